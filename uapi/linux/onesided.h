@@ -1,0 +1,598 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+#ifndef _UAPI_LINUX_ONESIDED_H
+#define _UAPI_LINUX_ONESIDED_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/**
+ * DOC: Calling convention
+ *
+ * There are three kinds of descriptor: a context (an open of /dev/onesided),
+ * a ring and a queue. Each ioctl takes a pointer to a structure whose first
+ * member is its size. A structure may grow: a shorter one than the kernel's is
+ * extended with zeros, and a longer one is accepted if the rest is zero.
+ * Reserved members must be zero, and members named out_* are written by the
+ * kernel. The layout is the same for 32-bit and 64-bit callers.
+ *
+ * An ioctl that fails has changed nothing. Its errno means:
+ *
+ * - ENOTTY: no such ioctl on this kind of descriptor
+ * - E2BIG: the structure has a non-zero member that this kernel does not know
+ * - EOPNOTSUPP: an unknown flag, opcode or option, or a reserved member is set
+ * - EINVAL: a value that is understood but wrong
+ * - EFAULT: a bad address, or memory that cannot be pinned as asked
+ * - EPERM: the caller does not share the address space that opened the context
+ * - EBADFD: the context or queue has been closed
+ * - ENOENT: no such handle
+ * - ENOKEY: no such key
+ * - ERANGE: a range does not lie within its region
+ * - EACCES: a write to a read-only region, or a privileged port
+ * - EMSGSIZE: more inline data than %ONESIDED_INLINE_MAX
+ * - EAGAIN: the queue is full
+ * - ENOBUFS: the ring has too little unreserved room
+ * - ETOOMANYREFS: a new size is less than what is held or reserved
+ * - EDQUOT: a limit was reached, and out_limit says which
+ * - ENOMEM: the kernel, or the opener's memory cgroup, is out of memory
+ * - EEXIST: the name is taken, or the key has a name already
+ * - EBUSY: the context has an event ring already
+ * - EALREADY: the ring is armed already, or the operation is past cancelling
+ * - ETIME: a wait reached its deadline
+ * - EINTR: a wait was interrupted by a signal
+ * - EADDRINUSE, EADDRNOTAVAIL, ENODEV: a listener's port is taken, its address
+ *   is not this host's, or no RDMA device has that address
+ */
+
+/**
+ * DOC: Status of a ring entry
+ *
+ * An operation fails alone with:
+ *
+ * - ENOKEY: the peer has no such key, or has revoked it
+ * - ERANGE: the range does not lie within the key's
+ * - EACCES: the key lacks the right
+ * - ENOENT: the peer has published no such name
+ * - ECANCELED: cancelled, or its region deregistered, or its queue closed
+ * - ENOMEM: either end ran out of memory or of adapter resources
+ *
+ * When a peer goes down, the cause is the status of the peer-down event and of
+ * every operation that was or will be submitted to that peer:
+ *
+ * - ESHUTDOWN: the peer disconnected, or closed its context
+ * - ECONNRESET: the peer's process ended, or the connection broke
+ * - ETIMEDOUT: the peer was silent for too long
+ * - ECONNABORTED: this side disconnected
+ * - ENETDOWN: the local RDMA device was removed
+ * - EPROTO: the peer broke the wire protocol
+ * - EHOSTUNREACH: there is no route to the address, or no host at it
+ * - ENODEV: there is no RDMA device on the route
+ * - ECONNREFUSED: nobody listens at the address
+ * - EKEYREJECTED: the listener has another secret
+ * - EPROTONOSUPPORT: the listener speaks another version of the wire protocol
+ * - EMSGSIZE: the listener's MTU is smaller than this host's
+ * - EUSERS: the listener has too many peers
+ * - ENOMEM: the connection's resources could not be had
+ * - ENOTCONN: the peer went down so long ago that the cause is forgotten
+ */
+
+#define ONESIDED_DEVICE		"/dev/onesided"
+
+#define ONESIDED_SECRET_MIN	16
+#define ONESIDED_SECRET_MAX	1024
+#define ONESIDED_NAME_MAX	255
+#define ONESIDED_INLINE_MAX	2048
+#define ONESIDED_RING_MAX	(1U << 20)
+
+/* As the peer of a flush: every peer that the queue has used. */
+#define ONESIDED_PEER_ALL	0xffffffffU
+/* As a deadline: wait without one. */
+#define ONESIDED_FOREVER	0xffffffffffffffffULL
+
+/**
+ * enum onesided_limit_id - what a refused call ran into
+ * @ONESIDED_LIMIT_MEMLOCK: bytes that the user has pinned (RLIMIT_MEMLOCK)
+ * @ONESIDED_LIMIT_PEERS: peers of one context
+ * @ONESIDED_LIMIT_LISTENERS: listeners of one context
+ * @ONESIDED_LIMIT_REGIONS: regions of one context
+ * @ONESIDED_LIMIT_KEYS: keys of one context
+ * @ONESIDED_LIMIT_RING_ROOM: entries reserved in one ring
+ */
+enum onesided_limit_id {
+	ONESIDED_LIMIT_MEMLOCK = 1,
+	ONESIDED_LIMIT_PEERS,
+	ONESIDED_LIMIT_LISTENERS,
+	ONESIDED_LIMIT_REGIONS,
+	ONESIDED_LIMIT_KEYS,
+	ONESIDED_LIMIT_RING_ROOM,
+};
+
+/**
+ * struct onesided_limit - the details of EDQUOT and ENOBUFS
+ * @id: one of &enum onesided_limit_id
+ * @reserved: zero
+ * @asked: the amount that the call asked for
+ * @used: the amount in use before the call
+ * @allowed: the limit
+ */
+struct onesided_limit {
+	__u32 id;
+	__u32 reserved;
+	__aligned_u64 asked;
+	__aligned_u64 used;
+	__aligned_u64 allowed;
+};
+
+/**
+ * struct onesided_address - an IP address and port
+ * @family: AF_INET or AF_INET6
+ * @port: the port, in host byte order
+ * @scope_id: the interface of a link-local IPv6 address, otherwise zero
+ * @ip: the address in network byte order; IPv4 uses four bytes, then zeros
+ */
+struct onesided_address {
+	__u16 family;
+	__u16 port;
+	__u32 scope_id;
+	__u8 ip[16];
+};
+
+/**
+ * enum onesided_kind - the opcode of an operation, or the kind of an event
+ * @ONESIDED_OP_PUT: copy local memory to the range that a key opens
+ * @ONESIDED_OP_GET: copy from the range that a key opens to a local region
+ * @ONESIDED_OP_FLUSH: complete once the queue's earlier work to the peer is
+ *	visible there. It takes only a peer, which may be %ONESIDED_PEER_ALL.
+ * @ONESIDED_OP_LOOKUP: fetch the key published under the name at the address
+ *	@local, of @length bytes. The entry has the key, its length, and its
+ *	rights in @data.
+ * @ONESIDED_EVENT_PEER_UP: a peer was admitted; the entry has its address
+ * @ONESIDED_EVENT_PEER_DOWN: a peer is gone, or dialling it failed. The status
+ *	is the cause. Nothing of that peer's follows this entry.
+ * @ONESIDED_EVENT_LISTENER_DOWN: the device under a listener was removed; the
+ *	entry has the listener's address, and its handle in @data
+ * @ONESIDED_EVENT_PUT: a peer's notifying put has landed
+ * @ONESIDED_EVENT_GET: a peer's notifying get has finished reading
+ */
+enum onesided_kind {
+	ONESIDED_OP_PUT = 1,
+	ONESIDED_OP_GET,
+	ONESIDED_OP_FLUSH,
+	ONESIDED_OP_LOOKUP,
+
+	ONESIDED_EVENT_PEER_UP = 128,
+	ONESIDED_EVENT_PEER_DOWN,
+	ONESIDED_EVENT_LISTENER_DOWN,
+	ONESIDED_EVENT_PUT,
+	ONESIDED_EVENT_GET,
+};
+
+/**
+ * enum onesided_op_flags - flags of an operation
+ * @ONESIDED_F_DEFER: accept it, but do not start it before the queue's next
+ *	operation without this flag, or a commit
+ * @ONESIDED_F_NO_WAKE: write its entry, but wake nobody for it
+ * @ONESIDED_F_FENCE: start it only when the queue's earlier work to this peer
+ *	is visible there
+ * @ONESIDED_F_NOTIFY: put or get: give the target an event that carries @data,
+ *	once all the bytes have moved
+ * @ONESIDED_F_INLINE: put: @local is an address, whose bytes are copied during
+ *	the submission
+ * @ONESIDED_F_INJECT: with %ONESIDED_F_INLINE: write no entry unless it fails,
+ *	and deliver it even if the context is closed first
+ */
+enum onesided_op_flags {
+	ONESIDED_F_DEFER = 1 << 0,
+	ONESIDED_F_NO_WAKE = 1 << 1,
+	ONESIDED_F_FENCE = 1 << 2,
+	ONESIDED_F_NOTIFY = 1 << 3,
+	ONESIDED_F_INLINE = 1 << 4,
+	ONESIDED_F_INJECT = 1 << 5,
+};
+
+/**
+ * struct onesided_op - one operation; members that it does not use are zero
+ * @opcode: an ONESIDED_OP_* of &enum onesided_kind
+ * @flags: a mask of &enum onesided_op_flags
+ * @peer: the peer's handle
+ * @user_data: comes back in the operation's entry
+ * @key: the peer's key
+ * @offset: where the remote bytes start, counted from the start of the key
+ * @length: how many bytes; zero is allowed, and then needs no region
+ * @local: where the local bytes start: an offset into @region, or an address
+ * @region: the handle of the local region
+ * @reserved: zero
+ * @data: 64 bits for the target's event
+ */
+struct onesided_op {
+	__u16 opcode;
+	__u16 flags;
+	__u32 peer;
+	__aligned_u64 user_data;
+	__aligned_u64 key;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__aligned_u64 local;
+	__u32 region;
+	__u32 reserved;
+	__aligned_u64 data;
+};
+
+/**
+ * enum onesided_entry_flags - flags of a ring entry
+ * @ONESIDED_ENTRY_MAYBE: the operation failed, but may have had some or all of
+ *	its effect. A failure without this flag had none.
+ */
+enum onesided_entry_flags {
+	ONESIDED_ENTRY_MAYBE = 1 << 0,
+};
+
+/**
+ * struct onesided_entry - the end of an operation, or an event
+ * @kind: one of &enum onesided_kind
+ * @flags: a mask of &enum onesided_entry_flags
+ * @status: zero, or a negative errno
+ * @peer: the peer's handle
+ * @reserved: zero
+ * @user_data: the operation's; zero in an event
+ * @queue_data: that of the operation's queue; zero in an event
+ * @data: a notification's 64 bits, or a result
+ * @key: the key that was used or looked up
+ * @offset: where the range starts, counted from the start of the key
+ * @length: the bytes moved, which is zero on failure
+ * @address: in peer and listener events, instead of the range
+ */
+struct onesided_entry {
+	__u16 kind;
+	__u16 flags;
+	__s32 status;
+	__u32 peer;
+	__u32 reserved;
+	__aligned_u64 user_data;
+	__aligned_u64 queue_data;
+	__aligned_u64 data;
+	union {
+		struct {
+			__aligned_u64 key;
+			__aligned_u64 offset;
+			__aligned_u64 length;
+		};
+		struct onesided_address address;
+	};
+};
+
+/**
+ * enum onesided_ring_flags - flags in a ring's header
+ * @ONESIDED_RING_BACKLOG: events wait in the kernel for room. After taking
+ *	entries, let them in with a wait for zero entries. Any poll, arm or wait
+ *	lets them in too.
+ */
+enum onesided_ring_flags {
+	ONESIDED_RING_BACKLOG = 1 << 0,
+};
+
+/**
+ * struct onesided_ring_header - the start of a ring's mapping
+ * @tail: entries ever written. The kernel stores it with release order, and
+ *	the reader loads it with acquire order.
+ * @flags: a mask of &enum onesided_ring_flags, written by the kernel
+ * @mask: entry number n is at @entries[n & @mask]
+ * @pad1: keeps the two writers on separate cache lines
+ * @head: entries ever taken. The reader stores it with release order once it
+ *	has copied them out, which returns their room to their queues.
+ * @pad2: unused
+ * @entries: the entries
+ *
+ * The kernel reads nothing here but @head, and ignores a value of it that is
+ * behind an earlier one or ahead of @tail.
+ */
+struct onesided_ring_header {
+	__u32 tail;
+	__u32 flags;
+	__u32 mask;
+	__u32 pad1[29];
+	__u32 head;
+	__u32 pad2[31];
+	struct onesided_entry entries[];
+};
+
+#define ONESIDED_IOCTL_TYPE	0x1b	/* shared with RDMA's own, from 0xa0 */
+
+/* On a context. */
+#define ONESIDED_IOC_CLOSE		_IO(ONESIDED_IOCTL_TYPE, 0xa0)
+#define ONESIDED_IOC_OPTION		_IO(ONESIDED_IOCTL_TYPE, 0xa1)
+#define ONESIDED_IOC_LISTEN		_IO(ONESIDED_IOCTL_TYPE, 0xa2)
+#define ONESIDED_IOC_UNLISTEN		_IO(ONESIDED_IOCTL_TYPE, 0xa3)
+#define ONESIDED_IOC_CONNECT		_IO(ONESIDED_IOCTL_TYPE, 0xa4)
+#define ONESIDED_IOC_DISCONNECT		_IO(ONESIDED_IOCTL_TYPE, 0xa5)
+#define ONESIDED_IOC_REGISTER		_IO(ONESIDED_IOCTL_TYPE, 0xa6)
+#define ONESIDED_IOC_DEREGISTER		_IO(ONESIDED_IOCTL_TYPE, 0xa7)
+#define ONESIDED_IOC_KEY_CREATE		_IO(ONESIDED_IOCTL_TYPE, 0xa8)
+#define ONESIDED_IOC_KEY_PUBLISH	_IO(ONESIDED_IOCTL_TYPE, 0xa9)
+#define ONESIDED_IOC_KEY_REVOKE		_IO(ONESIDED_IOCTL_TYPE, 0xaa)
+#define ONESIDED_IOC_RING_CREATE	_IO(ONESIDED_IOCTL_TYPE, 0xab)
+#define ONESIDED_IOC_QUEUE_CREATE	_IO(ONESIDED_IOCTL_TYPE, 0xac)
+
+/* On a ring. */
+#define ONESIDED_IOC_RING_WAIT		_IO(ONESIDED_IOCTL_TYPE, 0xc0)
+#define ONESIDED_IOC_RING_ARM		_IO(ONESIDED_IOCTL_TYPE, 0xc1)
+#define ONESIDED_IOC_RING_RESIZE	_IO(ONESIDED_IOCTL_TYPE, 0xc2)
+
+/* On a queue. */
+#define ONESIDED_IOC_SUBMIT		_IO(ONESIDED_IOCTL_TYPE, 0xd0)
+#define ONESIDED_IOC_CANCEL		_IO(ONESIDED_IOCTL_TYPE, 0xd1)
+#define ONESIDED_IOC_QUEUE_RESIZE	_IO(ONESIDED_IOCTL_TYPE, 0xd2)
+#define ONESIDED_IOC_QUEUE_CLOSE	_IO(ONESIDED_IOCTL_TYPE, 0xd3)
+
+/**
+ * struct onesided_cmd_close - ONESIDED_IOC_CLOSE, ONESIDED_IOC_QUEUE_CLOSE
+ * @size: sizeof(struct onesided_cmd_close)
+ * @flags: zero
+ *
+ * Cancels what has not finished, except injects, and returns when every
+ * operation has ended. Closing a context also disconnects its peers and
+ * releases its memory. The last close(2) does the same without waiting.
+ */
+struct onesided_cmd_close {
+	__u32 size;
+	__u32 flags;
+};
+
+/**
+ * enum onesided_option - a setting of a context
+ * @ONESIDED_OPT_DEADLINE_MS: the time within which a failure is reported, for
+ *	peers made from now on: 200 to 3,600,000, by default 5,000
+ * @ONESIDED_OPT_SPIN_US: how long a waiter polls before it sleeps: 0 to 10,000,
+ *	by default 200
+ */
+enum onesided_option {
+	ONESIDED_OPT_DEADLINE_MS,
+	ONESIDED_OPT_SPIN_US,
+};
+
+#define ONESIDED_OPTION_SET	(1U << 0)
+
+/**
+ * struct onesided_cmd_option - ONESIDED_IOC_OPTION
+ * @size: sizeof(struct onesided_cmd_option)
+ * @flags: %ONESIDED_OPTION_SET to change the option, zero to read it
+ * @option: one of &enum onesided_option
+ * @reserved: zero
+ * @value: the value to set, or the value read
+ */
+struct onesided_cmd_option {
+	__u32 size;
+	__u32 flags;
+	__u32 option;
+	__u32 reserved;
+	__aligned_u64 value;
+};
+
+/**
+ * struct onesided_cmd_endpoint - ONESIDED_IOC_LISTEN, ONESIDED_IOC_CONNECT
+ * @size: sizeof(struct onesided_cmd_endpoint)
+ * @flags: zero
+ * @address: where to listen or dial. A listener may give the wildcard address,
+ *	and port 0 to have a free port chosen and written back.
+ * @secret: the address of the listener's secret
+ * @secret_length: %ONESIDED_SECRET_MIN to %ONESIDED_SECRET_MAX bytes
+ * @out_handle: the listener's or peer's handle, never zero
+ * @out_limit: see &struct onesided_limit
+ *
+ * Connecting returns at once, and a peer event follows. If the context that
+ * listens at @address has itself dialled this one, the handle is that of the
+ * connection it made.
+ */
+struct onesided_cmd_endpoint {
+	__u32 size;
+	__u32 flags;
+	struct onesided_address address;
+	__aligned_u64 secret;
+	__u32 secret_length;
+	__u32 out_handle;
+	struct onesided_limit out_limit;
+};
+
+/**
+ * struct onesided_cmd_handle - ONESIDED_IOC_UNLISTEN, ONESIDED_IOC_DISCONNECT,
+ *	ONESIDED_IOC_DEREGISTER
+ * @size: sizeof(struct onesided_cmd_handle)
+ * @handle: the listener, peer or region
+ *
+ * Disconnecting returns at once, and a peer-down event follows. Deregistering
+ * revokes the region's keys, cancels the operations that use it, and returns
+ * when nothing can touch its memory.
+ */
+struct onesided_cmd_handle {
+	__u32 size;
+	__u32 handle;
+};
+
+#define ONESIDED_REGION_READ_ONLY	(1U << 0)
+
+/**
+ * struct onesided_cmd_register - ONESIDED_IOC_REGISTER
+ * @size: sizeof(struct onesided_cmd_register)
+ * @flags: %ONESIDED_REGION_READ_ONLY if the memory will only be read
+ * @address: where the memory starts, with any alignment
+ * @length: its length, which may be zero
+ * @out_handle: the region's handle, never zero
+ * @reserved: zero
+ * @out_limit: see &struct onesided_limit
+ */
+struct onesided_cmd_register {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 address;
+	__aligned_u64 length;
+	__u32 out_handle;
+	__u32 reserved;
+	struct onesided_limit out_limit;
+};
+
+/**
+ * enum onesided_rights - what a key allows
+ * @ONESIDED_READ: get
+ * @ONESIDED_WRITE: put
+ */
+enum onesided_rights {
+	ONESIDED_READ = 1 << 0,
+	ONESIDED_WRITE = 1 << 1,
+};
+
+/**
+ * struct onesided_cmd_key_create - ONESIDED_IOC_KEY_CREATE
+ * @size: sizeof(struct onesided_cmd_key_create)
+ * @flags: zero
+ * @region: the region's handle
+ * @rights: a mask of &enum onesided_rights, not empty
+ * @offset: where the key's range starts in the region
+ * @length: the range's length
+ * @out_key: the key, random and never zero
+ * @out_limit: see &struct onesided_limit
+ */
+struct onesided_cmd_key_create {
+	__u32 size;
+	__u32 flags;
+	__u32 region;
+	__u32 rights;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__aligned_u64 out_key;
+	struct onesided_limit out_limit;
+};
+
+/**
+ * struct onesided_cmd_key_publish - ONESIDED_IOC_KEY_PUBLISH
+ * @size: sizeof(struct onesided_cmd_key_publish)
+ * @name_length: 1 to %ONESIDED_NAME_MAX bytes
+ * @name: the address of the name, which is compared byte for byte
+ * @key: the key that every peer may look up, until it is revoked
+ */
+struct onesided_cmd_key_publish {
+	__u32 size;
+	__u32 name_length;
+	__aligned_u64 name;
+	__aligned_u64 key;
+};
+
+/**
+ * struct onesided_cmd_key_revoke - ONESIDED_IOC_KEY_REVOKE
+ * @size: sizeof(struct onesided_cmd_key_revoke)
+ * @flags: zero
+ * @key: the key
+ *
+ * Returns when no peer can read or write through the key any more.
+ */
+struct onesided_cmd_key_revoke {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 key;
+};
+
+/**
+ * struct onesided_cmd_ring - ONESIDED_IOC_RING_CREATE, ONESIDED_IOC_RING_RESIZE
+ * @size: sizeof(struct onesided_cmd_ring)
+ * @flags: zero
+ * @entries: the ring's capacity, 1 to %ONESIDED_RING_MAX
+ * @event_entries: how many of those are reserved for events. One ring of a
+ *	context may have some, and a resize cannot add the first or take the last.
+ * @out_fd: on creation, the ring's descriptor. It polls readable while the
+ *	ring holds an entry that wakes.
+ * @out_map_length: how many bytes to mmap, shared and at offset 0. A resize
+ *	moves the contents to new memory, which must be mapped afresh.
+ */
+struct onesided_cmd_ring {
+	__u32 size;
+	__u32 flags;
+	__u32 entries;
+	__u32 event_entries;
+	__s32 out_fd;
+	__u32 out_map_length;
+};
+
+/**
+ * struct onesided_cmd_wait - ONESIDED_IOC_RING_WAIT
+ * @size: sizeof(struct onesided_cmd_wait)
+ * @entries: return when the ring holds this many, one of which wakes; zero
+ *	returns at once
+ * @deadline_ns: a time on CLOCK_MONOTONIC, or %ONESIDED_FOREVER
+ */
+struct onesided_cmd_wait {
+	__u32 size;
+	__u32 entries;
+	__aligned_u64 deadline_ns;
+};
+
+/**
+ * struct onesided_cmd_arm - ONESIDED_IOC_RING_ARM
+ * @size: sizeof(struct onesided_cmd_arm)
+ * @eventfd: signalled once, as soon as the ring holds an entry that wakes,
+ *	which may be now
+ */
+struct onesided_cmd_arm {
+	__u32 size;
+	__s32 eventfd;
+};
+
+/**
+ * struct onesided_cmd_queue - ONESIDED_IOC_QUEUE_CREATE,
+ *	ONESIDED_IOC_QUEUE_RESIZE
+ * @size: sizeof(struct onesided_cmd_queue)
+ * @flags: zero
+ * @ring_fd: on creation, the ring that gets the queue's entries; else zero
+ * @depth: how many operations may be accepted and not yet taken from the ring.
+ *	That much of the ring is reserved.
+ * @queue_data: on creation, a value for each of the queue's entries; else zero
+ * @out_fd: on creation, the queue's descriptor
+ * @reserved: zero
+ * @out_limit: see &struct onesided_limit
+ */
+struct onesided_cmd_queue {
+	__u32 size;
+	__u32 flags;
+	__s32 ring_fd;
+	__u32 depth;
+	__aligned_u64 queue_data;
+	__s32 out_fd;
+	__u32 reserved;
+	struct onesided_limit out_limit;
+};
+
+/**
+ * struct onesided_cmd_submit - ONESIDED_IOC_SUBMIT
+ * @size: sizeof(struct onesided_cmd_submit)
+ * @op_size: sizeof(struct onesided_op), which grows like any other structure
+ * @ops: the address of an array of &struct onesided_op
+ * @count: its length; zero commits, which starts the deferred operations
+ * @wait_entries: if all are accepted, wait as ONESIDED_IOC_RING_WAIT does
+ * @deadline_ns: the deadline of that wait
+ *
+ * Operations are accepted in order, up to the first that is refused. The ioctl
+ * returns how many were accepted, however the wait ended. If that is none, it
+ * fails with the errno of the refusal, or of the wait.
+ */
+struct onesided_cmd_submit {
+	__u32 size;
+	__u32 op_size;
+	__aligned_u64 ops;
+	__u32 count;
+	__u32 wait_entries;
+	__aligned_u64 deadline_ns;
+};
+
+/**
+ * struct onesided_cmd_cancel - ONESIDED_IOC_CANCEL
+ * @size: sizeof(struct onesided_cmd_cancel)
+ * @flags: zero
+ * @user_data: that of the queue's operations to cancel
+ *
+ * Succeeds if at least one will end with ECANCELED. Fails with EALREADY if
+ * those that match will end by themselves, and with ENOENT if none matches.
+ */
+struct onesided_cmd_cancel {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 user_data;
+};
+
+#endif /* _UAPI_LINUX_ONESIDED_H */
