@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+#   make             user space, then the module for the running kernel or KDIR
+#   make user        the library, the command and the examples
+#   make module      the module alone, as build/kmod/host/onesided.ko
+#   make demo        two guests show what it does
+#   make check       linters, then selftests in guests; T=name K=kernel picks
+#   make check-full  the same, with the slow tests
+#   make bench       compare with libibverbs; ROWS="a b" picks
+#   make lint, make format, make clean
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+VERSION_FLAG := -DONESIDED_VERSION=\"$(VERSION)\"
+
+B := build
+RIG := selftests/qemu
+KDIR ?= /lib/modules/$(shell uname -r)/build
+# Names the module's build directory.
+KERNEL := host
+
+CFLAGS ?= -O2 -g
+ALL_CPPFLAGS = -Ilib -Iuapi -D_GNU_SOURCE $(VERSION_FLAG) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(if $(WERROR),-Werror) $(CFLAGS)
+COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
+
+objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
+
+# $(call remember,NAME,TEXT) gives a file that changes when TEXT does. As a
+# prerequisite, it notices a deleted source or another KDIR.
+remember = $(B)/obj/$(1).list$(if $(call differ,$(file <$(B)/obj/$(1).list),$(2)),$(shell \
+	mkdir -p $(B)/obj)$(file >$(B)/obj/$(1).list,$(strip $(2))))
+differ = $(subst <$(strip $(1))>,,<$(strip $(2))>)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all user module demo check check-full bench lint format clean
+
+all: user
+	@$(MAKE) module
+
+# DKMS copies only the module's part of the tree.
+include $(wildcard lib/Makefile tools/Makefile selftests/Makefile)
+-include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
+
+$(B)/obj/%.o: %.c dkms.conf
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+$(B)/obj/%.list:
+	@mkdir -p $(@D)
+	@touch $@
+
+# kbuild puts objects beside their sources, so it is given a tree of links. It
+# cannot bear spaces in a path, so there it comes in through one more link.
+MODULE_DIR := $(B)/kmod/$(KERNEL)
+MODULE_SOURCES := $(wildcard Kbuild) dkms.conf \
+	$(shell find kmod uapi -type f -not -name '.*' 2>/dev/null | sort)
+
+module: $(MODULE_DIR)/.built
+
+$(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
+		$(call remember,kmod-$(KERNEL),$(KDIR) $(MODULE_SOURCES))
+	@test -e "$(KDIR)/Makefile" || { \
+		echo "Cannot build the module: there are no kernel headers in $(KDIR)."; \
+		echo "Install them (Debian: linux-headers-$$(uname -r)) or set KDIR."; \
+		echo "'make demo' and 'make check' need neither: they use guests."; \
+		exit 1; } >&2
+	@grep -qs '^CONFIG_INFINIBAND_ADDR_TRANS=y' "$(KDIR)/include/config/auto.conf" || { \
+		echo "Cannot build the module: the kernel in $(KDIR) is not configured"; \
+		echo "with CONFIG_INFINIBAND and CONFIG_INFINIBAND_ADDR_TRANS."; \
+		exit 1; } >&2
+	+@set -e; mkdir -p $(@D); exec 9>$(@D).lock; flock 9; \
+	touch $(@D)/.started; \
+	find $(@D) -type l -delete; \
+	cp -rs $(foreach f,Kbuild dkms.conf kmod uapi,"$$PWD/$(f)") $(@D); \
+	dir=$$PWD/$(@D); \
+	case $$dir in *[!A-Za-z0-9_./+~-]*) \
+		tmp=$$(mktemp -d); trap 'rm -r "$$tmp"' EXIT; \
+		ln -s "$$dir" "$$tmp/onesided"; dir=$$tmp/onesided;; \
+	esac; \
+	$(MAKE) -C "$(KDIR)" M="$$dir" KCPPFLAGS='$(VERSION_FLAG)' modules; \
+	mv $(@D)/.started $@
+
+# These are not sub-makes: what they build must not see this make's variables.
+SCRIPT := env -u MAKEFLAGS -u MAKELEVEL
+
+demo:
+	@$(RIG)/packages build guest
+	@$(SCRIPT) $(RIG)/demo
+
+check check-full:
+	@$(SCRIPT) $(RIG)/check $(if $(filter check-full,$@),--full) \
+		$(foreach t,$(T),--test $(t)) $(foreach k,$(K),--kernel $(k))
+
+bench:
+	@$(RIG)/packages build guest verbs
+	@mkdir -p $(B)
+	@flock $(B)/user.lock $(MAKE) -s user $(B)/bench/compare
+	@$(SCRIPT) ROWS="$(ROWS)" tools/bench/run
+
+lint:
+	@$(SCRIPT) .ci/lint
+
+format:
+	@$(SCRIPT) .ci/lint format
+
+clean:
+	rm -rf $(B)

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Included by the top Makefile: the onesided command and the benchmark.
+
+TOOL_SOURCES := $(wildcard tools/*.c)
+BENCH_SOURCES := $(wildcard tools/bench/*.c)
+
+user: $(if $(TOOL_SOURCES),$(B)/bin/onesided)
+
+# With the library inside, so that the command can be copied to another host.
+$(B)/bin/onesided: $(call objects,$(TOOL_SOURCES)) $(STATIC_LIB) \
+		$(call remember,tool,$(TOOL_SOURCES))
+	@mkdir -p $(@D)
+	$(LINK) -lm
+
+$(B)/bench/compare: $(call objects,$(BENCH_SOURCES)) $(SHARED_LIB) \
+		$(call remember,bench,$(BENCH_SOURCES))
+	@mkdir -p $(@D)
+	$(LINK) $(USE_SHARED_LIB) -libverbs -lrdmacm -lm
