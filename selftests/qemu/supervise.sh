@@ -95,7 +95,8 @@ check_health() {
 		# Not every report panics.
 		! grep -qaE "$splat" "console$n" || fail "$n" "logged a kernel warning"
 		# A ping would show in an instruction count.
-		[[ ${state[n]} =~ running|ended|finishing ]] && ((!icount)) || continue
+		((!icount)) || continue
+		[[ ${state[n]} =~ running|ended|finishing ]] || continue
 		((SECONDS - heard[n] < silence_limit)) ||
 			fail "$n" "went silent: no answer for $silence_limit s"
 		tell "$n" ping
