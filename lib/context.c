@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Opening and closing a context, and its options. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+const char *onesided_version(void)
+{
+	return ONESIDED_VERSION;
+}
+
+static const char *open_reason(int error)
+{
+	switch (error) {
+	case ENOENT:
+	case ENODEV:
+	case ENXIO:
+		return "the module is not loaded; run 'sudo modprobe onesided'";
+	case EACCES:
+	case EPERM:
+		return "no permission; join the group that owns it ('sudo usermod -aG rdma $USER') and log in again";
+	default:
+		return strerror(error);
+	}
+}
+
+int onesided_open(struct onesided **ctx)
+{
+	const int fd = open(ONESIDED_DEVICE, O_RDWR | O_CLOEXEC);
+
+	*ctx = NULL;
+	if (fd < 0)
+		return onesided_fail(errno, "cannot open %s: %s", ONESIDED_DEVICE,
+				     open_reason(errno));
+
+	*ctx = malloc(sizeof(**ctx));
+	if (!*ctx) {
+		close(fd);
+		return onesided_fail_fast(ENOMEM, "out of memory");
+	}
+	**ctx = (struct onesided){ .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER };
+	return 0;
+}
+
+void onesided_close(struct onesided *ctx)
+{
+	struct onesided_cmd_close cmd = { .size = sizeof(cmd) };
+	struct onesided_ring *ring, *next;
+
+	if (!ctx)
+		return;
+
+	/*
+	 * The module refuses this in a forked child, which so only drops its
+	 * descriptors. No lock is taken, as the child may have inherited it held.
+	 */
+	ioctl(ctx->fd, ONESIDED_IOC_CLOSE, &cmd);
+	for (ring = LIST_FIRST(&ctx->rings); ring; ring = next) {
+		next = LIST_NEXT(ring, link);
+		onesided_ring_free(ring);
+	}
+	close(ctx->fd);
+	free(ctx);
+}
+
+int onesided_fd(const struct onesided *ctx)
+{
+	return ctx->fd;
+}
+
+int onesided_set_option(struct onesided *ctx, enum onesided_option option, uint64_t value)
+{
+	struct onesided_cmd_option cmd = {
+		.size = sizeof(cmd),
+		.flags = ONESIDED_OPTION_SET,
+		.option = option,
+		.value = value,
+	};
+
+	if (ioctl(ctx->fd, ONESIDED_IOC_OPTION, &cmd))
+		return onesided_refused(errno, NULL, "cannot set option %u to %" PRIu64, cmd.option,
+					value);
+	return 0;
+}
+
+int onesided_get_option(struct onesided *ctx, enum onesided_option option, uint64_t *value)
+{
+	struct onesided_cmd_option cmd = {
+		.size = sizeof(cmd),
+		.option = option,
+	};
+
+	if (ioctl(ctx->fd, ONESIDED_IOC_OPTION, &cmd))
+		return onesided_refused(errno, NULL, "cannot read option %u", cmd.option);
+	*value = cmd.value;
+	return 0;
+}
+
+int onesided_handle_call(struct onesided *ctx, unsigned long request, uint32_t handle,
+			 const char *action)
+{
+	struct onesided_cmd_handle cmd = {
+		.size = sizeof(cmd),
+		.handle = handle,
+	};
+
+	if (ioctl(ctx->fd, request, &cmd))
+		return onesided_refused(errno, NULL, "cannot %s %" PRIu32, action, handle);
+	return 0;
+}

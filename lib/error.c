@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The last error of each thread, and what each errno means in words. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "internal.h"
+
+#define TEXT_SIZE 1024
+#define LOOK_UP(table, index) ((index) < sizeof(table) / sizeof(*(table)) ? (table)[index] : NULL)
+
+static _Thread_local const char *last_error = "no error";
+static _Thread_local char formatted[TEXT_SIZE];
+
+static const char *const statuses[] = {
+	[0] = "success",
+	[ENOKEY] = "the peer has no such key, or has revoked it; look it up again",
+	[ERANGE] = "the range does not lie within the key's; check the offset and length",
+	[EACCES] = "the key does not give that right; ask its owner for one that does",
+	[ENOENT] = "the peer has published no such name; check its spelling",
+	[ECANCELED] = "the operation was cancelled, or its region or queue was closed",
+	[ENOMEM] = "one end ran out of memory or of RDMA device resources",
+	[ESHUTDOWN] = "the peer disconnected",
+	[ECONNRESET] = "the peer's process ended, or the connection broke",
+	[ETIMEDOUT] = "the peer does not answer; check its host and the link",
+	[ECONNABORTED] = "this side disconnected",
+	[ENETDOWN] = "the local RDMA device was removed; see 'rdma link'",
+	[EPROTO] = "the peer broke the wire protocol",
+	[EHOSTUNREACH] = "there is no route to the address, or no host at it; check it with 'ping'",
+	[ENODEV] =
+		"there is no RDMA device on the route to that address; see 'rdma link', or add a software one with 'rdma link add rxe0 type rxe netdev INTERFACE'",
+	[ECONNREFUSED] = "nobody listens at that address; check the port, and that the server runs",
+	[EKEYREJECTED] =
+		"wrong secret; give both ends the same ONESIDED_SECRET, or the same file ~/.config/onesided/secret",
+	[EPROTONOSUPPORT] =
+		"the peer speaks another version of the wire protocol; install the same release on both hosts",
+	[EMSGSIZE] =
+		"the listener's MTU is smaller than this host's; make them equal with 'ip link set INTERFACE mtu N'",
+	[EUSERS] = "the listener has too many peers; try again later",
+	[ENOTCONN] = "the peer went down long ago; connect again",
+};
+
+static const char *const refusals[] = {
+	[ENOTTY] = "the loaded module does not know this call; load a newer one",
+	[E2BIG] =
+		"the loaded module does not know a member that is set; zero it, or load a newer module",
+	[EOPNOTSUPP] = "a flag, opcode or option is unknown, or a reserved member is not zero",
+	[EINVAL] = "an argument is out of range, or does not go with the others",
+	[EFAULT] = "the memory is not mapped, or cannot be used in that way",
+	[EPERM] = "the context belongs to another process; open a new one after fork",
+	[EBADFD] = "the context or queue has been closed",
+	[ENOENT] = "the context has no such handle",
+	[ENOKEY] = "the context has no such key",
+	[ERANGE] = "the range does not lie within its region",
+	[EACCES] = "the region is read-only; register it without ONESIDED_REGION_READ_ONLY",
+	[EMSGSIZE] = "there is more inline data than ONESIDED_INLINE_MAX; use a region",
+	[ENOBUFS] = "the ring has too little unreserved room; enlarge it",
+	[ETOOMANYREFS] = "more than that is held or reserved; take entries or shrink queues first",
+	[ENOMEM] = "the kernel, or this process's memory cgroup, is out of memory",
+	[EEXIST] = "the name is taken, or the key has a name already",
+	[EBUSY] = "the context has an event ring already; ask for no event entries",
+	[EADDRINUSE] = "the port is in use; choose another, or 0 for any free one",
+	[EADDRNOTAVAIL] = "the address is not this host's; see 'ip address'",
+	[ENODEV] =
+		"no RDMA device has that address; see 'rdma link', or add a software one with 'rdma link add rxe0 type rxe netdev INTERFACE'",
+};
+
+static const struct limit_words {
+	const char *name, *unit, *cure;
+} limit_words[] = {
+	[ONESIDED_LIMIT_MEMLOCK] = { "this user's memlock limit (RLIMIT_MEMLOCK)", "bytes",
+				     "raise it with 'ulimit -l' or in /etc/security/limits.conf" },
+	[ONESIDED_LIMIT_PEERS] = { "a context's limit", "peers", "disconnect some" },
+	[ONESIDED_LIMIT_LISTENERS] = { "a context's limit", "listeners", "close some" },
+	[ONESIDED_LIMIT_REGIONS] = { "a context's limit", "regions", "deregister some" },
+	[ONESIDED_LIMIT_KEYS] = { "a context's limit", "keys", "revoke some" },
+	[ONESIDED_LIMIT_RING_ROOM] = { "the ring's room", "entries", "enlarge the ring" },
+};
+
+const char *onesided_last_error(void)
+{
+	return last_error;
+}
+
+const char *onesided_status_text(int status)
+{
+	const unsigned int error = status < 0 ? -(unsigned int)status : (unsigned int)status;
+	const char *text = LOOK_UP(statuses, error);
+
+	if (!text)
+		text = strerrordesc_np((int)error);
+	return text ? text : "unknown status";
+}
+
+int onesided_fail_fast(int error, const char *literal)
+{
+	last_error = literal;
+	return -error;
+}
+
+int onesided_fail(int error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(formatted, sizeof(formatted), format, args);
+	va_end(args);
+	last_error = formatted;
+	return -error;
+}
+
+static int fail_limit(int error, const char *what, const struct onesided_limit *limit)
+{
+	const struct limit_words *words = &limit_words[limit->id];
+
+	return onesided_fail(error,
+			     "%s: %s is %" PRIu64 " %s, with %" PRIu64 " in use and %" PRIu64
+			     " asked for; %s",
+			     what, words->name, (uint64_t)limit->allowed, words->unit,
+			     (uint64_t)limit->used, (uint64_t)limit->asked, words->cure);
+}
+
+int onesided_refused(int error, const struct onesided_limit *limit, const char *format, ...)
+{
+	const char *reason = LOOK_UP(refusals, (unsigned int)error);
+	char what[TEXT_SIZE / 2];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(what, sizeof(what), format, args);
+	va_end(args);
+
+	if (limit && limit->id && limit->id < sizeof(limit_words) / sizeof(*limit_words))
+		return fail_limit(error, what, limit);
+	return onesided_fail(error, "%s: %s", what, reason ? reason : strerror(error));
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef ONESIDED_INTERNAL_H
+#define ONESIDED_INTERNAL_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/ioctl.h>
+#include <sys/queue.h>
+
+#include "onesided.h"
+
+struct onesided {
+	int fd;
+	/* Guards the lists of rings and of queues, and nothing else. */
+	pthread_mutex_t lock;
+	LIST_HEAD(, onesided_ring) rings;
+};
+
+struct onesided_ring {
+	struct onesided_ring_header *header;
+	/* The header's copy is writable, so it cannot bound an index. */
+	uint32_t mask;
+	int fd;
+	size_t map_length;
+	struct onesided *ctx;
+	LIST_ENTRY(onesided_ring) link;
+	LIST_HEAD(, onesided_queue) queues;
+};
+
+struct onesided_queue {
+	int fd;
+	struct onesided *ctx;
+	LIST_ENTRY(onesided_queue) link;
+};
+
+struct onesided_secret {
+	uint32_t length;
+	unsigned char bytes[ONESIDED_SECRET_MAX];
+};
+
+#pragma GCC visibility push(hidden)
+
+/* These three set the thread's last error, and return -error. */
+int onesided_fail(int error, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
+/* For failures that a busy program meets often: nothing is formatted. */
+int onesided_fail_fast(int error, const char *literal);
+/* Appends what the module means by error. The limit may be NULL. */
+int onesided_refused(int error, const struct onesided_limit *limit, const char *format, ...)
+	__attribute__((cold, format(printf, 3, 4)));
+
+int onesided_handle_call(struct onesided *ctx, unsigned long request, uint32_t handle,
+			 const char *action);
+int onesided_secret_load(const char *given, struct onesided_secret *secret);
+uint64_t onesided_deadline_after(int timeout_ms);
+/* Frees the ring and its queues, without unlinking it or asking the module. */
+void onesided_ring_free(struct onesided_ring *ring);
+
+#pragma GCC visibility pop
+
+static inline uint64_t onesided_deadline(int timeout_ms)
+{
+	if (timeout_ms < 0)
+		return ONESIDED_FOREVER;
+	return timeout_ms ? onesided_deadline_after(timeout_ms) : 0;
+}
+
+#endif /* ONESIDED_INTERNAL_H */
