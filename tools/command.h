@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef COMMAND_H
+#define COMMAND_H
+
+#define MAX_OPERANDS 3
+#define MAX_OPTIONS 2
+
+struct arguments {
+	const char *operands[MAX_OPERANDS];
+	/* In the order of the command's options; NULL where one is not given. */
+	const char *options[MAX_OPTIONS];
+};
+
+struct command {
+	const char *name;
+	const char *synopsis;
+	const char *summary;
+	const char *details;
+	int operand_count;
+	/* Long names. Each option takes a value. */
+	const char *options[MAX_OPTIONS];
+	/* Returns only if it succeeded. */
+	void (*run)(const struct arguments *arguments);
+};
+
+extern const struct command serve_command, put_command, get_command, bench_command;
+
+#endif /* COMMAND_H */

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef REACHABLE_H
+#define REACHABLE_H
+
+#include <onesided.h>
+
+/*
+ * Gives an address that a client can dial: bound itself or, for a wildcard, one
+ * of this host's that has an RDMA device. Dies if there is none.
+ */
+struct onesided_address reachable_address(struct onesided *ctx,
+					  const struct onesided_address *bound);
+
+#endif /* REACHABLE_H */
