@@ -1,0 +1,460 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The ioctls' layout, and each input that they refuse. Also built as 32-bit. */
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include "support/harness.h"
+
+#define IOC(name) ONESIDED_IOC_##name
+#define NOWHERE 0x10
+#define UNKNOWN_FLAG (1U << 15)
+
+union command {
+	uint32_t size;
+	struct onesided_cmd_close close;
+	struct onesided_cmd_option option;
+	struct onesided_cmd_endpoint endpoint;
+	struct onesided_cmd_handle handle;
+	struct onesided_cmd_register region;
+	struct onesided_cmd_key_create key;
+	struct onesided_cmd_key_publish publish;
+	struct onesided_cmd_key_revoke revoke;
+	struct onesided_cmd_ring ring;
+	struct onesided_cmd_wait wait;
+	struct onesided_cmd_arm arm;
+	struct onesided_cmd_queue queue;
+	struct onesided_cmd_submit submit;
+	struct onesided_cmd_cancel cancel;
+	/* The operation that a submission points to. */
+	struct {
+		uint8_t room[128];
+		struct onesided_op op;
+		uint64_t op_tail;
+	};
+};
+
+#define MEMBER_SIZE(member) sizeof(((union command *)0)->member)
+
+static const struct request {
+	unsigned long number;
+	size_t size;
+	/* These two are fixed for ever. */
+	unsigned long first_number;
+	size_t first_size;
+} requests[] = {
+#define REQUEST(name, member, number, size)                  \
+	{                                                    \
+		IOC(name), MEMBER_SIZE(member), number, size \
+	}
+	REQUEST(CLOSE, close, 0x1ba0, 8),	  REQUEST(OPTION, option, 0x1ba1, 24),
+	REQUEST(LISTEN, endpoint, 0x1ba2, 80),	  REQUEST(UNLISTEN, handle, 0x1ba3, 8),
+	REQUEST(CONNECT, endpoint, 0x1ba4, 80),	  REQUEST(DISCONNECT, handle, 0x1ba5, 8),
+	REQUEST(REGISTER, region, 0x1ba6, 64),	  REQUEST(DEREGISTER, handle, 0x1ba7, 8),
+	REQUEST(KEY_CREATE, key, 0x1ba8, 72),	  REQUEST(KEY_PUBLISH, publish, 0x1ba9, 24),
+	REQUEST(KEY_REVOKE, revoke, 0x1baa, 16),  REQUEST(RING_CREATE, ring, 0x1bab, 24),
+	REQUEST(QUEUE_CREATE, queue, 0x1bac, 64), REQUEST(RING_WAIT, wait, 0x1bc0, 16),
+	REQUEST(RING_ARM, arm, 0x1bc1, 8),	  REQUEST(RING_RESIZE, ring, 0x1bc2, 24),
+	REQUEST(SUBMIT, submit, 0x1bd0, 32),	  REQUEST(CANCEL, cancel, 0x1bd1, 16),
+	REQUEST(QUEUE_RESIZE, queue, 0x1bd2, 64), REQUEST(QUEUE_CLOSE, close, 0x1bd3, 8),
+};
+
+#define REQUESTS_END (requests + ARRAY_SIZE(requests))
+
+static const char long_text[ONESIDED_SECRET_MAX + 1];
+static struct node node;
+static union command cmd;
+
+static void aim_endpoint(void)
+{
+	MUST(onesided_address_parse(guest_host(0, AF_INET), &cmd.endpoint.address));
+	cmd.endpoint.secret = (uintptr_t)long_text;
+	cmd.endpoint.secret_length = ONESIDED_SECRET_MIN;
+}
+
+/* A peer that is down, or soon will be, takes operations like any other. */
+static uint32_t any_peer(void)
+{
+	char address[ONESIDED_ADDRESS_SIZE];
+
+	snprintf(address, sizeof(address), "%s:9", guest_host(0, AF_INET));
+	node_dial(&node, address);
+	return node.peer;
+}
+
+static void fill_command(unsigned long request)
+{
+	switch (request) {
+	case IOC(OPTION):
+		cmd.option.flags = ONESIDED_OPTION_SET;
+		cmd.option.value = 1000;
+		break;
+	case IOC(LISTEN):
+		aim_endpoint();
+		cmd.endpoint.address.port = 0;
+		break;
+	case IOC(CONNECT):
+		aim_endpoint();
+		break;
+	case IOC(UNLISTEN):
+		node_listen(&node);
+		cmd.handle.handle = node.listener;
+		break;
+	case IOC(DISCONNECT):
+		node_listen(&node);
+		node_dial(&node, node.address);
+		cmd.handle.handle = node.peer;
+		break;
+	case IOC(REGISTER):
+		cmd.region.address = (uintptr_t)node.memory;
+		cmd.region.length = PAGE;
+		break;
+	case IOC(DEREGISTER):
+		cmd.handle.handle = node.region;
+		break;
+	case IOC(KEY_CREATE):
+		cmd.key.region = node.region;
+		cmd.key.rights = READ_WRITE;
+		cmd.key.offset = 8;
+		cmd.key.length = PAGE - 8;
+		break;
+	case IOC(KEY_PUBLISH):
+		cmd.publish.name = (uintptr_t)long_text;
+		cmd.publish.name_length = ONESIDED_NAME_MAX;
+		cmd.publish.key = node_key(&node, 0, 1, READ_WRITE);
+		break;
+	case IOC(KEY_REVOKE):
+		cmd.revoke.key = node.key;
+		break;
+	case IOC(RING_CREATE):
+	case IOC(RING_RESIZE):
+		cmd.ring.entries = 8;
+		break;
+	case IOC(QUEUE_CREATE):
+		MUST(onesided_queue_resize(node.queue, 1));
+		cmd.queue.ring_fd = onesided_ring_fd(node.ring);
+		cmd.queue.depth = 1;
+		break;
+	case IOC(QUEUE_RESIZE):
+		cmd.queue.depth = 2;
+		break;
+	case IOC(RING_ARM):
+		cmd.arm.eventfd = eventfd(0, 0);
+		break;
+	case IOC(SUBMIT):
+		any_peer();
+		cmd.op = put_op(&node, 8, 0, PAGE - 8);
+		cmd.submit.op_size = sizeof(cmd.op);
+		cmd.submit.ops = (uintptr_t)&cmd.op;
+		cmd.submit.count = 1;
+		break;
+	case IOC(CANCEL):
+		post(&node, flagged(flush_op(any_peer()), ONESIDED_F_DEFER));
+		break;
+	}
+}
+
+static int descriptor_for(unsigned long request)
+{
+	if (request >= IOC(SUBMIT))
+		return onesided_queue_fd(node.queue);
+	if (request >= IOC(RING_WAIT))
+		return onesided_ring_fd(node.ring);
+	return onesided_fd(node.ctx);
+}
+
+/* Makes a fresh node, and a command that is valid on it. */
+static void prepare(unsigned long request)
+{
+	node_close(&node);
+	node_open(&node, .size = PAGE, .depth = 4, .no_events = true);
+	memset(&cmd, 0, sizeof(cmd));
+	for (const struct request *r = requests; r < REQUESTS_END; r++)
+		if (r->number == request)
+			cmd.size = r->size;
+	fill_command(request);
+}
+
+static void check_gives(unsigned long request, int error, const char *why)
+{
+	int result = try_ioctl(descriptor_for(request), request, &cmd);
+
+	if (result != (error ? -error : request == IOC(SUBMIT)))
+		FAIL("ioctl %#lx, %s: gave %d, not %d", request, why, result, -error);
+}
+
+TEST(layout)
+{
+	for (const struct request *r = requests; r < REQUESTS_END; r++) {
+		EXPECT_EQ(r->first_number, r->number);
+		EXPECT_EQ(r->first_size, r->size);
+	}
+	EXPECT_EQ(24, sizeof(struct onesided_address));
+	EXPECT_EQ(32, sizeof(struct onesided_limit));
+	EXPECT_EQ(64, sizeof(struct onesided_op));
+	EXPECT_EQ(8, offsetof(struct onesided_op, user_data));
+	EXPECT_EQ(48, offsetof(struct onesided_op, region));
+	EXPECT_EQ(56, offsetof(struct onesided_op, data));
+	EXPECT_EQ(64, sizeof(struct onesided_entry));
+	EXPECT_EQ(16, offsetof(struct onesided_entry, user_data));
+	EXPECT_EQ(40, offsetof(struct onesided_entry, key));
+	EXPECT_EQ(40, offsetof(struct onesided_entry, address));
+	EXPECT_EQ(128, offsetof(struct onesided_ring_header, head));
+	EXPECT_EQ(256, offsetof(struct onesided_ring_header, entries));
+	EXPECT_EQ(32, offsetof(struct onesided_cmd_endpoint, secret));
+	EXPECT_EQ(48, offsetof(struct onesided_cmd_endpoint, out_limit));
+	EXPECT_EQ(32, offsetof(struct onesided_cmd_key_create, out_key));
+	EXPECT_EQ(24, offsetof(struct onesided_cmd_queue, out_fd));
+	EXPECT_EQ(8, __alignof__(struct onesided_cmd_wait));
+}
+
+TEST(short_exact_and_long_structures)
+{
+	uint8_t *bytes = (uint8_t *)&cmd;
+
+	for (const struct request *r = requests; r < REQUESTS_END; r++) {
+		prepare(r->number);
+		cmd.size = 0;
+		check_gives(r->number, EINVAL, "size 0");
+		cmd.size = r->size - 1;
+		check_gives(r->number, EINVAL, "shorter than it ever was");
+		cmd.size = r->size + 8;
+		bytes[r->size + 7] = 1;
+		check_gives(r->number, E2BIG, "long, with a tail");
+		cmd.size = r->size;
+		check_gives(r->number, 0, "exact");
+		EXPECT_EQ(1, bytes[r->size + 7]);
+
+		prepare(r->number);
+		cmd.size = r->size + 8;
+		check_gives(r->number, 0, "long, with zeros");
+	}
+}
+
+TEST(wrong_descriptor_or_pointer)
+{
+	prepare(IOC(OPTION));
+	for (const struct request *r = requests; r < REQUESTS_END; r++) {
+		int right = descriptor_for(r->number);
+
+		for (const struct request *other = requests; other < REQUESTS_END; other++) {
+			int fd = descriptor_for(other->number);
+
+			if (fd != right)
+				EXPECT_EQ(-ENOTTY, try_ioctl(fd, r->number, &cmd));
+		}
+		EXPECT_EQ(-ENOTTY, try_ioctl(right, 0x1bff, &cmd));
+		EXPECT_EQ(-ENOTTY, try_ioctl(right, r->number + 0x100, &cmd));
+		EXPECT_EQ(-EFAULT, try_ioctl(right, r->number, NULL));
+	}
+}
+
+TEST(a_closed_context_refuses_everything)
+{
+	struct onesided_cmd_close close = { .size = sizeof(close) };
+
+	for (const struct request *r = requests; r < REQUESTS_END; r++) {
+		prepare(r->number);
+		ASSERT_EQ(0, try_ioctl(onesided_fd(node.ctx), IOC(CLOSE), &close));
+		check_gives(r->number, EBADFD, "closed");
+	}
+}
+
+struct refusal {
+	unsigned long request;
+	const char *text;
+	size_t offset, width;
+	uint64_t value;
+	int error;
+};
+
+#define BAD(name, member, value, error)                                           \
+	{                                                                         \
+		IOC(name), #member " = " #value, offsetof(union command, member), \
+			MEMBER_SIZE(member), value, error                         \
+	}
+#define BAD_OP(member, value, error) BAD(SUBMIT, op.member, value, error)
+#define BAD_ENDPOINT(member, value, error) \
+	BAD(LISTEN, endpoint.member, value, error), BAD(CONNECT, endpoint.member, value, error)
+
+static const struct refusal refusals[] = {
+	BAD(CLOSE, close.flags, 1, EOPNOTSUPP),
+	BAD(OPTION, option.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(OPTION, option.option, 1000, EOPNOTSUPP),
+	BAD(OPTION, option.reserved, 1, EOPNOTSUPP),
+	BAD(OPTION, option.value, 199, EINVAL),
+	BAD(OPTION, option.value, 3600001, EINVAL),
+	BAD(OPTION, option.value, (1ULL << 32) + 1000, EINVAL),
+	BAD_ENDPOINT(flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD_ENDPOINT(address.family, AF_UNIX, EINVAL),
+	BAD_ENDPOINT(address.scope_id, 1, EINVAL),
+	BAD_ENDPOINT(address.ip[15], 1, EINVAL),
+	BAD_ENDPOINT(secret, NOWHERE, EFAULT),
+	BAD_ENDPOINT(secret_length, ONESIDED_SECRET_MIN - 1, EINVAL),
+	BAD_ENDPOINT(secret_length, ONESIDED_SECRET_MAX + 1, EINVAL),
+	BAD(LISTEN, endpoint.address.ip[3], 77, EADDRNOTAVAIL),
+	BAD(CONNECT, endpoint.address.port, 0, EINVAL),
+	BAD(UNLISTEN, handle.handle, 0, ENOENT),
+	BAD(UNLISTEN, handle.handle, 9999, ENOENT),
+	BAD(DISCONNECT, handle.handle, 0, ENOENT),
+	BAD(DISCONNECT, handle.handle, 9999, ENOENT),
+	BAD(REGISTER, region.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(REGISTER, region.reserved, 1, EOPNOTSUPP),
+	BAD(REGISTER, region.address, NOWHERE, EFAULT),
+	BAD(REGISTER, region.address, 0xffff888000000000, EFAULT),
+	BAD(REGISTER, region.length, UINT64_MAX, EFAULT),
+	BAD(DEREGISTER, handle.handle, 0, ENOENT),
+	BAD(DEREGISTER, handle.handle, 9999, ENOENT),
+	BAD(KEY_CREATE, key.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(KEY_CREATE, key.region, 9999, ENOENT),
+	BAD(KEY_CREATE, key.rights, 0, EINVAL),
+	BAD(KEY_CREATE, key.rights, UNKNOWN_FLAG | READ_WRITE, EOPNOTSUPP),
+	BAD(KEY_CREATE, key.offset, 9, ERANGE),
+	BAD(KEY_CREATE, key.offset, UINT64_MAX, ERANGE),
+	BAD(KEY_CREATE, key.length, UINT64_MAX, ERANGE),
+	BAD(KEY_PUBLISH, publish.name_length, 0, EINVAL),
+	BAD(KEY_PUBLISH, publish.name_length, ONESIDED_NAME_MAX + 1, EINVAL),
+	BAD(KEY_PUBLISH, publish.name, NOWHERE, EFAULT),
+	BAD(KEY_PUBLISH, publish.key, 1, ENOKEY),
+	BAD(KEY_REVOKE, revoke.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(KEY_REVOKE, revoke.key, 0, ENOKEY),
+	BAD(RING_CREATE, ring.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(RING_CREATE, ring.entries, 0, EINVAL),
+	BAD(RING_CREATE, ring.entries, ONESIDED_RING_MAX + 1, EINVAL),
+	BAD(RING_CREATE, ring.event_entries, 9, EINVAL),
+	BAD(QUEUE_CREATE, queue.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(QUEUE_CREATE, queue.reserved, 1, EOPNOTSUPP),
+	BAD(QUEUE_CREATE, queue.ring_fd, 9999, EBADF),
+	BAD(QUEUE_CREATE, queue.ring_fd, STDOUT_FILENO, EINVAL),
+	BAD(QUEUE_CREATE, queue.depth, 0, EINVAL),
+	BAD(QUEUE_CREATE, queue.depth, 4, ENOBUFS),
+	BAD(QUEUE_CREATE, queue.depth, UINT32_MAX, ENOBUFS),
+	BAD(RING_WAIT, wait.entries, 5, EINVAL),
+	BAD(RING_ARM, arm.eventfd, 9999, EBADF),
+	BAD(RING_ARM, arm.eventfd, STDOUT_FILENO, EINVAL),
+	BAD(RING_RESIZE, ring.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(RING_RESIZE, ring.entries, 0, EINVAL),
+	BAD(RING_RESIZE, ring.entries, 3, ETOOMANYREFS),
+	BAD(RING_RESIZE, ring.entries, ONESIDED_RING_MAX + 1, EINVAL),
+	BAD(RING_RESIZE, ring.event_entries, 1, EINVAL),
+	BAD(SUBMIT, submit.op_size, 0, EINVAL),
+	BAD(SUBMIT, submit.op_size, 63, EINVAL),
+	BAD(SUBMIT, submit.ops, NOWHERE, EFAULT),
+	BAD_OP(opcode, 0, EOPNOTSUPP),
+	BAD_OP(opcode, ONESIDED_EVENT_PUT, EOPNOTSUPP),
+	BAD_OP(flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD_OP(flags, ONESIDED_F_INJECT, EINVAL),
+	BAD_OP(reserved, 1, EOPNOTSUPP),
+	BAD_OP(peer, 0, ENOENT),
+	BAD_OP(peer, 9999, ENOENT),
+	BAD_OP(peer, ONESIDED_PEER_ALL, ENOENT),
+	BAD_OP(region, 0, ENOENT),
+	BAD_OP(region, 9999, ENOENT),
+	BAD_OP(local, 9, ERANGE),
+	BAD_OP(local, UINT64_MAX, ERANGE),
+	BAD_OP(length, UINT64_MAX, ERANGE),
+	BAD_OP(data, 1, EINVAL),
+	BAD(CANCEL, cancel.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(CANCEL, cancel.user_data, 1, ENOENT),
+	BAD(QUEUE_RESIZE, queue.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(QUEUE_RESIZE, queue.reserved, 1, EOPNOTSUPP),
+	BAD(QUEUE_RESIZE, queue.ring_fd, 1, EINVAL),
+	BAD(QUEUE_RESIZE, queue.queue_data, 1, EINVAL),
+	BAD(QUEUE_RESIZE, queue.depth, 0, EINVAL),
+	BAD(QUEUE_RESIZE, queue.depth, 5, ENOBUFS),
+	BAD(QUEUE_CLOSE, close.flags, 1, EOPNOTSUPP),
+};
+
+static const struct refusal inline_refusals[] = {
+	BAD_OP(opcode, ONESIDED_OP_GET, EINVAL),
+	BAD_OP(length, ONESIDED_INLINE_MAX + 1, EMSGSIZE),
+	BAD_OP(local, NOWHERE, EFAULT),
+	BAD_OP(region, 1, EINVAL),
+};
+
+static const struct refusal flush_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_NOTIFY, EINVAL),
+	BAD_OP(flags, ONESIDED_F_INLINE, EINVAL),
+	BAD_OP(peer, 9999, ENOENT),
+	BAD_OP(key, 1, EINVAL),
+	BAD_OP(offset, 1, EINVAL),
+	BAD_OP(length, 1, EINVAL),
+	BAD_OP(local, 1, EINVAL),
+	BAD_OP(region, 1, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+};
+
+static const struct refusal lookup_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_NOTIFY, EINVAL),
+	BAD_OP(length, 0, EINVAL),
+	BAD_OP(length, ONESIDED_NAME_MAX + 1, EINVAL),
+	BAD_OP(local, NOWHERE, EFAULT),
+	BAD_OP(key, 1, EINVAL),
+	BAD_OP(offset, 1, EINVAL),
+	BAD_OP(region, 1, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+};
+
+/*
+ * Spoils one member at a time. That the command then works unspoilt shows that
+ * every other member was valid, and that the refusals changed nothing.
+ */
+static void check_refusals(const struct refusal *rows, size_t count)
+{
+	union command good = cmd;
+	struct onesided_entry entry;
+
+	for (const struct refusal *row = rows; row < rows + count; row++) {
+		memcpy((uint8_t *)&cmd + row->offset, &row->value, row->width);
+		check_gives(row->request, row->error, row->text);
+		cmd = good;
+	}
+	CHECK_EQ(0, onesided_dequeue(node.ring, &entry, 1));
+	check_gives(rows->request, 0, "unspoilt");
+}
+
+TEST(each_bad_member_is_refused)
+{
+	for (const struct request *r = requests; r < REQUESTS_END; r++) {
+		struct refusal rows[ARRAY_SIZE(refusals)];
+		size_t count = 0;
+
+		for (size_t i = 0; i < ARRAY_SIZE(refusals); i++)
+			if (refusals[i].request == r->number)
+				rows[count++] = refusals[i];
+		ASSERT_NE(0, count);
+		prepare(r->number);
+		check_refusals(rows, count);
+	}
+}
+
+TEST(each_bad_member_of_other_operations_is_refused)
+{
+	prepare(IOC(SUBMIT));
+	cmd.op = inline_op(&node, node.memory, 0, ONESIDED_INLINE_MAX);
+	check_refusals(inline_refusals, ARRAY_SIZE(inline_refusals));
+	prepare(IOC(SUBMIT));
+	cmd.op = flush_op(node.peer);
+	check_refusals(flush_refusals, ARRAY_SIZE(flush_refusals));
+	prepare(IOC(SUBMIT));
+	cmd.op = lookup_op(&node, "name");
+	check_refusals(lookup_refusals, ARRAY_SIZE(lookup_refusals));
+}
+
+TEST(an_operation_may_grow)
+{
+	prepare(IOC(SUBMIT));
+	cmd.submit.op_size += sizeof(cmd.op_tail);
+	check_gives(IOC(SUBMIT), 0, "a long operation, with zeros");
+	cmd.op_tail = 1;
+	check_gives(IOC(SUBMIT), E2BIG, "a long operation, with a tail");
+}
+
+TEST(bytes_move_for_this_word_size)
+{
+	node_open(&node);
+	node_listen(&node);
+	node_connect(&node, node.address);
+	EXPECT_TRUE(round_trip(&node));
+}
+
+TEST_HARNESS_MAIN

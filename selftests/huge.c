@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: full memory=7G kernels=6.1,6.12 timeout=1200
+/* Sizes past 4 GiB, and counts that take too long to reach in every run. */
+#include "support/harness.h"
+
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 900
+
+#define HUGE (5120 * MIB)
+/* Not a divisor of 4 GiB, so an offset that wraps there shows. */
+#define PERIOD (40 * MIB)
+#define MOST (1U << 20)
+
+static struct node here, there;
+
+/* The same pages over and over, so that the guest needs room for one copy. */
+static uint8_t *map_repeating(void)
+{
+	int fd = memfd_create("period", 0);
+	uint8_t *memory = mmap(NULL, HUGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(memory != MAP_FAILED);
+	CHECK(!ftruncate(fd, PERIOD));
+	for (size_t at = 0; at < HUGE; at += PERIOD)
+		CHECK(mmap(memory + at, PERIOD, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+			   0) != MAP_FAILED);
+	fill(memory, PERIOD, 1);
+	return memory;
+}
+
+TEST(five_gib_in_one_put)
+{
+	size_t far = HUGE - PERIOD - 12345;
+	struct onesided_entry entry;
+
+	node_open(&here, .size = HUGE, .memory = map_repeating());
+	node_open(&there, .size = HUGE + PAGE);
+	node_join(&here, &there);
+	post(&here, notifying(put_op(&here, 0, 1, HUGE), 5));
+	ASSERT_EQ(1, onesided_wait(here.ring, &entry, 1, 1, -1));
+	ASSERT_EQ(0, entry.status);
+	EXPECT_EQ(HUGE, entry.length);
+	EXPECT_EQ(HUGE, expect(there.events, ONESIDED_EVENT_PUT, 0).length);
+	EXPECT_EQ(0, memcmp(here.memory, there.memory + 1, HUGE));
+	EXPECT_EQ(0, there.memory[0] | there.memory[HUGE + 1]);
+
+	fill(there.memory + far, LARGE, 2);
+	here.peer_key = node_key(&there, far, LARGE, ONESIDED_READ);
+	run(&here, get_op(&here, far, 0, LARGE), 0);
+	EXPECT_TRUE(is_filled(here.memory + far, LARGE, 2));
+}
+
+/* The node has made the first already. */
+static void reaches_limit(unsigned long request, void *cmd, const struct onesided_limit *limit,
+			  int id)
+{
+	for (unsigned int i = 1; i < MOST; i++)
+		CHECK_EQ(0, try_ioctl(onesided_fd(here.ctx), request, cmd));
+	CHECK_EQ(-EDQUOT, try_ioctl(onesided_fd(here.ctx), request, cmd));
+	CHECK_EQ(id, limit->id);
+	CHECK_EQ(MOST, limit->used);
+}
+
+TEST(regions_are_limited)
+{
+	struct onesided_cmd_register cmd = { .size = sizeof(cmd) };
+
+	node_open(&here);
+	reaches_limit(ONESIDED_IOC_REGISTER, &cmd, &cmd.out_limit, ONESIDED_LIMIT_REGIONS);
+	EXPECT_EQ(MOST, cmd.out_limit.allowed);
+	node_close(&here);
+}
+
+TEST(keys_are_limited)
+{
+	struct onesided_cmd_key_create cmd = { .size = sizeof(cmd), .rights = ONESIDED_READ };
+
+	node_open(&here);
+	cmd.region = here.region;
+	reaches_limit(ONESIDED_IOC_KEY_CREATE, &cmd, &cmd.out_limit, ONESIDED_LIMIT_KEYS);
+	EXPECT_EQ(MOST, cmd.out_limit.allowed);
+	node_close(&here);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: guests=2
+/* What needs a real link between two hosts. Both guests run every test. */
+#include <sys/socket.h>
+
+#include "support/guests.h"
+#include "support/harness.h"
+#include "support/stream.h"
+
+#define USUAL_MTU 4200
+
+static struct node node;
+
+FIXTURE(guests){};
+
+FIXTURE_SETUP(guests)
+{
+	guests_meet();
+}
+
+/* In the parent, so that the link is whole again however a test ended. */
+FIXTURE_TEARDOWN_PARENT(guests)
+{
+	link_mend();
+}
+
+static bool first_guest(void)
+{
+	return this_guest() == 0;
+}
+
+/* Each guest puts to the second half of the other's memory, and reads it back. */
+static bool exchange(size_t length)
+{
+	size_t half = node.size / 2;
+	bool arrived;
+
+	fill(node.memory, length, this_guest());
+	run(&node, notifying(put_op(&node, 0, half, length), 1), 0);
+	CHECK_EQ(length, expect(node.events, ONESIDED_EVENT_PUT, 0).length);
+	arrived = is_filled(node.memory + half, length, !this_guest());
+	memset(node.memory, 0, length);
+	run(&node, flagged(get_op(&node, 0, half, length), ONESIDED_F_FENCE), 0);
+	guests_step();
+	return arrived && is_filled(node.memory, length, this_guest());
+}
+
+TEST_F(guests, ipv4)
+{
+	node_open(&node);
+	guests_join(&node, AF_INET);
+	EXPECT_TRUE(exchange(100001));
+}
+
+TEST_F(guests, ipv6)
+{
+	node_open(&node);
+	guests_join(&node, AF_INET6);
+	EXPECT_TRUE(exchange(100001));
+}
+
+TEST_F(guests, crossing_dials)
+{
+	for (size_t round = 0; round < 4 + scaled(12); round++) {
+		node_open(&node, .size = 2 * PAGE);
+		node_connect(&node, guests_listen(&node, AF_INET));
+		ASSERT_TRUE(exchange(PAGE));
+		node_close(&node);
+	}
+}
+
+TEST_F(guests, no_host_at_the_address)
+{
+	node_open(&node);
+	/* On the guests' own network, where nobody answers ARP for it. */
+	node_dial(&node, "192.0.2.77");
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EHOSTUNREACH);
+}
+
+TEST_F(guests, one_percent_loss)
+{
+	size_t count = 50 + scaled(200);
+
+	node_open(&node, .size = 2 * MIB);
+	guests_join(&node, AF_INET);
+	link_impair("loss 1%");
+	guests_step();
+	ASSERT_TRUE(exchange(MIB));
+	for (size_t done = 0; done < count; done += 50) {
+		for (size_t i = done; i < done + 50; i++)
+			post(&node, notifying(put_op(&node, 0, MIB, i % 2 ? SMALL : PAGE), i));
+		for (size_t i = done; i < done + 50; i++)
+			ASSERT_EQ(i, expect(node.events, ONESIDED_EVENT_PUT, 0).data);
+		drain(node.ring, 50);
+	}
+	guests_step();
+}
+
+/* One way only, so that the other end has no traffic of its own to go by. */
+static void saturate(struct onesided_op op)
+{
+	struct stream stream;
+
+	if (first_guest()) {
+		stream_start(&stream, &node, op);
+		usleep(1500 * short_deadline_ms());
+		CHECK_EQ(0, stream_stop(&stream));
+	}
+	guests_step();
+}
+
+TEST_F(guests, a_saturated_link_is_not_dead)
+{
+	node_open(&node, .size = scaled(4 * MIB), .deadline_ms = short_deadline_ms());
+	guests_join(&node, AF_INET);
+	saturate(put_op(&node, 0, 0, node.size));
+	saturate(get_op(&node, 0, 0, node.size));
+	EXPECT_TRUE(exchange(SMALL));
+}
+
+static int64_t await_silence(void)
+{
+	int64_t start = now_ms();
+
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ETIMEDOUT);
+	return now_ms() - start;
+}
+
+TEST_F(guests, an_idle_cut_is_reported_within_the_default_deadline)
+{
+	node_open(&node);
+	guests_join(&node, AF_INET);
+	link_cut();
+	EXPECT_LE(await_silence(), DEFAULT_DEADLINE_MS);
+	link_mend();
+	guests_step();
+	run(&node, flush_op(node.peer), -ETIMEDOUT);
+}
+
+TEST_F(guests, a_cut_under_traffic_ends_everything)
+{
+	struct stream stream;
+
+	node_open(&node, .deadline_ms = short_deadline_ms());
+	guests_join(&node, AF_INET);
+	stream_start(&stream, &node,
+		     first_guest() ? put_op(&node, 0, 0, PAGE) : get_op(&node, PAGE, PAGE, PAGE));
+	link_cut();
+	EXPECT_LE(await_silence(), short_deadline_ms());
+	EXPECT_EQ(-ETIMEDOUT, stream_join(&stream));
+	link_mend();
+
+	guests_join(&node, AF_INET);
+	EXPECT_TRUE(exchange(LARGE));
+}
+
+TEST_F(guests, a_revoke_outlasts_a_peer_that_cannot_answer)
+{
+	int64_t start;
+
+	node_open(&node, .deadline_ms = 2 * short_deadline_ms());
+	guests_join(&node, AF_INET);
+	ASSERT_TRUE(exchange(LARGE));
+	link_cut();
+	post(&node, put_op(&node, 0, LARGE, LARGE));
+	start = now_ms();
+	MUST(onesided_revoke(node.ctx, node.key));
+	EXPECT_LE(now_ms() - start, 2 * short_deadline_ms());
+	await_silence();
+	link_mend();
+	guests_step();
+	EXPECT_TRUE(stays_empty(node.events));
+	EXPECT_TRUE(is_all(node.memory + LARGE, LARGE, 0));
+}
+
+/* Gives the outcome of the dial, having moved bytes if it is a success. */
+static int dial_from(int dialler)
+{
+	struct onesided_entry event = {};
+	const char *address;
+	int theirs;
+
+	node_open(&node);
+	address = guests_listen(&node, AF_INET);
+	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
+	if (this_guest() == dialler) {
+		node_dial(&node, address);
+		event = next_entry(node.events);
+	}
+	guests_swap(&event.status, &theirs, sizeof(theirs));
+	if (!event.status && !theirs) {
+		if (this_guest() != dialler)
+			node_accept(&node);
+		CHECK(exchange(2 * LARGE));
+	}
+	node_close(&node);
+	return event.status ?: theirs;
+}
+
+FIXTURE(unequal_mtus){};
+
+FIXTURE_SETUP(unequal_mtus)
+{
+	if (!first_guest())
+		shell("ip link set $GUEST_NETDEV mtu 1500");
+	guests_meet();
+}
+
+FIXTURE_TEARDOWN_PARENT(unequal_mtus)
+{
+	shell("ip link set $GUEST_NETDEV mtu %d", USUAL_MTU);
+}
+
+TEST_F(unequal_mtus, work_or_are_refused)
+{
+	bool over_tcp = !strcmp(rig_variable("GUEST_RDMA"), "siw");
+
+	EXPECT_EQ(0, dial_from(1));
+	EXPECT_EQ(over_tcp ? 0 : -EMSGSIZE, dial_from(0));
+}
+
+int main(int argc, char **argv)
+{
+	guests_prepare();
+	return test_harness_run(argc, argv);
+}

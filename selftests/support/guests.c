@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "guests.h"
+
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MEETING_PORT 7000
+
+static int door = -1, line = -1;
+
+static struct sockaddr_in meeting_place(void)
+{
+	return (struct sockaddr_in){
+		.sin_family = AF_INET,
+		.sin_port = htons(MEETING_PORT),
+		.sin_addr.s_addr = inet_addr(guest_host(0, AF_INET)),
+	};
+}
+
+static int tcp_socket(void)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1;
+
+	CHECK(fd >= 0);
+	CHECK(!setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
+	CHECK(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
+	return fd;
+}
+
+void guests_prepare(void)
+{
+	struct sockaddr_in place = meeting_place();
+
+	if (this_guest() == 0) {
+		door = tcp_socket();
+		CHECK(!bind(door, (struct sockaddr *)&place, sizeof(place)));
+		CHECK(!listen(door, 1));
+	}
+	shell("guest-barrier");
+}
+
+void guests_meet(void)
+{
+	struct sockaddr_in place = meeting_place();
+
+	if (this_guest() == 0) {
+		line = accept4(door, NULL, NULL, SOCK_CLOEXEC);
+		CHECK(line >= 0);
+	} else {
+		line = tcp_socket();
+		CHECK(!connect(line, (struct sockaddr *)&place, sizeof(place)));
+	}
+	guests_step();
+}
+
+void guests_swap(const void *mine, void *theirs, size_t size)
+{
+	if (send(line, mine, size, MSG_NOSIGNAL) != (ssize_t)size ||
+	    recv(line, theirs, size, MSG_WAITALL) != (ssize_t)size)
+		FAIL("the other guest has failed");
+}
+
+void guests_step(void)
+{
+	char token = 0;
+
+	guests_swap(&token, &token, 1);
+}
+
+const char *guests_listen(struct node *node, int family)
+{
+	static char address[ONESIDED_ADDRESS_SIZE];
+
+	node_listen_at(node, guest_host(this_guest(), family));
+	guests_swap(node->address, address, sizeof(address));
+	return address;
+}
+
+void guests_join(struct node *node, int family)
+{
+	const char *address = guests_listen(node, family);
+
+	if (this_guest() == 0)
+		node_connect(node, address);
+	else
+		node_accept(node);
+	guests_swap(&node->key, &node->peer_key, sizeof(node->key));
+}
+
+void link_impair(const char *how)
+{
+	/* A full queue is a local error, which rxe does not survive. */
+	shell("tc qdisc replace dev $GUEST_NETDEV root netem limit 100000 %s", how);
+}
+
+void link_mend(void)
+{
+	shell("tc qdisc del dev $GUEST_NETDEV root 2>/dev/null || true");
+}
+
+void link_cut(void)
+{
+	shell("guest-barrier");
+	link_impair("loss 100%");
+	shell("guest-barrier");
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Keeps a program in step in two guests. Each test meets the other guest anew
+ * over TCP, so a failure in one guest fails that test, and only that, in both.
+ */
+#ifndef SUPPORT_GUESTS_H
+#define SUPPORT_GUESTS_H
+
+#include "node.h"
+
+/* Once, in main(), before the tests. */
+void guests_prepare(void);
+void guests_meet(void);
+/* Waits for the other guest to come here too, and trades @size bytes. */
+void guests_swap(const void *mine, void *theirs, size_t size);
+void guests_step(void);
+
+/* Has @node listen, and gives the address of the other guest's node. */
+const char *guests_listen(struct node *node, int family);
+/* Connects the two guests' nodes, and aims each at the other. */
+void guests_join(struct node *node, int family);
+
+/* Puts netem on what this guest sends, as in link_impair("loss 1%"). */
+void link_impair(const char *how);
+void link_mend(void);
+/* Returns when neither guest can send. Stepping needs link_mend() first. */
+void link_cut(void);
+
+#endif
