@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# rig: host
+# shellcheck disable=SC2317 # check calls the functions
+#
+# Command lines that are answered before the module is needed.
+. selftests/support/cli.sh
+
+version() {
+	same "onesided $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")" \
+		"$(onesided --version)"
+}
+
+general_help() {
+	local text
+
+	text=$(onesided --help) && matches "$text" 'usage: *serve *put *get *bench *ONESIDED_SECRET*'
+}
+
+command_help() {
+	local name text
+
+	for name in serve put get bench; do
+		text=$(onesided "$name" operand --help) &&
+			matches "$text" "usage: onesided $name *" || return
+	done
+}
+
+nonsense_sizes() {
+	local size
+
+	for size in '' ' ' k -1 +1 ' 1' 1x 1kk 1ib 1kbb 1e3 1.5 1.5B 1. 1.k . 1.2.3k 1,000 '1 000' \
+		0x 0xg 0x-1 nan inf; do
+		fails "SIZE '$size' is not a size; *" onesided serve -- m "$size" || return
+	done
+}
+
+huge_sizes() {
+	local size
+
+	for size in 18446744073709551616 16384P 17179869184g 0x10000000000000000 \
+		99999999999999999999999999.5k; do
+		fails "--offset '$size' is too large" onesided put a m - --offset "$size" || return
+	done
+}
+
+full_output() {
+	fails '*No space left on device' onesided --help >/dev/full
+}
+
+closed_streams() {
+	fails 'cannot write standard output: Bad file*' onesided get a m - >&- &&
+		fails 'cannot read standard input: Bad file*' bash -c 'exec onesided put a m - <&-'
+}
+
+link_loop() {
+	ln -s loop loop && fails 'cannot write loop: Too many levels*' onesided get a m loop
+}
+
+check "--version gives the release" version
+check "--help lists every command" general_help
+check "each command has its own help" command_help
+check "help that cannot be written fails" full_output
+check "no command" fails 'no command given; *' onesided
+check "an unknown command" fails "unknown command 'pot'; *" onesided pot
+check "an unknown option" fails "unknown option '--length'; usage: onesided put *" \
+	onesided put a m f --length 1
+check "the secret is no option" fails "unknown option '--secret'; *" onesided serve --secret s m 1
+check "an option with no value" fails "no value after '--offset'; *" onesided get a m f --offset
+check "a missing operand" fails "missing operand after 'm'; *" onesided get a m
+check "an extra operand" fails "extra operand 'x'; *" onesided serve m 1 x
+check "options follow operands under POSIXLY_CORRECT" fails "--length 'x' is not a size*" \
+	env POSIXLY_CORRECT=1 onesided get a m f --length=x
+check "-- ends the options" fails 'cannot read --offset: No such file*' onesided put -- a m --offset
+check "nonsense is no size" nonsense_sizes
+check "a size cannot overflow" huge_sizes
+check "bench needs a time above zero" fails "--seconds '0' is not *" onesided bench a m --seconds 0
+check "bench needs a size above zero" fails '--max-size must *' onesided bench a m --max-size 0
+check "control characters are escaped, and letters are not" \
+	fails 'cannot read é\\x0a\\x1b\\xc2\\x9b\\xff: *' onesided put a m $'é\n\e\xc2\x9b\xff'
+check "put refuses a folder" fails 'cannot read .: Is a directory' onesided put a m .
+check "get refuses a folder" fails 'cannot write .: Is a directory' onesided get a m .
+check "get refuses a missing folder" fails 'cannot write no/f: *No such file*' onesided get a m no/f
+check "get refuses an empty name" fails 'cannot write : No such file*' onesided get a m ''
+check "get refuses a loop of links" link_loop
+check "closed standard streams" closed_streams
+finish
