@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* An end's memory, and the patterns that prove that data moved. */
+#include "end.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fail.h"
+
+#define ALIGNMENT (2UL << 20)
+
+/*
+ * Alignment, huge pages and first touches all change what a transfer costs, so
+ * none is left to luck: every end gets the same.
+ */
+void end_allocate(struct end *end)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	void *memory = NULL;
+
+	end->inbox_offset = (end->size + page - 1) / page * page;
+	end->memory_length = 2 * end->inbox_offset;
+	errno = posix_memalign(&memory, ALIGNMENT, end->memory_length);
+	require(!errno, "posix_memalign");
+	/* A kernel without huge pages refuses the advice. */
+	require(!madvise(memory, end->memory_length, MADV_NOHUGEPAGE) || errno == EINVAL,
+		"madvise");
+	end->memory = memset(memory, 0xff, end->memory_length);
+}
+
+/* Differs by round, sender and place, so stale or misplaced data cannot pass. */
+static uint64_t pattern(unsigned int round, enum role sender, size_t word)
+{
+	uint64_t seed = (uint64_t)round * ROLES + sender;
+
+	return ((seed << 32) + word) * 0x9e3779b97f4a7c15ULL;
+}
+
+void end_fill_outbox(const struct end *end, unsigned int round)
+{
+	uint64_t *words = (uint64_t *)end->memory;
+	size_t count = end->size / sizeof(*words);
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = pattern(round, end->role, i);
+}
+
+void end_check_inbox(const struct end *end, unsigned int round)
+{
+	const uint64_t *words = (uint64_t *)(end->memory + end->inbox_offset);
+	enum role sender = end->role == TARGET ? INITIATOR : TARGET;
+	size_t count = end->size / sizeof(*words);
+
+	for (size_t i = 0; i < count; i++)
+		if (words[i] != pattern(round, sender, i))
+			fail("round %u left wrong data at offset %zu", round, i * sizeof(*words));
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The command line of build/bench/compare. */
+#include <arpa/inet.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fail.h"
+#include "report.h"
+
+static const char usage[] = "usage: compare [OPTION...] [ROW...]\n"
+			    "\n"
+			    "Times each ROW, or every row, with onesided and with its baseline.\n"
+			    "\n"
+			    "  --address IP       this host's IPv4 address on an RDMA device;\n"
+			    "                     by default the first of $GUEST_ADDRS\n"
+			    "  --seconds S        the time for each row, by default 3\n"
+			    "  --only ours|other  loop one side alone, to profile it\n"
+			    "  --list             only print the names of the rows\n"
+			    "\n"
+			    "See docs/performance.md.\n";
+
+struct command {
+	struct settings settings;
+	const char *address;
+	bool list;
+};
+
+static double parse_seconds(const char *text)
+{
+	char *rest = NULL;
+	double seconds = strtod(text, &rest);
+
+	if (*rest || !isfinite(seconds) || seconds <= 0)
+		fail("--seconds takes a positive number, not '%s'", text);
+	return seconds;
+}
+
+static void parse_only(const char *text, bool skip[SIDES])
+{
+	for (enum side side = 0; side < SIDES; side++)
+		skip[side] = strcmp(text, side_names[side]) != 0;
+	if (skip[OURS] && skip[OTHER])
+		fail("--only takes 'ours' or 'other', not '%s'", text);
+}
+
+/* Takes the first of a list, as GUEST_ADDRS is one. */
+static struct in_addr parse_address(const char *list)
+{
+	struct in_addr address;
+	char *first;
+
+	if (!list)
+		fail("outside a guest of selftests/qemu/run, give --address");
+	first = strndup(list, strcspn(list, " "));
+	require(first, "strndup");
+	if (inet_pton(AF_INET, first, &address) != 1)
+		fail("'%s' is not an IPv4 address", first);
+	free(first);
+	return address;
+}
+
+static void parse_options(int argc, char **argv, struct command *command)
+{
+	static const struct option options[] = {
+		{ "address", required_argument, NULL, 'a' },
+		{ "seconds", required_argument, NULL, 's' },
+		{ "only", required_argument, NULL, 'o' },
+		{ "list", no_argument, NULL, 'l' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+
+	for (;;) {
+		switch (getopt_long(argc, argv, "h", options, NULL)) {
+		case -1:
+			return;
+		case 'a':
+			command->address = optarg;
+			break;
+		case 's':
+			command->settings.seconds = parse_seconds(optarg);
+			break;
+		case 'o':
+			parse_only(optarg, command->settings.skip);
+			break;
+		case 'l':
+			command->list = true;
+			break;
+		case 'h':
+			printf("%s", usage);
+			exit(EXIT_SUCCESS);
+		default:
+			exit(EXIT_FAILURE);
+		}
+	}
+}
+
+static const struct row *find_row(const char *name)
+{
+	for (const struct row *row = rows; row->name; row++)
+		if (!strcmp(name, row->name))
+			return row;
+	fail("there is no row '%s'; 'compare --list' names them", name);
+}
+
+static void run_row(const struct command *command, const struct row *row)
+{
+	struct timing timings[SIDES];
+
+	if (command->list) {
+		puts(row->name);
+		return;
+	}
+	measure(row, &command->settings, timings);
+	report_row(row, timings);
+}
+
+int main(int argc, char **argv)
+{
+	struct command command = { .settings.seconds = 3, .address = getenv("GUEST_ADDRS") };
+
+	/* Both ends may fail at once, and their messages should not mingle. */
+	setlinebuf(stderr);
+	parse_options(argc, argv, &command);
+	/* A misspelt name should not cost the time of the rows before it. */
+	for (int i = optind; i < argc; i++)
+		find_row(argv[i]);
+	if (!command.list) {
+		command.settings.address = parse_address(command.address);
+		report_header();
+	}
+
+	for (int i = optind; i < argc; i++)
+		run_row(&command, find_row(argv[i]));
+	if (optind == argc)
+		for (const struct row *row = rows; row->name; row++)
+			run_row(&command, row);
+	return EXIT_SUCCESS;
+}

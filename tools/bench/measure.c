@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The order and length of rounds, and their statistics. A guest's speed drifts
+ * by tens of percent, so the sides take many short turns and see the same drift.
+ */
+#include "measure.h"
+
+#include <math.h>
+
+#include "../clock.h"
+#include "fail.h"
+#include "pair.h"
+
+#define ROUND_SECONDS 0.02
+/* One side alone is being profiled, and the work should fill the profile. */
+#define LONE_ROUND_SECONDS 0.25
+#define WARM_UP_SECONDS 0.3
+#define MIN_ROUNDS 5
+
+struct series {
+	struct pair pair;
+	unsigned int count;
+	double *samples;
+	size_t length;
+};
+
+static void sample(struct series *series)
+{
+	double *samples = reallocarray(series->samples, series->length + 1, sizeof(*samples));
+
+	require(samples, "reallocarray");
+	samples[series->length++] = pair_round(&series->pair, series->count);
+	series->samples = samples;
+}
+
+/* Also sizes a round, by the fastest seen: a stall must not shorten them all. */
+static void warm_up(struct series *series, double round_seconds)
+{
+	double fastest = pair_round(&series->pair, 1);
+	double until = clock_seconds() + WARM_UP_SECONDS;
+
+	for (int round = 0; round < MIN_ROUNDS || clock_seconds() < until; round++) {
+		unsigned int count = (unsigned int)ceil(ROUND_SECONDS / fastest);
+
+		fastest = fmin(fastest, pair_round(&series->pair, count));
+	}
+	series->count = (unsigned int)ceil(round_seconds / fastest);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+	double a = *(const double *)left;
+	double b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+static double quantile(const struct series *sorted, double fraction)
+{
+	double place = fraction * (double)(sorted->length - 1);
+
+	return (sorted->samples[(size_t)floor(place)] + sorted->samples[(size_t)ceil(place)]) / 2;
+}
+
+static struct timing summarise(struct series *series)
+{
+	struct timing timing = { .crowded = pair_crowded(&series->pair) };
+
+	qsort(series->samples, series->length, sizeof(*series->samples), compare_samples);
+	timing.median = quantile(series, 0.5);
+	timing.spread = (quantile(series, 0.75) - quantile(series, 0.25)) / timing.median;
+	return timing;
+}
+
+void measure(const struct row *row, const struct settings *settings, struct timing timings[SIDES])
+{
+	struct series all[SIDES] = { 0 };
+	size_t playing = 0;
+	double until;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		timings[side] = (struct timing){ .median = NAN, .spread = NAN };
+		if (!settings->skip[side])
+			pair_start(&all[playing++].pair, row, side, settings->address);
+	}
+	for (size_t i = 0; i < playing; i++)
+		warm_up(&all[i], playing == SIDES ? ROUND_SECONDS : LONE_ROUND_SECONDS);
+
+	until = clock_seconds() + settings->seconds;
+	for (size_t round = 0; round < MIN_ROUNDS || clock_seconds() < until; round++)
+		for (size_t turn = 0; turn < playing; turn++)
+			sample(&all[(round + turn) % playing]);
+
+	for (size_t i = 0; i < playing; i++) {
+		timings[all[i].pair.side] = summarise(&all[i]);
+		pair_stop(&all[i].pair);
+		free(all[i].samples);
+	}
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include <stdbool.h>
+
+#include "rows.h"
+
+struct settings {
+	struct in_addr address;
+	/* For the timed rounds of one row. */
+	double seconds;
+	bool skip[SIDES];
+};
+
+/* Over one side's rounds. The numbers are NAN for a side that was skipped. */
+struct timing {
+	/* The seconds for one operation. */
+	double median;
+	/* The interquartile range, as a fraction of the median. */
+	double spread;
+	/* The machine was too busy for the figures to mean anything. */
+	bool crowded;
+};
+
+void measure(const struct row *row, const struct settings *settings, struct timing timings[SIDES]);
+
+#endif /* BENCH_MEASURE_H */

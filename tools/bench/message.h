@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef BENCH_MESSAGE_H
+#define BENCH_MESSAGE_H
+
+#include <stddef.h>
+
+void message_sockets(int sockets[2]);
+void message_send(int socket, const void *message, size_t size);
+void message_receive(int socket, void *message, size_t size);
+
+#endif /* BENCH_MESSAGE_H */

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Our side of each row: libonesided with default options, on the verbs link. */
+#include "ours.h"
+
+#include <arpa/inet.h>
+#include <onesided.h>
+#include <stdio.h>
+
+#include "fail.h"
+#include "message.h"
+
+#define DEPTH 128
+#define EVENTS 16
+#define KEY_NAME "bench"
+/* A deadline would cost a clock read for each wait. A hang is seen from outside. */
+#define NO_TIMEOUT (-1)
+
+struct invitation {
+	char address[ONESIDED_ADDRESS_SIZE];
+	char secret[ONESIDED_SECRET_SIZE];
+};
+
+static struct {
+	struct onesided *ctx;
+	struct onesided_ring *ring;
+	struct onesided_queue *queue;
+	uint32_t region;
+	uint32_t peer;
+	uint64_t peer_key;
+} self;
+
+static int must(int result)
+{
+	if (result < 0)
+		fail("%s", onesided_last_error());
+	return result;
+}
+
+static void check_status(const struct onesided_entry *entry)
+{
+	if (entry->status)
+		fail("an entry of kind %u says: %s", entry->kind,
+		     onesided_status_text(entry->status));
+}
+
+/* Returns the peer that the event came from. */
+static uint32_t await_event(enum onesided_kind kind)
+{
+	struct onesided_entry entry;
+
+	must(onesided_wait(self.ring, &entry, 1, 1, NO_TIMEOUT));
+	check_status(&entry);
+	if (entry.kind != kind)
+		fail("got an entry of kind %u instead of %u", entry.kind, kind);
+	return entry.peer;
+}
+
+/* One system call: submits @op, and takes its entry and @events events. */
+static void run(const struct onesided_op *op, unsigned int events)
+{
+	struct onesided_entry entries[1 + EVENTS];
+	unsigned int count = 1 + events;
+	int taken;
+
+	must(onesided_submit_and_wait(self.queue, op, 1, count, NO_TIMEOUT));
+	taken = must(onesided_dequeue(self.ring, entries, count));
+	/* Stopping the process, as a debugger does, cuts a wait short. */
+	if ((unsigned int)taken < count)
+		taken += must(onesided_wait(self.ring, entries + taken, count - taken,
+					    count - taken, NO_TIMEOUT));
+	for (int i = 0; i < taken; i++)
+		check_status(&entries[i]);
+}
+
+static void invite(const struct end *end)
+{
+	struct invitation invitation = { 0 };
+	struct onesided_address bound;
+	char any_port[ONESIDED_ADDRESS_SIZE];
+	char ip[INET_ADDRSTRLEN];
+
+	inet_ntop(AF_INET, &end->address, ip, sizeof(ip));
+	snprintf(any_port, sizeof(any_port), "%s:0", ip);
+	must(onesided_secret_generate(invitation.secret));
+	must(onesided_listen(self.ctx, any_port, invitation.secret, &bound, NULL));
+	onesided_address_text(&bound, invitation.address);
+	message_send(end->partner, &invitation, sizeof(invitation));
+}
+
+static void dial(const struct end *end)
+{
+	struct invitation invitation;
+
+	message_receive(end->partner, &invitation, sizeof(invitation));
+	must(onesided_connect(self.ctx, invitation.address, invitation.secret, &self.peer));
+}
+
+static void ours_open(const struct end *end)
+{
+	uint64_t key = 0;
+
+	/* Two ends on one host must still do what the other side does. */
+	require(!setenv("ONESIDED_LINK", "verbs", 1), "setenv");
+	must(onesided_open(&self.ctx));
+	must(onesided_ring_create(self.ctx, DEPTH + EVENTS, EVENTS, &self.ring));
+	must(onesided_queue_create(self.ring, DEPTH, 0, &self.queue));
+	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &self.region));
+	must(onesided_key_create(self.ctx, self.region, 0, end->memory_length,
+				 ONESIDED_READ | ONESIDED_WRITE, &key));
+	must(onesided_publish(self.ctx, key, KEY_NAME));
+
+	if (end->role == TARGET)
+		invite(end);
+	else
+		dial(end);
+	self.peer = await_event(ONESIDED_EVENT_PEER_UP);
+	must(onesided_lookup(self.ctx, self.peer, KEY_NAME, &self.peer_key, NULL));
+}
+
+static void ours_settle(void)
+{
+	struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH, .peer = self.peer };
+
+	run(&flush, 0);
+}
+
+static void ours_close(void)
+{
+	onesided_close(self.ctx);
+}
+
+const struct transport ours = { ours_open, ours_settle, ours_close };
+
+static struct onesided_op transfer(const struct end *end, enum onesided_kind opcode)
+{
+	bool inward = opcode == ONESIDED_OP_GET;
+
+	return (struct onesided_op){
+		.opcode = opcode,
+		.peer = self.peer,
+		.key = self.peer_key,
+		.offset = inward ? 0 : end->inbox_offset,
+		.length = end->size,
+		.local = inward ? end->inbox_offset : 0,
+		.region = self.region,
+	};
+}
+
+void ours_put(const struct end *end, unsigned int count)
+{
+	struct onesided_op op = transfer(end, ONESIDED_OP_PUT);
+
+	while (count--)
+		run(&op, 0);
+}
+
+void ours_get(const struct end *end, unsigned int count)
+{
+	struct onesided_op op = transfer(end, ONESIDED_OP_GET);
+
+	while (count--)
+		run(&op, 0);
+}
+
+void ours_notify(const struct end *end, unsigned int count)
+{
+	struct onesided_op op = transfer(end, ONESIDED_OP_PUT);
+
+	op.flags = ONESIDED_F_NOTIFY;
+	if (end->role == TARGET)
+		await_event(ONESIDED_EVENT_PUT);
+	/* Each put but the target's last is answered by a notification. */
+	while (count--)
+		run(&op, count || end->role == INITIATOR);
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The table. tools/bench/run makes bench.tsv of its first six columns. */
+#include "report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "fail.h"
+
+/* Cuts a release such as "6.12.43+deb12-amd64" down to "6.12". */
+static void shorten_release(char *release)
+{
+	char *minor = strchr(release, '.');
+
+	if (minor)
+		minor[1 + strspn(minor + 1, "0123456789")] = '\0';
+}
+
+static double wanted_ratio(const struct row *row, const char *release)
+{
+	for (enum kernel kernel = 0; kernel < KERNELS; kernel++)
+		if (!strcmp(release, kernel_names[kernel]))
+			return row->wanted[kernel];
+	return REPORT;
+}
+
+static void print_number(int width, int decimals, double value)
+{
+	if (isnan(value))
+		printf(" %*s", width, "-");
+	else
+		printf(" %*.*f", width, decimals, value);
+}
+
+void report_header(void)
+{
+	printf("%-6s %-8s %10s %10s %-4s %6s %6s %-6s %7s %7s\n", "kernel", "row", side_names[OURS],
+	       side_names[OTHER], "unit", "ratio", "wanted", "met", "ours~%", "other~%");
+}
+
+void report_row(const struct row *row, const struct timing timings[SIDES])
+{
+	double ratio = timings[OURS].median / timings[OTHER].median;
+	const char *met = "-";
+	struct utsname host;
+	double wanted;
+
+	require(!uname(&host), "uname");
+	shorten_release(host.release);
+	wanted = wanted_ratio(row, host.release);
+	if (timings[OURS].crowded || timings[OTHER].crowded)
+		met = "busy";
+	else if (wanted != REPORT && !isnan(ratio))
+		met = ratio <= wanted ? "yes" : "no";
+
+	printf("%-6s %-8s", host.release, row->name);
+	for (enum side side = 0; side < SIDES; side++)
+		print_number(10, 2, timings[side].median * 1e6);
+	printf(" %-4s", "us");
+	print_number(6, 3, ratio);
+	print_number(6, 2, wanted == REPORT ? NAN : wanted);
+	printf(" %-6s", met);
+	for (enum side side = 0; side < SIDES; side++)
+		print_number(7, 0, timings[side].spread * 100);
+	putchar('\n');
+	require(!fflush(stdout), "stdout");
+}

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What is compared with what. docs/performance.md describes each row. */
+#include "rows.h"
+
+#include "ours.h"
+#include "verbs.h"
+
+#define MIB (1UL << 20)
+
+const char *const side_names[SIDES] = { "ours", "other" };
+const char *const kernel_names[KERNELS] = { "6.1", "6.12" };
+
+/* clang-format off */
+const struct row rows[] = {
+	{ "put8",    8,   TO_TARGET,    { { &ours, ours_put },    { &verbs, verbs_write } },  { 1.15, 1.3 } },
+	{ "get8",    8,   TO_INITIATOR, { { &ours, ours_get },    { &verbs, verbs_read } },   { 1.0,  1.3 } },
+	{ "notify8", 8,   PING_PONG,    { { &ours, ours_notify }, { &verbs, verbs_notify } }, { 1.3,  REPORT } },
+	{ "put1m",   MIB, TO_TARGET,    { { &ours, ours_put },    { &verbs, verbs_write } },  { 1.05, 1.1 } },
+	{ "get1m",   MIB, TO_INITIATOR, { { &ours, ours_get },    { &verbs, verbs_read } },   { 1.05, 1.1 } },
+	{ 0 },
+};
+/* clang-format on */

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef BENCH_ROWS_H
+#define BENCH_ROWS_H
+
+#include "end.h"
+
+enum side {
+	OURS,
+	OTHER,
+	SIDES
+};
+enum kernel {
+	LINUX_6_1,
+	LINUX_6_12,
+	KERNELS
+};
+
+enum row_flags {
+	/* Whose inbox must hold the other's outbox after a round. */
+	TO_TARGET = 1 << 0,
+	TO_INITIATOR = 1 << 1,
+	/* The target runs the work function too; otherwise it sleeps. */
+	ANSWERED = 1 << 2,
+	PING_PONG = TO_TARGET | TO_INITIATOR | ANSWERED,
+};
+
+struct contender {
+	const struct transport *transport;
+	work_fn *work;
+};
+
+/* As a wanted ratio: there is none. */
+#define REPORT 0
+
+struct row {
+	const char *name;
+	size_t size;
+	enum row_flags flags;
+	struct contender sides[SIDES];
+	/* The highest ratio of our time to the other's that is wanted. */
+	double wanted[KERNELS];
+};
+
+/* Ends with a row that has no name. */
+extern const struct row rows[];
+
+extern const char *const side_names[SIDES];
+extern const char *const kernel_names[KERNELS];
+
+#endif /* BENCH_ROWS_H */

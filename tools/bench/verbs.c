@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The baseline: libibverbs on a reliable connection, written for latency. It
+ * polls, builds each request once, sends small data inline, and asks for no
+ * completion that it does not need.
+ */
+#include "verbs.h"
+
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+#include "fail.h"
+#include "message.h"
+
+#define DEPTH 128
+#define INLINE_MAX 64
+/* Only a completion frees the send queue's slots, so some are needed. */
+#define SIGNAL_EVERY (DEPTH / 2)
+#define RETRIES 6
+
+struct remote_memory {
+	uint64_t address;
+	uint64_t rkey;
+};
+
+static struct {
+	/* Kept to the end: destroying it waits for its request to be answered. */
+	struct rdma_cm_id *listener;
+	struct rdma_cm_id *id;
+	struct ibv_mr *mr;
+	struct remote_memory peer;
+	uint64_t notifications_sent;
+} self;
+
+static void must(int error, const char *what)
+{
+	if (error) {
+		errno = error;
+		require(false, what);
+	}
+}
+
+static void post_send(struct ibv_send_wr *wr)
+{
+	struct ibv_send_wr *bad = NULL;
+
+	must(ibv_post_send(self.id->qp, wr, &bad), "ibv_post_send");
+}
+
+/* An immediate uses up a receive, but needs no buffer. */
+static void post_receive(void)
+{
+	struct ibv_recv_wr wr = { 0 };
+	struct ibv_recv_wr *bad = NULL;
+
+	must(ibv_post_recv(self.id->qp, &wr, &bad), "ibv_post_recv");
+}
+
+static void await_completion(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+	int polled;
+
+	do
+		polled = ibv_poll_cq(cq, 1, &wc);
+	while (!polled);
+	if (polled < 0)
+		fail("ibv_poll_cq failed");
+	if (wc.status != IBV_WC_SUCCESS)
+		fail("a completion says: %s", ibv_wc_status_str(wc.status));
+}
+
+/* Without an event channel, each call on the identifier waits for its result. */
+static struct rdma_cm_id *create_id(void)
+{
+	struct rdma_cm_id *id = NULL;
+
+	require(!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP), "rdma_create_id");
+	return id;
+}
+
+static void await_request(const struct end *end)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = end->address };
+
+	self.listener = create_id();
+	require(!rdma_bind_addr(self.listener, (struct sockaddr *)&address), "rdma_bind_addr");
+	require(!rdma_listen(self.listener, 1), "rdma_listen");
+	address.sin_port = rdma_get_src_port(self.listener);
+	message_send(end->partner, &address, sizeof(address));
+	require(!rdma_get_request(self.listener, &self.id), "rdma_get_request");
+}
+
+static void resolve(const struct end *end)
+{
+	const int timeout_ms = 10000;
+	struct sockaddr_in address;
+
+	message_receive(end->partner, &address, sizeof(address));
+	self.id = create_id();
+	require(!rdma_resolve_addr(self.id, NULL, (struct sockaddr *)&address, timeout_ms),
+		"rdma_resolve_addr");
+	require(!rdma_resolve_route(self.id, timeout_ms), "rdma_resolve_route");
+}
+
+/* librdmacm supplies the domain, and two completion queues that stay unarmed. */
+static void create_queue_pair(void)
+{
+	struct ibv_qp_init_attr attr = {
+		.qp_type = IBV_QPT_RC,
+		.cap = { .max_send_wr = DEPTH,
+			 .max_recv_wr = DEPTH,
+			 .max_send_sge = 1,
+			 .max_recv_sge = 1,
+			 .max_inline_data = INLINE_MAX },
+	};
+
+	require(!rdma_create_qp(self.id, NULL, &attr), "rdma_create_qp");
+	/* The initiator of a ping-pong replaces a receive before it uses one. */
+	for (int i = 0; i < DEPTH - 1; i++)
+		post_receive();
+}
+
+static void share_memory(const struct end *end)
+{
+	struct remote_memory mine = { .address = (uintptr_t)end->memory };
+
+	self.mr = ibv_reg_mr(self.id->pd, end->memory, end->memory_length,
+			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
+				     IBV_ACCESS_REMOTE_WRITE);
+	require(self.mr, "ibv_reg_mr");
+	mine.rkey = self.mr->rkey;
+	message_send(end->partner, &mine, sizeof(mine));
+	message_receive(end->partner, &self.peer, sizeof(self.peer));
+}
+
+static void verbs_open(const struct end *end)
+{
+	struct rdma_conn_param param = {
+		.responder_resources = RDMA_MAX_RESP_RES,
+		.initiator_depth = RDMA_MAX_INIT_DEPTH,
+		.retry_count = RETRIES,
+		.rnr_retry_count = RETRIES,
+	};
+
+	if (end->role == TARGET) {
+		await_request(end);
+		create_queue_pair();
+		require(!rdma_accept(self.id, &param), "rdma_accept");
+	} else {
+		resolve(end);
+		create_queue_pair();
+		require(!rdma_connect(self.id, &param), "rdma_connect");
+	}
+	share_memory(end);
+}
+
+static void verbs_close(void)
+{
+	rdma_destroy_qp(self.id);
+	ibv_dereg_mr(self.mr);
+	rdma_destroy_id(self.id);
+	if (self.listener)
+		rdma_destroy_id(self.listener);
+}
+
+const struct transport verbs = { verbs_open, NULL, verbs_close };
+
+/* The request points to @sge, which this fills in. */
+static struct ibv_send_wr transfer(const struct end *end, enum ibv_wr_opcode opcode,
+				   struct ibv_sge *sge)
+{
+	bool inward = opcode == IBV_WR_RDMA_READ;
+	struct ibv_send_wr wr = {
+		.sg_list = sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.wr.rdma = { self.peer.address, (uint32_t)self.peer.rkey },
+	};
+
+	*sge = (struct ibv_sge){ (uintptr_t)end->memory, (uint32_t)end->size, self.mr->lkey };
+	if (inward)
+		sge->addr += end->inbox_offset;
+	else
+		wr.wr.rdma.remote_addr += end->inbox_offset;
+	if (!inward && end->size <= INLINE_MAX)
+		wr.send_flags = IBV_SEND_INLINE;
+	return wr;
+}
+
+static void repeat(const struct end *end, enum ibv_wr_opcode opcode, unsigned int count)
+{
+	struct ibv_sge sge;
+	struct ibv_send_wr wr = transfer(end, opcode, &sge);
+
+	wr.send_flags |= IBV_SEND_SIGNALED;
+	while (count--) {
+		post_send(&wr);
+		await_completion(self.id->send_cq);
+	}
+}
+
+void verbs_write(const struct end *end, unsigned int count)
+{
+	repeat(end, IBV_WR_RDMA_WRITE, count);
+}
+
+void verbs_read(const struct end *end, unsigned int count)
+{
+	repeat(end, IBV_WR_RDMA_READ, count);
+}
+
+/* A completion is taken half a period after its request, so none is waited for. */
+static void post_notification(struct ibv_send_wr *wr)
+{
+	uint64_t phase = self.notifications_sent++ % SIGNAL_EVERY;
+
+	if (phase)
+		wr->send_flags &= ~IBV_SEND_SIGNALED;
+	else
+		wr->send_flags |= IBV_SEND_SIGNALED;
+	post_send(wr);
+	if (phase == SIGNAL_EVERY / 2)
+		await_completion(self.id->send_cq);
+}
+
+void verbs_notify(const struct end *end, unsigned int count)
+{
+	struct ibv_sge sge;
+	struct ibv_send_wr wr = transfer(end, IBV_WR_RDMA_WRITE_WITH_IMM, &sge);
+
+	while (count--) {
+		if (end->role == TARGET)
+			await_completion(self.id->recv_cq);
+		post_notification(&wr);
+		/* Replaced while the other end is busy; the queue has spares. */
+		post_receive();
+		if (end->role == INITIATOR)
+			await_completion(self.id->recv_cq);
+	}
+}

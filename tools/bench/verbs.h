@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef BENCH_VERBS_H
+#define BENCH_VERBS_H
+
+#include "end.h"
+
+extern const struct transport verbs;
+
+work_fn verbs_write;
+work_fn verbs_read;
+work_fn verbs_notify;
+
+#endif /* BENCH_VERBS_H */
