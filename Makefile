@@ -79,7 +79,7 @@ $(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
 		tmp=$$(mktemp -d); trap 'rm -r "$$tmp"' EXIT; \
 		ln -s "$$dir" "$$tmp/onesided"; dir=$$tmp/onesided;; \
 	esac; \
-	$(MAKE) -C "$(KDIR)" M="$$dir" KCPPFLAGS='$(VERSION_FLAG)' modules; \
+	$(MAKE) -C "$(KDIR)" M="$$dir" modules; \
 	mv $(@D)/.started $@
 
 # These are not sub-makes: what they build must not see this make's variables.

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+
+obj-m := onesided.o
+
+onesided-y := $(addprefix kmod/, \
+	main.o device.o call.o context.o dispatch.o \
+	op/rma.o op/notify.o op/flush.o op/lookup.o \
+	queue/ring.o queue/inbox.o queue/request.o queue/queue.o \
+	queue/submit.o queue/wait.o \
+	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o \
+	peer/peer.o peer/admit.o peer/proof.o peer/listener.o peer/frame.o \
+	peer/flow.o peer/progress.o \
+	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o)
+
+# $(call os-feature,NAME,pattern,header) defines OS_HAVE_NAME for kmod/compat.h.
+os-feature = $(shell grep -Eqs '$(2)' $(srctree)/include/$(3) && echo -DOS_HAVE_$(1))
+
+ccflags-y := -I$(src)/kmod -I$(src)/uapi -include $(src)/kmod/compat.h
+ccflags-y += -DONESIDED_VERSION='"$(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*/\1/p' $(src)/dkms.conf)"'
+ccflags-y += $(call os-feature,VM_FLAGS_SET,void vm_flags_set,linux/mm.h)
+ccflags-y += $(call os-feature,EVENTFD_SIGNAL_COUNT,eventfd_signal.struct eventfd_ctx .ctx. __u64,linux/eventfd.h)

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Included before every source file. The module is written for the newest
+ * kernel that it supports, and this supplies what older ones lack. Kbuild finds
+ * each feature in the kernel's headers, since distributions backport.
+ */
+#ifndef OS_COMPAT_H
+#define OS_COMPAT_H
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/eventfd.h>
+#include <linux/mm.h>
+
+#ifndef OS_HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#ifdef OS_HAVE_EVENTFD_SIGNAL_COUNT
+#define eventfd_signal(ctx) eventfd_signal(ctx, 1)
+#endif
+
+#endif

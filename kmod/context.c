@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/cred.h>
+#include <linux/nospec.h>
+#include <linux/nsproxy.h>
+#include <linux/random.h>
+#include <linux/sched/user.h>
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+
+#include "call.h"
+#include "context.h"
+#include "mem/key.h"
+#include "peer/listener.h"
+#include "peer/peer.h"
+#include "queue/queue.h"
+
+static const struct {
+	u32 min, max, initial;
+} option_ranges[OS_OPTIONS] = {
+	[ONESIDED_OPT_DEADLINE_MS] = { OS_MIN_DEADLINE_MS, 3600000, 5000 },
+	[ONESIDED_OPT_SPIN_US] = { 0, 10000, 200 },
+};
+
+long os_context_option_ioctl(struct os_call *call)
+{
+	struct onesided_cmd_option *cmd = &call->cmd.option;
+	struct os_context *ctx = call->object;
+	u32 option;
+
+	if (cmd->flags & ~ONESIDED_OPTION_SET || cmd->reserved ||
+	    cmd->option >= OS_OPTIONS)
+		return -EOPNOTSUPP;
+	option = array_index_nospec(cmd->option, OS_OPTIONS);
+	if (!cmd->flags) {
+		cmd->value = os_option(ctx, option);
+		return os_call_respond(call);
+	}
+	if (cmd->value < option_ranges[option].min ||
+	    cmd->value > option_ranges[option].max)
+		return -EINVAL;
+	WRITE_ONCE(ctx->options[option], cmd->value);
+	return 0;
+}
+
+void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
+{
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	void *memory = kzalloc(size, OS_GFP_ATOMIC);
+
+	set_active_memcg(old);
+	return memory;
+}
+
+/*
+ * Submitters are shut out first, so no request starts. Every request has ended
+ * and every key been given back once the peers are gone, which also lets the
+ * ioctls that wait for those return. Only then can the memory go.
+ */
+static void end_work(struct work_struct *work)
+{
+	struct os_context *ctx = container_of(work, typeof(*ctx), end_work);
+
+	os_queues_shut(ctx);
+	os_peers_close(ctx);
+	down_write(&ctx->life);
+	os_keys_exit(ctx);
+	os_regions_exit(ctx);
+	up_write(&ctx->life);
+	set_bit(1, &ctx->closed);
+	wake_up_all(&ctx->settled);
+	os_rings_hang_up(ctx);
+	os_context_put(ctx);
+}
+
+void os_context_close(struct os_context *ctx)
+{
+	if (test_and_set_bit(0, &ctx->closed))
+		return;
+	/* Not left to the work: the ports are free once the process is gone. */
+	os_listeners_close(ctx);
+	os_context_get(ctx);
+	queue_work(os_reaper_wq, &ctx->end_work);
+}
+
+/* The descriptor may live on in a child; the context does not. */
+static void address_space_ended(struct mmu_notifier *notifier,
+				struct mm_struct *mm)
+{
+	struct os_context *ctx = container_of(notifier, typeof(*ctx), notifier);
+
+	if (kref_get_unless_zero(&ctx->ref)) {
+		os_context_close(ctx);
+		os_context_put(ctx);
+	}
+}
+
+static void free_notifier(struct mmu_notifier *notifier)
+{
+	kfree(container_of(notifier, struct os_context, notifier));
+}
+
+static const struct mmu_notifier_ops notifier_ops = {
+	.release = address_space_ended,
+	.free_notifier = free_notifier,
+};
+
+struct os_context *os_context_open(void)
+{
+	struct os_context *ctx;
+	unsigned int i;
+	int err;
+
+	if (!current->mm)
+		return ERR_PTR(-EPERM);
+	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
+	if (!ctx)
+		return ERR_PTR(-ENOMEM);
+	for (i = 0; i < OS_OPTIONS; i++)
+		ctx->options[i] = option_ranges[i].initial;
+	xa_init_flags(&ctx->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->peers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->listeners, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	os_events_init(&ctx->events);
+	mutex_init(&ctx->admit);
+	INIT_LIST_HEAD(&ctx->all_peers);
+	spin_lock_init(&ctx->keys_lock);
+	get_random_bytes(&ctx->key_order, sizeof(ctx->key_order));
+	INIT_LIST_HEAD(&ctx->all_regions);
+	INIT_LIST_HEAD(&ctx->revoked_keys);
+	mutex_init(&ctx->queues_lock);
+	INIT_LIST_HEAD(&ctx->queues);
+	INIT_LIST_HEAD(&ctx->rings);
+	init_rwsem(&ctx->life);
+	init_waitqueue_head(&ctx->settled);
+	INIT_WORK(&ctx->end_work, end_work);
+	kref_init(&ctx->ref);
+
+	/* The notifier holds the mm_struct, but not the address space. */
+	ctx->mm = current->mm;
+	ctx->notifier.ops = &notifier_ops;
+	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
+	if (err) {
+		kfree(ctx);
+		return ERR_PTR(err);
+	}
+	ctx->net = get_net(current->nsproxy->net_ns);
+	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
+	ctx->user = get_uid(current_user());
+	return ctx;
+}
+
+static void context_free(struct kref *ref)
+{
+	struct os_context *ctx = container_of(ref, struct os_context, ref);
+
+	os_events_exit(&ctx->events);
+	xa_destroy(&ctx->regions);
+	xa_destroy(&ctx->peers);
+	xa_destroy(&ctx->listeners);
+	free_uid(ctx->user);
+	mem_cgroup_put(ctx->memcg);
+	put_net(ctx->net);
+	mmu_notifier_put(&ctx->notifier);
+}
+
+void os_context_put(struct os_context *ctx)
+{
+	kref_put(&ctx->ref, context_free);
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A context is one open of /dev/onesided, and owns everything made through it.
+ *
+ * Lock order, outermost first:
+ *
+ *   os_context.life
+ *     os_context.queues_lock
+ *       os_queue.mutex
+ *     a link's own lock, which it holds around its events
+ *       os_context.admit
+ *         os_peer.lock
+ *           os_context.keys_lock
+ *           os_events.lock
+ *             os_ring.lock
+ */
+#ifndef OS_CONTEXT_H
+#define OS_CONTEXT_H
+
+#include <linux/memcontrol.h>
+#include <linux/mmu_notifier.h>
+#include <linux/rbtree.h>
+#include <linux/sched/mm.h>
+#include <linux/siphash.h>
+#include <linux/xarray.h>
+
+#include "queue/inbox.h"
+
+#define OS_MAX_PEERS		4096
+#define OS_MAX_HALF_OPEN	1024
+#define OS_MAX_LISTENERS	16
+#define OS_MAX_REGIONS		(1U << 20)
+#define OS_MAX_KEYS		(1U << 20)
+
+#define OS_MIN_DEADLINE_MS	200
+#define OS_OPTIONS		(ONESIDED_OPT_SPIN_US + 1)
+#define OS_EPITAPHS		256
+
+/* For work done for a peer, which cannot sleep and is bounded by count. */
+#define OS_GFP_ATOMIC		(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+
+struct os_context {
+	/* Read-mostly. */
+	struct mm_struct *mm;
+	struct net *net;
+	struct mem_cgroup *memcg;
+	struct user_struct *user;
+	u32 options[OS_OPTIONS];
+	struct xarray regions;
+	struct xarray peers;		/* written under @admit, read under RCU */
+	unsigned long closed;		/* bits 0 and 1, each set once */
+	bool orderly;			/* by ioctl, not by the end of the process */
+
+	struct os_events events ____cacheline_aligned;
+
+	/* Guards who is connected, and who may be. */
+	struct mutex admit ____cacheline_aligned;
+	struct list_head all_peers;
+	struct xarray listeners;
+	u32 next_peer, next_listener;
+	u32 nr_listeners;
+	atomic_t nr_half_open;		/* rises only under the mutex */
+	/* Why the last few peers went down, by handle. */
+	struct {
+		u32 handle;
+		int cause;
+	} epitaphs[OS_EPITAPHS];
+
+	/* Guards the keys, their grants, and the lists of regions and keys. */
+	spinlock_t keys_lock;
+	struct rb_root keys, names;
+	siphash_key_t key_order;
+	struct list_head all_regions, revoked_keys;
+	u32 nr_keys, nr_regions, next_region;
+
+	/* Guards the list of queues. */
+	struct mutex queues_lock;
+	struct list_head queues;
+	struct list_head rings;		/* under events.lock */
+
+	/* Ioctls on the context read-lock this, and so hold off its end. */
+	struct rw_semaphore life;
+	/* Woken at the end of a peer, a closing queue's request, or the context. */
+	wait_queue_head_t settled;
+	struct mmu_notifier notifier;
+	struct work_struct end_work;
+	struct kref ref;
+};
+
+/* Runs what waits for nothing but the hardware. */
+extern struct workqueue_struct *os_wq;
+/* Runs the ends of contexts and queues, which wait for work in @os_wq. */
+extern struct workqueue_struct *os_reaper_wq;
+
+static inline bool os_context_closed(const struct os_context *ctx)
+{
+	return test_bit(0, &ctx->closed);
+}
+
+/* Whether it is closed, and its last entry has been written. */
+static inline bool os_context_ended(const struct os_context *ctx)
+{
+	return test_bit(1, &ctx->closed);
+}
+
+static inline u32 os_option(const struct os_context *ctx,
+			    enum onesided_option option)
+{
+	return READ_ONCE(ctx->options[option]);
+}
+
+static inline struct os_context *os_context_get(struct os_context *ctx)
+{
+	kref_get(&ctx->ref);
+	return ctx;
+}
+
+struct os_call;
+
+struct os_context *os_context_open(void);
+void os_context_close(struct os_context *ctx);
+void os_context_put(struct os_context *ctx);
+/* A zeroed allocation for a peer's sake, charged to the opener. */
+void *os_context_alloc_atomic(struct os_context *ctx, size_t size);
+long os_context_option_ioctl(struct os_call *call);
+
+#endif

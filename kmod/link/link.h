@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A link carries frames and direct transfers between two contexts, reliably
+ * and in order. It knows nothing of what they mean.
+ */
+#ifndef OS_LINK_H
+#define OS_LINK_H
+
+#include <linux/onesided.h>
+
+#include "span.h"
+
+#define OS_FRAME_SIZE		4096
+/* Frames that each end is ready to receive. */
+#define OS_LINK_FRAMES		16
+/* What an InfiniBand connection request has room for. */
+#define OS_LINK_GREETING	56
+
+struct net;
+struct os_link;
+
+/* Pages that the other end may reach directly, from offset_in_page() on. */
+struct os_link_window {
+	u32 token;
+};
+
+/*
+ * What a link tells its owner. The first four may sleep, never run at the same
+ * time, and stop with os_link_ops.stop().
+ */
+struct os_link_events {
+	/* The route is known: call prepare(), and write the greeting. */
+	int (*routed)(void *owner, struct os_link *link, void *greeting);
+	void (*accepted)(void *owner, struct os_link *link, const void *answer,
+			 size_t length);
+	void (*rejected)(void *owner, struct os_link *link, const void *answer,
+			 size_t length);
+	void (*failed)(void *owner, struct os_link *link, int cause);
+	/* poll() has something to do. Called from any context. */
+	void (*wake)(void *owner);
+	/* From poll(). Nothing changes the frame until this returns. */
+	void (*frame)(void *owner, const void *frame, size_t length);
+};
+
+struct os_link_ops {
+	/* Set-up and teardown, in this order. All may sleep. */
+	int (*prepare)(struct os_link *link);
+	/* Accepting prepares and starts the link; either consumes a request. */
+	int (*accept)(struct os_link *link, const void *answer, size_t length);
+	void (*reject)(struct os_link *link, const void *answer, size_t length);
+	/* Ends the traffic of a started link; poll() it until it is drained. */
+	void (*shut)(struct os_link *link);
+	/* On return the link touches no memory and tells its owner nothing. */
+	void (*stop)(struct os_link *link);
+	/* Every window must have been unmapped. */
+	void (*free)(struct os_link *link);
+
+	/* These two may sleep, and may run beside the data path. */
+	struct os_link_window *(*map)(struct os_link *link,
+				      const struct os_span *span,
+				      unsigned int rights);
+	/* Its expose() must have completed, or the link have stopped. */
+	void (*unmap)(struct os_link *link, struct os_link_window *window);
+
+	/*
+	 * The data path of a started link. The owner serialises these, with
+	 * bottom halves off. Each piece of work takes the next number in
+	 * os_link.posted, and leaves at the next commit() at the latest.
+	 */
+	/* The next frame's buffer, or NULL while there is no room. */
+	void *(*open_frame)(struct os_link *link);
+	void (*send_frame)(struct os_link *link, size_t length);
+	/* Moves the start of @local; returns how much, or 0 for no room. */
+	long (*transfer)(struct os_link *link, const struct os_span *local,
+			 u32 token, u64 address, bool read);
+	/* Opens the window to work that the other end posts after this. */
+	bool (*expose)(struct os_link *link, struct os_link_window *window);
+	void (*commit)(struct os_link *link);
+	/* Delivers frames and advances os_link.completed; says if it did. */
+	bool (*poll)(struct os_link *link);
+	/*
+	 * Asks for a wake at the next frame and, with @work, at the next
+	 * completed work. Returns true if poll() is due already.
+	 */
+	bool (*arm)(struct os_link *link, bool work);
+};
+
+struct os_link {
+	const struct os_link_ops *ops;
+	const struct os_link_events *events;
+	void *owner;
+
+	u64 posted;
+	u64 completed;		/* all work up to this number has succeeded */
+	u64 bytes_posted;	/* by transfer() */
+	u64 bytes_completed;
+	int error;		/* why the data path broke */
+	bool read_completed;	/* a sign of life; the owner clears it */
+	bool drained;		/* after shut(): no frame is left to deliver */
+	bool started;		/* set by the owner, in accepted() */
+
+	/* Whether a frame that has completed has reached the other host. */
+	bool acknowledges;
+	u8 window_shift;	/* a window spans at most this many address bits */
+	unsigned int deadline_ms;
+	struct onesided_address local, remote;
+	int obstacle;		/* why a request cannot be accepted, or 0 */
+};
+
+struct os_port;
+
+struct os_port_events {
+	/*
+	 * A connection request; may sleep. Either reject it, and return false,
+	 * or set the link's events and owner, accept it and return true: then
+	 * the link is the owner's to stop and free, even if accepting failed.
+	 */
+	bool (*request)(void *owner, struct os_link *link, const void *greeting,
+			size_t length);
+	/* The port's device is going away, which waits for os_port_close(). */
+	void (*failed)(void *owner);
+};
+
+/* The link is silent until it is dialled. */
+struct os_link *os_link_create(struct net *net,
+			       const struct onesided_address *remote,
+			       unsigned int deadline_ms,
+			       const struct os_link_events *events, void *owner);
+int os_link_dial(struct os_link *link);
+
+/* Binds with the caller's privileges, and fills in a port that was 0. */
+struct os_port *os_port_open(struct net *net, struct onesided_address *address,
+			     const struct os_port_events *events, void *owner);
+/* On return no event is running, and the port number is free. */
+void os_port_close(struct os_port *port);
+
+int os_links_init(void);
+void os_links_exit(void);
+
+#endif

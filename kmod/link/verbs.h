@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The verbs link: what its files share. */
+#ifndef OS_LINK_VERBS_H
+#define OS_LINK_VERBS_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include "link/link.h"
+
+/* Slots for send work. One stays free, so that rxe's queue is no larger. */
+#define OS_VERBS_SLOTS		64
+#define OS_VERBS_SGES		16
+#define OS_VERBS_INLINE		256
+#define OS_VERBS_PIECE		SZ_256K
+/* On iWARP the buffer of a read needs an MR of its own. */
+#define OS_VERBS_SINKS		8
+#define OS_VERBS_SINK_PAGES	(OS_VERBS_PIECE / PAGE_SIZE + 1)
+
+enum os_verbs_kind {
+	OS_VERBS_FRAME,
+	OS_VERBS_WRITE,
+	OS_VERBS_READ,
+	OS_VERBS_REGISTER,
+};
+
+struct os_verbs_work {
+	union {
+		struct ib_send_wr wr;
+		struct ib_rdma_wr rdma;
+		struct ib_reg_wr reg;
+	};
+	u32 bytes;
+	u8 kind;		/* enum os_verbs_kind */
+	u8 mapped;		/* how many of sge[] hold a DMA mapping */
+	bool done;
+	struct ib_sge sink;
+	struct ib_sge sge[OS_VERBS_SGES];
+};
+
+struct os_verbs_buffer {
+	void *data;
+	u64 dma;
+};
+
+struct os_verbs {
+	struct os_link link;
+
+	/* The data path, serialised by the owner. */
+	struct ib_device *device;	/* held registered, once prepared */
+	struct ib_qp *qp;
+	struct ib_cq *send_cq, *recv_cq;
+	struct ib_send_wr *chain, *chain_last;	/* not yet committed */
+	struct os_verbs_work *works;
+	u32 lkey;
+	u32 max_inline, max_write_sges, max_read_sges;
+	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
+	u32 frames_sent, frames_completed;
+	u32 sinks_taken, sinks_returned;
+	u32 receives;			/* posted, and not yet polled */
+	bool iwarp;
+	bool send_failed;		/* no later success counts */
+	bool send_armed, recv_armed;	/* cleared by the interrupt */
+	struct os_verbs_buffer tx[OS_LINK_FRAMES], rx[OS_LINK_FRAMES];
+	struct ib_mr *sinks[OS_VERBS_SINKS];
+	struct scatterlist sink_list[OS_VERBS_SGES];
+	struct ib_wc wc[OS_LINK_FRAMES];
+
+	struct ib_pd *pd;
+	struct rdma_cm_id *id;
+	struct rdma_conn_param offer;	/* of the request; its data is gone */
+	/* Held around each event that may sleep, and guards @detached. */
+	struct mutex gate;
+	bool detached;
+	struct work_struct connect_work, free_work;
+};
+
+static inline struct os_verbs *to_verbs(struct os_link *link)
+{
+	return container_of(link, struct os_verbs, link);
+}
+
+/* verbs_qp.c */
+int os_verbs_prepare(struct os_link *link);
+void os_verbs_destroy_queues(struct os_verbs *verbs);
+void os_verbs_release(struct os_verbs *verbs);
+
+/* verbs_io.c */
+struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
+					enum os_verbs_kind kind, u32 bytes);
+bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works);
+void os_verbs_unmap_work(struct os_verbs *verbs, struct os_verbs_work *work);
+int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index);
+void *os_verbs_open_frame(struct os_link *link);
+void os_verbs_send_frame(struct os_link *link, size_t length);
+long os_verbs_transfer(struct os_link *link, const struct os_span *local,
+		       u32 token, u64 address, bool read);
+void os_verbs_commit(struct os_link *link);
+bool os_verbs_poll(struct os_link *link);
+bool os_verbs_arm(struct os_link *link, bool work);
+
+/* verbs_mr.c */
+struct os_link_window *os_verbs_map(struct os_link *link,
+				    const struct os_span *span,
+				    unsigned int rights);
+void os_verbs_unmap(struct os_link *link, struct os_link_window *window);
+bool os_verbs_expose(struct os_link *link, struct os_link_window *window);
+
+#endif

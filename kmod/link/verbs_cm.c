@@ -1,0 +1,439 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Making and ending verbs links, through rdma_cm. */
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <rdma/ib_cm.h>
+
+#include "link/verbs.h"
+
+#define MAX_READS	16
+/* The owner's heartbeat finds a dead peer, so the adapter may keep trying. */
+#define RETRIES		7
+
+struct os_port {
+	struct rdma_cm_id *id;
+	const struct os_port_events *events;
+	void *owner;
+};
+
+/* siw's connect blocks for as long as TCP's, so nothing else waits here. */
+static struct workqueue_struct *verbs_wq;
+
+static void to_sockaddr(struct sockaddr_storage *storage,
+			const struct onesided_address *address)
+{
+	struct sockaddr_in6 *in6 = (struct sockaddr_in6 *)storage;
+	struct sockaddr_in *in = (struct sockaddr_in *)storage;
+
+	memset(storage, 0, sizeof(*storage));
+	storage->ss_family = address->family;
+	if (address->family == AF_INET) {
+		in->sin_port = htons(address->port);
+		memcpy(&in->sin_addr, address->ip, sizeof(in->sin_addr));
+	} else {
+		in6->sin6_port = htons(address->port);
+		in6->sin6_scope_id = address->scope_id;
+		memcpy(&in6->sin6_addr, address->ip, sizeof(in6->sin6_addr));
+	}
+}
+
+static void from_sockaddr(struct onesided_address *address,
+			  const struct sockaddr_storage *storage)
+{
+	const struct sockaddr_in6 *in6 = (const struct sockaddr_in6 *)storage;
+	const struct sockaddr_in *in = (const struct sockaddr_in *)storage;
+
+	*address = (struct onesided_address){ .family = AF_INET };
+	if (storage->ss_family == AF_INET) {
+		address->port = ntohs(in->sin_port);
+		memcpy(address->ip, &in->sin_addr, sizeof(in->sin_addr));
+	} else if (ipv6_addr_v4mapped(&in6->sin6_addr)) {
+		address->port = ntohs(in6->sin6_port);
+		memcpy(address->ip, &in6->sin6_addr.s6_addr32[3],
+		       sizeof(in->sin_addr));
+	} else {
+		address->family = AF_INET6;
+		address->port = ntohs(in6->sin6_port);
+		memcpy(address->ip, &in6->sin6_addr, sizeof(in6->sin6_addr));
+		if (ipv6_addr_type(&in6->sin6_addr) & IPV6_ADDR_LINKLOCAL)
+			address->scope_id = in6->sin6_scope_id;
+	}
+}
+
+static void learn_addresses(struct os_verbs *verbs)
+{
+	from_sockaddr(&verbs->link.local, &verbs->id->route.addr.src_addr);
+	from_sockaddr(&verbs->link.remote, &verbs->id->route.addr.dst_addr);
+}
+
+/* Sets the timers, and returns the parameters to connect or accept with. */
+static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
+				   size_t length)
+{
+	const struct ib_device_attr *limits = &verbs->device->attrs;
+	/* The timer's unit is 4.096 us: let the retries span the deadline. */
+	unsigned int timeout = order_base_2(verbs->link.deadline_ms * 250 /
+					    (RETRIES + 1) + 1) - 1;
+
+	if (!verbs->iwarp) {
+		/* rxe never counts seven retries down, and may try sooner. */
+		if (ib_uses_virt_dma(verbs->device))
+			timeout = min(timeout, 14U);
+		rdma_set_ack_timeout(verbs->id, timeout);
+		rdma_set_min_rnr_timer(verbs->id, IB_RNR_TIMER_000_64);
+	}
+	return (struct rdma_conn_param){
+		.private_data = data,
+		.private_data_len = length,
+		.responder_resources = min(limits->max_qp_rd_atom, MAX_READS),
+		.initiator_depth = min(limits->max_qp_init_rd_atom, MAX_READS),
+		.retry_count = RETRIES,
+		.rnr_retry_count = RETRIES,
+	};
+}
+
+static void report_failure(struct os_verbs *verbs, int cause)
+{
+	lockdep_assert_held(&verbs->gate);
+	if (!verbs->detached)
+		verbs->link.events->failed(verbs->link.owner, &verbs->link,
+					   cause);
+}
+
+static int dial_cause(int status)
+{
+	switch (status) {
+	case -ENODEV:
+	case -EADDRNOTAVAIL:
+		return -ENODEV;
+	case -ECONNREFUSED:
+	case -ENOMEM:
+		return status;
+	default:
+		return -EHOSTUNREACH;
+	}
+}
+
+static void connect_work(struct work_struct *work)
+{
+	struct os_verbs *verbs = container_of(work, typeof(*verbs),
+					      connect_work);
+	struct os_link *link = &verbs->link;
+	u8 greeting[OS_LINK_GREETING];
+	struct rdma_conn_param param;
+	int err = -ECANCELED;
+
+	mutex_lock(&verbs->gate);
+	if (!verbs->detached) {
+		learn_addresses(verbs);
+		err = link->events->routed(link->owner, link, greeting);
+	}
+	mutex_unlock(&verbs->gate);
+
+	if (!err) {
+		param = tune(verbs, greeting, sizeof(greeting));
+		err = rdma_connect(verbs->id, &param);
+		if (!err)
+			return;
+		err = dial_cause(err);
+	}
+	mutex_lock(&verbs->gate);
+	report_failure(verbs, err);
+	mutex_unlock(&verbs->gate);
+}
+
+static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
+{
+	struct os_link *link = &verbs->link;
+	const void *data;
+	u8 length = 0;
+	int err;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		err = rdma_resolve_route(verbs->id, link->deadline_ms);
+		if (err)
+			report_failure(verbs, dial_cause(err));
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		queue_work(verbs_wq, &verbs->connect_work);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (!link->started)
+			link->events->accepted(link->owner, link,
+					       event->param.conn.private_data,
+					       event->param.conn.private_data_len);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		data = rdma_consumer_reject_data(verbs->id, event, &length);
+		link->events->rejected(link->owner, link, data, length);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		report_failure(verbs, dial_cause(event->status));
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		report_failure(verbs, link->started ? -ECONNRESET :
+						      -EHOSTUNREACH);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		report_failure(verbs, -ECONNRESET);
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		report_failure(verbs, -ENETDOWN);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Always returns 0: anything else would have the CM destroy the ID. */
+static int link_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct os_verbs *verbs = id->context;
+
+	mutex_lock(&verbs->gate);
+	if (!verbs->detached)
+		handle_event(verbs, event);
+	mutex_unlock(&verbs->gate);
+	return 0;
+}
+
+static int verbs_accept(struct os_link *link, const void *answer, size_t length)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	struct rdma_conn_param param;
+	int err;
+
+	err = os_verbs_prepare(link);
+	if (err)
+		return err;
+	param = tune(verbs, answer, length);
+	param.responder_resources = min(param.responder_resources,
+					verbs->offer.responder_resources);
+	param.initiator_depth = min(param.initiator_depth,
+				    verbs->offer.initiator_depth);
+	if (rdma_accept(verbs->id, &param))
+		return -ECONNRESET;
+	link->started = true;
+	return 0;
+}
+
+static void verbs_reject(struct os_link *link, const void *answer,
+			 size_t length)
+{
+	rdma_reject(to_verbs(link)->id, answer, length,
+		    IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+static void verbs_shut(struct os_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct os_verbs *verbs = to_verbs(link);
+
+	rdma_disconnect(verbs->id);
+	/* iWARP's disconnect is a graceful one, which waits for the peer. */
+	if (verbs->iwarp)
+		ib_modify_qp(verbs->qp, &attr, IB_QP_STATE);
+}
+
+/*
+ * A link that never started has been given no memory and has armed nothing, so
+ * its ID, which may be stuck in a connect, can wait for free_work().
+ */
+static void verbs_stop(struct os_link *link)
+{
+	struct os_verbs *verbs = to_verbs(link);
+
+	mutex_lock(&verbs->gate);
+	verbs->detached = true;
+	mutex_unlock(&verbs->gate);
+	if (link->started) {
+		flush_work(&verbs->connect_work);
+		os_verbs_destroy_queues(verbs);
+	}
+}
+
+static void free_work(struct work_struct *work)
+{
+	struct os_verbs *verbs = container_of(work, typeof(*verbs), free_work);
+
+	if (verbs->id) {
+		cancel_work_sync(&verbs->connect_work);
+		os_verbs_destroy_queues(verbs);
+	}
+	os_verbs_release(verbs);
+	kfree(verbs);
+}
+
+static void verbs_free(struct os_link *link)
+{
+	struct os_verbs *verbs = to_verbs(link);
+
+	if (verbs->id)
+		queue_work(verbs_wq, &verbs->free_work);
+	else
+		free_work(&verbs->free_work);
+}
+
+static const struct os_link_ops verbs_ops = {
+	.prepare = os_verbs_prepare,
+	.accept = verbs_accept,
+	.reject = verbs_reject,
+	.shut = verbs_shut,
+	.stop = verbs_stop,
+	.free = verbs_free,
+	.map = os_verbs_map,
+	.unmap = os_verbs_unmap,
+	.open_frame = os_verbs_open_frame,
+	.send_frame = os_verbs_send_frame,
+	.transfer = os_verbs_transfer,
+	.expose = os_verbs_expose,
+	.commit = os_verbs_commit,
+	.poll = os_verbs_poll,
+	.arm = os_verbs_arm,
+};
+
+static struct os_verbs *verbs_alloc(void)
+{
+	struct os_verbs *verbs = kzalloc(sizeof(*verbs), GFP_KERNEL_ACCOUNT);
+
+	if (!verbs)
+		return NULL;
+	verbs->link.ops = &verbs_ops;
+	mutex_init(&verbs->gate);
+	INIT_WORK(&verbs->connect_work, connect_work);
+	INIT_WORK(&verbs->free_work, free_work);
+	return verbs;
+}
+
+struct os_link *os_link_create(struct net *net,
+			       const struct onesided_address *remote,
+			       unsigned int deadline_ms,
+			       const struct os_link_events *events, void *owner)
+{
+	struct os_verbs *verbs = verbs_alloc();
+
+	if (!verbs)
+		return NULL;
+	verbs->link.remote = *remote;
+	verbs->link.deadline_ms = deadline_ms;
+	verbs->link.events = events;
+	verbs->link.owner = owner;
+	verbs->id = rdma_create_id(net, link_handler, verbs, RDMA_PS_TCP,
+				   IB_QPT_RC);
+	if (IS_ERR(verbs->id)) {
+		kfree(verbs);
+		return NULL;
+	}
+	return &verbs->link;
+}
+
+int os_link_dial(struct os_link *link)
+{
+	struct sockaddr_storage remote;
+	int err;
+
+	to_sockaddr(&remote, &link->remote);
+	err = rdma_resolve_addr(to_verbs(link)->id, NULL,
+				(struct sockaddr *)&remote, link->deadline_ms);
+	return err ? dial_cause(err) : 0;
+}
+
+/* The dialler chooses the path's MTU, and a larger packet would be dropped. */
+static int check_mtu(struct rdma_cm_id *id)
+{
+	struct ib_port_attr port;
+
+	if (!id->route.path_rec || ib_query_port(id->device, id->port_num, &port))
+		return 0;
+	return id->route.path_rec->mtu > port.active_mtu ? -EMSGSIZE : 0;
+}
+
+static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct os_port *port = id->context;
+	struct os_verbs *verbs;
+
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+		port->events->failed(port->owner);
+	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
+		return 0;
+
+	/* From here on @id is a new one, which an error destroys. */
+	verbs = verbs_alloc();
+	if (!verbs)
+		return -ENOMEM;
+	verbs->id = id;
+	verbs->offer = *param;
+	verbs->link.obstacle = check_mtu(id);
+	learn_addresses(verbs);
+	if (!port->events->request(port->owner, &verbs->link,
+				   param->private_data,
+				   param->private_data_len)) {
+		kfree(verbs);
+		return -ECONNREFUSED;
+	}
+	/* Destroying the ID waits for this handler, so @verbs is still there. */
+	id->context = verbs;
+	id->event_handler = link_handler;
+	return 0;
+}
+
+struct os_port *os_port_open(struct net *net, struct onesided_address *address,
+			     const struct os_port_events *events, void *owner)
+{
+	struct sockaddr_storage local;
+	struct os_port *port;
+	int err;
+
+	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+	port->events = events;
+	port->owner = owner;
+	port->id = rdma_create_id(net, port_handler, port, RDMA_PS_TCP,
+				  IB_QPT_RC);
+	if (IS_ERR(port->id)) {
+		err = PTR_ERR(port->id);
+		goto out_free;
+	}
+
+	to_sockaddr(&local, address);
+	if (address->family == AF_INET6)
+		rdma_set_afonly(port->id, 0);
+	err = rdma_bind_addr(port->id, (struct sockaddr *)&local);
+	if (err)
+		goto out_destroy_id;
+	from_sockaddr(address, &port->id->route.addr.src_addr);
+	err = rdma_listen(port->id, SOMAXCONN);
+	if (err)
+		goto out_destroy_id;
+	return port;
+
+out_destroy_id:
+	rdma_destroy_id(port->id);
+out_free:
+	kfree(port);
+	return ERR_PTR(err);
+}
+
+void os_port_close(struct os_port *port)
+{
+	rdma_destroy_id(port->id);
+	kfree(port);
+}
+
+int os_links_init(void)
+{
+	verbs_wq = alloc_workqueue("onesided-link", WQ_UNBOUND, 0);
+	return verbs_wq ? 0 : -ENOMEM;
+}
+
+void os_links_exit(void)
+{
+	destroy_workqueue(verbs_wq);
+}

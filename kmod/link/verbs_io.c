@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The verbs link's data path. Local memory is mapped for DMA piece by piece
+ * and reached through the domain's own lkey, so a region needs no state on any
+ * device.
+ */
+#include "link/verbs.h"
+
+/* Slots that only frames may take, so that bulk never shuts them out. */
+#define FRAME_RESERVE	8
+
+static struct os_verbs_work *work_at(struct os_verbs *verbs, u64 number)
+{
+	return &verbs->works[number % OS_VERBS_SLOTS];
+}
+
+static unsigned int free_slots(const struct os_verbs *verbs)
+{
+	return OS_VERBS_SLOTS - 1 -
+	       (verbs->link.posted - verbs->link.completed);
+}
+
+bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works)
+{
+	return free_slots(verbs) >= works + FRAME_RESERVE;
+}
+
+static void fail(struct os_verbs *verbs, int cause)
+{
+	if (!verbs->link.error)
+		verbs->link.error = cause;
+}
+
+/* Chains the next slot. The caller fills in what its opcode needs. */
+struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
+					enum os_verbs_kind kind, u32 bytes)
+{
+	struct os_verbs_work *work = work_at(verbs, ++verbs->link.posted);
+
+	work->kind = kind;
+	work->bytes = bytes;
+	work->done = false;
+	work->wr.next = NULL;
+	work->wr.wr_id = verbs->link.posted;
+	work->wr.sg_list = work->sge;
+	work->wr.num_sge = 0;
+	work->wr.send_flags = 0;
+	verbs->link.bytes_posted += bytes;
+
+	/*
+	 * A long chain is signalled on the way, so that it is refilled before
+	 * it runs dry. siw completes a write ahead of an earlier read, and
+	 * lends unsignalled buffers to TCP, so there all work is signalled.
+	 */
+	verbs->quiet_bytes += bytes;
+	if (verbs->iwarp || ++verbs->quiet_works >= OS_VERBS_SLOTS / 4 ||
+	    verbs->quiet_bytes >= OS_VERBS_PIECE / 2) {
+		work->wr.send_flags = IB_SEND_SIGNALED;
+		verbs->quiet_works = 0;
+		verbs->quiet_bytes = 0;
+	}
+
+	if (verbs->chain)
+		verbs->chain_last->next = &work->wr;
+	else
+		verbs->chain = &work->wr;
+	verbs->chain_last = &work->wr;
+	return work;
+}
+
+void os_verbs_commit(struct os_link *link)
+{
+	struct os_verbs *verbs = to_verbs(link);
+
+	if (!verbs->chain)
+		return;
+	verbs->chain_last->send_flags |= IB_SEND_SIGNALED;
+	verbs->quiet_works = 0;
+	verbs->quiet_bytes = 0;
+	if (!link->error && ib_post_send(verbs->qp, verbs->chain, NULL))
+		fail(verbs, -ECONNRESET);
+	verbs->chain = NULL;
+}
+
+void *os_verbs_open_frame(struct os_link *link)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	struct os_verbs_buffer *buffer;
+
+	if (!free_slots(verbs) ||
+	    verbs->frames_sent - verbs->frames_completed == OS_LINK_FRAMES)
+		return NULL;
+	buffer = &verbs->tx[verbs->frames_sent % OS_LINK_FRAMES];
+	ib_dma_sync_single_for_cpu(verbs->device, buffer->dma, OS_FRAME_SIZE,
+				   DMA_TO_DEVICE);
+	return buffer->data;
+}
+
+void os_verbs_send_frame(struct os_link *link, size_t length)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	struct os_verbs_work *work = os_verbs_add_work(verbs, OS_VERBS_FRAME, 0);
+	const struct os_verbs_buffer *buffer =
+		&verbs->tx[verbs->frames_sent++ % OS_LINK_FRAMES];
+
+	work->wr.opcode = IB_WR_SEND;
+	work->wr.num_sge = 1;
+	work->sge[0].length = length;
+	work->sge[0].lkey = verbs->lkey;
+	if (length <= verbs->max_inline) {
+		/* Inline data is named by its kernel address. */
+		work->wr.send_flags |= IB_SEND_INLINE;
+		work->sge[0].addr = (uintptr_t)buffer->data;
+	} else {
+		work->sge[0].addr = buffer->dma;
+		ib_dma_sync_single_for_device(verbs->device, buffer->dma,
+					      length, DMA_TO_DEVICE);
+	}
+}
+
+static void unmap_sges(struct os_verbs *verbs, struct os_verbs_work *work,
+		       enum dma_data_direction direction)
+{
+	while (work->mapped) {
+		const struct ib_sge *sge = &work->sge[--work->mapped];
+
+		ib_dma_unmap_page(verbs->device, sge->addr, sge->length,
+				  direction);
+	}
+}
+
+void os_verbs_unmap_work(struct os_verbs *verbs, struct os_verbs_work *work)
+{
+	unmap_sges(verbs, work, work->kind == OS_VERBS_READ ? DMA_FROM_DEVICE :
+							      DMA_TO_DEVICE);
+}
+
+/* Maps up to @max_sges contiguous runs of @span; returns their length. */
+static long gather(struct os_verbs *verbs, struct os_verbs_work *work,
+		   struct os_span span, unsigned int max_sges,
+		   enum dma_data_direction direction)
+{
+	long total = 0;
+
+	span.length = min_t(u64, span.length, OS_VERBS_PIECE);
+	while (span.length && work->mapped < max_sges) {
+		struct ib_sge *sge = &work->sge[work->mapped];
+		unsigned int offset = offset_in_page(span.offset);
+		struct page *first = os_span_page(&span);
+		unsigned long pfn = page_to_pfn(first);
+
+		sge->length = 0;
+		do {
+			size_t step = os_span_step(&span);
+
+			sge->length += step;
+			os_span_advance(&span, step);
+		} while (span.length &&
+			 page_to_pfn(os_span_page(&span)) == ++pfn);
+
+		sge->lkey = verbs->lkey;
+		sge->addr = ib_dma_map_page(verbs->device, first, offset,
+					    sge->length, direction);
+		if (ib_dma_mapping_error(verbs->device, sge->addr))
+			return total ?: -ENOMEM;
+		work->mapped++;
+		total += sge->length;
+	}
+	return total;
+}
+
+/*
+ * On iWARP the answer to a read is a write by the peer, so it needs an MR. That
+ * covers this one piece, and is invalidated before the read completes.
+ */
+static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
+		     long length)
+{
+	struct ib_mr *mr = verbs->sinks[verbs->sinks_taken % OS_VERBS_SINKS];
+	struct os_verbs_work *work;
+	int i;
+
+	for (i = 0; i < read->mapped; i++) {
+		sg_dma_address(&verbs->sink_list[i]) = read->sge[i].addr;
+		sg_dma_len(&verbs->sink_list[i]) = read->sge[i].length;
+	}
+	if (ib_map_mr_sg(mr, verbs->sink_list, read->mapped, NULL, PAGE_SIZE) !=
+	    read->mapped || mr->length != length) {
+		unmap_sges(verbs, read, DMA_FROM_DEVICE);
+		return -ENOMEM;
+	}
+	/* The peer sees the iova, which must not be an address of ours. */
+	mr->iova = offset_in_page(mr->iova);
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	verbs->sinks_taken++;
+
+	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
+	work->wr.opcode = IB_WR_REG_MR;
+	work->reg.mr = mr;
+	work->reg.key = mr->rkey;
+	work->reg.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+
+	read->sink.addr = mr->iova;
+	read->sink.length = length;
+	read->sink.lkey = mr->lkey;
+	return length;
+}
+
+static long add_read(struct os_verbs *verbs, const struct os_span *local)
+{
+	/* The read's slot follows that of its sink's registration. */
+	struct os_verbs_work *work =
+		work_at(verbs, verbs->link.posted + 1 + verbs->iwarp);
+	long length;
+
+	if (verbs->sinks_taken - verbs->sinks_returned == OS_VERBS_SINKS)
+		return 0;
+	length = gather(verbs, work, *local, verbs->max_read_sges,
+			DMA_FROM_DEVICE);
+	if (length > 0 && verbs->iwarp)
+		length = add_sink(verbs, work, length);
+	if (length < 0)
+		return length;
+
+	os_verbs_add_work(verbs, OS_VERBS_READ, length);
+	if (verbs->iwarp) {
+		work->wr.opcode = IB_WR_RDMA_READ_WITH_INV;
+		work->wr.ex.invalidate_rkey = work->sink.lkey;
+		work->wr.sg_list = &work->sink;
+		work->wr.num_sge = 1;
+	} else {
+		work->wr.opcode = IB_WR_RDMA_READ;
+		work->wr.num_sge = work->mapped;
+	}
+	return length;
+}
+
+static long add_write(struct os_verbs *verbs, const struct os_span *local)
+{
+	struct os_verbs_work *work = work_at(verbs, verbs->link.posted + 1);
+	long length = local->length;
+
+	if (local->length <= verbs->max_inline &&
+	    os_span_step(local) == local->length) {
+		os_verbs_add_work(verbs, OS_VERBS_WRITE, length);
+		work->wr.send_flags |= IB_SEND_INLINE;
+		work->wr.num_sge = 1;
+		work->sge[0].length = length;
+		work->sge[0].addr = (uintptr_t)page_address(os_span_page(local)) +
+				    offset_in_page(local->offset);
+	} else {
+		length = gather(verbs, work, *local, verbs->max_write_sges,
+				DMA_TO_DEVICE);
+		if (length < 0)
+			return length;
+		os_verbs_add_work(verbs, OS_VERBS_WRITE, length);
+		work->wr.num_sge = work->mapped;
+	}
+	work->wr.opcode = IB_WR_RDMA_WRITE;
+	return length;
+}
+
+long os_verbs_transfer(struct os_link *link, const struct os_span *local,
+		       u32 token, u64 address, bool read)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	long length;
+
+	if (!os_verbs_has_room(verbs, 2))
+		return 0;
+	length = read ? add_read(verbs, local) : add_write(verbs, local);
+	if (length > 0) {
+		struct os_verbs_work *work = work_at(verbs, link->posted);
+
+		work->rdma.rkey = token;
+		work->rdma.remote_addr = address;
+	}
+	return length;
+}
+
+int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index)
+{
+	struct ib_sge sge = {
+		.addr = verbs->rx[index].dma,
+		.length = OS_FRAME_SIZE,
+		.lkey = verbs->lkey,
+	};
+	struct ib_recv_wr wr = { .wr_id = index, .sg_list = &sge, .num_sge = 1 };
+	int err;
+
+	ib_dma_sync_single_for_device(verbs->device, sge.addr, sge.length,
+				      DMA_FROM_DEVICE);
+	err = ib_post_recv(verbs->qp, &wr, NULL);
+	if (!err)
+		verbs->receives++;
+	return err;
+}
+
+static int cause_of(enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_RETRY_EXC_ERR:
+		return -ETIMEDOUT;
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+		return -EPROTO;
+	default:
+		return -ECONNRESET;
+	}
+}
+
+static void retire_next(struct os_verbs *verbs)
+{
+	struct os_verbs_work *work = work_at(verbs, ++verbs->link.completed);
+
+	verbs->link.bytes_completed += work->bytes;
+	if (work->mapped)
+		os_verbs_unmap_work(verbs, work);
+	if (work->kind == OS_VERBS_FRAME) {
+		verbs->frames_completed++;
+	} else if (work->kind == OS_VERBS_READ) {
+		verbs->link.read_completed = true;
+		verbs->sinks_returned += verbs->iwarp;
+	}
+}
+
+static bool poll_sends(struct os_verbs *verbs)
+{
+	int count = ib_poll_cq(verbs->send_cq, ARRAY_SIZE(verbs->wc), verbs->wc);
+	struct os_link *link = &verbs->link;
+	int i;
+
+	for (i = 0; i < count; i++) {
+		const struct ib_wc *wc = &verbs->wc[i];
+
+		if (unlikely(wc->status != IB_WC_SUCCESS)) {
+			fail(verbs, cause_of(wc->status));
+			verbs->send_failed = true;
+		} else if (verbs->iwarp) {
+			work_at(verbs, wc->wr_id)->done = true;
+			while (link->completed < link->posted &&
+			       work_at(verbs, link->completed + 1)->done)
+				retire_next(verbs);
+		} else if (!verbs->send_failed) {
+			while (link->completed < wc->wr_id)
+				retire_next(verbs);
+		}
+	}
+	return count > 0;
+}
+
+static bool poll_receives(struct os_verbs *verbs)
+{
+	int count = ib_poll_cq(verbs->recv_cq, ARRAY_SIZE(verbs->wc), verbs->wc);
+	struct os_link *link = &verbs->link;
+	int i;
+
+	for (i = 0; i < count; i++) {
+		const struct ib_wc *wc = &verbs->wc[i];
+		const struct os_verbs_buffer *buffer = &verbs->rx[wc->wr_id];
+
+		verbs->receives--;
+		if (unlikely(wc->status != IB_WC_SUCCESS)) {
+			fail(verbs, cause_of(wc->status));
+		} else if (unlikely(wc->opcode != IB_WC_RECV)) {
+			/* A write with immediate data leaves a stale buffer. */
+			fail(verbs, -EPROTO);
+		} else {
+			ib_dma_sync_single_for_cpu(verbs->device, buffer->dma,
+						   wc->byte_len,
+						   DMA_FROM_DEVICE);
+			link->events->frame(link->owner, buffer->data,
+					    wc->byte_len);
+			if (!link->error &&
+			    os_verbs_post_receive(verbs, wc->wr_id))
+				fail(verbs, -ECONNRESET);
+		}
+	}
+	link->drained = !verbs->receives;
+	return count > 0;
+}
+
+bool os_verbs_poll(struct os_link *link)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	bool sent = link->completed != link->posted && poll_sends(verbs);
+
+	return poll_receives(verbs) || sent;
+}
+
+static bool arm_cq(struct ib_cq *cq, bool *armed)
+{
+	/* The interrupt clears the flag, then wakes: the next arm sees that. */
+	if (READ_ONCE(*armed))
+		return false;
+	WRITE_ONCE(*armed, true);
+	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP |
+				    IB_CQ_REPORT_MISSED_EVENTS) > 0;
+}
+
+bool os_verbs_arm(struct os_link *link, bool work)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	bool missed = work && arm_cq(verbs->send_cq, &verbs->send_armed);
+
+	return arm_cq(verbs->recv_cq, &verbs->recv_armed) || missed;
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Windows on the verbs link: fast-registration MRs in the link's own domain. */
+#include "link/verbs.h"
+
+struct verbs_window {
+	struct os_link_window window;
+	struct ib_mr *mr;
+	struct sg_table table;
+	int access;
+};
+
+static struct verbs_window *to_window(struct os_link_window *window)
+{
+	return container_of(window, struct verbs_window, window);
+}
+
+static enum dma_data_direction direction_of(const struct verbs_window *window)
+{
+	return window->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL :
+							 DMA_TO_DEVICE;
+}
+
+struct os_link_window *os_verbs_map(struct os_link *link,
+				    const struct os_span *span,
+				    unsigned int rights)
+{
+	unsigned int offset = offset_in_page(span->offset);
+	unsigned int count = DIV_ROUND_UP(offset + span->length, PAGE_SIZE);
+	struct page **pages = span->pages + (span->offset >> PAGE_SHIFT);
+	struct os_verbs *verbs = to_verbs(link);
+	struct ib_device *device = verbs->device;
+	struct verbs_window *window;
+	struct sg_table *table;
+	struct ib_mr *mr;
+
+	window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+	if (!window)
+		return NULL;
+	if (rights & ONESIDED_READ)
+		window->access |= IB_ACCESS_REMOTE_READ;
+	if (rights & ONESIDED_WRITE)
+		window->access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+
+	table = &window->table;
+	if (sg_alloc_table_from_pages_segment(table, pages, count, offset,
+					      span->length,
+					      ib_dma_max_seg_size(device),
+					      GFP_KERNEL_ACCOUNT))
+		goto out_free_table;
+	if (ib_dma_map_sgtable_attrs(device, table, direction_of(window), 0))
+		goto out_free_table;
+	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG, count);
+	if (IS_ERR(mr))
+		goto out_unmap;
+	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, PAGE_SIZE) !=
+	    table->nents || mr->length != span->length)
+		goto out_dereg;
+
+	/* Hides the DMA address, and keeps the offset that drivers rely on. */
+	mr->iova = offset;
+	ib_update_fast_reg_key(mr, get_random_u8());
+	window->mr = mr;
+	window->window.token = mr->rkey;
+	return &window->window;
+
+out_dereg:
+	ib_dereg_mr(mr);
+out_unmap:
+	ib_dma_unmap_sgtable_attrs(device, table, direction_of(window), 0);
+out_free_table:
+	sg_free_table(table);
+	kfree(window);
+	return NULL;
+}
+
+void os_verbs_unmap(struct os_link *link, struct os_link_window *link_window)
+{
+	struct verbs_window *window = to_window(link_window);
+	struct sg_page_iter iter;
+
+	if (!ib_dereg_mr(window->mr)) {
+		ib_dma_unmap_sgtable_attrs(to_verbs(link)->device,
+					   &window->table, direction_of(window),
+					   0);
+	} else {
+		/* The adapter may still reach them: they must never be reused. */
+		pr_err_ratelimited("the adapter kept an MR; leaking its pages\n");
+		for_each_sgtable_page(&window->table, &iter, 0)
+			get_page(sg_page_iter_page(&iter));
+	}
+	sg_free_table(&window->table);
+	kfree(window);
+}
+
+bool os_verbs_expose(struct os_link *link, struct os_link_window *link_window)
+{
+	struct verbs_window *window = to_window(link_window);
+	struct os_verbs *verbs = to_verbs(link);
+	struct os_verbs_work *work;
+
+	if (!os_verbs_has_room(verbs, 1))
+		return false;
+	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
+	work->wr.opcode = IB_WR_REG_MR;
+	work->reg.mr = window->mr;
+	work->reg.key = window->mr->rkey;
+	work->reg.access = window->access;
+	return true;
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * What one verbs link holds on its device. Adapter keys can be guessed, so each
+ * link has a protection domain to itself.
+ */
+#include "link/verbs.h"
+
+/* Bounds what a driver allocates for one MR, which nobody is charged for. */
+#define MAX_WINDOW_SHIFT	24
+
+/* rxe calls these under its CQ lock, so they only wake the owner. */
+static void send_interrupt(struct ib_cq *cq, void *context)
+{
+	struct os_verbs *verbs = context;
+
+	WRITE_ONCE(verbs->send_armed, false);
+	verbs->link.events->wake(verbs->link.owner);
+}
+
+static void recv_interrupt(struct ib_cq *cq, void *context)
+{
+	struct os_verbs *verbs = context;
+
+	WRITE_ONCE(verbs->recv_armed, false);
+	verbs->link.events->wake(verbs->link.owner);
+}
+
+static struct ib_cq *create_cq(struct os_verbs *verbs, ib_comp_handler handler,
+			       unsigned int entries, unsigned int vector)
+{
+	const struct ib_cq_init_attr attr = {
+		.cqe = entries,
+		.comp_vector = vector % verbs->device->num_comp_vectors,
+	};
+	struct ib_cq *cq = ib_create_cq(verbs->device, handler, NULL, verbs,
+					&attr);
+
+	return IS_ERR(cq) ? NULL : cq;
+}
+
+static int create_queues(struct os_verbs *verbs)
+{
+	const struct ib_device_attr *limits = &verbs->device->attrs;
+	struct ib_qp_init_attr attr = {
+		.qp_type = IB_QPT_RC,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.cap.max_send_wr = OS_VERBS_SLOTS - 1,
+		.cap.max_recv_wr = OS_LINK_FRAMES,
+		.cap.max_send_sge = min(limits->max_send_sge, OS_VERBS_SGES),
+		.cap.max_recv_sge = 1,
+		.cap.max_inline_data = OS_VERBS_INLINE,
+	};
+	static atomic_t next_vector;
+	unsigned int vector = atomic_inc_return(&next_vector);
+
+	verbs->send_cq = create_cq(verbs, send_interrupt, OS_VERBS_SLOTS - 1,
+				   vector);
+	verbs->recv_cq = create_cq(verbs, recv_interrupt, OS_LINK_FRAMES,
+				   vector);
+	if (!verbs->send_cq || !verbs->recv_cq)
+		return -ENOMEM;
+	attr.send_cq = verbs->send_cq;
+	attr.recv_cq = verbs->recv_cq;
+
+	/* No attribute gives the largest inline size; a refusal does. */
+	while (rdma_create_qp(verbs->id, verbs->pd, &attr)) {
+		if (!attr.cap.max_inline_data)
+			return -ENOMEM;
+		attr.cap.max_inline_data =
+			round_down(attr.cap.max_inline_data / 2, 32);
+	}
+	verbs->qp = verbs->id->qp;
+
+	/* An inline write is copied from its page's permanent address. */
+	if (!IS_ENABLED(CONFIG_HIGHMEM))
+		verbs->max_inline = attr.cap.max_inline_data;
+	verbs->max_write_sges = min(limits->max_send_sge, OS_VERBS_SGES);
+	verbs->max_read_sges = verbs->iwarp ? OS_VERBS_SGES :
+		clamp_t(u32, limits->max_sge_rd, 1, verbs->max_write_sges);
+	return 0;
+}
+
+static int create_buffer(struct os_verbs *verbs, struct os_verbs_buffer *buffer,
+			 enum dma_data_direction direction)
+{
+	void *data = kzalloc(OS_FRAME_SIZE, GFP_KERNEL_ACCOUNT);
+
+	if (!data)
+		return -ENOMEM;
+	buffer->dma = ib_dma_map_single(verbs->device, data, OS_FRAME_SIZE,
+					direction);
+	if (ib_dma_mapping_error(verbs->device, buffer->dma)) {
+		kfree(data);
+		return -ENOMEM;
+	}
+	buffer->data = data;
+	return 0;
+}
+
+static void destroy_buffer(struct os_verbs *verbs,
+			   const struct os_verbs_buffer *buffer,
+			   enum dma_data_direction direction)
+{
+	if (!buffer->data)
+		return;
+	ib_dma_unmap_single(verbs->device, buffer->dma, OS_FRAME_SIZE,
+			    direction);
+	kfree(buffer->data);
+}
+
+static int create_sinks(struct os_verbs *verbs)
+{
+	unsigned int i;
+
+	sg_init_table(verbs->sink_list, OS_VERBS_SGES);
+	for (i = 0; i < OS_VERBS_SINKS; i++) {
+		struct ib_mr *mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG,
+					       OS_VERBS_SINK_PAGES);
+
+		if (IS_ERR(mr))
+			return -ENOMEM;
+		verbs->sinks[i] = mr;
+	}
+	return 0;
+}
+
+/* After a failure, what was made is undone when the link is freed. */
+int os_verbs_prepare(struct os_link *link)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	struct ib_device *device = verbs->id->device;
+	u32 max_pages = device->attrs.max_fast_reg_page_list_len;
+	struct ib_pd *pd;
+	unsigned int i;
+
+	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    !max_pages)
+		return -ENODEV;
+	/* The CM ID goes first, and then nothing else holds the device. */
+	if (!ib_device_try_get(device))
+		return -ENETDOWN;
+	verbs->device = device;
+	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
+	link->acknowledges = !verbs->iwarp;
+	link->window_shift = min(ilog2(max_pages) + PAGE_SHIFT,
+				 MAX_WINDOW_SHIFT);
+
+	pd = ib_alloc_pd(device, 0);
+	if (IS_ERR(pd))
+		return -ENOMEM;
+	verbs->pd = pd;
+	verbs->lkey = pd->local_dma_lkey;
+
+	verbs->works = kvcalloc(OS_VERBS_SLOTS, sizeof(*verbs->works),
+				GFP_KERNEL_ACCOUNT);
+	if (!verbs->works || create_queues(verbs) ||
+	    (verbs->iwarp && create_sinks(verbs)))
+		return -ENOMEM;
+	for (i = 0; i < OS_LINK_FRAMES; i++)
+		if (create_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE) ||
+		    create_buffer(verbs, &verbs->rx[i], DMA_FROM_DEVICE) ||
+		    os_verbs_post_receive(verbs, i))
+			return -ENOMEM;
+	return 0;
+}
+
+/*
+ * Afterwards the adapter reaches no local buffer, and raises no interrupt. The
+ * ID goes first, so that no event finds the queue pair gone, and because on
+ * iWARP it holds a reference to it.
+ */
+void os_verbs_destroy_queues(struct os_verbs *verbs)
+{
+	unsigned int i;
+
+	rdma_destroy_id(verbs->id);
+	verbs->id = NULL;
+	if (verbs->qp)
+		ib_destroy_qp(verbs->qp);
+	if (verbs->send_cq)
+		ib_destroy_cq(verbs->send_cq);
+	if (verbs->recv_cq)
+		ib_destroy_cq(verbs->recv_cq);
+	for (i = 0; i < OS_VERBS_SINKS && verbs->sinks[i]; i++)
+		ib_dereg_mr(verbs->sinks[i]);
+	for (i = 0; verbs->works && i < OS_VERBS_SLOTS; i++)
+		os_verbs_unmap_work(verbs, &verbs->works[i]);
+}
+
+void os_verbs_release(struct os_verbs *verbs)
+{
+	unsigned int i;
+
+	for (i = 0; i < OS_LINK_FRAMES; i++) {
+		destroy_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE);
+		destroy_buffer(verbs, &verbs->rx[i], DMA_FROM_DEVICE);
+	}
+	kvfree(verbs->works);
+	if (verbs->pd)
+		ib_dealloc_pd(verbs->pd);
+	if (verbs->device)
+		ib_device_put(verbs->device);
+}

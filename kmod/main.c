@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/module.h>
+
+#include "context.h"
+#include "device.h"
+#include "link/link.h"
+
+struct workqueue_struct *os_wq, *os_reaper_wq;
+
+static int __init onesided_init(void)
+{
+	int err;
+
+	/* Heartbeats run here, and must not wait behind ordinary work. */
+	os_wq = alloc_workqueue("onesided", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!os_wq)
+		return -ENOMEM;
+	os_reaper_wq = alloc_workqueue("onesided-reaper", WQ_UNBOUND, 0);
+	err = -ENOMEM;
+	if (!os_reaper_wq)
+		goto out_destroy_wq;
+	err = os_links_init();
+	if (err)
+		goto out_destroy_reaper;
+	err = os_device_init();
+	if (err)
+		goto out_exit_links;
+	return 0;
+
+out_exit_links:
+	os_links_exit();
+out_destroy_reaper:
+	destroy_workqueue(os_reaper_wq);
+out_destroy_wq:
+	destroy_workqueue(os_wq);
+	return err;
+}
+
+/* No file is open, but contexts may still be ending, each within its deadline. */
+static void __exit onesided_exit(void)
+{
+	os_device_exit();
+	destroy_workqueue(os_reaper_wq);
+	destroy_workqueue(os_wq);
+	os_links_exit();
+	mmu_notifier_synchronize();
+	/* A peer's softirq may not have returned yet. */
+	synchronize_rcu();
+}
+
+module_init(onesided_init);
+module_exit(onesided_exit);
+
+MODULE_DESCRIPTION("One-sided RDMA for processes");
+MODULE_LICENSE("Dual MIT/GPL");
+MODULE_VERSION(ONESIDED_VERSION);

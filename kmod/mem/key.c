@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/random.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "call.h"
+#include "context.h"
+#include "mem/key.h"
+
+#define ALL_RIGHTS	(ONESIDED_READ | ONESIDED_WRITE)
+
+/* The tree is sorted by a secret hash, so a search's time reveals no key. */
+static struct os_key probe_for(const struct os_context *ctx, u64 value)
+{
+	return (struct os_key){
+		.value = value,
+		.order = siphash_1u64(value, &ctx->key_order),
+	};
+}
+
+static int compare_values(const void *probe, const struct rb_node *node)
+{
+	const struct os_key *a = probe;
+	const struct os_key *b = rb_entry(node, struct os_key, by_value);
+
+	if (a->order != b->order)
+		return a->order < b->order ? -1 : 1;
+	return a->value < b->value ? -1 : a->value > b->value;
+}
+
+static int compare_value_nodes(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_values(rb_entry(a, struct os_key, by_value), b);
+}
+
+struct name {
+	const void *bytes;
+	size_t length;
+};
+
+static int compare_names(const void *probe, const struct rb_node *node)
+{
+	const struct os_key *key = rb_entry(node, struct os_key, by_name);
+	const struct name *name = probe;
+
+	if (name->length != key->name_length)
+		return name->length < key->name_length ? -1 : 1;
+	return memcmp(name->bytes, key->name, name->length);
+}
+
+static int compare_name_nodes(struct rb_node *a, const struct rb_node *b)
+{
+	const struct os_key *key = rb_entry(a, struct os_key, by_name);
+
+	return compare_names(&(struct name){ key->name, key->name_length }, b);
+}
+
+struct os_key *os_key_find(struct os_context *ctx, u64 value)
+{
+	const struct os_key probe = probe_for(ctx, value);
+
+	lockdep_assert_held(&ctx->keys_lock);
+	return rb_entry_safe(rb_find(&probe, &ctx->keys, compare_values),
+			     struct os_key, by_value);
+}
+
+struct os_key *os_key_find_name(struct os_context *ctx, const void *name,
+				size_t length)
+{
+	const struct name probe = { name, length };
+
+	lockdep_assert_held(&ctx->keys_lock);
+	return rb_entry_safe(rb_find(&probe, &ctx->names, compare_names),
+			     struct os_key, by_name);
+}
+
+void os_key_withdraw(struct os_context *ctx, struct os_key *key)
+{
+	lockdep_assert_held(&ctx->keys_lock);
+	rb_erase(&key->by_value, &ctx->keys);
+	if (key->name)
+		rb_erase(&key->by_name, &ctx->names);
+	/* There the context's end finds it, should its revoker be killed. */
+	list_move(&key->link, &ctx->revoked_keys);
+}
+
+static void destroy(struct os_key *key)
+{
+	kfree(key->name);
+	kfree(key);
+}
+
+void os_key_free(struct os_context *ctx, struct os_key *key)
+{
+	spin_lock_bh(&ctx->keys_lock);
+	list_del(&key->link);
+	ctx->nr_keys--;
+	spin_unlock_bh(&ctx->keys_lock);
+	destroy(key);
+}
+
+/* No peer and no ioctl is left, so nothing needs a lock. */
+void os_keys_exit(struct os_context *ctx)
+{
+	struct os_key *key, *next;
+	struct os_region *region;
+
+	list_for_each_entry(region, &ctx->all_regions, link)
+		list_splice_init(&region->keys, &ctx->revoked_keys);
+	ctx->keys = RB_ROOT;
+	ctx->names = RB_ROOT;
+	list_for_each_entry_safe(key, next, &ctx->revoked_keys, link) {
+		os_key_free(ctx, key);
+		cond_resched();
+	}
+}
+
+/* A deregistration takes keys_lock after the region has left the table. */
+static int insert(struct os_context *ctx, struct os_key *key, u32 handle)
+{
+	struct os_region *region = xa_load(&ctx->regions, handle);
+
+	lockdep_assert_held(&ctx->keys_lock);
+	if (!region)
+		return -ENOENT;
+	if (!os_range_fits(key->offset, key->length, region->length))
+		return -ERANGE;
+	if (region->read_only && key->rights != ONESIDED_READ)
+		return -EACCES;
+	if (ctx->nr_keys >= OS_MAX_KEYS)
+		return -EDQUOT;
+	if (rb_find_add(&key->by_value, &ctx->keys, compare_value_nodes))
+		return -EEXIST;
+	key->region = region;
+	list_add(&key->link, &region->keys);
+	ctx->nr_keys++;
+	return 0;
+}
+
+long os_key_create_ioctl(struct os_call *call)
+{
+	struct onesided_cmd_key_create *cmd = &call->cmd.key_create;
+	struct os_context *ctx = call->object;
+	struct os_key *key;
+	int err;
+
+	if (cmd->flags || cmd->rights & ~ALL_RIGHTS)
+		return -EOPNOTSUPP;
+	if (!cmd->rights)
+		return -EINVAL;
+	key = kmalloc(sizeof(*key), GFP_KERNEL_ACCOUNT);
+	if (!key)
+		return -ENOMEM;
+
+	do {
+		cmd->out_key = get_random_u64() ?: 1;
+		*key = probe_for(ctx, cmd->out_key);
+		key->offset = cmd->offset;
+		key->length = cmd->length;
+		key->rights = cmd->rights;
+		INIT_LIST_HEAD(&key->grants);
+		err = os_call_respond(call);
+		if (err)
+			break;
+		spin_lock_bh(&ctx->keys_lock);
+		err = insert(ctx, key, cmd->region);
+		spin_unlock_bh(&ctx->keys_lock);
+	} while (err == -EEXIST);
+
+	if (err)
+		destroy(key);
+	if (err == -EDQUOT)
+		return os_call_refuse(call, &cmd->out_limit, ONESIDED_LIMIT_KEYS,
+				      1, OS_MAX_KEYS, OS_MAX_KEYS);
+	return err;
+}
+
+long os_key_publish_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_key_publish *cmd = &call->cmd.key_publish;
+	struct os_context *ctx = call->object;
+	struct os_key *key;
+	char *name;
+	int err = 0;
+
+	if (!cmd->name_length || cmd->name_length > ONESIDED_NAME_MAX)
+		return -EINVAL;
+	name = kmalloc(cmd->name_length, GFP_KERNEL_ACCOUNT);
+	if (!name)
+		return -ENOMEM;
+	if (copy_from_user(name, u64_to_user_ptr(cmd->name), cmd->name_length)) {
+		kfree(name);
+		return -EFAULT;
+	}
+
+	spin_lock_bh(&ctx->keys_lock);
+	key = os_key_find(ctx, cmd->key);
+	if (!key) {
+		err = -ENOKEY;
+	} else if (key->name || os_key_find_name(ctx, name, cmd->name_length)) {
+		err = -EEXIST;
+	} else {
+		swap(key->name, name);
+		key->name_length = cmd->name_length;
+		rb_find_add(&key->by_name, &ctx->names, compare_name_nodes);
+	}
+	spin_unlock_bh(&ctx->keys_lock);
+	kfree(name);
+	return err;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A key opens a range of a region to every peer that knows its value. */
+#ifndef OS_MEM_KEY_H
+#define OS_MEM_KEY_H
+
+#include <linux/rbtree.h>
+
+#include "mem/region.h"
+
+struct os_key {
+	/* Constant. */
+	u64 value;
+	struct os_region *region;
+	u64 offset, length;
+	u8 rights;
+
+	/* Under the context's keys_lock. */
+	u8 name_length;
+	char *name;
+	u64 order;
+	struct rb_node by_value, by_name;
+	struct list_head link;		/* in its region's list, until revoked */
+	struct list_head grants;	/* those not yet recalled */
+
+	struct os_key *next_withdrawn;	/* private to a deregistration */
+	/* Grants and windows. Each also counts as a user of the region. */
+	atomic_t users;
+};
+
+static inline struct os_span os_key_span(const struct os_key *key, u64 offset,
+					 u64 length)
+{
+	return os_region_span(key->region, key->offset + offset, length);
+}
+
+/* Needs keys_lock and a key that is not revoked, or else a use already held. */
+static inline void os_key_use(struct os_key *key)
+{
+	atomic_inc(&key->users);
+	atomic_inc(&key->region->users);
+}
+
+static inline void os_key_unuse(struct os_key *key)
+{
+	struct os_region *region = key->region;
+
+	os_unuse(&key->users);
+	os_region_unuse(region);
+}
+
+/* These need keys_lock. */
+struct os_key *os_key_find(struct os_context *ctx, u64 value);
+struct os_key *os_key_find_name(struct os_context *ctx, const void *name,
+				size_t length);
+/* No peer can resolve the key after this; those that have, still hold it. */
+void os_key_withdraw(struct os_context *ctx, struct os_key *key);
+
+/* The key has been withdrawn, and has no users. */
+void os_key_free(struct os_context *ctx, struct os_key *key);
+void os_keys_exit(struct os_context *ctx);
+long os_key_create_ioctl(struct os_call *call);
+long os_key_publish_ioctl(struct os_call *call);
+
+#endif

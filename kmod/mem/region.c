@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/capability.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "call.h"
+#include "context.h"
+#include "mem/region.h"
+
+/* Pinning and unpinning go in steps, to stay killable and preemptible. */
+#define STEP_PAGES	4096UL
+/* What one kvmalloc() can list. */
+#define MAX_PAGES	(INT_MAX / sizeof(struct page *))
+
+/* Per user, as io_uring and iommufd count, so that fork multiplies nothing. */
+static int charge(struct os_call *call, struct os_region *region,
+		  unsigned long pages)
+{
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+	struct os_context *ctx = call->object;
+	long used;
+
+	if (!pages || capable(CAP_IPC_LOCK))
+		return 0;
+	used = atomic_long_read(&ctx->user->locked_vm);
+	do {
+		if (used + pages > limit)
+			return os_call_refuse(call, &call->cmd.reg.out_limit,
+					      ONESIDED_LIMIT_MEMLOCK,
+					      (u64)pages << PAGE_SHIFT,
+					      (u64)used << PAGE_SHIFT,
+					      rlimit(RLIMIT_MEMLOCK));
+	} while (!atomic_long_try_cmpxchg(&ctx->user->locked_vm, &used,
+					  used + pages));
+	region->charged = pages;
+	return 0;
+}
+
+/*
+ * How to pin for reading at @address, and for how many pages that holds.
+ * Private memory that the process can write is pinned for writing, or its first
+ * write there would leave the region with the old page.
+ */
+static int read_flags(unsigned long address, unsigned long *count)
+{
+	struct vm_area_struct *vma;
+	int flags = -EFAULT;
+
+	if (mmap_read_lock_killable(current->mm))
+		return -EINTR;
+	vma = vma_lookup(current->mm, address);
+	if (vma) {
+		flags = (vma->vm_flags & (VM_WRITE | VM_SHARED)) == VM_WRITE ?
+			FOLL_WRITE : 0;
+		*count = min(*count, (vma->vm_end - address) >> PAGE_SHIFT);
+	}
+	mmap_read_unlock(current->mm);
+	return flags;
+}
+
+static int pin(struct os_region *region, unsigned long start,
+	       unsigned long pages)
+{
+	while (region->nr_pages < pages) {
+		unsigned long address = start + (region->nr_pages << PAGE_SHIFT);
+		unsigned long count = min(pages - region->nr_pages, STEP_PAGES);
+		int flags = region->read_only ? read_flags(address, &count) :
+						FOLL_WRITE;
+		int pinned;
+
+		if (flags < 0)
+			return flags;
+		pinned = pin_user_pages_fast(address, count,
+					     flags | FOLL_LONGTERM,
+					     region->pages + region->nr_pages);
+		if (pinned <= 0)
+			return pinned == -ENOMEM ? -ENOMEM : -EFAULT;
+		region->nr_pages += pinned;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		cond_resched();
+	}
+	return 0;
+}
+
+void os_region_free(struct os_context *ctx, struct os_region *region)
+{
+	unsigned long i;
+
+	for (i = 0; i < region->nr_pages; i += STEP_PAGES) {
+		unpin_user_pages_dirty_lock(region->pages + i,
+					    min(region->nr_pages - i, STEP_PAGES),
+					    !region->read_only);
+		cond_resched();
+	}
+	atomic_long_sub(region->charged, &ctx->user->locked_vm);
+
+	spin_lock_bh(&ctx->keys_lock);
+	list_del(&region->link);
+	ctx->nr_regions--;
+	spin_unlock_bh(&ctx->keys_lock);
+	kvfree(region->pages);
+	kfree(region);
+}
+
+void os_regions_exit(struct os_context *ctx)
+{
+	struct os_region *region, *next;
+
+	xa_destroy(&ctx->regions);
+	list_for_each_entry_safe(region, next, &ctx->all_regions, link)
+		os_region_free(ctx, region);
+}
+
+static int fill(struct os_call *call, struct os_region *region)
+{
+	const struct onesided_cmd_register *cmd = &call->cmd.reg;
+	unsigned long start = untagged_addr((unsigned long)cmd->address);
+	unsigned long pages;
+	int err;
+
+	if (!cmd->length)
+		return 0;
+	if (cmd->address > ULONG_MAX || cmd->length > TASK_SIZE ||
+	    start > TASK_SIZE - cmd->length)
+		return -EFAULT;
+	region->skew = offset_in_page(start);
+	pages = DIV_ROUND_UP(region->skew + (unsigned long)cmd->length,
+			     PAGE_SIZE);
+	err = charge(call, region, pages);
+	if (err)
+		return err;
+	if (pages > MAX_PAGES)
+		return -ENOMEM;
+	region->pages = kvmalloc_array(pages, sizeof(*region->pages),
+				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!region->pages)
+		return -ENOMEM;
+	return pin(region, start & PAGE_MASK, pages);
+}
+
+long os_region_register_ioctl(struct os_call *call)
+{
+	struct onesided_cmd_register *cmd = &call->cmd.reg;
+	struct os_context *ctx = call->object;
+	struct os_region *region;
+	u32 count;
+	int err;
+
+	if (cmd->flags & ~ONESIDED_REGION_READ_ONLY || cmd->reserved)
+		return -EOPNOTSUPP;
+	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
+	if (!region)
+		return -ENOMEM;
+	region->length = cmd->length;
+	region->read_only = cmd->flags & ONESIDED_REGION_READ_ONLY;
+	INIT_LIST_HEAD(&region->keys);
+	spin_lock_bh(&ctx->keys_lock);
+	list_add(&region->link, &ctx->all_regions);
+	count = ctx->nr_regions++;
+	spin_unlock_bh(&ctx->keys_lock);
+
+	if (count >= OS_MAX_REGIONS)
+		err = os_call_refuse(call, &cmd->out_limit,
+				     ONESIDED_LIMIT_REGIONS, 1, count,
+				     OS_MAX_REGIONS);
+	else
+		err = fill(call, region);
+	if (err)
+		goto out_free;
+	/* Handles are not reused, so that a stale one names nothing. */
+	err = xa_alloc_cyclic(&ctx->regions, &cmd->out_handle, NULL,
+			      xa_limit_32b, &ctx->next_region, GFP_KERNEL);
+	if (err < 0)
+		goto out_free;
+	err = os_call_respond(call);
+	if (err)
+		goto out_erase;
+	xa_store(&ctx->regions, cmd->out_handle, region, GFP_KERNEL);
+	return 0;
+
+out_erase:
+	xa_erase(&ctx->regions, cmd->out_handle);
+out_free:
+	os_region_free(ctx, region);
+	return err;
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A region is pinned memory, charged to the user who opened the context. */
+#ifndef OS_MEM_REGION_H
+#define OS_MEM_REGION_H
+
+#include <linux/wait_bit.h>
+
+#include "span.h"
+
+struct os_call;
+struct os_context;
+
+struct os_region {
+	struct page **pages;
+	u64 length;
+	u32 skew;		/* where it starts in its first page */
+	bool read_only;
+	bool used;		/* an operation has named it */
+	unsigned long nr_pages;
+	unsigned long charged;	/* pages counted against RLIMIT_MEMLOCK */
+	struct list_head keys;	/* under keys_lock */
+	struct list_head link;	/* in the context's list, under keys_lock */
+	/* Grants, windows, and requests that a deregistration waits for. */
+	atomic_t users;
+};
+
+static inline struct os_span os_region_span(const struct os_region *region,
+					    u64 offset, u64 length)
+{
+	return (struct os_span){ region->pages, region->skew + offset, length };
+}
+
+/* Drops a count that somebody may wait on, and then free. */
+static inline void os_unuse(atomic_t *users)
+{
+	if (atomic_dec_and_test(users))
+		wake_up_var(users);
+}
+
+static inline int os_wait_unused(atomic_t *users)
+{
+	/* Pairs with os_unuse(): what the last user did comes first. */
+	if (wait_var_event_killable(users, !atomic_read_acquire(users)))
+		return -EINTR;
+	return 0;
+}
+
+static inline void os_region_unuse(struct os_region *region)
+{
+	os_unuse(&region->users);
+}
+
+long os_region_register_ioctl(struct os_call *call);
+/* The region has left the context's table, and has no users. */
+void os_region_free(struct os_context *ctx, struct os_region *region);
+void os_regions_exit(struct os_context *ctx);
+
+#endif

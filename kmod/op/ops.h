@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What each family of operations gives to the tables in dispatch.c. */
+#ifndef OS_OP_OPS_H
+#define OS_OP_OPS_H
+
+#include "peer/flow.h"
+
+/* rma.c */
+extern const struct os_op_type os_put_type, os_get_type;
+int os_rma_execute_put(struct os_peer *peer, const struct os_record *record);
+int os_rma_execute_get(struct os_peer *peer, const struct os_record *record);
+
+/* notify.c */
+/* The last result of a put's or get's step: its notification is next, if any. */
+int os_notify_after(struct os_request *req);
+int os_notify_execute(struct os_peer *peer, const struct os_record *record);
+
+/* flush.c */
+extern const struct os_op_type os_flush_type;
+int os_flush_execute(struct os_peer *peer, const struct os_record *record);
+
+/* lookup.c */
+extern const struct os_op_type os_lookup_type;
+int os_lookup_execute(struct os_peer *peer, const struct os_record *record);
+
+/* Turns the failure of an import or a window into the result of a step. */
+static inline int os_step_error(const void *pointer)
+{
+	return PTR_ERR(pointer) == -EAGAIN ? OS_STEP_WAIT : PTR_ERR(pointer);
+}
+
+#endif

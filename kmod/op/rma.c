@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Put and get. Large ones go direct, in pieces. A small one goes direct when it
+ * is alone, since that needs no CPU at the target, and otherwise shares a frame.
+ */
+#include "mem/grant.h"
+#include "mem/import.h"
+#include "op/ops.h"
+
+#define SMALL	1024
+
+static bool is_get(const struct os_request *req)
+{
+	return req->op.opcode == ONESIDED_OP_GET;
+}
+
+static int rma_prepare(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (op->data && !(op->flags & ONESIDED_F_NOTIFY))
+		return -EINVAL;
+	if (op->flags & ONESIDED_F_INLINE)
+		return os_request_copy_in(req);
+	if (op->flags & ONESIDED_F_INJECT)
+		return -EINVAL;
+	return os_request_use_region(ctx, req, is_get(req));
+}
+
+static int put_in_frame(struct os_peer *peer, struct os_request *req,
+			const struct os_import *import)
+{
+	struct os_record_put *put;
+
+	put = os_frame_add(peer, OS_RECORD_PUT, import->slot,
+			   sizeof(*put) + req->op.length);
+	if (!put)
+		return OS_STEP_WAIT;
+	put->offset = cpu_to_le64(req->op.offset);
+	if (req->region)
+		os_span_read(os_request_rest(req), put->data);
+	else
+		memcpy(put->data, os_request_bytes(req), req->op.length);
+	os_request_rides(peer, req);
+	os_request_issued(req);
+	return os_notify_after(req);
+}
+
+int os_rma_execute_put(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_put *put = os_record_as(put, record);
+	size_t length = os_record_length(record) - sizeof(*put);
+	u64 offset = le64_to_cpu(put->offset);
+	struct os_key *key;
+
+	key = os_grant_check(peer, record, offset, length, ONESIDED_WRITE);
+	if (!key)
+		return -EPROTO;
+	os_span_write(os_key_span(key, offset, length), put->data);
+	return 0;
+}
+
+static int got(struct os_peer *peer, const struct os_question *question,
+	       int status, const void *body)
+{
+	struct os_request *req = question->asker;
+
+	if (!status)
+		os_span_write(os_request_rest(req), body);
+	os_request_answered(req, status);
+	return 0;
+}
+
+static int get_in_frame(struct os_peer *peer, struct os_request *req,
+			const struct os_import *import)
+{
+	const struct os_question question = {
+		.answered = got,
+		.length = req->op.length,
+	};
+	struct os_record_get *get;
+
+	get = os_request_ask(peer, req, OS_RECORD_GET, import->slot,
+			     sizeof(*get), question);
+	if (!get)
+		return OS_STEP_WAIT;
+	get->offset = cpu_to_le64(req->op.offset);
+	get->length = cpu_to_le32(req->op.length);
+	get->reserved = 0;
+	os_request_issued(req);
+	return os_notify_after(req);
+}
+
+int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_get *get = os_record_as(get, record);
+	u64 offset = le64_to_cpu(get->offset);
+	u32 length = le32_to_cpu(get->length);
+	struct os_key *key;
+	void *body;
+
+	key = os_grant_check(peer, record, offset, length, ONESIDED_READ);
+	if (!key || length > OS_REPLY_MAX)
+		return -EPROTO;
+	body = os_frame_reply(peer, 0, length);
+	if (!body)
+		return -EPROTO;
+	os_span_read(os_key_span(key, offset, length), body);
+	return 0;
+}
+
+static int move_piece(struct os_peer *peer, struct os_request *req,
+		      struct os_window *window)
+{
+	long length = os_import_transfer(peer, window, req->op.offset + req->done,
+					 os_request_rest(req), is_get(req));
+
+	if (length <= 0)
+		return length ?: OS_STEP_WAIT;
+	os_request_posted(peer, req);
+	os_request_issued(req);
+	if (is_get(req))
+		req->flow->last_read = req->work;
+	req->done += length;
+	return req->done < req->op.length ? OS_STEP_MORE : os_notify_after(req);
+}
+
+static bool has_company(const struct os_peer *peer, const struct os_request *req)
+{
+	return peer->frames.open || req->op.flags & ONESIDED_F_NOTIFY ||
+	       !list_is_singular(&req->flow->lists[OS_FLOW_MAIN]);
+}
+
+static int rma_step(struct os_peer *peer, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	struct os_window *window = NULL;
+	struct os_import *import;
+
+	import = os_import_get(peer, op->key, op->offset, op->length,
+			       is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
+	if (IS_ERR(import))
+		return os_step_error(import);
+	if (!op->length)
+		return os_notify_after(req);
+
+	if (req->region && (op->length > SMALL || req->done))
+		window = os_import_map(peer, import, op->offset + req->done);
+	else if (req->region && !has_company(peer, req))
+		window = os_import_try_map(peer, import, op->offset);
+
+	if (IS_ERR(window))
+		return os_step_error(window);
+	if (window)
+		return move_piece(peer, req, window);
+	return is_get(req) ? get_in_frame(peer, req, import) :
+			     put_in_frame(peer, req, import);
+}
+
+const struct os_op_type os_put_type = {
+	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | ONESIDED_F_INJECT,
+	.prepare = rma_prepare,
+	.step = rma_step,
+};
+
+const struct os_op_type os_get_type = {
+	.flags = ONESIDED_F_NOTIFY,
+	.prepare = rma_prepare,
+	.step = rma_step,
+};

@@ -1,0 +1,517 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Two contexts that dial each other get one connection. A greeting claims the
+ * port where its sender listens, with proof of that port's secret. A dial to a
+ * claimed address returns the peer that claimed it; and when two greetings
+ * cross, both ends keep the one with the larger nonce.
+ */
+#include <linux/random.h>
+#include <linux/socket.h>
+
+#include "call.h"
+#include "peer/admit.h"
+#include "peer/frame.h"
+#include "peer/progress.h"
+
+static_assert(sizeof(struct os_wire_greeting) == OS_LINK_GREETING);
+
+static const struct os_link_events link_events;
+
+static struct os_wire_preamble preamble(__le16 port_or_status)
+{
+	return (struct os_wire_preamble){
+		.magic = cpu_to_le32(OS_WIRE_MAGIC),
+		.version = cpu_to_le16(OS_WIRE_VERSION),
+		.port = port_or_status,
+	};
+}
+
+static int check_preamble(const struct os_wire_preamble *head, size_t length)
+{
+	if (length < sizeof(*head) || head->magic != cpu_to_le32(OS_WIRE_MAGIC))
+		return -ECONNREFUSED;
+	if (head->version != cpu_to_le16(OS_WIRE_VERSION))
+		return -EPROTONOSUPPORT;
+	return 0;
+}
+
+static void start_transcript(struct os_transcript *transcript,
+			     const struct onesided_address *dialler,
+			     const struct onesided_address *listener)
+{
+	memcpy(transcript->dialler_ip, dialler->ip, sizeof(dialler->ip));
+	memcpy(transcript->listener_ip, listener->ip, sizeof(listener->ip));
+	transcript->listener_port = cpu_to_le16(listener->port);
+}
+
+/* Whether the greeting's sender listens at @address, with @secret. */
+static bool claims(const struct os_admission *greeting,
+		   const struct onesided_address *address, const u8 *secret)
+{
+	const struct os_transcript *transcript = &greeting->transcript;
+
+	return le16_to_cpu(transcript->claimed_port) == address->port &&
+	       !memcmp(transcript->dialler_ip, address->ip, sizeof(address->ip)) &&
+	       os_proof_holds(greeting->claim, secret, OS_PROOF_CLAIM, transcript);
+}
+
+/* The whole frame is sent, so a path that drops large packets fails now. */
+static int send_hello(struct os_peer *peer, enum os_proof_label label)
+{
+	const struct os_admission *admission = &peer->admission;
+	struct os_record_hello *hello;
+
+	hello = os_frame_add(peer, OS_RECORD_HELLO, 0, OS_RECORD_MAX);
+	if (!hello)
+		return -EPROTO;
+	memset((void *)hello + sizeof(hello->head), 0,
+	       OS_RECORD_MAX - sizeof(hello->head));
+	os_proof_make(hello->mac, admission->secret, label,
+		      &admission->transcript);
+	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
+	os_frame_finish(peer);
+	peer->link->ops->commit(peer->link);
+	return 0;
+}
+
+/* What this reads of the admission is settled before the link is polled. */
+int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_hello *hello = os_record_as(hello, record);
+	const struct os_admission *admission = &peer->admission;
+	u32 deadline_ms = le32_to_cpu(hello->deadline_ms);
+
+	if (!os_proof_holds(hello->mac, admission->secret,
+			    admission->accepted ? OS_PROOF_DIALLER_HELLO :
+						  OS_PROOF_LISTENER_HELLO,
+			    &admission->transcript))
+		return -EKEYREJECTED;
+	if (deadline_ms < OS_MIN_DEADLINE_MS)
+		return -EPROTO;
+	peer->admitted = true;
+	peer->known = true;
+	os_peer_leave_half_open(peer);
+	os_peer_announce(peer, ONESIDED_EVENT_PEER_UP);
+	if (peer->state != OS_PEER_GREETING)
+		return 0;
+
+	peer->state = OS_PEER_UP;
+	peer->interval = os_tick_interval(min(peer->deadline_ms, deadline_ms));
+	mod_delayed_work(os_wq, &peer->tick, peer->interval);
+	return admission->accepted ? send_hello(peer, OS_PROOF_LISTENER_HELLO) : 0;
+}
+
+/* The link is started: poll it, unless the peer has failed meanwhile. */
+static void begin_greeting(struct os_peer *peer)
+{
+	spin_lock_bh(&peer->lock);
+	peer->polled = true;
+	if (peer->state == OS_PEER_DIALLING) {
+		peer->state = OS_PEER_GREETING;
+		peer->heard = jiffies;
+		if (!peer->admission.accepted &&
+		    send_hello(peer, OS_PROOF_DIALLER_HELLO))
+			os_peer_fail_locked(peer, -ECONNRESET);
+		os_progress_arm(peer);
+	}
+	spin_unlock_bh(&peer->lock);
+}
+
+/* Under the admit mutex: whether @link is still the way to reach the peer. */
+static bool is_dialling(struct os_peer *peer, struct os_link *link)
+{
+	return peer->link == link && READ_ONCE(peer->state) == OS_PEER_DIALLING;
+}
+
+static struct os_listener *listener_at(struct os_context *ctx,
+				       const struct onesided_address *local)
+{
+	struct os_listener *listener;
+	unsigned long handle;
+
+	xa_for_each(&ctx->listeners, handle, listener) {
+		const struct onesided_address *bound = &listener->address;
+
+		if (memchr_inv(bound->ip, 0, sizeof(bound->ip)) ?
+		    !memcmp(bound->ip, local->ip, sizeof(bound->ip)) :
+		    bound->family == AF_INET6 || local->family == AF_INET)
+			return listener;
+	}
+	return NULL;
+}
+
+static void write_greeting(struct os_peer *peer, struct os_link *link,
+			   struct os_wire_greeting *greeting)
+{
+	struct os_listener *listener = listener_at(peer->ctx, &link->local);
+	struct os_admission *admission = &peer->admission;
+	struct os_transcript *transcript = &admission->transcript;
+
+	start_transcript(transcript, &link->local, &link->remote);
+	get_random_bytes(transcript->dial_nonce, OS_NONCE_SIZE);
+	memset(greeting, 0, sizeof(*greeting));
+	if (listener) {
+		admission->claimed_listener = listener->handle;
+		transcript->claimed_port = cpu_to_le16(listener->address.port);
+		os_proof_make(greeting->claim, listener->secret, OS_PROOF_CLAIM,
+			      transcript);
+	}
+	greeting->preamble = preamble(transcript->claimed_port);
+	memcpy(greeting->nonce, transcript->dial_nonce, OS_NONCE_SIZE);
+	os_proof_make(greeting->mac, admission->secret, OS_PROOF_GREETING,
+		      transcript);
+	admission->greeted = true;
+}
+
+static int link_routed(void *owner, struct os_link *link, void *greeting)
+{
+	struct os_peer *peer = owner;
+	struct os_context *ctx = peer->ctx;
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	int err = link->ops->prepare(link);
+
+	set_active_memcg(old);
+	if (err)
+		return err;
+	mutex_lock(&ctx->admit);
+	if (is_dialling(peer, link))
+		write_greeting(peer, link, greeting);
+	else
+		err = -ECANCELED;
+	mutex_unlock(&ctx->admit);
+	return err;
+}
+
+static int check_answer(struct os_admission *admission,
+			const struct os_wire_answer *answer, size_t length)
+{
+	int err = check_preamble(&answer->preamble, length);
+
+	if (err)
+		return err;
+	if (length < sizeof(*answer))
+		return -EPROTO;
+	memcpy(admission->transcript.accept_nonce, answer->nonce, OS_NONCE_SIZE);
+	return os_proof_holds(answer->mac, admission->secret, OS_PROOF_ANSWER,
+			      &admission->transcript) ? 0 : -EKEYREJECTED;
+}
+
+static void link_accepted(void *owner, struct os_link *link, const void *data,
+			  size_t length)
+{
+	struct os_wire_answer answer = {};
+	struct os_peer *peer = owner;
+	int err;
+
+	/* Private data has no alignment. */
+	if (length)
+		memcpy(&answer, data, min(length, sizeof(answer)));
+	mutex_lock(&peer->ctx->admit);
+	if (is_dialling(peer, link)) {
+		err = check_answer(&peer->admission, &answer, length);
+		if (err) {
+			os_peer_fail(peer, err);
+		} else {
+			link->started = true;
+			begin_greeting(peer);
+		}
+	}
+	mutex_unlock(&peer->ctx->admit);
+}
+
+static void link_failed(void *owner, struct os_link *link, int cause)
+{
+	struct os_peer *peer = owner;
+
+	mutex_lock(&peer->ctx->admit);
+	if (peer->link == link)
+		os_peer_fail(peer, cause);
+	mutex_unlock(&peer->ctx->admit);
+}
+
+static void link_rejected(void *owner, struct os_link *link, const void *data,
+			  size_t length)
+{
+	struct os_wire_preamble head = {};
+	int cause;
+
+	if (length >= sizeof(head))
+		memcpy(&head, data, sizeof(head));
+	cause = check_preamble(&head, length) ?:
+		os_wire_errno(le16_to_cpu(head.status)) ?: -EPROTO;
+	/* After a crossing, the listener's own greeting is on its way here. */
+	if (cause != -EALREADY || link->started)
+		link_failed(owner, link, link->started ? -ECONNRESET : cause);
+}
+
+static const struct os_link_events link_events = {
+	.routed = link_routed,
+	.accepted = link_accepted,
+	.rejected = link_rejected,
+	.failed = link_failed,
+	.wake = os_progress_wake,
+	.frame = os_frame_receive,
+};
+
+static int read_greeting(struct os_admission *admission,
+			 const struct os_listener *listener,
+			 const struct os_link *link, const void *data,
+			 size_t length)
+{
+	struct os_transcript *transcript = &admission->transcript;
+	struct os_wire_greeting greeting = {};
+	int err;
+
+	if (length)
+		memcpy(&greeting, data, min(length, sizeof(greeting)));
+	err = check_preamble(&greeting.preamble, length);
+	if (err)
+		return err;
+	memcpy(admission->secret, listener->secret, sizeof(listener->secret));
+	memcpy(admission->claim, greeting.claim, OS_MAC_SIZE);
+	memcpy(transcript->dial_nonce, greeting.nonce, OS_NONCE_SIZE);
+	start_transcript(transcript, &link->remote, &link->local);
+	transcript->claimed_port = greeting.preamble.port;
+	if (!os_proof_holds(greeting.mac, admission->secret, OS_PROOF_GREETING,
+			    transcript))
+		return -EKEYREJECTED;
+	get_random_bytes(transcript->accept_nonce, OS_NONCE_SIZE);
+	admission->accepted = true;
+	return link->obstacle;
+}
+
+/* Our own dial that this greeting is, or that it crosses. */
+static struct os_peer *find_dial(struct os_listener *listener,
+				 const struct os_admission *greeting, int *order)
+{
+	const struct os_transcript *theirs = &greeting->transcript;
+	struct os_peer *peer, *crossed = NULL;
+
+	list_for_each_entry(peer, &listener->ctx->all_peers, all) {
+		const struct os_admission *dial = &peer->admission;
+		const struct os_transcript *ours = &dial->transcript;
+		int sign = dial->greeted ? memcmp(ours->dial_nonce,
+						  theirs->dial_nonce,
+						  OS_NONCE_SIZE) : -1;
+
+		if (dial->accepted || READ_ONCE(peer->state) != OS_PEER_DIALLING)
+			continue;
+		if (!sign) {
+			*order = 0;
+			return peer;
+		}
+		/* If ours has left, the other end must see the same crossing. */
+		if (!crossed && claims(greeting, &peer->address, dial->secret) &&
+		    (!dial->greeted ||
+		     (dial->claimed_listener == listener->handle &&
+		      !memcmp(ours->dialler_ip, theirs->listener_ip,
+			      sizeof(ours->dialler_ip))))) {
+			crossed = peer;
+			*order = sign;
+		}
+	}
+	return crossed;
+}
+
+static struct os_peer *choose_peer(struct os_listener *listener,
+				   struct os_admission *admission,
+				   const struct os_link *link)
+{
+	struct os_context *ctx = listener->ctx;
+	struct os_peer *dial, *peer;
+	int order;
+
+	if (!listener->open || os_context_closed(ctx))
+		return ERR_PTR(-ECONNREFUSED);
+	dial = find_dial(listener, admission, &order);
+	if (dial && order > 0)
+		return ERR_PTR(-EALREADY);
+	admission->dialled = dial;
+	if (dial && order < 0)
+		return dial;
+
+	if (atomic_read(&ctx->nr_half_open) >= OS_MAX_HALF_OPEN)
+		return ERR_PTR(-EUSERS);
+	peer = os_peer_add(ctx, dial);
+	if (IS_ERR(peer))
+		return ERR_PTR(PTR_ERR(peer) == -ENOMEM ? -ENOMEM : -EUSERS);
+	spin_lock_bh(&peer->lock);
+	peer->address = link->remote;
+	peer->half_open = true;
+	atomic_inc(&ctx->nr_half_open);
+	spin_unlock_bh(&peer->lock);
+	return peer;
+}
+
+/* Returns the link that the peer had before, if it was a dial of ours. */
+static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
+				   const struct os_admission *admission)
+{
+	struct os_wire_answer answer = { .preamble = preamble(0) };
+	struct os_link *old = peer->link;
+	int err;
+
+	peer->admission = *admission;
+	link->events = &link_events;
+	link->owner = peer;
+	link->deadline_ms = peer->deadline_ms;
+	spin_lock_bh(&peer->lock);
+	peer->link = link;
+	spin_unlock_bh(&peer->lock);
+
+	memcpy(answer.nonce, admission->transcript.accept_nonce, OS_NONCE_SIZE);
+	os_proof_make(answer.mac, admission->secret, OS_PROOF_ANSWER,
+		      &admission->transcript);
+	err = link->ops->accept(link, &answer, sizeof(answer));
+	if (err)
+		os_peer_fail(peer, err);
+	else
+		begin_greeting(peer);
+	return old;
+}
+
+static int admit(struct os_listener *listener, struct os_link *link,
+		 struct os_admission *admission)
+{
+	struct os_context *ctx = listener->ctx;
+	struct os_link *old = NULL;
+	struct os_peer *peer;
+
+	mutex_lock(&ctx->admit);
+	peer = choose_peer(listener, admission, link);
+	if (!IS_ERR(peer)) {
+		os_peer_get(peer);
+		old = accept_link(peer, link, admission);
+	}
+	mutex_unlock(&ctx->admit);
+	if (IS_ERR(peer))
+		return PTR_ERR(peer);
+
+	/* Its events take the admit mutex, and stopping it waits for them. */
+	if (old) {
+		old->ops->stop(old);
+		old->ops->free(old);
+	}
+	os_peer_put(peer);
+	return 0;
+}
+
+bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
+		      size_t length)
+{
+	struct os_listener *listener = owner;
+	struct mem_cgroup *old = set_active_memcg(listener->ctx->memcg);
+	struct os_admission admission = {};
+	struct os_wire_preamble refusal;
+	int err;
+
+	err = read_greeting(&admission, listener, link, greeting, length) ?:
+	      admit(listener, link, &admission);
+	if (err) {
+		refusal = preamble(cpu_to_le16(le32_to_cpu(os_wire_status(err))));
+		link->ops->reject(link, &refusal, sizeof(refusal));
+	}
+	memzero_explicit(&admission, sizeof(admission));
+	set_active_memcg(old);
+	return !err;
+}
+
+int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
+			   u8 secret[BLAKE2S_KEY_SIZE])
+{
+	const struct onesided_address *address = &cmd->address;
+
+	if (cmd->flags)
+		return -EOPNOTSUPP;
+	if (address->family == AF_INET ?
+	    address->scope_id || memchr_inv(address->ip + 4, 0, 12) :
+	    address->family != AF_INET6)
+		return -EINVAL;
+	if (cmd->secret_length < ONESIDED_SECRET_MIN ||
+	    cmd->secret_length > ONESIDED_SECRET_MAX)
+		return -EINVAL;
+	return os_proof_hash_secret(secret, u64_to_user_ptr(cmd->secret),
+				    cmd->secret_length);
+}
+
+static struct os_peer *adopt(struct os_context *ctx,
+			     const struct onesided_address *address,
+			     const u8 *secret)
+{
+	struct os_peer *peer;
+
+	list_for_each_entry(peer, &ctx->all_peers, all)
+		if (!peer->admission.dialled && !READ_ONCE(peer->cause) &&
+		    claims(&peer->admission, address, secret))
+			return peer;
+	return NULL;
+}
+
+static struct os_peer *dial(struct os_context *ctx,
+			    const struct onesided_address *address,
+			    const u8 *secret)
+{
+	struct os_peer *peer = os_peer_add(ctx, NULL);
+	struct os_link *link;
+	int err = -ENOMEM;
+
+	if (IS_ERR(peer))
+		return peer;
+	memcpy(peer->admission.secret, secret, BLAKE2S_KEY_SIZE);
+	link = os_link_create(ctx->net, address, peer->deadline_ms, &link_events,
+			      peer);
+	spin_lock_bh(&peer->lock);
+	peer->address = *address;
+	peer->link = link;
+	spin_unlock_bh(&peer->lock);
+	if (link)
+		err = os_link_dial(link);
+	if (err)
+		os_peer_fail(peer, err);
+	return peer;
+}
+
+long os_admit_connect_ioctl(struct os_call *call)
+{
+	struct onesided_cmd_endpoint *cmd = &call->cmd.endpoint;
+	struct os_context *ctx = call->object;
+	u8 secret[BLAKE2S_KEY_SIZE];
+	struct os_peer *peer;
+	bool was_known = false;
+	int err;
+
+	if (!cmd->address.port)
+		return -EINVAL;
+	/* Responding first finds a read-only argument before it costs a peer. */
+	err = os_admit_take_endpoint(cmd, secret) ?: os_call_respond(call);
+	if (err)
+		goto out_wipe;
+
+	mutex_lock(&ctx->admit);
+	peer = adopt(ctx, &cmd->address, secret) ?: dial(ctx, &cmd->address,
+							 secret);
+	if (!IS_ERR(peer)) {
+		os_peer_get(peer);
+		peer->admission.dialled = true;
+		spin_lock_bh(&peer->lock);
+		was_known = peer->known;
+		peer->known = true;
+		spin_unlock_bh(&peer->lock);
+	}
+	mutex_unlock(&ctx->admit);
+
+	err = PTR_ERR_OR_ZERO(peer);
+	if (err == -EDQUOT)
+		err = os_call_refuse(call, &cmd->out_limit, ONESIDED_LIMIT_PEERS,
+				     1, OS_MAX_PEERS, OS_MAX_PEERS);
+	if (err)
+		goto out_wipe;
+	cmd->out_handle = peer->handle;
+	err = os_call_respond(call);
+	if (err && !was_known)
+		os_peer_fail(peer, -ECONNABORTED);
+	os_peer_put(peer);
+out_wipe:
+	memzero_explicit(secret, sizeof(secret));
+	return err;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Admission takes three steps, so that the secret never travels and a recording
+ * is of no use: the dialler's greeting, the listener's answer, and a HELLO each
+ * way that proves knowledge of the secret over both nonces.
+ */
+#ifndef OS_PEER_ADMIT_H
+#define OS_PEER_ADMIT_H
+
+#include "peer/peer.h"
+
+struct os_listener {
+	struct os_context *ctx;
+	u32 handle;
+	u8 secret[BLAKE2S_KEY_SIZE];
+	struct onesided_address address;
+	bool open, failed;		/* under the admit mutex */
+	struct os_port *port;
+	struct os_inbox *inbox;
+	struct work_struct fail_work;
+};
+
+/* Checks the members that listening and connecting share; hashes the secret. */
+int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
+			   u8 secret[BLAKE2S_KEY_SIZE]);
+bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
+		      size_t length);
+int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record);
+long os_admit_connect_ioctl(struct os_call *call);
+
+#endif

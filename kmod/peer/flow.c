@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+
+#include "peer/flow.h"
+
+struct os_flow *os_flow_alloc(struct os_peer *peer)
+{
+	struct os_flow *flow = kzalloc(sizeof(*flow), GFP_KERNEL_ACCOUNT);
+	unsigned int i;
+
+	if (!flow)
+		return NULL;
+	for (i = 0; i < OS_FLOW_LISTS; i++)
+		INIT_LIST_HEAD(&flow->lists[i]);
+	INIT_LIST_HEAD(&flow->link);
+	INIT_LIST_HEAD(&flow->batch);
+	os_peer_get(peer);
+	flow->peer = peer;
+	return flow;
+}
+
+/* Its requests have ended, but whoever ended the last may still be using it. */
+void os_flow_free(struct os_flow *flow)
+{
+	spin_lock_bh(&flow->peer->lock);
+	list_del(&flow->link);
+	spin_unlock_bh(&flow->peer->lock);
+	os_peer_put(flow->peer);
+	kfree(flow);
+}
+
+static void end_if_idle(struct os_request *req)
+{
+	if (list_empty(&req->link) && list_empty(&req->sent) && !req->replies)
+		os_request_end(req);
+}
+
+static void set_status(struct os_request *req, int status)
+{
+	if (!req->status)
+		req->status = status;
+}
+
+static void dequeue(struct os_request *req, int status)
+{
+	if (unlikely(status)) {
+		set_status(req, status);
+		if (status == req->flow->peer->cause && !req->parent)
+			req->flow->dropped = true;
+	}
+	list_del_init(&req->link);
+	end_if_idle(req);
+}
+
+bool os_flow_abort(struct os_request *req, int status)
+{
+	if (list_empty(&req->link))
+		return false;
+	dequeue(req, status);
+	return true;
+}
+
+void os_flow_start(struct os_flow *flow)
+{
+	struct os_peer *peer = flow->peer;
+	struct os_request *req, *next;
+
+	lockdep_assert_held(&peer->lock);
+	if (unlikely(peer->cause)) {
+		list_for_each_entry_safe(req, next, &flow->batch, link)
+			dequeue(req, peer->cause);
+		return;
+	}
+	list_splice_tail_init(&flow->batch, &flow->lists[OS_FLOW_MAIN]);
+	if (list_empty(&flow->link))
+		list_add_tail(&flow->link, &peer->flows);
+}
+
+void os_flow_move(struct os_request *req, enum os_flow_list list,
+		  int (*step)(struct os_peer *peer, struct os_request *req))
+{
+	req->step = step;
+	list_move_tail(&req->link, &req->flow->lists[list]);
+}
+
+void os_request_answered(struct os_request *req, int status)
+{
+	req->replies--;
+	set_status(req, status);
+	/* Nothing may follow a part that failed, least of all a notification. */
+	if (status)
+		list_del_init(&req->link);
+	end_if_idle(req);
+}
+
+int os_request_confirmed(struct os_peer *peer,
+			 const struct os_question *question, int status,
+			 const void *body)
+{
+	os_request_answered(question->asker, status);
+	return 0;
+}
+
+static int settled(struct os_peer *peer, const struct os_question *question,
+		   int status, const void *body)
+{
+	struct os_request *req = question->asker;
+
+	if (!status)
+		req->flow->settled = question->cookie;
+	os_request_answered(req, status);
+	return status ? -EPROTO : 0;
+}
+
+/*
+ * The record is executed after all earlier records, and its arrival follows
+ * the placement of all earlier writes. Only reads can still be under way.
+ */
+int os_flow_settle(struct os_peer *peer, struct os_request *req)
+{
+	struct os_flow *flow = req->flow;
+	const struct os_question question = {
+		.answered = settled,
+		.cookie = flow->issued,
+	};
+
+	if (!os_work_completed(peer, flow->last_read) ||
+	    !os_request_ask(peer, req, OS_RECORD_FLUSH, 0,
+			    sizeof(struct os_record), question))
+		return OS_STEP_WAIT;
+	flow->asked = flow->issued;
+	return OS_STEP_DONE;
+}
+
+static bool pass_fence(struct os_peer *peer, struct os_request *req)
+{
+	struct os_flow *flow = req->flow;
+
+	req->fenced = flow->settled != flow->issued;
+	if (req->fenced && flow->asked != flow->issued)
+		os_flow_settle(peer, req);
+	return !req->fenced;
+}
+
+/* Returns whether the list wants another turn at once. */
+static bool run_list(struct os_peer *peer, struct list_head *list)
+{
+	while (!list_empty(list)) {
+		struct os_request *req =
+			list_first_entry(list, struct os_request, link);
+		int result;
+
+		if (unlikely(req->fenced) && !pass_fence(peer, req))
+			return false;
+		result = req->step(peer, req);
+		if (result <= OS_STEP_DONE)
+			dequeue(req, result);
+		else if (result != OS_STEP_MOVED)
+			return result == OS_STEP_MORE;
+	}
+	return false;
+}
+
+static void run_flows(struct os_peer *peer)
+{
+	struct os_flow *flow, *next;
+	bool again;
+
+	do {
+		LIST_HEAD(served);
+
+		again = false;
+		list_for_each_entry_safe(flow, next, &peer->flows, link) {
+			bool more = false, idle = true;
+			unsigned int i;
+
+			for (i = 0; i < OS_FLOW_LISTS; i++) {
+				more |= run_list(peer, &flow->lists[i]);
+				idle &= list_empty(&flow->lists[i]);
+			}
+			if (idle)
+				list_del_init(&flow->link);
+			else if (more)
+				list_move_tail(&flow->link, &served);
+			again |= more;
+		}
+		/* Those that got nothing come first when there is room again. */
+		list_splice_tail(&served, &peer->flows);
+	} while (again);
+}
+
+static void run_controls(struct os_peer *peer)
+{
+	LIST_HEAD(due);
+
+	list_splice_init(&peer->controls, &due);
+	while (!list_empty(&due)) {
+		struct os_control *control =
+			list_first_entry(&due, struct os_control, link);
+
+		list_del_init(&control->link);
+		if (!control->send(peer, control))
+			os_control_queue(peer, control);
+	}
+}
+
+void os_flows_pump(struct os_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->state != OS_PEER_UP)
+		return;
+	if (!peer->frames.replies_end || os_frame_send_replies(peer)) {
+		if (unlikely(!list_empty(&peer->controls)))
+			run_controls(peer);
+		if (!list_empty(&peer->flows))
+			run_flows(peer);
+		if (unlikely(peer->cause))
+			os_peer_try_bye(peer);
+	}
+	os_frame_finish(peer);
+	peer->link->ops->commit(peer->link);
+	if (unlikely(peer->link->error))
+		os_peer_fail_locked(peer, peer->link->error);
+}
+
+void os_flows_retire(struct os_peer *peer)
+{
+	struct os_request *req, *next;
+
+	list_for_each_entry_safe(req, next, &peer->sent, sent) {
+		if (!os_work_completed(peer, req->work))
+			break;
+		list_del_init(&req->sent);
+		end_if_idle(req);
+	}
+}
+
+void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
+{
+	struct os_request *req, *next;
+	struct os_flow *flow;
+	unsigned int i;
+
+	list_for_each_entry(flow, &peer->flows, link)
+		for (i = OS_FLOW_LISTS; i--;)
+			list_for_each_entry_safe(req, next, &flow->lists[i], link)
+				if (!spare_injects ||
+				    !(req->op.flags & ONESIDED_F_INJECT))
+					dequeue(req, status);
+}
+
+void os_flows_fail(struct os_peer *peer)
+{
+	struct os_request *req, *next;
+
+	list_for_each_entry_safe(req, next, &peer->sent, sent) {
+		set_status(req, peer->cause);
+		list_del_init(&req->sent);
+		end_if_idle(req);
+	}
+	os_frame_fail_questions(peer);
+	os_flows_abort(peer, peer->cause, false);
+	while (!list_empty(&peer->flows))
+		list_del_init(peer->flows.next);
+}

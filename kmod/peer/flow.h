@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A flow is one queue's work for one peer. Its requests are sent in order, and
+ * the flows of a peer take turns. Everything here needs the peer's lock, unless
+ * it says otherwise.
+ */
+#ifndef OS_PEER_FLOW_H
+#define OS_PEER_FLOW_H
+
+#include "peer/frame.h"
+#include "queue/request.h"
+
+/* What waits on the other process has a list of its own, and blocks no data. */
+enum os_flow_list {
+	OS_FLOW_MAIN,
+	OS_FLOW_NOTIFY,
+	OS_FLOW_LISTS
+};
+
+struct os_flow {
+	struct os_peer *peer;		/* holds a reference */
+	struct list_head lists[OS_FLOW_LISTS];
+	struct list_head link;		/* in the peer's, while it has requests */
+	/* Counts of data sent, of that a flush was asked for, and of that settled. */
+	u64 issued, asked, settled;
+	u64 last_read;			/* the link's number for it */
+	bool dropped;			/* the peer's end failed one of its requests */
+	bool loss_reported;		/* a flush has failed for the peer's end */
+
+	/* Under the queue's mutex. */
+	struct list_head batch, batch_link;
+	u32 unstarted;
+};
+
+/* These two need no lock. */
+struct os_flow *os_flow_alloc(struct os_peer *peer);
+void os_flow_free(struct os_flow *flow);
+
+/* Takes over the flow's batch. */
+void os_flow_start(struct os_flow *flow);
+void os_flow_move(struct os_request *req, enum os_flow_list list,
+		  int (*step)(struct os_peer *peer, struct os_request *req));
+/* Asks the peer to say when the flow's work so far is visible. */
+int os_flow_settle(struct os_peer *peer, struct os_request *req);
+/* Sends nothing more of a request. Returns false if all has been sent. */
+bool os_flow_abort(struct os_request *req, int status);
+void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);
+/* Sends what can be sent, and rings the doorbell once. */
+void os_flows_pump(struct os_peer *peer);
+/* Ends the requests whose work has completed. */
+void os_flows_retire(struct os_peer *peer);
+/* Ends every request. The link has stopped. */
+void os_flows_fail(struct os_peer *peer);
+
+/* For a peer that has gone: whether a flush has yet to say that work is lost. */
+static inline bool os_flow_unsettled(const struct os_flow *flow)
+{
+	return !flow->loss_reported &&
+	       (flow->dropped || flow->settled != flow->issued);
+}
+
+static inline bool os_work_completed(const struct os_peer *peer, u64 work)
+{
+	return peer->link->completed >= work;
+}
+
+/* The request has sent data or an atomic, which a flush must cover. */
+static inline void os_request_issued(struct os_request *req)
+{
+	req->effect = true;
+	req->flow->issued++;
+}
+
+/* The request lasts until the link has completed its latest work. */
+static inline void os_request_posted(struct os_peer *peer,
+				     struct os_request *req)
+{
+	req->work = peer->link->posted;
+	list_move_tail(&req->sent, &peer->sent);
+}
+
+/* The request lasts until the link has completed the open frame. */
+static inline void os_request_rides(struct os_peer *peer, struct os_request *req)
+{
+	list_move_tail(&req->sent, &peer->frames.riders);
+}
+
+/* Adds a record whose reply the request waits for; see os_frame_ask(). */
+static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
+				   enum os_record_type type, u32 slot,
+				   size_t length, struct os_question question)
+{
+	void *record;
+
+	question.asker = req;
+	record = os_frame_ask(peer, type, slot, length, &question);
+	if (record)
+		req->replies++;
+	return record;
+}
+
+/* For the end of each function that such a reply is given to. */
+void os_request_answered(struct os_request *req, int status);
+/* A whole such function, for a reply with no body. */
+int os_request_confirmed(struct os_peer *peer,
+			 const struct os_question *question, int status,
+			 const void *body);
+
+#endif

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Frames: packing records into them, executing those that arrive, and the
+ * credits for both. A frame is executed at once and needs nothing to be sent,
+ * because the asker keeps its replies within OS_WIRE_REPLY_BYTES. So frame
+ * credits always come back. Everything here needs the peer's lock.
+ */
+#ifndef OS_PEER_FRAME_H
+#define OS_PEER_FRAME_H
+
+#include "peer/peer.h"
+
+#define OS_RECORD_MAX	(OS_FRAME_SIZE - sizeof(struct os_wire_frame))
+#define OS_REPLY_MAX	(OS_RECORD_MAX - sizeof(struct os_record_reply))
+
+struct os_record_type_info {
+	u16 min_length;
+	/* Returns zero, or the cause with which the peer goes down. */
+	int (*execute)(struct os_peer *peer, const struct os_record *record);
+};
+
+/* In dispatch.c. */
+extern const struct os_record_type_info os_record_types[OS_RECORD_TYPES];
+
+#define os_record_as(name, record) \
+	container_of(record, const struct os_record_##name, head)
+
+static inline size_t os_record_length(const struct os_record *record)
+{
+	return le16_to_cpu(record->length);
+}
+
+int os_wire_errno(u32 status);
+__le32 os_wire_status(int err);
+
+int os_frames_init(struct os_frames *frames);
+void os_frames_exit(struct os_peer *peer);
+
+/*
+ * Returns a record with its header written, or NULL while there is no room.
+ * The caller fills in all the rest, before it adds another.
+ */
+void *os_frame_add(struct os_peer *peer, enum os_record_type type, u32 slot,
+		   size_t length);
+/* The same, for a record that is answered. */
+void *os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
+		   size_t length, const struct os_question *question);
+/* Returns the body to fill in, or NULL if the peer has asked for too much. */
+void *os_frame_reply(struct os_peer *peer, int status, size_t length);
+/* Returns false while some still wait, which nothing may overtake. */
+bool os_frame_send_replies(struct os_peer *peer);
+/* Sends the open frame, or an empty one if the other end needs it. */
+void os_frame_finish(struct os_peer *peer);
+/* Answers every open question with the cause of the peer's end. */
+void os_frame_fail_questions(struct os_peer *peer);
+void os_frame_receive(void *owner, const void *frame, size_t length);
+int os_frame_execute_reply(struct os_peer *peer, const struct os_record *record);
+
+#endif

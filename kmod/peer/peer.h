@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A peer is one connection. Its lock guards all of its protocol state and the
+ * link's data path, so whoever holds it, a submitter, a waiter or the softirq,
+ * moves everything forward.
+ *
+ *   DIALLING -> GREETING -> UP -> DYING -> DEAD
+ *
+ * An accepted peer starts in GREETING, and any state may go to DYING.
+ */
+#ifndef OS_PEER_PEER_H
+#define OS_PEER_PEER_H
+
+#include <crypto/blake2s.h>
+#include <linux/irq_poll.h>
+
+#include "context.h"
+#include "link/link.h"
+#include "peer/proof.h"
+
+struct os_peer;
+
+enum os_peer_state {
+	OS_PEER_DIALLING,
+	OS_PEER_GREETING,
+	OS_PEER_UP,
+	OS_PEER_DYING,	/* nothing is sent; what has arrived is still executed */
+	OS_PEER_DEAD,	/* every request has ended, and the link is gone */
+};
+
+/* Something that the module itself must send, ahead of the users' work. */
+struct os_control {
+	struct list_head link;
+	/* Returns false if it cannot go yet. It is off the list meanwhile. */
+	bool (*send)(struct os_peer *peer, struct os_control *control);
+};
+
+/* A record that awaits its reply. Replies come in the order asked. */
+struct os_question {
+	/*
+	 * Returns nonzero for a reply that breaks the protocol. If the peer goes
+	 * down first, @status is the cause.
+	 */
+	int (*answered)(struct os_peer *peer, const struct os_question *question,
+			int status, const void *body);
+	void *asker;
+	u64 cookie;
+	u32 length;	/* of the body of a successful reply */
+};
+
+#define OS_QUESTIONS	256
+
+/* The state of frame.c. */
+struct os_frames {
+	void *open;		/* the frame being filled */
+	u32 fill;
+	struct list_head riders;	/* requests with records in @open */
+	u16 sent, acked;
+	u16 done, done_told;
+	u16 notifications_sent, notifications_acked;
+	u16 notifications_seen, notifications_told;
+	bool heartbeat;		/* send a frame, even an empty one */
+	bool starved;		/* the link had no buffer for the last one */
+	bool deaf;		/* a frame ended the connection: ignore the rest */
+
+	struct os_question *questions;
+	u32 asked, answered;
+	u32 expected_bytes;
+
+	void *replies;		/* those that wait for a frame */
+	u32 replies_start, replies_end;
+};
+
+/* What admit.c knows of the other end. Under the context's admit mutex. */
+struct os_admission {
+	u8 secret[BLAKE2S_KEY_SIZE];
+	struct os_transcript transcript;
+	u8 claim[OS_MAC_SIZE];	/* an accepted peer's proof of where it listens */
+	u32 claimed_listener;	/* the one that our own greeting named */
+	bool dialled;		/* a connect call has returned its handle */
+	bool greeted;		/* our greeting has left */
+	bool accepted;		/* its link came from a listener */
+};
+
+struct os_peer {
+	/* See the top of this file. Taken with bottom halves off. */
+	spinlock_t lock;
+	enum os_peer_state state;
+	/* Replaced under @lock and the admit mutex both. */
+	struct os_link *link;
+	struct list_head flows;		/* those with something to send */
+	struct list_head sent;		/* requests, by os_request.work */
+	struct list_head controls;
+	struct os_frames frames;
+	struct os_imports *imports;
+	struct os_grants *grants;
+	struct os_inbox *inbox;
+	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
+	u64 bulk_last;			/* how far it moved in the tick before that */
+	unsigned long heard, spoke;	/* jiffies */
+	unsigned long interval;		/* between ticks */
+	int cause;			/* why it is closing or down */
+	int farewell;			/* the cause to give the other end, until given */
+	unsigned long close_by;
+	bool known;			/* the user has its handle */
+	bool admitted;			/* its HELLO was good */
+	bool half_open;			/* counted as such in the context */
+	struct onesided_address address;	/* as events give it */
+	bool polled;			/* its link is started and not stopped */
+
+	/* Constant once the peer is in the context's list. */
+	struct os_context *ctx;
+	u32 handle;
+	/* The accepting end of a dial to oneself, which has the dial's handle. */
+	bool mirror;
+	unsigned int deadline_ms;
+	unsigned long patience;		/* the deadline, less the time to report */
+
+	struct os_admission admission;
+	struct list_head all;
+	struct irq_poll irq_poll;
+	struct work_struct work, end_work;
+	struct delayed_work tick;
+	struct kref ref;
+	struct rcu_head rcu;
+};
+
+/* A part of the module that keeps state for each peer. */
+struct os_service {
+	int (*init)(struct os_peer *peer);
+	/* Optional, under the lock. A nonzero result takes the peer down. */
+	int (*tick)(struct os_peer *peer);
+	/* Optional, after os_peer_defer(). May sleep, and never runs beside exit. */
+	void (*work)(struct os_peer *peer);
+	/* The link has stopped. Also runs after an init that failed or never ran. */
+	void (*exit)(struct os_peer *peer);
+};
+
+/* In dispatch.c; ends with NULL. */
+extern const struct os_service *const os_services[];
+
+/* An idle end speaks every tick or two, and is heard several times in time. */
+static inline unsigned long os_tick_interval(unsigned int deadline_ms)
+{
+	return msecs_to_jiffies(deadline_ms / 10);
+}
+
+/* Whether anything here waits for the link. */
+static inline bool os_peer_busy(const struct os_peer *peer)
+{
+	return !list_empty(&peer->sent) || !list_empty(&peer->flows) ||
+	       !list_empty(&peer->controls) || peer->frames.starved;
+}
+
+static inline void os_peer_get(struct os_peer *peer)
+{
+	kref_get(&peer->ref);
+}
+
+static inline void os_peer_defer(struct os_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->state < OS_PEER_DYING)
+		queue_work(os_wq, &peer->work);
+}
+
+static inline void os_control_init(struct os_control *control,
+				   bool (*send)(struct os_peer *peer,
+						struct os_control *control))
+{
+	INIT_LIST_HEAD(&control->link);
+	control->send = send;
+}
+
+static inline void os_control_queue(struct os_peer *peer,
+				    struct os_control *control)
+{
+	lockdep_assert_held(&peer->lock);
+	if (list_empty(&control->link))
+		list_add_tail(&control->link, &peer->controls);
+}
+
+/* These two need the admit mutex. A peer that was added ends by failing. */
+struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored);
+unsigned int os_peers_count(struct os_context *ctx);
+
+struct os_peer *os_peer_find(struct os_context *ctx, u32 handle);
+/* For a handle that names no peer: why it went down, or 0 if it never was. */
+int os_peer_epitaph(struct os_context *ctx, u32 handle);
+void os_peer_put(struct os_peer *peer);
+
+/* These need the peer's lock. */
+void os_peer_leave_half_open(struct os_peer *peer);
+int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);
+void os_peer_announce(struct os_peer *peer, enum onesided_kind kind);
+void os_peer_fail_locked(struct os_peer *peer, int cause);
+/* A closing peer says goodbye once it has nothing else to deliver. */
+void os_peer_try_bye(struct os_peer *peer);
+
+void os_peer_fail(struct os_peer *peer, int cause);
+/* Closes every peer in order, and waits until they are gone. */
+void os_peers_close(struct os_context *ctx);
+long os_peer_disconnect_ioctl(struct os_call *call);
+
+#endif

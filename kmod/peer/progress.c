@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Arriving frames always interrupt, so the target serves whatever its process
+ * does. Completed work interrupts only when somebody needs it and nobody polls,
+ * so a caller that submits and waits takes no interrupt at all.
+ */
+#include "peer/flow.h"
+#include "peer/progress.h"
+
+/* What one pass counts for in the softirq's budget. */
+#define POLL_WEIGHT	16
+
+bool os_progress_poll(struct os_peer *peer)
+{
+	struct os_link *link = peer->link;
+
+	lockdep_assert_held(&peer->lock);
+	if (!peer->polled || !link->ops->poll(link))
+		return false;
+	if (link->read_completed) {
+		/* Its answers may keep the peer's heartbeat waiting. */
+		link->read_completed = false;
+		peer->heard = jiffies;
+	}
+	os_flows_retire(peer);
+	if (unlikely(link->error))
+		os_peer_fail_locked(peer, link->error);
+	os_flows_pump(peer);
+	return true;
+}
+
+void os_progress_arm(struct os_peer *peer)
+{
+	struct os_link *link = peer->link;
+
+	lockdep_assert_held(&peer->lock);
+	if (!peer->polled || peer->state >= OS_PEER_DYING)
+		return;
+	if (link->ops->arm(link, link->completed != link->posted &&
+				 os_peer_busy(peer)))
+		os_progress_wake(peer);
+}
+
+void os_progress_push(struct os_peer *peer)
+{
+	os_flows_pump(peer);
+	os_progress_arm(peer);
+}
+
+void os_progress_wake(void *owner)
+{
+	struct os_peer *peer = owner;
+
+	irq_poll_sched(&peer->irq_poll);
+}
+
+/*
+ * The poll is marked complete first, so that no wake can be lost. It may then
+ * outlast irq_poll_disable(), but the peer is freed only after RCU.
+ */
+static int softirq_poll(struct irq_poll *irq_poll, int budget)
+{
+	struct os_peer *peer = container_of(irq_poll, struct os_peer, irq_poll);
+
+	irq_poll_complete(irq_poll);
+	spin_lock(&peer->lock);
+	if (!os_progress_poll(peer))
+		os_flows_pump(peer);
+	os_progress_arm(peer);
+	spin_unlock(&peer->lock);
+	return POLL_WEIGHT - 1;
+}
+
+void os_progress_init(struct os_peer *peer)
+{
+	irq_poll_init(&peer->irq_poll, POLL_WEIGHT, softirq_poll);
+}

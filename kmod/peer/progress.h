@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Moving a peer forward: from its interrupt, or by whoever is waiting on it. */
+#ifndef OS_PEER_PROGRESS_H
+#define OS_PEER_PROGRESS_H
+
+#include "peer/peer.h"
+
+void os_progress_init(struct os_peer *peer);
+/* Has the softirq look at the peer. Takes the peer, in any context. */
+void os_progress_wake(void *owner);
+
+/* These need the peer's lock. */
+/* Polls the link and sends what that allows. Says if anything had happened. */
+bool os_progress_poll(struct os_peer *peer);
+/* Hands the peer back to its interrupt. Whoever polls or pumps owes this. */
+void os_progress_arm(struct os_peer *peer);
+/* Sends what there is to send, and arms. */
+void os_progress_push(struct os_peer *peer);
+
+#endif

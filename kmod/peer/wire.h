@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The wire protocol, which docs/wire.md describes. Integers are little-endian,
+ * and nothing that arrives is trusted.
+ */
+#ifndef OS_PEER_WIRE_H
+#define OS_PEER_WIRE_H
+
+#include <linux/types.h>
+
+#define OS_WIRE_MAGIC		0x44495331	/* "1SID" */
+#define OS_WIRE_VERSION		1
+
+#define OS_NONCE_SIZE		16
+#define OS_MAC_SIZE		16
+
+/* What each end may have outstanding, so what the other must have room for. */
+#define OS_WIRE_FRAMES		16
+#define OS_WIRE_NOTIFICATIONS	128
+#define OS_WIRE_REPLY_BYTES	16384
+#define OS_WIRE_KEY_SLOTS	16384
+#define OS_WIRE_WINDOW_SLOTS	512
+
+/* Errno values differ between architectures, so these travel instead. */
+enum os_wire_status {
+	OS_WIRE_OK,
+	OS_WIRE_BAD_VERSION,
+	OS_WIRE_BAD_SECRET,
+	OS_WIRE_BAD_MTU,
+	OS_WIRE_FULL,
+	OS_WIRE_CROSSED,
+	OS_WIRE_NO_LISTENER,
+	OS_WIRE_NO_MEMORY,
+	OS_WIRE_NO_KEY,
+	OS_WIRE_NO_NAME,
+	OS_WIRE_CLOSED,
+	OS_WIRE_EXITED,
+	OS_WIRE_STATUSES
+};
+
+/* In every version, a greeting and its answer start with this. */
+struct os_wire_preamble {
+	__le32 magic;
+	__le16 version;
+	union {
+		__le16 port;	/* greeting: where the dialler listens, or 0 */
+		__le16 status;	/* answer */
+	};
+};
+
+struct os_wire_greeting {
+	struct os_wire_preamble preamble;
+	u8 nonce[OS_NONCE_SIZE];
+	u8 mac[OS_MAC_SIZE];
+	u8 claim[OS_MAC_SIZE];	/* made with the secret of @port */
+};
+
+struct os_wire_answer {
+	struct os_wire_preamble preamble;
+	u8 nonce[OS_NONCE_SIZE];
+	u8 mac[OS_MAC_SIZE];
+};
+
+/* Credits are running totals, so a frame need not say what changed. */
+struct os_wire_frame {
+	__le16 frames_done;
+	__le16 notifications_done;
+	__le32 reserved;
+};
+
+enum os_record_type {
+	OS_RECORD_HELLO,
+	OS_RECORD_BYE,
+	OS_RECORD_REPLY,
+	OS_RECORD_RESOLVE,
+	OS_RECORD_RECALL,
+	OS_RECORD_RECALLED,
+	OS_RECORD_MAP,
+	OS_RECORD_MAPPED,
+	OS_RECORD_LOOKUP,
+	OS_RECORD_PUT,
+	OS_RECORD_GET,
+	OS_RECORD_NOTIFY,
+	OS_RECORD_FLUSH,
+	OS_RECORD_TYPES
+};
+
+/* Records follow the frame's header, each padded to a multiple of this. */
+#define OS_RECORD_ALIGN		8
+
+struct os_record {
+	u8 type;
+	u8 flags;
+	__le16 length;		/* with this header, without the padding */
+	union {
+		__le32 slot;	/* the key that the record is about */
+		__le32 status;	/* BYE, REPLY, MAPPED */
+	};
+};
+
+struct os_record_hello {
+	struct os_record head;
+	u8 mac[OS_MAC_SIZE];
+	__le32 deadline_ms;
+	__le32 reserved;
+};
+
+struct os_record_reply {
+	struct os_record head;
+	u8 body[];
+};
+
+/* RESOLVE and RECALL. */
+struct os_record_key {
+	struct os_record head;
+	__le64 key;
+};
+
+/* The body of the reply to RESOLVE and LOOKUP. */
+struct os_wire_key {
+	__le64 key;
+	__le64 length;
+	__le32 skew;		/* where the key starts in its first window */
+	u8 rights;
+	u8 window_shift;
+	__le16 reserved;
+};
+
+struct os_record_map {
+	struct os_record head;
+	__le64 index;
+	__le32 window_slot;
+	__le32 reserved;
+};
+
+struct os_record_mapped {
+	struct os_record head;
+	__le32 token;
+	__le32 reserved;
+};
+
+struct os_record_lookup {
+	struct os_record head;
+	u8 name[];
+};
+
+struct os_record_put {
+	struct os_record head;
+	__le64 offset;
+	u8 data[];
+};
+
+struct os_record_get {
+	struct os_record head;
+	__le64 offset;
+	__le32 length;
+	__le32 reserved;
+};
+
+#define OS_NOTIFY_GET		0x01
+#define OS_NOTIFY_ANSWER	0x02
+
+struct os_record_notify {
+	struct os_record head;
+	__le64 offset;
+	__le64 length;
+	__le64 data;
+};
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Events on their way to the event ring. Each source has an inbox with room for
+ * all that it can have outstanding, so an event is never dropped.
+ */
+#ifndef OS_QUEUE_INBOX_H
+#define OS_QUEUE_INBOX_H
+
+#include "queue/ring.h"
+
+struct os_events {
+	/* Guards this and every inbox. Outside the ring's lock, inside a peer's. */
+	spinlock_t lock;
+	struct os_ring *ring;
+	struct os_share share;
+	struct list_head waiting;	/* inboxes that hold something */
+	unsigned int inboxes;		/* closed ones too, until they are empty */
+};
+
+struct os_inbox {
+	struct os_events *events;
+	struct list_head link;
+	/* Called under the lock when held events have left; NULL once closed. */
+	void (*relieved)(void *owner);
+	void *owner;
+	u32 size, first, count;
+	u16 notifications_done;		/* how many have reached the ring */
+	struct onesided_entry entries[];
+};
+
+void os_events_init(struct os_events *events);
+/* Frees what is left in closed inboxes. */
+void os_events_exit(struct os_events *events);
+int os_events_attach(struct os_events *events, struct os_ring *ring, u32 size);
+void os_events_detach(struct os_events *events, struct os_ring *ring);
+/* Moves held events into the room that the reader has made. */
+void os_events_drain(struct os_events *events);
+
+struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
+			       void (*relieved)(void *owner), void *owner);
+/* What the inbox holds is still delivered. */
+void os_inbox_close(struct os_inbox *inbox);
+/* Needs bottom halves off. The caller keeps within the inbox's size. */
+void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry);
+
+#endif

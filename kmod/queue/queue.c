@@ -1,0 +1,437 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+
+#include "call.h"
+#include "peer/progress.h"
+#include "queue/queue.h"
+
+/* With this many, taking ended requests back costs a lock only now and then. */
+#define MIN_REQUESTS	16
+#define MIN_SWEEP	16
+
+struct os_request *os_queue_alloc_request(struct os_queue *queue)
+{
+	struct os_lane *lane = &queue->lane;
+	struct os_request *req;
+
+	if (list_empty(&lane->spare) && lane->nr_allocated >= MIN_REQUESTS) {
+		spin_lock_bh(&lane->ring->lock);
+		os_ring_reap(lane->ring);
+		list_splice_init(&lane->ended, &lane->spare);
+		spin_unlock_bh(&lane->ring->lock);
+	}
+	req = list_first_entry_or_null(&lane->spare, struct os_request, link);
+	if (likely(req)) {
+		list_del(&req->link);
+	} else {
+		req = kzalloc(sizeof(*req), GFP_KERNEL_ACCOUNT);
+		if (!req)
+			return NULL;
+		req->lane = lane;
+		INIT_LIST_HEAD(&req->sent);
+		list_add(&req->all, &queue->requests);
+		lane->nr_allocated++;
+	}
+	memset(&req->fresh, 0, sizeof(req->fresh));
+	return req;
+}
+
+/* Frees the flows of dead peers, whenever the number of flows has doubled. */
+static void sweep(struct os_queue *queue)
+{
+	struct os_flow *flow;
+	unsigned long handle;
+
+	xa_for_each(&queue->flows, handle, flow) {
+		struct os_peer *peer = flow->peer;
+		bool dead;
+
+		spin_lock_bh(&peer->lock);
+		dead = peer->state == OS_PEER_DEAD && !flow->unstarted;
+		if (dead && os_flow_unsettled(flow))
+			queue->lost = peer->cause;
+		spin_unlock_bh(&peer->lock);
+		if (dead) {
+			xa_erase(&queue->flows, handle);
+			queue->nr_flows--;
+			os_flow_free(flow);
+		}
+	}
+	queue->last_flow = NULL;
+	queue->sweep_at = max_t(u32, MIN_SWEEP, 2 * queue->nr_flows);
+}
+
+struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
+				   int *cause)
+{
+	struct os_flow *flow = xa_load(&queue->flows, handle);
+	struct os_peer *peer;
+
+	if (flow)
+		goto out;
+	peer = os_peer_find(queue->ctx, handle);
+	if (!peer) {
+		*cause = os_peer_epitaph(queue->ctx, handle);
+		return *cause ? NULL : ERR_PTR(-ENOENT);
+	}
+	if (queue->nr_flows >= queue->sweep_at)
+		sweep(queue);
+	flow = os_flow_alloc(peer);
+	os_peer_put(peer);
+	if (!flow)
+		return ERR_PTR(-ENOMEM);
+	if (xa_insert(&queue->flows, handle, flow, GFP_KERNEL)) {
+		os_flow_free(flow);
+		return ERR_PTR(-ENOMEM);
+	}
+	queue->nr_flows++;
+out:
+	queue->last_flow = flow;
+	return flow;
+}
+
+struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
+			       bool will_poll)
+{
+	struct os_peer *peer = NULL;
+	struct os_request *req;
+	struct os_flow *flow;
+	LIST_HEAD(flows);
+
+	do {
+		req = list_first_entry(&queue->deferred, typeof(*req), link);
+		flow = req->flow;
+		if (list_empty(&flow->batch))
+			list_add_tail(&flow->batch_link, &flows);
+		list_move_tail(&req->link, &flow->batch);
+		flow->unstarted--;
+		req->started = true;
+	} while (req != last);
+
+	list_for_each_entry(flow, &flows, batch_link) {
+		peer = flow->peer;
+		spin_lock_bh(&peer->lock);
+		os_flow_start(flow);
+		os_flows_pump(peer);
+		/* rxe on 6.1 does the work here, as bottom halves come back on. */
+		spin_unlock_bh(&peer->lock);
+
+		spin_lock_bh(&peer->lock);
+		os_progress_poll(peer);
+		if (!will_poll || !list_is_last(&flow->batch_link, &flows) ||
+		    !os_peer_busy(peer)) {
+			os_progress_arm(peer);
+			peer = NULL;
+		}
+		spin_unlock_bh(&flow->peer->lock);
+	}
+	return peer;
+}
+
+struct match {
+	bool (*test)(const struct os_request *req, const void *arg);
+	const void *arg;
+	bool hold_region;
+	unsigned int cancelled, unstoppable;
+};
+
+static void cancel_one(struct os_request *req, struct match *match)
+{
+	if (!req->started) {
+		req->flow->unstarted--;
+	} else if (match->hold_region) {
+		/* Whenever it ends, now or later, it gives this back. */
+		atomic_inc(&req->region->users);
+		req->holds_region = true;
+	}
+	if (os_flow_abort(req, -ECANCELED))
+		match->cancelled++;
+	else
+		match->unstoppable++;
+}
+
+/* The mutex keeps an ended request from being reused, and its flow in place. */
+static void cancel_matching(struct os_queue *queue, struct match *match)
+{
+	struct os_request *req;
+
+	lockdep_assert_held(&queue->mutex);
+	list_for_each_entry(req, &queue->requests, all) {
+		struct os_peer *peer;
+
+		/* Pairs with the end of a request. */
+		if (!smp_load_acquire(&req->live) || !req->flow ||
+		    !match->test(req, match->arg))
+			continue;
+		peer = req->flow->peer;
+		spin_lock_bh(&peer->lock);
+		if (req->live)
+			cancel_one(req, match);
+		spin_unlock_bh(&peer->lock);
+	}
+
+	/* Only now may what waited behind them go: it might match as well. */
+	if (match->cancelled) {
+		struct os_flow *flow;
+		unsigned long handle;
+
+		xa_for_each(&queue->flows, handle, flow) {
+			spin_lock_bh(&flow->peer->lock);
+			os_progress_push(flow->peer);
+			spin_unlock_bh(&flow->peer->lock);
+		}
+	}
+}
+
+static bool has_user_data(const struct os_request *req, const void *user_data)
+{
+	return req->op.user_data == *(const u64 *)user_data;
+}
+
+static bool uses_region(const struct os_request *req, const void *region)
+{
+	return req->region == region;
+}
+
+static bool is_not_inject(const struct os_request *req, const void *arg)
+{
+	return !(req->op.flags & ONESIDED_F_INJECT);
+}
+
+static bool is_any(const struct os_request *req, const void *arg)
+{
+	return true;
+}
+
+long os_queue_cancel_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_cancel *cmd = &call->cmd.cancel;
+	struct match match = { has_user_data, &cmd->user_data };
+	struct os_queue *queue = call->object;
+	bool shut;
+
+	if (cmd->flags)
+		return -EOPNOTSUPP;
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	shut = queue->shut;
+	if (!shut)
+		cancel_matching(queue, &match);
+	mutex_unlock(&queue->mutex);
+	if (shut)
+		return -EBADFD;
+	if (match.cancelled)
+		return 0;
+	return match.unstoppable ? -EALREADY : -ENOENT;
+}
+
+/* The region has left the table, so past each mutex no new request names it. */
+int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
+{
+	struct os_queue *queue;
+	int err = 0;
+
+	if (mutex_lock_killable(&ctx->queues_lock))
+		return -EINTR;
+	list_for_each_entry(queue, &ctx->queues, link) {
+		struct match match = { uses_region, region, true };
+
+		err = mutex_lock_killable(&queue->mutex);
+		if (err)
+			break;
+		if (READ_ONCE(region->used))
+			cancel_matching(queue, &match);
+		mutex_unlock(&queue->mutex);
+	}
+	mutex_unlock(&ctx->queues_lock);
+	return err;
+}
+
+static void shut(struct os_queue *queue)
+{
+	lockdep_assert_held(&queue->mutex);
+	queue->shut = true;
+	cancel_matching(queue, &(struct match){ is_not_inject });
+	if (!list_empty(&queue->deferred))
+		os_queue_start(queue, list_last_entry(&queue->deferred,
+						      struct os_request, link),
+			       false);
+}
+
+void os_queues_shut(struct os_context *ctx)
+{
+	struct os_queue *queue;
+
+	mutex_lock(&ctx->queues_lock);
+	list_for_each_entry(queue, &ctx->queues, link) {
+		mutex_lock(&queue->mutex);
+		shut(queue);
+		mutex_unlock(&queue->mutex);
+	}
+	mutex_unlock(&ctx->queues_lock);
+}
+
+static bool all_ended(struct os_lane *lane)
+{
+	bool ended;
+
+	spin_lock_bh(&lane->ring->lock);
+	lane->closing = true;
+	ended = lane->nr_ended == lane->nr_started;
+	spin_unlock_bh(&lane->ring->lock);
+	return ended;
+}
+
+/* Injects get until the deadline. What is left then ends with no process's help. */
+static int close_queue(struct os_queue *queue)
+{
+	struct os_context *ctx = queue->ctx;
+	struct os_lane *lane = &queue->lane;
+	long left = msecs_to_jiffies(os_option(ctx, ONESIDED_OPT_DEADLINE_MS));
+
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	shut(queue);
+	mutex_unlock(&queue->mutex);
+
+	left = wait_event_killable_timeout(ctx->settled, all_ended(lane), left);
+	if (left < 0 || mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	cancel_matching(queue, &(struct match){ is_any });
+	mutex_unlock(&queue->mutex);
+	if (wait_event_killable(ctx->settled, all_ended(lane)))
+		return -EINTR;
+
+	spin_lock_bh(&lane->ring->lock);
+	os_ring_leave(lane->ring, &lane->share);
+	spin_unlock_bh(&lane->ring->lock);
+	return 0;
+}
+
+long os_queue_close_ioctl(struct os_call *call)
+{
+	return call->cmd.close.flags ? -EOPNOTSUPP : close_queue(call->object);
+}
+
+static void free_queue(struct os_queue *queue)
+{
+	struct os_request *req, *next;
+	struct os_flow *flow;
+	unsigned long handle;
+
+	xa_for_each(&queue->flows, handle, flow)
+		os_flow_free(flow);
+	xa_destroy(&queue->flows);
+	list_for_each_entry_safe(req, next, &queue->requests, all) {
+		kfree(req->large);
+		kfree(req);
+		cond_resched();
+	}
+	os_ring_put(queue->lane.ring);
+	kfree(queue);
+}
+
+static void free_work(struct work_struct *work)
+{
+	struct os_queue *queue = container_of(work, struct os_queue, free_work);
+
+	close_queue(queue);
+	mutex_lock(&queue->ctx->queues_lock);
+	list_del(&queue->link);
+	mutex_unlock(&queue->ctx->queues_lock);
+	free_queue(queue);
+}
+
+void os_queue_release(struct os_queue *queue)
+{
+	struct os_lane *lane = &queue->lane;
+
+	/* An idle queue's room is back by the time close(2) returns. */
+	if (all_ended(lane)) {
+		spin_lock_bh(&lane->ring->lock);
+		os_ring_leave(lane->ring, &lane->share);
+		spin_unlock_bh(&lane->ring->lock);
+	}
+	queue_work(os_reaper_wq, &queue->free_work);
+}
+
+/* Returns the errno; after -ENOBUFS the call's out_limit is filled in. */
+static int reserve(struct os_call *call, struct os_lane *lane)
+{
+	struct onesided_cmd_queue *cmd = &call->cmd.queue;
+	struct os_ring *ring = lane->ring;
+	u32 used, allowed;
+	int err;
+
+	spin_lock_bh(&ring->lock);
+	err = os_ring_reserve(ring, &lane->share, cmd->depth);
+	used = ring->reserved - lane->share.size;
+	allowed = ring->entries;
+	spin_unlock_bh(&ring->lock);
+	if (err == -ENOBUFS)
+		return os_call_refuse(call, &cmd->out_limit,
+				      ONESIDED_LIMIT_RING_ROOM, cmd->depth, used,
+				      allowed);
+	return err;
+}
+
+static int check_argument(const struct onesided_cmd_queue *cmd)
+{
+	if (cmd->flags || cmd->reserved)
+		return -EOPNOTSUPP;
+	return cmd->depth && cmd->depth <= ONESIDED_RING_MAX ? 0 : -EINVAL;
+}
+
+long os_queue_resize_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_queue *cmd = &call->cmd.queue;
+	struct os_queue *queue = call->object;
+	int err = check_argument(cmd);
+
+	if (err)
+		return err;
+	if (cmd->ring_fd || cmd->queue_data)
+		return -EINVAL;
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	err = queue->shut ? -EBADFD : reserve(call, &queue->lane);
+	mutex_unlock(&queue->mutex);
+	return err;
+}
+
+struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring)
+{
+	struct os_context *ctx = ring->ctx;
+	struct os_queue *queue;
+	int err = check_argument(&call->cmd.queue);
+
+	if (err)
+		return ERR_PTR(err);
+	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	if (!queue)
+		return ERR_PTR(-ENOMEM);
+	mutex_init(&queue->mutex);
+	xa_init_flags(&queue->flows, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&queue->deferred);
+	INIT_LIST_HEAD(&queue->requests);
+	INIT_LIST_HEAD(&queue->lane.ended);
+	INIT_LIST_HEAD(&queue->lane.spare);
+	INIT_WORK(&queue->free_work, free_work);
+	queue->sweep_at = MIN_SWEEP;
+	queue->ctx = ctx;
+	queue->lane.queue_data = call->cmd.queue.queue_data;
+	queue->lane.ring = ring;
+	kref_get(&ring->ref);
+
+	err = reserve(call, &queue->lane);
+	if (err) {
+		free_queue(queue);
+		return ERR_PTR(err);
+	}
+	mutex_lock(&ctx->queues_lock);
+	/* The context's end may have been past the list already. */
+	queue->shut = os_context_closed(ctx);
+	list_add(&queue->link, &ctx->queues);
+	mutex_unlock(&ctx->queues_lock);
+	return queue;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A queue: where operations are submitted, and its claim on a ring. */
+#ifndef OS_QUEUE_QUEUE_H
+#define OS_QUEUE_QUEUE_H
+
+#include "peer/flow.h"
+
+struct os_queue {
+	/* Guards what follows, and so is all that a submitter locks for long. */
+	struct mutex mutex;
+	struct os_lane lane;
+	struct os_flow *last_flow;
+	struct xarray flows;		/* by peer handle */
+	u32 nr_flows, sweep_at;
+	int lost;			/* a swept flow's loss, for the next flush */
+	struct list_head deferred;
+	struct list_head requests;	/* all that it has allocated */
+	bool shut;
+
+	struct os_context *ctx;		/* held through the ring */
+	struct list_head link;		/* in the context's list */
+	struct work_struct free_work;
+};
+
+/* Makes a queue on @ring, as the call's argument asks. */
+struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring);
+void os_queue_release(struct os_queue *queue);
+long os_queue_resize_ioctl(struct os_call *call);
+long os_queue_cancel_ioctl(struct os_call *call);
+long os_queue_close_ioctl(struct os_call *call);
+
+/* Stops submissions to every queue, and starts the deferred injects. */
+void os_queues_shut(struct os_context *ctx);
+/* Cancels the region's requests; those that cannot end yet become its users. */
+int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
+
+/* These need the queue's mutex. */
+struct os_request *os_queue_alloc_request(struct os_queue *queue);
+/* The flow to a peer: NULL, with the cause, if the peer has gone. */
+struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
+				   int *cause);
+/*
+ * Starts the deferred requests up to @last, with one doorbell for each peer.
+ * With @will_poll it leaves the last peer unarmed, and returns it.
+ */
+struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
+			       bool will_poll);
+
+#endif

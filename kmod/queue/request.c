@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "context.h"
+#include "queue/request.h"
+
+/* Copies the operation's bytes from the address that it gives. */
+int os_request_copy_in(struct os_request *req)
+{
+	if (req->op.region)
+		return -EINVAL;
+	if (req->op.length > ONESIDED_INLINE_MAX)
+		return -EMSGSIZE;
+	if (req->op.length > OS_REQUEST_SMALL && !req->large) {
+		req->large = kmalloc(ONESIDED_INLINE_MAX, GFP_KERNEL_ACCOUNT);
+		if (!req->large)
+			return -ENOMEM;
+	}
+	if (copy_from_user(os_request_bytes(req), u64_to_user_ptr(req->op.local),
+			   req->op.length))
+		return -EFAULT;
+	return 0;
+}
+
+/*
+ * Takes no reference, which threads would fight over. Deregistration takes the
+ * queue's mutex instead, and finds the request: see os_queues_leave_region().
+ */
+int os_request_use_region(struct os_context *ctx, struct os_request *req,
+			  bool write)
+{
+	struct os_region *region;
+
+	if (!req->op.region && !req->op.length)
+		return 0;
+	region = xa_load(&ctx->regions, req->op.region);
+	if (!region)
+		return -ENOENT;
+	if (!os_range_fits(req->op.local, req->op.length, region->length))
+		return -ERANGE;
+	if (write && region->read_only)
+		return -EACCES;
+	if (unlikely(!READ_ONCE(region->used)))
+		WRITE_ONCE(region->used, true);
+	req->region = region;
+	return 0;
+}
+
+static void write_entry(struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	struct os_lane *lane = req->lane;
+
+	*os_ring_next(lane->ring) = (struct onesided_entry){
+		.kind = op->opcode,
+		.flags = req->status && req->effect ? ONESIDED_ENTRY_MAYBE : 0,
+		.status = req->status,
+		.peer = op->peer,
+		.user_data = op->user_data,
+		.queue_data = lane->queue_data,
+		.data = op->data,
+		.key = op->key,
+		.offset = op->offset,
+		.length = req->status ? 0 : op->length,
+	};
+	os_ring_publish(lane->ring, &lane->share, op->peer,
+			!(op->flags & ONESIDED_F_NO_WAKE));
+}
+
+static void finish(struct os_request *req)
+{
+	struct os_lane *lane = req->lane;
+	struct os_ring *ring = lane->ring;
+
+	/* Pairs with cancel_matching(): the region is not touched after this. */
+	smp_store_release(&req->live, false);
+
+	/* Once this lock is dropped, the queue may be gone. */
+	spin_lock(&ring->lock);
+	if (req->op.flags & ONESIDED_F_INJECT && !req->status)
+		WRITE_ONCE(lane->share.returned, lane->share.returned + 1);
+	else if (!req->parent)
+		write_entry(req);
+	list_add(&req->link, &lane->ended);
+	lane->nr_ended++;
+	if (unlikely(lane->closing))
+		wake_up_all(&ring->ctx->settled);
+	spin_unlock(&ring->lock);
+}
+
+void os_request_put_parent(struct os_request *parent)
+{
+	if (atomic_dec_and_test(&parent->children))
+		finish(parent);
+}
+
+void os_request_end(struct os_request *req)
+{
+	struct os_request *parent = req->parent;
+
+	if (req->type->end && req->flow)
+		req->type->end(req);
+	if (unlikely(req->holds_region))
+		os_region_unuse(req->region);
+	if (unlikely(parent) && req->status)
+		cmpxchg(&parent->status, 0, req->status);
+	finish(req);
+	if (unlikely(parent))
+		os_request_put_parent(parent);
+}

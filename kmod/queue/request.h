@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A request is an accepted operation, from its submission to its entry. */
+#ifndef OS_QUEUE_REQUEST_H
+#define OS_QUEUE_REQUEST_H
+
+#include "mem/region.h"
+#include "queue/ring.h"
+
+struct os_flow;
+struct os_peer;
+struct os_request;
+
+/* What a step says, besides a negative errno that fails the request. */
+enum os_step {
+	OS_STEP_DONE,	/* nothing is left to send */
+	OS_STEP_WAIT,	/* nothing could be sent; try after the next event */
+	OS_STEP_MORE,	/* a piece was sent; let the other flows have a turn */
+	OS_STEP_MOVED,	/* it has gone to another of its flow's lists */
+};
+
+struct os_op_type {
+	u16 flags;	/* those that it takes, beyond the common ones */
+	/* Checks the operation, and takes what it needs from the process. */
+	int (*prepare)(struct os_context *ctx, struct os_request *req);
+	/* Runs under the peer's lock, when all earlier requests have been sent. */
+	int (*step)(struct os_peer *peer, struct os_request *req);
+	/* Optional; under the peer's lock, just before the entry is written. */
+	void (*end)(struct os_request *req);
+};
+
+/* A queue's claim on one ring, and the requests that it is not using. */
+struct os_lane {
+	struct os_ring *ring;
+	struct os_share share;
+	u64 queue_data;
+	/* Under the ring's lock. */
+	struct list_head ended;
+	u32 nr_ended;
+	bool closing;	/* somebody waits on @nr_ended */
+	/* Under the queue's mutex. */
+	struct list_head spare;
+	u32 nr_started, nr_allocated;
+};
+
+#define OS_REQUEST_SMALL	64
+
+/*
+ * The queue's mutex guards a request until it is started, and the peer's lock
+ * from then on. It ends when it is on no list and expects no reply.
+ */
+struct os_request {
+	struct onesided_op op;		/* results are written here too */
+	const struct os_op_type *type;
+	int (*step)(struct os_peer *peer, struct os_request *req);
+	struct list_head link;		/* in a list of its flow, queue or lane */
+	struct list_head sent;		/* in the peer's, until @work completes */
+	u64 work;
+
+	/* Zero at each submission. */
+	struct_group(fresh,
+		struct os_flow *flow;
+		struct os_region *region;
+		u64 done;		/* bytes that have been moved directly */
+		/* A flush of all peers ends with the last of its children. */
+		struct os_request *parent;
+		atomic_t children;
+		u32 replies;
+		int status;
+		bool live;		/* accepted and not ended */
+		bool started;
+		bool effect;		/* something of it has left this host */
+		bool fenced;		/* it still waits for earlier work */
+		bool holds_region;	/* a deregistration waits for it */
+	);
+
+	struct os_lane *lane;
+	struct list_head all;		/* in the queue's list */
+	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
+	u8 small[OS_REQUEST_SMALL];
+};
+
+/* The bytes that os_request_copy_in() took. */
+static inline void *os_request_bytes(struct os_request *req)
+{
+	return req->op.length <= OS_REQUEST_SMALL ? req->small : req->large;
+}
+
+/* The part of the local buffer that has not been sent or asked for. */
+static inline struct os_span os_request_rest(const struct os_request *req)
+{
+	return os_region_span(req->region, req->op.local + req->done,
+			      req->op.length - req->done);
+}
+
+int os_request_copy_in(struct os_request *req);
+int os_request_use_region(struct os_context *ctx, struct os_request *req,
+			  bool write);
+/* Needs bottom halves off. The request may be reused at once. */
+void os_request_end(struct os_request *req);
+/* Drops one of the counts that keep @parent from ending. */
+void os_request_put_parent(struct os_request *parent);
+
+#endif

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/nospec.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "call.h"
+#include "queue/queue.h"
+#include "queue/submit.h"
+#include "queue/wait.h"
+
+#define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE)
+#define KNOWN_FLAGS	((ONESIDED_F_INJECT << 1) - 1)
+#define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
+
+static bool has_room(struct os_lane *lane)
+{
+	if (likely(os_share_used(&lane->share) < lane->share.size))
+		return true;
+	spin_lock_bh(&lane->ring->lock);
+	os_ring_reap(lane->ring);
+	spin_unlock_bh(&lane->ring->lock);
+	return os_share_used(&lane->share) < lane->share.size;
+}
+
+static int check(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS || op->reserved)
+		return -EOPNOTSUPP;
+	req->type = os_op_types[array_index_nospec(op->opcode, OS_OPCODES)];
+	if (!req->type)
+		return -EOPNOTSUPP;
+	if (op->flags & ~(COMMON_FLAGS | req->type->flags))
+		return -EINVAL;
+	req->step = req->type->step;
+	return req->type->prepare(ctx, req);
+}
+
+static void enlist(struct os_queue *queue, struct os_request *req,
+		   struct os_flow *flow)
+{
+	req->live = true;
+	req->fenced = req->op.flags & ONESIDED_F_FENCE;
+	req->lane->nr_started++;
+	req->flow = flow;
+	if (likely(flow)) {
+		flow->unstarted++;
+		list_add_tail(&req->link, &queue->deferred);
+	}
+}
+
+/* One child for each flow; the parent itself belongs to none. */
+static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
+{
+	struct os_request *child;
+	struct os_flow *flow;
+	unsigned long handle;
+	LIST_HEAD(children);
+	u32 i;
+
+	if (parent->op.opcode != ONESIDED_OP_FLUSH)
+		return -EINVAL;
+	for (i = 0; i < queue->nr_flows; i++) {
+		child = os_queue_alloc_request(queue);
+		if (!child) {
+			list_splice(&children, &queue->lane.spare);
+			return -ENOMEM;
+		}
+		list_add(&child->link, &children);
+	}
+
+	parent->status = queue->lost;
+	queue->lost = 0;
+	atomic_set(&parent->children, queue->nr_flows + 1);
+	parent->lane->share.taken++;
+	enlist(queue, parent, NULL);
+	xa_for_each(&queue->flows, handle, flow) {
+		child = list_first_entry(&children, struct os_request, link);
+		list_del(&child->link);
+		child->op = parent->op;
+		child->type = parent->type;
+		child->step = parent->step;
+		child->parent = parent;
+		enlist(queue, child, flow);
+	}
+	local_bh_disable();
+	os_request_put_parent(parent);
+	local_bh_enable();
+	return 0;
+}
+
+static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
+{
+	struct os_flow *flow = queue->last_flow;
+
+	if (unlikely(!flow || flow->peer->handle != req->op.peer)) {
+		flow = os_queue_find_flow(queue, req->op.peer, &req->status);
+		if (IS_ERR(flow))
+			return PTR_ERR(flow);
+	}
+	req->lane->share.taken++;
+	enlist(queue, req, flow);
+	if (unlikely(!flow)) {
+		local_bh_disable();
+		os_request_end(req);
+		local_bh_enable();
+	}
+	return 0;
+}
+
+/* Returns the accepted operation's flags, or the errno of the refusal. */
+static int accept(struct os_queue *queue, const void __user *op, size_t size)
+{
+	struct os_request *req;
+	int err;
+
+	if (!has_room(&queue->lane))
+		return -EAGAIN;
+	req = os_queue_alloc_request(queue);
+	if (!req)
+		return -ENOMEM;
+	err = copy_struct_from_user(&req->op, sizeof(req->op), op, size) ?:
+	      check(queue->ctx, req);
+	if (!err)
+		err = req->op.peer == ONESIDED_PEER_ALL ?
+		      enlist_for_all(queue, req) : enlist_for_peer(queue, req);
+	if (likely(!err))
+		return req->op.flags;
+	list_add(&req->link, &queue->lane.spare);
+	return err;
+}
+
+long os_submit_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_submit *cmd = &call->cmd.submit;
+	const void __user *op = u64_to_user_ptr(cmd->ops);
+	struct os_queue *queue = call->object;
+	struct os_ring *ring = queue->lane.ring;
+	struct os_peer *peer = NULL;
+	struct list_head *last;
+	u32 accepted = 0;
+	int err = 0;
+
+	if (cmd->count && cmd->op_size < MIN_OP_SIZE)
+		return -EINVAL;
+	if (cmd->op_size > PAGE_SIZE)
+		return -E2BIG;
+	if (cmd->wait_entries > READ_ONCE(ring->entries))
+		return -EINVAL;
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	if (unlikely(queue->shut || os_context_closed(queue->ctx))) {
+		mutex_unlock(&queue->mutex);
+		return -EBADFD;
+	}
+
+	last = cmd->count ? &queue->deferred : queue->deferred.prev;
+	for (; accepted < min(cmd->count, ONESIDED_RING_MAX); accepted++) {
+		err = accept(queue, op, cmd->op_size);
+		if (err < 0)
+			break;
+		if (!(err & ONESIDED_F_DEFER))
+			last = queue->deferred.prev;
+		op += cmd->op_size;
+	}
+	if (last != &queue->deferred)
+		peer = os_queue_start(queue,
+				      list_entry(last, struct os_request, link),
+				      cmd->wait_entries && accepted == cmd->count);
+	/* The flow's reference lasts only as long as the mutex is held. */
+	if (peer)
+		os_peer_get(peer);
+	mutex_unlock(&queue->mutex);
+
+	if (accepted == cmd->count && cmd->wait_entries)
+		err = os_wait(ring, cmd->wait_entries, cmd->deadline_ns, peer);
+	return accepted ? accepted : min(err, 0);
+}

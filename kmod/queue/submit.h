@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Submission: checking a batch of operations, and making requests of them. */
+#ifndef OS_QUEUE_SUBMIT_H
+#define OS_QUEUE_SUBMIT_H
+
+#include "queue/request.h"
+
+#define OS_OPCODES	(ONESIDED_OP_LOOKUP + 1)
+
+/* In dispatch.c. */
+extern const struct os_op_type *const os_op_types[OS_OPCODES];
+
+long os_submit_ioctl(struct os_call *call);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
+
+#include "call.h"
+#include "peer/progress.h"
+#include "queue/wait.h"
+
+/* Reading the clock costs more than a look at the ring. */
+#define LOOKS_PER_CLOCK	8
+
+static void let_backlog_in(struct os_ring *ring)
+{
+	if (unlikely(READ_ONCE(ring->backlog)))
+		os_events_drain(&ring->ctx->events);
+}
+
+static bool is_ready(struct os_ring *ring, u32 entries)
+{
+	let_backlog_in(ring);
+	return os_ring_ready(ring, entries);
+}
+
+static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
+		 struct os_peer *peer)
+{
+	u64 limit = os_option(ring->ctx, ONESIDED_OPT_SPIN_US) * NSEC_PER_USEC;
+	unsigned int looks = 0;
+	u64 start = 0;
+
+	if (!limit || !deadline_ns)
+		return false;
+	do {
+		/* Whoever holds the lock is making the progress. */
+		if (peer && spin_trylock_bh(&peer->lock)) {
+			os_progress_poll(peer);
+			spin_unlock_bh(&peer->lock);
+		}
+		if (os_ring_peek(ring, entries))
+			return true;
+		/* A software adapter's workers may need this very CPU. */
+		cond_resched();
+		if (++looks % LOOKS_PER_CLOCK)
+			continue;
+		if (!start)
+			start = local_clock();
+		else if (local_clock() - start > limit)
+			break;
+	} while (!signal_pending(current));
+	return false;
+}
+
+static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
+{
+	ktime_t left = KTIME_MAX;
+	int err;
+
+	if (deadline_ns < KTIME_MAX) {
+		left = ktime_sub(deadline_ns, ktime_get());
+		if (left <= 0)
+			return is_ready(ring, entries) ? 0 : -ETIME;
+	}
+	err = wait_event_interruptible_hrtimeout(ring->waiters,
+						 is_ready(ring, entries) ||
+						 os_context_ended(ring->ctx),
+						 left);
+	if (err == -ERESTARTSYS)
+		return -EINTR;
+	return err || is_ready(ring, entries) ? err : -EBADFD;
+}
+
+int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
+	    struct os_peer *peer)
+{
+	bool ready;
+
+	let_backlog_in(ring);
+	ready = os_ring_peek(ring, entries);
+	if (!ready) {
+		if (!peer)
+			peer = os_peer_find(ring->ctx, READ_ONCE(ring->last_peer));
+		ready = spin(ring, entries, deadline_ns, peer);
+	}
+	if (peer) {
+		spin_lock_bh(&peer->lock);
+		os_progress_arm(peer);
+		spin_unlock_bh(&peer->lock);
+		os_peer_put(peer);
+	}
+	return ready ? 0 : sleep(ring, entries, deadline_ns);
+}
+
+long os_wait_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_wait *cmd = &call->cmd.wait;
+	struct os_ring *ring = call->object;
+
+	if (cmd->entries > READ_ONCE(ring->entries))
+		return -EINVAL;
+	if (cmd->entries)
+		return os_wait(ring, cmd->entries, cmd->deadline_ns, NULL);
+	let_backlog_in(ring);
+	return 0;
+}
+
+long os_wait_arm_ioctl(struct os_call *call)
+{
+	let_backlog_in(call->object);
+	return os_ring_arm(call->object, call->cmd.arm.eventfd);
+}
+
+__poll_t os_wait_poll(struct os_ring *ring, struct file *file,
+		      poll_table *table)
+{
+	poll_wait(file, &ring->waiters, table);
+	return (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0) |
+	       (os_context_ended(ring->ctx) ? EPOLLHUP : 0);
+}

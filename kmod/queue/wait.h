@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Waiting on a ring: polling the link for a short time, then sleeping. */
+#ifndef OS_QUEUE_WAIT_H
+#define OS_QUEUE_WAIT_H
+
+#include <linux/poll.h>
+
+#include "peer/peer.h"
+
+/* Arms @peer, if there is one, and drops the caller's reference to it. */
+int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
+	    struct os_peer *peer);
+__poll_t os_wait_poll(struct os_ring *ring, struct file *file,
+		      poll_table *table);
+long os_wait_ioctl(struct os_call *call);
+long os_wait_arm_ioctl(struct os_call *call);
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A run of bytes in pinned pages. */
+#ifndef OS_SPAN_H
+#define OS_SPAN_H
+
+#include <linux/highmem.h>
+#include <linux/mm.h>
+
+struct os_span {
+	struct page **pages;
+	u64 offset;	/* from the start of pages[0]; may pass its end */
+	u64 length;
+};
+
+static inline struct page *os_span_page(const struct os_span *span)
+{
+	return span->pages[span->offset >> PAGE_SHIFT];
+}
+
+/* How much of the span lies in its first page. */
+static inline size_t os_span_step(const struct os_span *span)
+{
+	return min_t(u64, span->length,
+		     PAGE_SIZE - offset_in_page(span->offset));
+}
+
+static inline void os_span_advance(struct os_span *span, u64 bytes)
+{
+	span->offset += bytes;
+	span->length -= bytes;
+}
+
+static inline void os_span_read(struct os_span span, void *to)
+{
+	while (span.length) {
+		size_t step = os_span_step(&span);
+
+		memcpy_from_page(to, os_span_page(&span),
+				 offset_in_page(span.offset), step);
+		to += step;
+		os_span_advance(&span, step);
+	}
+}
+
+static inline void os_span_write(struct os_span span, const void *from)
+{
+	while (span.length) {
+		size_t step = os_span_step(&span);
+
+		memcpy_to_page(os_span_page(&span), offset_in_page(span.offset),
+			       from, step);
+		from += step;
+		os_span_advance(&span, step);
+	}
+}
+
+/* Whether [offset, offset + length) lies within size, without overflow. */
+static inline bool os_range_fits(u64 offset, u64 length, u64 size)
+{
+	return offset <= size && length <= size - offset;
+}
+
+#endif
