@@ -42,7 +42,11 @@ int onesided_open(struct onesided **ctx)
 		close(fd);
 		return onesided_fail_fast(ENOMEM, "out of memory");
 	}
-	**ctx = (struct onesided){ .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER };
+	**ctx = (struct onesided){
+		.fd = fd,
+		.opener = getpid(),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 
 struct onesided {
 	int fd;
+	pid_t opener;
 	/* Guards the lists of rings and of queues, and nothing else. */
 	pthread_mutex_t lock;
 	LIST_HEAD(, onesided_ring) rings;

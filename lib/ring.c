@@ -12,7 +12,8 @@ static struct onesided_ring_header unmapped = { .tail = UINT32_MAX };
 
 static void unmap(struct onesided_ring *ring)
 {
-	if (ring->map_length)
+	/* A forked child gets no ring mapped, and may have something else in its place. */
+	if (ring->map_length && ring->ctx->opener == getpid())
 		munmap(ring->header, ring->map_length);
 	ring->header = &unmapped;
 	ring->mask = 0;
