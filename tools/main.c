@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The table of subcommands, their help, and the command line. */
 #include <getopt.h>
-#include <locale.h>
 #include <onesided.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -110,8 +109,6 @@ int main(int argc, char **argv)
 	struct arguments arguments = { 0 };
 	const struct command *command;
 
-	/* Decides what is printable, the same way whatever the user's locale. */
-	setlocale(LC_CTYPE, "C.UTF-8");
 	/* These would end a failed write with no message. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

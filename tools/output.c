@@ -2,6 +2,7 @@
 /* Lines for people, and the one way to fail. */
 #include <errno.h>
 #include <limits.h>
+#include <locale.h>
 #include <onesided.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -41,6 +42,8 @@ bool write_all(int fd, const void *data, size_t length)
 /* A name must neither break the line nor drive the terminal. Returns the end of out. */
 static char *escape(char *out, const char *text)
 {
+	/* Decides what is printable, the same way whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	while (*text) {
 		wchar_t character;
 		const int length = mbtowc(&character, text, MB_CUR_MAX);
