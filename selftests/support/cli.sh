@@ -11,6 +11,9 @@ scratch=$(mktemp -d -p /dev/shm)
 chmod 777 "$scratch"
 cd "$scratch" || exit
 umask 022
+mkfifo log
+# Starting programs is most of the time in a guest, and this makes it longer.
+unset LD_LIBRARY_PATH
 export ONESIDED_SECRET="the selftests' own secret"
 
 slow=${ONESIDED_TEST_SLOW:-1}
@@ -20,7 +23,12 @@ read -r host6 _ <<<"${GUEST_ADDRS6-}"
 # Goes before a command that is to run as an ordinary user.
 nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 
-trap '[[ ! ${server-} ]] || kill -KILL "$server"; rm -rf "$scratch"' EXIT
+trap '[[ ! ${server-} ]] || stop_server KILL; rm -rf "$scratch"' EXIT
+
+# Like check, for what is decided in user space: a slow kernel leaves it out.
+check_if_fast() {
+	((slow > 1)) || check "$@"
+}
 
 # matches TEXT PATTERN
 matches() {
@@ -67,8 +75,6 @@ logged_visit() {
 start_server() {
 	[[ ! ${server-} ]] || stop_server KILL
 	[[ ! ${log-} ]] || exec {log}<&-
-	rm -f "$scratch/log"
-	mkfifo "$scratch/log"
 	"$@" >"$scratch/log" 2>"$scratch/server.err" &
 	server=$!
 	exec {log}<"$scratch/log"
