@@ -50,6 +50,8 @@ static int create_queues(struct os_verbs *verbs)
 		.cap.max_recv_sge = 1,
 		.cap.max_inline_data = OS_VERBS_INLINE,
 	};
+	const struct ib_qp_cap wanted = attr.cap;
+	u32 inline_size = OS_VERBS_INLINE;
 	static atomic_t next_vector;
 	unsigned int vector = atomic_inc_return(&next_vector);
 
@@ -64,10 +66,12 @@ static int create_queues(struct os_verbs *verbs)
 
 	/* No attribute gives the largest inline size; a refusal does. */
 	while (rdma_create_qp(verbs->id, verbs->pd, &attr)) {
-		if (!attr.cap.max_inline_data)
+		if (!inline_size)
 			return -ENOMEM;
-		attr.cap.max_inline_data =
-			round_down(attr.cap.max_inline_data / 2, 32);
+		inline_size = round_down(inline_size / 3, 32);
+		/* A driver may have written to the attributes before failing. */
+		attr.cap = wanted;
+		attr.cap.max_inline_data = inline_size;
 	}
 	verbs->qp = verbs->id->qp;
 
