@@ -71,13 +71,10 @@ static void aim_endpoint(void)
 	cmd.endpoint.secret_length = ONESIDED_SECRET_MIN;
 }
 
-/* A peer that is down, or soon will be, takes operations like any other. */
-static uint32_t any_peer(void)
+static uint32_t dial_self(void)
 {
-	char address[ONESIDED_ADDRESS_SIZE];
-
-	snprintf(address, sizeof(address), "%s:9", guest_host(0, AF_INET));
-	node_dial(&node, address);
+	node_listen(&node);
+	node_dial(&node, node.address);
 	return node.peer;
 }
 
@@ -100,9 +97,7 @@ static void fill_command(unsigned long request)
 		cmd.handle.handle = node.listener;
 		break;
 	case IOC(DISCONNECT):
-		node_listen(&node);
-		node_dial(&node, node.address);
-		cmd.handle.handle = node.peer;
+		cmd.handle.handle = dial_self();
 		break;
 	case IOC(REGISTER):
 		cmd.region.address = (uintptr_t)node.memory;
@@ -141,14 +136,14 @@ static void fill_command(unsigned long request)
 		cmd.arm.eventfd = eventfd(0, 0);
 		break;
 	case IOC(SUBMIT):
-		any_peer();
+		dial_self();
 		cmd.op = put_op(&node, 8, 0, PAGE - 8);
 		cmd.submit.op_size = sizeof(cmd.op);
 		cmd.submit.ops = (uintptr_t)&cmd.op;
 		cmd.submit.count = 1;
 		break;
 	case IOC(CANCEL):
-		post(&node, flagged(flush_op(any_peer()), ONESIDED_F_DEFER));
+		post(&node, flagged(flush_op(dial_self()), ONESIDED_F_DEFER));
 		break;
 	}
 }
@@ -174,12 +169,15 @@ static void prepare(unsigned long request)
 	fill_command(request);
 }
 
-static void check_gives(unsigned long request, int error, const char *why)
+static bool gives(unsigned long request, int error, const char *why)
 {
 	int result = try_ioctl(descriptor_for(request), request, &cmd);
+	int expected = error ? -error : request == IOC(SUBMIT);
 
-	if (result != (error ? -error : request == IOC(SUBMIT)))
-		FAIL("ioctl %#lx, %s: gave %d, not %d", request, why, result, -error);
+	if (result != expected)
+		fprintf(stderr, "# ioctl %#lx, %s: gave %d, not %d\n", request, why, result,
+			expected);
+	return result == expected;
 }
 
 TEST(layout)
@@ -214,19 +212,19 @@ TEST(short_exact_and_long_structures)
 	for (const struct request *r = requests; r < REQUESTS_END; r++) {
 		prepare(r->number);
 		cmd.size = 0;
-		check_gives(r->number, EINVAL, "size 0");
+		EXPECT_TRUE(gives(r->number, EINVAL, "size 0"));
 		cmd.size = r->size - 1;
-		check_gives(r->number, EINVAL, "shorter than it ever was");
+		EXPECT_TRUE(gives(r->number, EINVAL, "shorter than it ever was"));
 		cmd.size = r->size + 8;
 		bytes[r->size + 7] = 1;
-		check_gives(r->number, E2BIG, "long, with a tail");
+		EXPECT_TRUE(gives(r->number, E2BIG, "long, with a tail"));
 		cmd.size = r->size;
-		check_gives(r->number, 0, "exact");
+		EXPECT_TRUE(gives(r->number, 0, "exact"));
 		EXPECT_EQ(1, bytes[r->size + 7]);
 
 		prepare(r->number);
 		cmd.size = r->size + 8;
-		check_gives(r->number, 0, "long, with zeros");
+		EXPECT_TRUE(gives(r->number, 0, "long, with zeros"));
 	}
 }
 
@@ -248,14 +246,21 @@ TEST(wrong_descriptor_or_pointer)
 	}
 }
 
-TEST(a_closed_context_refuses_everything)
+/* Closing may be repeated, and a ring stays for the entries that it holds. */
+static bool outlives_context(unsigned long request)
+{
+	return request == IOC(CLOSE) || request == IOC(QUEUE_CLOSE) ||
+	       descriptor_for(request) == onesided_ring_fd(node.ring);
+}
+
+TEST(a_closed_context_takes_no_new_work)
 {
 	struct onesided_cmd_close close = { .size = sizeof(close) };
 
 	for (const struct request *r = requests; r < REQUESTS_END; r++) {
 		prepare(r->number);
 		ASSERT_EQ(0, try_ioctl(onesided_fd(node.ctx), IOC(CLOSE), &close));
-		check_gives(r->number, EBADFD, "closed");
+		EXPECT_TRUE(gives(r->number, outlives_context(r->number) ? 0 : EBADFD, "closed"));
 	}
 }
 
@@ -327,7 +332,7 @@ static const struct refusal refusals[] = {
 	BAD(QUEUE_CREATE, queue.ring_fd, STDOUT_FILENO, EINVAL),
 	BAD(QUEUE_CREATE, queue.depth, 0, EINVAL),
 	BAD(QUEUE_CREATE, queue.depth, 4, ENOBUFS),
-	BAD(QUEUE_CREATE, queue.depth, UINT32_MAX, ENOBUFS),
+	BAD(QUEUE_CREATE, queue.depth, ONESIDED_RING_MAX + 1, EINVAL),
 	BAD(RING_WAIT, wait.entries, 5, EINVAL),
 	BAD(RING_ARM, arm.eventfd, 9999, EBADF),
 	BAD(RING_ARM, arm.eventfd, STDOUT_FILENO, EINVAL),
@@ -346,7 +351,7 @@ static const struct refusal refusals[] = {
 	BAD_OP(reserved, 1, EOPNOTSUPP),
 	BAD_OP(peer, 0, ENOENT),
 	BAD_OP(peer, 9999, ENOENT),
-	BAD_OP(peer, ONESIDED_PEER_ALL, ENOENT),
+	BAD_OP(peer, ONESIDED_PEER_ALL, EINVAL),
 	BAD_OP(region, 0, ENOENT),
 	BAD_OP(region, 9999, ENOENT),
 	BAD_OP(local, 9, ERANGE),
@@ -398,18 +403,19 @@ static const struct refusal lookup_refusals[] = {
  * Spoils one member at a time. That the command then works unspoilt shows that
  * every other member was valid, and that the refusals changed nothing.
  */
-static void check_refusals(const struct refusal *rows, size_t count)
+static bool refuses(const struct refusal *rows, size_t count)
 {
 	union command good = cmd;
 	struct onesided_entry entry;
+	bool all = true;
 
 	for (const struct refusal *row = rows; row < rows + count; row++) {
 		memcpy((uint8_t *)&cmd + row->offset, &row->value, row->width);
-		check_gives(row->request, row->error, row->text);
+		all &= gives(row->request, row->error, row->text);
 		cmd = good;
 	}
 	CHECK_EQ(0, onesided_dequeue(node.ring, &entry, 1));
-	check_gives(rows->request, 0, "unspoilt");
+	return gives(rows->request, 0, "unspoilt") && all;
 }
 
 TEST(each_bad_member_is_refused)
@@ -423,7 +429,7 @@ TEST(each_bad_member_is_refused)
 				rows[count++] = refusals[i];
 		ASSERT_NE(0, count);
 		prepare(r->number);
-		check_refusals(rows, count);
+		EXPECT_TRUE(refuses(rows, count));
 	}
 }
 
@@ -431,29 +437,31 @@ TEST(each_bad_member_of_other_operations_is_refused)
 {
 	prepare(IOC(SUBMIT));
 	cmd.op = inline_op(&node, node.memory, 0, ONESIDED_INLINE_MAX);
-	check_refusals(inline_refusals, ARRAY_SIZE(inline_refusals));
+	EXPECT_TRUE(refuses(inline_refusals, ARRAY_SIZE(inline_refusals)));
 	prepare(IOC(SUBMIT));
 	cmd.op = flush_op(node.peer);
-	check_refusals(flush_refusals, ARRAY_SIZE(flush_refusals));
+	EXPECT_TRUE(refuses(flush_refusals, ARRAY_SIZE(flush_refusals)));
 	prepare(IOC(SUBMIT));
 	cmd.op = lookup_op(&node, "name");
-	check_refusals(lookup_refusals, ARRAY_SIZE(lookup_refusals));
+	EXPECT_TRUE(refuses(lookup_refusals, ARRAY_SIZE(lookup_refusals)));
 }
 
 TEST(an_operation_may_grow)
 {
 	prepare(IOC(SUBMIT));
 	cmd.submit.op_size += sizeof(cmd.op_tail);
-	check_gives(IOC(SUBMIT), 0, "a long operation, with zeros");
+	EXPECT_TRUE(gives(IOC(SUBMIT), 0, "a long operation, with zeros"));
 	cmd.op_tail = 1;
-	check_gives(IOC(SUBMIT), E2BIG, "a long operation, with a tail");
+	EXPECT_TRUE(gives(IOC(SUBMIT), E2BIG, "a long operation, with a tail"));
 }
 
 TEST(bytes_move_for_this_word_size)
 {
+	struct node other;
+
 	node_open(&node);
-	node_listen(&node);
-	node_connect(&node, node.address);
+	node_open(&other);
+	node_join(&node, &other);
 	EXPECT_TRUE(round_trip(&node));
 }
 

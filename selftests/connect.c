@@ -211,6 +211,8 @@ TEST(a_port_has_one_listener)
 	open_both();
 	node_listen(&there);
 	EXPECT_EQ(-EADDRINUSE, onesided_listen(here.ctx, there.address, SECRET, NULL, NULL));
+	EXPECT_EQ(-EADDRINUSE,
+		  onesided_listen(here.ctx, strrchr(there.address, ':'), SECRET, NULL, NULL));
 	MUST(onesided_unlisten(there.ctx, there.listener));
 	EXPECT_EQ(0, onesided_listen(here.ctx, there.address, SECRET, NULL, NULL));
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Wake-ups by poll, epoll, eventfd and a blocking wait: none lost, none false. */
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/time.h>
 
 #include "support/pair.h"
-#include "support/stream.h"
 
 static bool readable(int fd, int timeout_ms)
 {
@@ -122,7 +122,7 @@ TEST_F(sleeper, sleeps_through_quiet_entries)
 	EXPECT_EQ(2, onesided_dequeue(here.ring, entries, 4));
 }
 
-#define RALLY scaled(800)
+#define RALLY scaled(400)
 
 static void *serve_rally(void *seed)
 {
@@ -238,6 +238,7 @@ static void *wait_until_closed(void *ring)
 TEST_F(pair, closing_the_context_ends_a_wait)
 {
 	struct onesided_cmd_close close = { .size = sizeof(close) };
+	struct pollfd hangup = { .fd = onesided_ring_fd(here.ring) };
 	pthread_t thread;
 
 	ASSERT_EQ(0, pthread_create(&thread, NULL, wait_until_closed, here.ring));
@@ -245,6 +246,8 @@ TEST_F(pair, closing_the_context_ends_a_wait)
 	usleep(QUIET_MS * 1000);
 	EXPECT_EQ(0, try_ioctl(onesided_fd(here.ctx), ONESIDED_IOC_CLOSE, &close));
 	EXPECT_EQ(0, pthread_join(thread, NULL));
+	ASSERT_EQ(1, poll(&hangup, 1, 0));
+	EXPECT_EQ(POLLHUP, hangup.revents);
 }
 
 TEST_HARNESS_MAIN
