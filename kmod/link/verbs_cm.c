@@ -383,10 +383,24 @@ static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+static int bind_address(struct rdma_cm_id *id, struct onesided_address address)
+{
+	struct sockaddr_storage local;
+	int err;
+
+	to_sockaddr(&local, &address);
+	err = rdma_bind_addr(id, (struct sockaddr *)&local);
+	if (err != -EADDRNOTAVAIL || !address.port)
+		return err;
+	/* That is also rdma_cm's word for a port taken by or from a wildcard. */
+	address.port = 0;
+	to_sockaddr(&local, &address);
+	return rdma_bind_addr(id, (struct sockaddr *)&local) ?: -EADDRINUSE;
+}
+
 struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 			     const struct os_port_events *events, void *owner)
 {
-	struct sockaddr_storage local;
 	struct os_port *port;
 	int err;
 
@@ -402,10 +416,9 @@ struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 		goto out_free;
 	}
 
-	to_sockaddr(&local, address);
 	if (address->family == AF_INET6)
 		rdma_set_afonly(port->id, 0);
-	err = rdma_bind_addr(port->id, (struct sockaddr *)&local);
+	err = bind_address(port->id, *address);
 	if (err)
 		goto out_destroy_id;
 	from_sockaddr(address, &port->id->route.addr.src_addr);

@@ -280,13 +280,13 @@ static int execute_frame(struct os_peer *peer, const void *frame, size_t length)
 
 	while (at < length) {
 		const struct os_record *record = frame + at;
+		bool hello = record->type == OS_RECORD_HELLO;
 		size_t size = os_record_length(record);
 		const struct os_record_type_info *type;
 		int err;
 
 		/* A HELLO comes first, and only once. */
-		if (record->type >= OS_RECORD_TYPES ||
-		    (record->type == OS_RECORD_HELLO) == peer->admitted)
+		if (record->type >= OS_RECORD_TYPES || hello == peer->admitted)
 			return -EPROTO;
 		type = &os_record_types[array_index_nospec(record->type,
 							   OS_RECORD_TYPES)];

@@ -36,8 +36,7 @@ void os_progress_arm(struct os_peer *peer)
 	lockdep_assert_held(&peer->lock);
 	if (!peer->polled || peer->state >= OS_PEER_DYING)
 		return;
-	if (link->ops->arm(link, link->completed != link->posted &&
-				 os_peer_busy(peer)))
+	if (link->ops->arm(link, link->completed != link->posted && os_peer_busy(peer)))
 		os_progress_wake(peer);
 }
 

@@ -32,7 +32,7 @@ struct os_request *os_queue_alloc_request(struct os_queue *queue)
 		list_add(&req->all, &queue->requests);
 		lane->nr_allocated++;
 	}
-	memset(&req->fresh, 0, sizeof(req->fresh));
+	memset_startat(req, 0, flow);
 	return req;
 }
 

@@ -55,28 +55,25 @@ struct os_request {
 	struct list_head link;		/* in a list of its flow, queue or lane */
 	struct list_head sent;		/* in the peer's, until @work completes */
 	u64 work;
-
-	/* Zero at each submission. */
-	struct_group(fresh,
-		struct os_flow *flow;
-		struct os_region *region;
-		u64 done;		/* bytes that have been moved directly */
-		/* A flush of all peers ends with the last of its children. */
-		struct os_request *parent;
-		atomic_t children;
-		u32 replies;
-		int status;
-		bool live;		/* accepted and not ended */
-		bool started;
-		bool effect;		/* something of it has left this host */
-		bool fenced;		/* it still waits for earlier work */
-		bool holds_region;	/* a deregistration waits for it */
-	);
-
 	struct os_lane *lane;
 	struct list_head all;		/* in the queue's list */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
 	u8 small[OS_REQUEST_SMALL];
+
+	/* From here on, all is zero at each submission. */
+	struct os_flow *flow;
+	struct os_region *region;
+	u64 done;		/* bytes that have been moved directly */
+	/* A flush of all peers ends with the last of its children. */
+	struct os_request *parent;
+	atomic_t children;
+	u32 replies;
+	int status;
+	bool live;		/* accepted and not ended */
+	bool started;
+	bool effect;		/* something of it has left this host */
+	bool fenced;		/* it still waits for earlier work */
+	bool holds_region;	/* a deregistration waits for it */
 };
 
 /* The bytes that os_request_copy_in() took. */

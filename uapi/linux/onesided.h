@@ -81,7 +81,7 @@
 #define ONESIDED_SECRET_MAX	1024
 #define ONESIDED_NAME_MAX	255
 #define ONESIDED_INLINE_MAX	2048
-#define ONESIDED_RING_MAX	(1U << 20)
+#define ONESIDED_RING_MAX	1048576U
 
 /* As the peer of a flush: every peer that the queue has used. */
 #define ONESIDED_PEER_ALL	0xffffffffU
@@ -349,7 +349,7 @@ enum onesided_option {
 	ONESIDED_OPT_SPIN_US,
 };
 
-#define ONESIDED_OPTION_SET	(1U << 0)
+#define ONESIDED_OPTION_SET	0x1U
 
 /**
  * struct onesided_cmd_option - ONESIDED_IOC_OPTION
@@ -407,7 +407,7 @@ struct onesided_cmd_handle {
 	__u32 handle;
 };
 
-#define ONESIDED_REGION_READ_ONLY	(1U << 0)
+#define ONESIDED_REGION_READ_ONLY	0x1U
 
 /**
  * struct onesided_cmd_register - ONESIDED_IOC_REGISTER
