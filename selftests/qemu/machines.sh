@@ -13,14 +13,16 @@ qemu_pids=() relay_pids=()
 # Whatever ends the rig, SIGKILL too, ends these processes.
 tied=(setpriv --pdeathsig KILL --)
 
+# With five-level paging on offer, the debug kernel now and then trips KASAN in
+# its own early boot.
 cpu_options() {
 	if ((icount)); then
-		echo -accel tcg -cpu max -smp 1 -icount shift=0,sleep=off
+		echo -accel tcg -cpu max,la57=off -smp 1 -icount shift=0,sleep=off
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		# Some virtual machines offer a /dev/kvm that only hangs.
 		echo -accel kvm -cpu host -smp 2
 	else
-		echo -accel tcg,thread=multi -cpu max -smp 2
+		echo -accel tcg,thread=multi -cpu max,la57=off -smp 2
 	fi
 }
 
