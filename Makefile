@@ -70,6 +70,9 @@ $(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
 		echo "Cannot build the module: the kernel in $(KDIR) is not configured"; \
 		echo "with CONFIG_INFINIBAND and CONFIG_INFINIBAND_ADDR_TRANS."; \
 		exit 1; } >&2
+	@grep -qs '^CONFIG_MMU_NOTIFIER=y' "$(KDIR)/include/config/auto.conf" || { \
+		echo "Cannot build the module: the kernel in $(KDIR) lacks CONFIG_MMU_NOTIFIER."; \
+		exit 1; } >&2
 	+@set -e; mkdir -p $(@D); exec 9>$(@D).lock; flock 9; \
 	touch $(@D)/.started; \
 	find $(@D) -type l -delete; \

@@ -14,6 +14,8 @@
 #include "peer/peer.h"
 #include "queue/queue.h"
 
+static atomic_t contexts;
+
 static const struct {
 	u32 min, max, initial;
 } option_ranges[OS_OPTIONS] = {
@@ -51,35 +53,29 @@ void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
 	return memory;
 }
 
-/*
- * Submitters are shut out first, so no request starts. Every request has ended
- * and every key been given back once the peers are gone, which also lets the
- * ioctls that wait for those return. Only then can the memory go.
- */
+/* With no peer and no ioctl left, nothing uses the keys or the memory. */
 static void end_work(struct work_struct *work)
 {
 	struct os_context *ctx = container_of(work, typeof(*ctx), end_work);
 
-	os_queues_shut(ctx);
-	os_peers_close(ctx);
-	down_write(&ctx->life);
 	os_keys_exit(ctx);
 	os_regions_exit(ctx);
-	up_write(&ctx->life);
 	set_bit(1, &ctx->closed);
 	wake_up_all(&ctx->settled);
 	os_rings_hang_up(ctx);
 	os_context_put(ctx);
 }
 
-void os_context_close(struct os_context *ctx)
+/* The ports are free, and no request can start, by the time this returns. */
+void os_context_close(struct os_context *ctx, bool orderly)
 {
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
-	/* Not left to the work: the ports are free once the process is gone. */
 	os_listeners_close(ctx);
+	os_queues_shut(ctx);
+	os_peers_close(ctx, orderly ? -ESHUTDOWN : -ECONNRESET);
 	os_context_get(ctx);
-	queue_work(os_reaper_wq, &ctx->end_work);
+	os_context_leave(ctx);
 }
 
 /* The descriptor may live on in a child; the context does not. */
@@ -89,7 +85,7 @@ static void address_space_ended(struct mmu_notifier *notifier,
 	struct os_context *ctx = container_of(notifier, typeof(*ctx), notifier);
 
 	if (kref_get_unless_zero(&ctx->ref)) {
-		os_context_close(ctx);
+		os_context_close(ctx, false);
 		os_context_put(ctx);
 	}
 }
@@ -130,7 +126,7 @@ struct os_context *os_context_open(void)
 	mutex_init(&ctx->queues_lock);
 	INIT_LIST_HEAD(&ctx->queues);
 	INIT_LIST_HEAD(&ctx->rings);
-	init_rwsem(&ctx->life);
+	refcount_set(&ctx->busy, 1);
 	init_waitqueue_head(&ctx->settled);
 	INIT_WORK(&ctx->end_work, end_work);
 	kref_init(&ctx->ref);
@@ -141,8 +137,9 @@ struct os_context *os_context_open(void)
 	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
 	if (err) {
 		kfree(ctx);
-		return ERR_PTR(err);
+		return ERR_PTR(err == -EINTR ? -ERESTARTSYS : err);
 	}
+	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
 	ctx->user = get_uid(current_user());
@@ -161,6 +158,13 @@ static void context_free(struct kref *ref)
 	mem_cgroup_put(ctx->memcg);
 	put_net(ctx->net);
 	mmu_notifier_put(&ctx->notifier);
+	os_unuse(&contexts);
+}
+
+void os_contexts_exit(void)
+{
+	wait_var_event(&contexts, !atomic_read(&contexts));
+	mmu_notifier_synchronize();
 }
 
 void os_context_put(struct os_context *ctx)

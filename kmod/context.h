@@ -4,14 +4,11 @@
  *
  * Lock order, outermost first:
  *
- *   os_context.life
- *     os_context.queues_lock
- *       os_queue.mutex
- *     a link's own lock, which it holds around its events
- *       os_context.admit
+ *   os_context.queues_lock
+ *     os_queue.mutex, or the lock that a link holds around its events
+ *       os_context.admit, or os_ring.map_lock
  *         os_peer.lock
- *           os_context.keys_lock
- *           os_events.lock
+ *           os_context.keys_lock, or os_events.lock
  *             os_ring.lock
  */
 #ifndef OS_CONTEXT_H
@@ -33,6 +30,8 @@
 #define OS_MAX_KEYS		1048576U
 
 #define OS_MIN_DEADLINE_MS	200
+/* Unloading the module waits for this. */
+#define OS_MAX_LINGER_MS	30000U
 #define OS_OPTIONS		(ONESIDED_OPT_SPIN_US + 1)
 #define OS_EPITAPHS		256
 
@@ -49,7 +48,6 @@ struct os_context {
 	struct xarray regions;
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
-	bool orderly;			/* by ioctl, not by the end of the process */
 
 	struct os_events events ____cacheline_aligned;
 
@@ -78,19 +76,19 @@ struct os_context {
 	struct list_head queues;
 	struct list_head rings;		/* under events.lock */
 
-	/* Ioctls on the context read-lock this, and so hold off its end. */
-	struct rw_semaphore life;
-	/* Woken at the end of a peer, a closing queue's request, or the context. */
+	/* What holds off its end: being open, each peer, each running ioctl. */
+	refcount_t busy;
+	/* Woken at the end of a closing queue's last request, and of the context. */
 	wait_queue_head_t settled;
 	struct mmu_notifier notifier;
 	struct work_struct end_work;
 	struct kref ref;
 };
 
-/* Runs what waits for nothing but the hardware. */
+/* Shared by all users, so nothing here may wait for a process or a peer. */
 extern struct workqueue_struct *os_wq;
-/* Runs the ends of contexts and queues, which wait for work in @os_wq. */
-extern struct workqueue_struct *os_reaper_wq;
+/* For heartbeats alone, which must not queue behind a wave of teardowns. */
+extern struct workqueue_struct *os_tick_wq;
 
 static inline bool os_context_closed(const struct os_context *ctx)
 {
@@ -115,10 +113,31 @@ static inline struct os_context *os_context_get(struct os_context *ctx)
 	return ctx;
 }
 
+/* Fails once the context is ending. */
+static inline bool os_context_enter(struct os_context *ctx)
+{
+	return refcount_inc_not_zero(&ctx->busy);
+}
+
+static inline void os_context_leave(struct os_context *ctx)
+{
+	if (refcount_dec_and_test(&ctx->busy))
+		queue_work(os_wq, &ctx->end_work);
+}
+
+/* How long a closing queue or peer keeps trying to deliver injects. */
+static inline unsigned long os_linger(unsigned int deadline_ms)
+{
+	return msecs_to_jiffies(min(deadline_ms * 3 / 4, OS_MAX_LINGER_MS));
+}
+
 struct os_call;
 
 struct os_context *os_context_open(void);
-void os_context_close(struct os_context *ctx);
+/* With @orderly, its peers hear that it closed, and not that it died. */
+void os_context_close(struct os_context *ctx, bool orderly);
+/* Waits until every context has been freed. */
+void os_contexts_exit(void);
 void os_context_put(struct os_context *ctx);
 /* A zeroed allocation for a peer's sake, charged to the opener. */
 void *os_context_alloc_atomic(struct os_context *ctx, size_t size);

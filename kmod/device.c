@@ -190,8 +190,7 @@ static long close_ioctl(struct os_call *call)
 
 	if (call->cmd.close.flags)
 		return -EOPNOTSUPP;
-	WRITE_ONCE(ctx->orderly, true);
-	os_context_close(ctx);
+	os_context_close(ctx, true);
 	return wait_event_killable(ctx->settled, os_context_ended(ctx)) ?
 	       -EINTR : 0;
 }
@@ -222,13 +221,10 @@ static long context_ioctl(struct file *file, unsigned int number,
 	/* Closing waits for the context's end, so it cannot hold that off. */
 	if (number == ONESIDED_IOC_CLOSE)
 		return run_ioctl(ctx, context_ioctls, ctx, number, arg);
-	if (down_read_killable(&ctx->life))
-		return -EINTR;
-	if (os_context_closed(ctx) && current->mm == ctx->mm)
-		result = -EBADFD;
-	else
-		result = run_ioctl(ctx, context_ioctls, ctx, number, arg);
-	up_read(&ctx->life);
+	if (os_context_closed(ctx) || !os_context_enter(ctx))
+		return current->mm == ctx->mm ? -EBADFD : -EPERM;
+	result = run_ioctl(ctx, context_ioctls, ctx, number, arg);
+	os_context_leave(ctx);
 	return result;
 }
 
@@ -244,7 +240,7 @@ static int context_open(struct inode *inode, struct file *file)
 
 static int context_release(struct inode *inode, struct file *file)
 {
-	os_context_close(file->private_data);
+	os_context_close(file->private_data, !(current->flags & PF_EXITING));
 	os_context_put(file->private_data);
 	return 0;
 }

@@ -5,23 +5,22 @@
 #include "device.h"
 #include "link/link.h"
 
-struct workqueue_struct *os_wq, *os_reaper_wq;
+struct workqueue_struct *os_wq, *os_tick_wq;
 
 static int __init onesided_init(void)
 {
 	int err;
 
-	/* Heartbeats run here, and must not wait behind ordinary work. */
-	os_wq = alloc_workqueue("onesided", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	os_wq = alloc_workqueue("onesided", WQ_UNBOUND, 0);
 	if (!os_wq)
 		return -ENOMEM;
-	os_reaper_wq = alloc_workqueue("onesided-reaper", WQ_UNBOUND, 0);
+	os_tick_wq = alloc_workqueue("onesided-tick", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	err = -ENOMEM;
-	if (!os_reaper_wq)
+	if (!os_tick_wq)
 		goto out_destroy_wq;
 	err = os_links_init();
 	if (err)
-		goto out_destroy_reaper;
+		goto out_destroy_tick_wq;
 	err = os_device_init();
 	if (err)
 		goto out_exit_links;
@@ -29,8 +28,8 @@ static int __init onesided_init(void)
 
 out_exit_links:
 	os_links_exit();
-out_destroy_reaper:
-	destroy_workqueue(os_reaper_wq);
+out_destroy_tick_wq:
+	destroy_workqueue(os_tick_wq);
 out_destroy_wq:
 	destroy_workqueue(os_wq);
 	return err;
@@ -40,10 +39,10 @@ out_destroy_wq:
 static void __exit onesided_exit(void)
 {
 	os_device_exit();
-	destroy_workqueue(os_reaper_wq);
+	os_contexts_exit();
 	destroy_workqueue(os_wq);
+	destroy_workqueue(os_tick_wq);
 	os_links_exit();
-	mmu_notifier_synchronize();
 	/* A peer's softirq may not have returned yet. */
 	synchronize_rcu();
 }

@@ -11,7 +11,8 @@
 #define RETRIES		7
 
 struct os_port {
-	struct rdma_cm_id *id;
+	/* iWARP takes no IPv4 on [::], so that wildcard is two listeners. */
+	struct rdma_cm_id *id, *ipv4_id;
 	const struct os_port_events *events;
 	void *owner;
 };
@@ -144,9 +145,9 @@ static void connect_work(struct work_struct *work)
 
 static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 {
+	const void *data = event->param.conn.private_data;
+	u8 length = event->param.conn.private_data_len;
 	struct os_link *link = &verbs->link;
-	const void *data;
-	u8 length = 0;
 	int err;
 
 	switch (event->event) {
@@ -160,12 +161,10 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!link->started)
-			link->events->accepted(link->owner, link,
-					       event->param.conn.private_data,
-					       event->param.conn.private_data_len);
+			link->events->accepted(link->owner, link, data, length);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		data = rdma_consumer_reject_data(verbs->id, event, &length);
+		/* rdma_consumer_reject_data() would hide siw's. */
 		link->events->rejected(link->owner, link, data, length);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
@@ -337,8 +336,9 @@ int os_link_dial(struct os_link *link)
 	int err;
 
 	to_sockaddr(&remote, &link->remote);
+	/* In time to name the cause, before the owner's own clock runs out. */
 	err = rdma_resolve_addr(to_verbs(link)->id, NULL,
-				(struct sockaddr *)&remote, link->deadline_ms);
+				(struct sockaddr *)&remote, link->deadline_ms / 2);
 	return err ? dial_cause(err) : 0;
 }
 
@@ -398,9 +398,27 @@ static int bind_address(struct rdma_cm_id *id, struct onesided_address address)
 	return rdma_bind_addr(id, (struct sockaddr *)&local) ?: -EADDRINUSE;
 }
 
+static int listen_at(struct os_port *port, struct rdma_cm_id **out,
+		     struct net *net, struct onesided_address *address)
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(net, port_handler, port, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	*out = id;
+	err = rdma_set_afonly(id, 1) ?: bind_address(id, *address);
+	if (err)
+		return err;
+	from_sockaddr(address, &id->route.addr.src_addr);
+	return rdma_listen(id, SOMAXCONN);
+}
+
 struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 			     const struct os_port_events *events, void *owner)
 {
+	struct onesided_address ipv4 = { .family = AF_INET };
 	struct os_port *port;
 	int err;
 
@@ -409,34 +427,24 @@ struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 		return ERR_PTR(-ENOMEM);
 	port->events = events;
 	port->owner = owner;
-	port->id = rdma_create_id(net, port_handler, port, RDMA_PS_TCP,
-				  IB_QPT_RC);
-	if (IS_ERR(port->id)) {
-		err = PTR_ERR(port->id);
-		goto out_free;
+	err = listen_at(port, &port->id, net, address);
+	ipv4.port = address->port;
+	if (!err && address->family == AF_INET6 &&
+	    !memchr_inv(address->ip, 0, sizeof(address->ip)))
+		err = listen_at(port, &port->ipv4_id, net, &ipv4);
+	if (err) {
+		os_port_close(port);
+		return ERR_PTR(err);
 	}
-
-	if (address->family == AF_INET6)
-		rdma_set_afonly(port->id, 0);
-	err = bind_address(port->id, *address);
-	if (err)
-		goto out_destroy_id;
-	from_sockaddr(address, &port->id->route.addr.src_addr);
-	err = rdma_listen(port->id, SOMAXCONN);
-	if (err)
-		goto out_destroy_id;
 	return port;
-
-out_destroy_id:
-	rdma_destroy_id(port->id);
-out_free:
-	kfree(port);
-	return ERR_PTR(err);
 }
 
 void os_port_close(struct os_port *port)
 {
-	rdma_destroy_id(port->id);
+	if (port->ipv4_id)
+		rdma_destroy_id(port->ipv4_id);
+	if (port->id)
+		rdma_destroy_id(port->id);
 	kfree(port);
 }
 

@@ -395,8 +395,12 @@ static bool arm_cq(struct ib_cq *cq, bool *armed)
 	if (READ_ONCE(*armed))
 		return false;
 	WRITE_ONCE(*armed, true);
-	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP |
-				    IB_CQ_REPORT_MISSED_EVENTS) > 0;
+	if (ib_req_notify_cq(cq, IB_CQ_NEXT_COMP |
+				 IB_CQ_REPORT_MISSED_EVENTS) <= 0)
+		return false;
+	/* One poll may not take all that was missed, so ask again after it. */
+	WRITE_ONCE(*armed, false);
+	return true;
 }
 
 bool os_verbs_arm(struct os_link *link, bool work)

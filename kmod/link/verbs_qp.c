@@ -168,6 +168,24 @@ int os_verbs_prepare(struct os_link *link)
 	return 0;
 }
 
+static long run_softirqs(void *unused)
+{
+	local_bh_disable();
+	local_bh_enable();
+	return 0;
+}
+
+/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
+static void finish_interrupts(const struct ib_device *device)
+{
+	int cpu;
+
+	if (device->ops.driver_id != RDMA_DRIVER_RXE)
+		return;
+	for_each_online_cpu(cpu)
+		work_on_cpu(cpu, run_softirqs, NULL);
+}
+
 /*
  * Afterwards the adapter reaches no local buffer, and raises no interrupt. The
  * ID goes first, so that no event finds the queue pair gone, and because on
@@ -181,6 +199,8 @@ void os_verbs_destroy_queues(struct os_verbs *verbs)
 	verbs->id = NULL;
 	if (verbs->qp)
 		ib_destroy_qp(verbs->qp);
+	if (verbs->link.started)
+		finish_interrupts(verbs->device);
 	if (verbs->send_cq)
 		ib_destroy_cq(verbs->send_cq);
 	if (verbs->recv_cq)

@@ -43,7 +43,8 @@ struct os_grants {
 
 	/* Windows go from @retired to @doomed once their exposure has completed. */
 	struct list_head retired, doomed;
-	u64 last_exposure;
+	u64 last_exposure, reaps;
+	struct os_watch reap_watch;
 	struct os_control reap;
 };
 
@@ -297,6 +298,9 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 	struct os_record_mapped *record;
 
 	if (window && !grants->job.exposed) {
+		/* One at a time, or retired windows might never be reaped. */
+		if (!list_empty(&grants->retired))
+			return false;
 		if (!peer->link->ops->expose(peer->link, window->mapping))
 			return false;
 		grants->job.exposed = true;
@@ -319,6 +323,7 @@ static bool reap_windows(struct os_peer *peer, struct os_control *control)
 	if (!os_work_completed(peer, grants->last_exposure))
 		return false;
 	list_splice_tail_init(&grants->retired, &grants->doomed);
+	grants->reaps++;
 	os_peer_defer(peer);
 	return true;
 }
@@ -334,6 +339,8 @@ static void grants_work(struct os_peer *peer)
 	list_splice_init(&grants->doomed, &doomed);
 	due = grants->job.due;
 	grants->job.due = false;
+	/* An exposure may have been waiting for these to be reaped. */
+	os_progress_push(peer);
 	spin_unlock_bh(&peer->lock);
 
 	free_windows(peer->link, &doomed);
@@ -359,10 +366,13 @@ static void grants_work(struct os_peer *peer)
 /* A peer that does not give a key back in time loses its connection. */
 static int grants_tick(struct os_peer *peer)
 {
-	struct grant *oldest = list_first_entry_or_null(&peer->grants->recalled,
+	struct os_grants *grants = peer->grants;
+	struct grant *oldest = list_first_entry_or_null(&grants->recalled,
 							struct grant, recalled);
 
-	if (oldest && time_after(jiffies, oldest->recalled_at + peer->patience))
+	if ((oldest && time_after(jiffies, oldest->recalled_at + peer->patience)) ||
+	    os_stalled(peer, &grants->reap_watch, !list_empty(&grants->retired),
+		       grants->reaps))
 		return -ETIMEDOUT;
 	return 0;
 }

@@ -25,6 +25,8 @@ struct os_imports {
 	struct list_head windows, free_windows;
 	u32 nr_windows;
 	struct os_window *mapping;	/* the one that has been asked for */
+	u64 mapped;
+	struct os_watch map_watch;
 };
 
 static int compare_keys(const void *key, const struct rb_node *node)
@@ -306,6 +308,7 @@ int os_import_execute_mapped(struct os_peer *peer,
 	window->status = record->status ? -ENOMEM : 0;
 	window->token = le32_to_cpu(os_record_as(mapped, record)->token);
 	peer->imports->mapping = NULL;
+	peer->imports->mapped++;
 	return 0;
 }
 
@@ -382,6 +385,14 @@ long os_import_transfer(struct os_peer *peer, struct os_window *window,
 	return length;
 }
 
+static int imports_tick(struct os_peer *peer)
+{
+	struct os_imports *imports = peer->imports;
+
+	return os_stalled(peer, &imports->map_watch, imports->mapping,
+			  imports->mapped) ? -ETIMEDOUT : 0;
+}
+
 static int imports_init(struct os_peer *peer)
 {
 	struct os_imports *imports = kzalloc(sizeof(*imports),
@@ -419,5 +430,6 @@ static void imports_exit(struct os_peer *peer)
 
 const struct os_service os_import_service = {
 	.init = imports_init,
+	.tick = imports_tick,
 	.exit = imports_exit,
 };

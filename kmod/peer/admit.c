@@ -97,7 +97,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 
 	peer->state = OS_PEER_UP;
 	peer->interval = os_tick_interval(min(peer->deadline_ms, deadline_ms));
-	mod_delayed_work(os_wq, &peer->tick, peer->interval);
+	mod_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	return admission->accepted ? send_hello(peer, OS_PROOF_LISTENER_HELLO) : 0;
 }
 
@@ -343,6 +343,14 @@ static struct os_peer *choose_peer(struct os_listener *listener,
 	return peer;
 }
 
+static void refuse(struct os_link *link, int cause)
+{
+	const struct os_wire_preamble refusal =
+		preamble(cpu_to_le16(le32_to_cpu(os_wire_status(cause))));
+
+	link->ops->reject(link, &refusal, sizeof(refusal));
+}
+
 /* Returns the link that the peer had before, if it was a dial of ours. */
 static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 				   const struct os_admission *admission)
@@ -363,10 +371,12 @@ static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 	os_proof_make(answer.mac, admission->secret, OS_PROOF_ANSWER,
 		      &admission->transcript);
 	err = link->ops->accept(link, &answer, sizeof(answer));
-	if (err)
+	if (err) {
+		refuse(link, -ENOMEM);
 		os_peer_fail(peer, err);
-	else
+	} else {
 		begin_greeting(peer);
+	}
 	return old;
 }
 
@@ -402,15 +412,12 @@ bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
 	struct os_listener *listener = owner;
 	struct mem_cgroup *old = set_active_memcg(listener->ctx->memcg);
 	struct os_admission admission = {};
-	struct os_wire_preamble refusal;
 	int err;
 
 	err = read_greeting(&admission, listener, link, greeting, length) ?:
 	      admit(listener, link, &admission);
-	if (err) {
-		refusal = preamble(cpu_to_le16(le32_to_cpu(os_wire_status(err))));
-		link->ops->reject(link, &refusal, sizeof(refusal));
-	}
+	if (err)
+		refuse(link, err);
 	memzero_explicit(&admission, sizeof(admission));
 	set_active_memcg(old);
 	return !err;

@@ -257,6 +257,17 @@ void os_frame_fail_questions(struct os_peer *peer)
 	}
 }
 
+bool os_frames_stalled(struct os_peer *peer)
+{
+	struct os_frames *frames = &peer->frames;
+	u16 unacked = frames->sent - frames->acked;
+
+	return os_stalled(peer, &frames->credit_watch,
+			  unacked >= OS_WIRE_FRAMES - 1, frames->acked) ||
+	       os_stalled(peer, &frames->reply_watch,
+			  frames->asked != frames->answered, frames->answered);
+}
+
 /* Credits may only rise, and only for what was sent. */
 static bool take_credits(u16 *acked, u16 sent, __le16 done)
 {

@@ -51,6 +51,7 @@ void *os_frame_reply(struct os_peer *peer, int status, size_t length);
 bool os_frame_send_replies(struct os_peer *peer);
 /* Sends the open frame, or an empty one if the other end needs it. */
 void os_frame_finish(struct os_peer *peer);
+bool os_frames_stalled(struct os_peer *peer);
 /* Answers every open question with the cause of the peer's end. */
 void os_frame_fail_questions(struct os_peer *peer);
 void os_frame_receive(void *owner, const void *frame, size_t length);

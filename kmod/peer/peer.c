@@ -8,7 +8,7 @@
 #include "peer/progress.h"
 
 /* A flush of the receive queue takes no network, so it needs far less. */
-#define DRAIN_TIMEOUT_US	(2 * USEC_PER_SEC)
+#define DRAIN_TIMEOUT_US	(500 * USEC_PER_MSEC)
 
 static void peer_free(struct kref *ref)
 {
@@ -121,7 +121,7 @@ static void close_in_order(struct os_peer *peer, int status, int farewell)
 	if (!peer->cause) {
 		peer->cause = -ECONNABORTED;
 		peer->farewell = farewell;
-		peer->close_by = jiffies + peer->patience;
+		peer->close_by = jiffies + os_linger(peer->deadline_ms);
 		os_flows_abort(peer, status, true);
 		if (peer->state != OS_PEER_UP && !has_requests(peer))
 			os_peer_fail_locked(peer, peer->cause);
@@ -142,9 +142,8 @@ long os_peer_disconnect_ioctl(struct os_call *call)
 	return 0;
 }
 
-void os_peers_close(struct os_context *ctx)
+void os_peers_close(struct os_context *ctx, int farewell)
 {
-	int farewell = READ_ONCE(ctx->orderly) ? -ESHUTDOWN : -ECONNRESET;
 	struct os_peer *peer;
 
 	/* A mirror serves its other end to the last, and goes down with it. */
@@ -153,7 +152,14 @@ void os_peers_close(struct os_context *ctx)
 		if (!peer->mirror)
 			close_in_order(peer, -ECANCELED, farewell);
 	mutex_unlock(&ctx->admit);
-	wait_event_idle(ctx->settled, list_empty_careful(&ctx->all_peers));
+}
+
+bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
+		u64 progress)
+{
+	if (!waiting || !watch->waiting || progress != watch->progress)
+		*watch = (struct os_watch){ progress, jiffies, waiting };
+	return time_after(jiffies, watch->since + peer->patience);
 }
 
 static int check_clocks(struct os_peer *peer)
@@ -163,6 +169,13 @@ static int check_clocks(struct os_peer *peer)
 
 	if (time_after(jiffies, peer->heard + peer->patience) ||
 	    (peer->cause && time_after(jiffies, peer->close_by)))
+		return -ETIMEDOUT;
+	if (peer->state != OS_PEER_UP)
+		return 0;
+	if (os_frames_stalled(peer) ||
+	    os_stalled(peer, &peer->work_watch,
+		       peer->link->completed != peer->link->posted,
+		       peer->link->completed))
 		return -ETIMEDOUT;
 	for (service = os_services; *service && !err; service++)
 		if ((*service)->tick)
@@ -188,7 +201,7 @@ static void tick_work(struct work_struct *work)
 	}
 	os_progress_push(peer);
 	if (peer->state < OS_PEER_DYING)
-		queue_delayed_work(os_wq, &peer->tick, peer->interval);
+		queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	spin_unlock_bh(&peer->lock);
 }
 
@@ -279,9 +292,9 @@ static void end_work(struct work_struct *work)
 		ctx->epitaphs[peer->handle % OS_EPITAPHS].cause = peer->cause;
 		xa_erase(&ctx->peers, peer->handle);
 	}
-	list_del_init_careful(&peer->all);
+	list_del(&peer->all);
 	mutex_unlock(&ctx->admit);
-	wake_up_all(&ctx->settled);
+	os_context_leave(ctx);
 	os_peer_put(peer);
 }
 
@@ -356,9 +369,11 @@ struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)
 				   &ctx->next_peer, GFP_KERNEL) < 0) {
 		goto out_close_inbox;
 	}
+	/* Closing takes the admit mutex before it lets the context end. */
+	refcount_inc(&ctx->busy);
 	os_context_get(ctx);
 	list_add_tail(&peer->all, &ctx->all_peers);
-	queue_delayed_work(os_wq, &peer->tick, peer->interval);
+	queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	if (!mirrored)
 		xa_store(&ctx->peers, peer->handle, peer, GFP_KERNEL);
 	return peer;

@@ -48,6 +48,16 @@ struct os_question {
 	u32 length;	/* of the body of a successful reply */
 };
 
+/*
+ * Watches something that the other module owes without its process's help. A
+ * heartbeat alone must not let a peer keep requests or memory waiting.
+ */
+struct os_watch {
+	u64 progress;
+	unsigned long since;
+	bool waiting;
+};
+
 #define OS_QUESTIONS	256
 
 /* The state of frame.c. */
@@ -69,6 +79,8 @@ struct os_frames {
 
 	void *replies;		/* those that wait for a frame */
 	u32 replies_start, replies_end;
+
+	struct os_watch credit_watch, reply_watch;
 };
 
 /* What admit.c knows of the other end. Under the context's admit mutex. */
@@ -98,6 +110,7 @@ struct os_peer {
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* how far it moved in the tick before that */
 	unsigned long heard, spoke;	/* jiffies */
+	struct os_watch work_watch;
 	unsigned long interval;		/* between ticks */
 	int cause;			/* why it is closing or down */
 	int farewell;			/* the cause to give the other end, until given */
@@ -190,6 +203,9 @@ int os_peer_epitaph(struct os_context *ctx, u32 handle);
 void os_peer_put(struct os_peer *peer);
 
 /* These need the peer's lock. */
+/* For each tick: whether it has waited too long for @progress to change. */
+bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
+		u64 progress);
 void os_peer_leave_half_open(struct os_peer *peer);
 int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);
 void os_peer_announce(struct os_peer *peer, enum onesided_kind kind);
@@ -198,8 +214,8 @@ void os_peer_fail_locked(struct os_peer *peer, int cause);
 void os_peer_try_bye(struct os_peer *peer);
 
 void os_peer_fail(struct os_peer *peer, int cause);
-/* Closes every peer in order, and waits until they are gone. */
-void os_peers_close(struct os_context *ctx);
+/* Begins to close every peer in order; each is told @farewell. */
+void os_peers_close(struct os_context *ctx, int farewell);
 long os_peer_disconnect_ioctl(struct os_call *call);
 
 #endif

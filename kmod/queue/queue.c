@@ -271,6 +271,7 @@ void os_queues_shut(struct os_context *ctx)
 	mutex_unlock(&ctx->queues_lock);
 }
 
+/* From here on, the end of the lane's last request calls drained(). */
 static bool all_ended(struct os_lane *lane)
 {
 	bool ended;
@@ -278,39 +279,47 @@ static bool all_ended(struct os_lane *lane)
 	spin_lock_bh(&lane->ring->lock);
 	lane->closing = true;
 	ended = lane->nr_ended == lane->nr_started;
+	if (ended)
+		os_ring_leave(lane->ring, &lane->share);
 	spin_unlock_bh(&lane->ring->lock);
 	return ended;
 }
 
-/* Injects get until the deadline. What is left then ends with no process's help. */
-static int close_queue(struct os_queue *queue)
+/* Under the ring's lock, which whoever frees the queue has yet to take. */
+static void drained(struct os_lane *lane)
 {
-	struct os_context *ctx = queue->ctx;
-	struct os_lane *lane = &queue->lane;
-	long left = msecs_to_jiffies(os_option(ctx, ONESIDED_OPT_DEADLINE_MS));
+	struct os_queue *queue = container_of(lane, struct os_queue, lane);
 
+	wake_up_all(&queue->ctx->settled);
+	if (queue->released)
+		mod_delayed_work(os_wq, &queue->free_work, 0);
+}
+
+static unsigned long linger(const struct os_queue *queue)
+{
+	return os_linger(os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS));
+}
+
+/* Injects may linger. What is left after that ends with no process's help. */
+long os_queue_close_ioctl(struct os_call *call)
+{
+	struct os_queue *queue = call->object;
+	wait_queue_head_t *settled = &queue->ctx->settled;
+
+	if (call->cmd.close.flags)
+		return -EOPNOTSUPP;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	shut(queue);
 	mutex_unlock(&queue->mutex);
 
-	left = wait_event_killable_timeout(ctx->settled, all_ended(lane), left);
-	if (left < 0 || mutex_lock_killable(&queue->mutex))
+	if (wait_event_killable_timeout(*settled, all_ended(&queue->lane),
+					linger(queue)) < 0 ||
+	    mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	cancel_matching(queue, &(struct match){ is_any });
 	mutex_unlock(&queue->mutex);
-	if (wait_event_killable(ctx->settled, all_ended(lane)))
-		return -EINTR;
-
-	spin_lock_bh(&lane->ring->lock);
-	os_ring_leave(lane->ring, &lane->share);
-	spin_unlock_bh(&lane->ring->lock);
-	return 0;
-}
-
-long os_queue_close_ioctl(struct os_call *call)
-{
-	return call->cmd.close.flags ? -EOPNOTSUPP : close_queue(call->object);
+	return wait_event_killable(*settled, all_ended(&queue->lane)) ? -EINTR : 0;
 }
 
 static void free_queue(struct os_queue *queue)
@@ -331,14 +340,25 @@ static void free_queue(struct os_queue *queue)
 	kfree(queue);
 }
 
+/* Runs when the injects have lingered enough, and when the last request ends. */
 static void free_work(struct work_struct *work)
 {
-	struct os_queue *queue = container_of(work, struct os_queue, free_work);
+	struct os_queue *queue = container_of(work, typeof(*queue),
+					      free_work.work);
 
-	close_queue(queue);
-	mutex_lock(&queue->ctx->queues_lock);
+	mutex_lock(&queue->mutex);
+	cancel_matching(queue, &(struct match){ is_any });
+	mutex_unlock(&queue->mutex);
+	if (!all_ended(&queue->lane))
+		return;
+	/* Its holder may be waiting for a page fault, which this must not. */
+	if (!mutex_trylock(&queue->ctx->queues_lock)) {
+		queue_delayed_work(os_wq, &queue->free_work, HZ / 10);
+		return;
+	}
 	list_del(&queue->link);
 	mutex_unlock(&queue->ctx->queues_lock);
+	cancel_delayed_work(&queue->free_work);
 	free_queue(queue);
 }
 
@@ -346,13 +366,17 @@ void os_queue_release(struct os_queue *queue)
 {
 	struct os_lane *lane = &queue->lane;
 
+	mutex_lock(&queue->mutex);
+	shut(queue);
+	mutex_unlock(&queue->mutex);
 	/* An idle queue's room is back by the time close(2) returns. */
-	if (all_ended(lane)) {
-		spin_lock_bh(&lane->ring->lock);
-		os_ring_leave(lane->ring, &lane->share);
-		spin_unlock_bh(&lane->ring->lock);
-	}
-	queue_work(os_reaper_wq, &queue->free_work);
+	all_ended(lane);
+
+	spin_lock_bh(&lane->ring->lock);
+	queue->released = true;
+	queue_delayed_work(os_wq, &queue->free_work,
+			   lane->nr_ended == lane->nr_started ? 0 : linger(queue));
+	spin_unlock_bh(&lane->ring->lock);
 }
 
 /* Returns the errno; after -ENOBUFS the call's out_limit is filled in. */
@@ -416,7 +440,8 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring)
 	INIT_LIST_HEAD(&queue->requests);
 	INIT_LIST_HEAD(&queue->lane.ended);
 	INIT_LIST_HEAD(&queue->lane.spare);
-	INIT_WORK(&queue->free_work, free_work);
+	INIT_DELAYED_WORK(&queue->free_work, free_work);
+	queue->lane.drained = drained;
 	queue->sweep_at = MIN_SWEEP;
 	queue->ctx = ctx;
 	queue->lane.queue_data = call->cmd.queue.queue_data;

@@ -12,14 +12,15 @@ struct os_queue {
 	struct os_flow *last_flow;
 	struct xarray flows;		/* by peer handle */
 	u32 nr_flows, sweep_at;
-	int lost;			/* a swept flow's loss, for the next flush */
+	int lost;			/* a loss with no flow, for the next flush */
 	struct list_head deferred;
 	struct list_head requests;	/* all that it has allocated */
 	bool shut;
 
 	struct os_context *ctx;		/* held through the ring */
 	struct list_head link;		/* in the context's list */
-	struct work_struct free_work;
+	bool released;			/* under the ring's lock */
+	struct delayed_work free_work;
 };
 
 /* Makes a queue on @ring, as the call's argument asks. */

@@ -84,8 +84,8 @@ static void finish(struct os_request *req)
 		write_entry(req);
 	list_add(&req->link, &lane->ended);
 	lane->nr_ended++;
-	if (unlikely(lane->closing))
-		wake_up_all(&ring->ctx->settled);
+	if (unlikely(lane->closing) && lane->nr_ended == lane->nr_started)
+		lane->drained(lane);
 	spin_unlock(&ring->lock);
 }
 

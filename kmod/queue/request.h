@@ -36,7 +36,8 @@ struct os_lane {
 	/* Under the ring's lock. */
 	struct list_head ended;
 	u32 nr_ended;
-	bool closing;	/* somebody waits on @nr_ended */
+	bool closing;	/* nothing more starts: call @drained after the last */
+	void (*drained)(struct os_lane *lane);
 	/* Under the queue's mutex. */
 	struct list_head spare;
 	u32 nr_started, nr_allocated;

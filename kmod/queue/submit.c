@@ -102,6 +102,8 @@ static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
 	req->lane->share.taken++;
 	enlist(queue, req, flow);
 	if (unlikely(!flow)) {
+		if (req->op.opcode != ONESIDED_OP_FLUSH)
+			queue->lost = req->status;
 		local_bh_disable();
 		os_request_end(req);
 		local_bh_enable();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
+#include <linux/time_namespace.h>
 
 #include "call.h"
 #include "peer/progress.h"
@@ -21,10 +22,22 @@ static bool is_ready(struct os_ring *ring, u32 entries)
 	return os_ring_ready(ring, entries);
 }
 
+/* In nanoseconds, which may be negative. The caller's clock may be offset. */
+static s64 time_left(u64 deadline_ns)
+{
+	struct timespec64 now;
+
+	if (deadline_ns >= KTIME_MAX)
+		return KTIME_MAX;
+	ktime_get_ts64(&now);
+	timens_add_monotonic(&now);
+	return (s64)deadline_ns - timespec64_to_ns(&now);
+}
+
 static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 		 struct os_peer *peer)
 {
-	u64 limit = os_option(ring->ctx, ONESIDED_OPT_SPIN_US) * NSEC_PER_USEC;
+	s64 limit = os_option(ring->ctx, ONESIDED_OPT_SPIN_US) * NSEC_PER_USEC;
 	unsigned int looks = 0;
 	u64 start = 0;
 
@@ -42,9 +55,11 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 		cond_resched();
 		if (++looks % LOOKS_PER_CLOCK)
 			continue;
-		if (!start)
+		if (!start) {
 			start = local_clock();
-		else if (local_clock() - start > limit)
+			limit = min(limit, time_left(deadline_ns));
+		}
+		if ((s64)(local_clock() - start) > limit)
 			break;
 	} while (!signal_pending(current));
 	return false;
@@ -52,21 +67,19 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 
 static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
 {
-	ktime_t left = KTIME_MAX;
+	s64 left = time_left(deadline_ns);
+	bool ready;
 	int err;
 
-	if (deadline_ns < KTIME_MAX) {
-		left = ktime_sub(deadline_ns, ktime_get());
-		if (left <= 0)
-			return is_ready(ring, entries) ? 0 : -ETIME;
-	}
+	if (left <= 0)
+		return is_ready(ring, entries) ? 0 : -ETIME;
 	err = wait_event_interruptible_hrtimeout(ring->waiters,
-						 is_ready(ring, entries) ||
+						 (ready = is_ready(ring, entries)) ||
 						 os_context_ended(ring->ctx),
 						 left);
-	if (err == -ERESTARTSYS)
-		return -EINTR;
-	return err || is_ready(ring, entries) ? err : -EBADFD;
+	if (err)
+		return err == -ERESTARTSYS ? -ERESTARTNOHAND : err;
+	return ready || is_ready(ring, entries) ? 0 : -EBADFD;
 }
 
 int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,

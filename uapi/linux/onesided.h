@@ -11,11 +11,13 @@
  * There are three kinds of descriptor: a context (an open of /dev/onesided),
  * a ring and a queue. Each ioctl takes a pointer to a structure whose first
  * member is its size. A structure may grow: a shorter one than the kernel's is
- * extended with zeros, and a longer one is accepted if the rest is zero.
+ * extended with zeros, down to its first released size, and a longer one is
+ * accepted if the rest is zero.
  * Reserved members must be zero, and members named out_* are written by the
  * kernel. The layout is the same for 32-bit and 64-bit callers.
  *
- * An ioctl that fails has changed nothing. Its errno means:
+ * An ioctl that fails has changed nothing, unless it was its wait that failed.
+ * Its errno means:
  *
  * - ENOTTY: no such ioctl on this kind of descriptor
  * - E2BIG: the structure has a non-zero member that this kernel does not know
@@ -24,6 +26,7 @@
  * - EFAULT: a bad address, or memory that cannot be pinned as asked
  * - EPERM: the caller does not share the address space that opened the context
  * - EBADFD: the context or queue has been closed
+ * - EBADF, EMFILE: a bad descriptor, or no room for a new one
  * - ENOENT: no such handle
  * - ENOKEY: no such key
  * - ERANGE: a range does not lie within its region
@@ -60,13 +63,13 @@
  *
  * - ESHUTDOWN: the peer disconnected, or closed its context
  * - ECONNRESET: the peer's process ended, or the connection broke
- * - ETIMEDOUT: the peer was silent for too long
+ * - ETIMEDOUT: the peer was silent, or its module owed an answer, for too long
  * - ECONNABORTED: this side disconnected
  * - ENETDOWN: the local RDMA device was removed
  * - EPROTO: the peer broke the wire protocol
  * - EHOSTUNREACH: there is no route to the address, or no host at it
- * - ENODEV: there is no RDMA device on the route
- * - ECONNREFUSED: nobody listens at the address
+ * - ENODEV: there is no RDMA device with fast registration on the route
+ * - ECONNREFUSED: no context listens at the address
  * - EKEYREJECTED: the listener has another secret
  * - EPROTONOSUPPORT: the listener speaks another version of the wire protocol
  * - EMSGSIZE: the listener's MTU is smaller than this host's
@@ -328,9 +331,11 @@ struct onesided_ring_header {
  * @size: sizeof(struct onesided_cmd_close)
  * @flags: zero
  *
- * Cancels what has not finished, except injects, and returns when every
- * operation has ended. Closing a context also disconnects its peers and
- * releases its memory. The last close(2) does the same without waiting.
+ * Cancels what has not finished, and returns when every operation has ended.
+ * Injects first get three quarters of the deadline, and at most 30 seconds.
+ * Closing a context also disconnects its peers and releases its memory; its
+ * rings can still be read, and poll as hung up. The last close(2) does the same
+ * without waiting.
  */
 struct onesided_cmd_close {
 	__u32 size;
@@ -514,7 +519,7 @@ struct onesided_cmd_ring {
  * struct onesided_cmd_wait - ONESIDED_IOC_RING_WAIT
  * @size: sizeof(struct onesided_cmd_wait)
  * @entries: return when the ring holds this many, one of which wakes; zero
- *	returns at once
+ *	returns at once. Only an entry that wakes makes a sleeper count again.
  * @deadline_ns: a time on CLOCK_MONOTONIC, or %ONESIDED_FOREVER
  */
 struct onesided_cmd_wait {
