@@ -66,6 +66,8 @@ TEST(wildcard_listeners)
 	EXPECT_TRUE(round_trip(&here));
 	connects_through_wildcard("[::]", AF_INET6);
 	EXPECT_TRUE(round_trip(&here));
+	connects_through_wildcard("[::]", AF_INET);
+	EXPECT_TRUE(round_trip(&here));
 }
 
 TEST(dialling_oneself_gives_one_peer)

@@ -77,23 +77,33 @@ TEST_F(guests, no_host_at_the_address)
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EHOSTUNREACH);
 }
 
+#define BATCH 50
+
+/* Through fresh keys, so that resolving and mapping meet with loss too. */
+static void trade_batch(void)
+{
+	uint64_t mine[BATCH], theirs[BATCH];
+
+	for (int i = 0; i < BATCH; i++)
+		mine[i] = node_key(&node, MIB, PAGE, READ_WRITE);
+	guests_swap(mine, theirs, sizeof(mine));
+	for (int i = 0; i < BATCH; i++)
+		post(&node,
+		     notifying(keyed(put_op(&node, 0, 0, i % 4 ? PAGE : SMALL), theirs[i]), i));
+	for (int i = 0; i < BATCH; i++)
+		CHECK_EQ(i, expect(node.events, ONESIDED_EVENT_PUT, 0).data);
+	drain(node.ring, BATCH);
+}
+
 TEST_F(guests, one_percent_loss)
 {
-	size_t count = 50 + scaled(200);
-
 	node_open(&node, .size = 2 * MIB);
 	guests_join(&node, AF_INET);
 	link_impair("loss 1%");
+	for (size_t round = 0; round < 2 + scaled(4); round++)
+		trade_batch();
 	guests_step();
-	ASSERT_TRUE(exchange(MIB));
-	for (size_t done = 0; done < count; done += 50) {
-		for (size_t i = done; i < done + 50; i++)
-			post(&node, notifying(put_op(&node, 0, MIB, i % 2 ? SMALL : PAGE), i));
-		for (size_t i = done; i < done + 50; i++)
-			ASSERT_EQ(i, expect(node.events, ONESIDED_EVENT_PUT, 0).data);
-		drain(node.ring, 50);
-	}
-	guests_step();
+	EXPECT_TRUE(exchange(MIB));
 }
 
 /* One way only, so that the other end has no traffic of its own to go by. */
@@ -221,6 +231,7 @@ TEST_F(unequal_mtus, work_or_are_refused)
 
 int main(int argc, char **argv)
 {
+	link_take();
 	guests_prepare();
 	return test_harness_run(argc, argv);
 }

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -38,6 +39,8 @@ void guests_prepare(void)
 		CHECK(!bind(door, (struct sockaddr *)&place, sizeof(place)));
 		CHECK(!listen(door, 1));
 	}
+	/* Neighbour discovery needs the link-local address, which is tentative just after boot. */
+	EVENTUALLY(system("ip -6 address show tentative | grep -q ."));
 	shell("guest-barrier");
 }
 
@@ -89,15 +92,28 @@ void guests_join(struct node *node, int family)
 	guests_swap(&node->key, &node->peer_key, sizeof(node->key));
 }
 
+/* Its queue never fills: rxe does not survive a drop that it is told of. */
+#define NETEM "dev $GUEST_NETDEV root handle 1: netem limit 100000"
+
+static void give_link_back(void)
+{
+	shell("tc qdisc del dev $GUEST_NETDEV root");
+}
+
+void link_take(void)
+{
+	shell("tc qdisc replace " NETEM);
+	atexit(give_link_back);
+}
+
 void link_impair(const char *how)
 {
-	/* A full queue is a local error, which rxe does not survive. */
-	shell("tc qdisc replace dev $GUEST_NETDEV root netem limit 100000 %s", how);
+	shell("tc qdisc change " NETEM " %s", how);
 }
 
 void link_mend(void)
 {
-	shell("tc qdisc del dev $GUEST_NETDEV root 2>/dev/null || true");
+	link_impair("loss 0%");
 }
 
 void link_cut(void)

@@ -20,7 +20,12 @@ const char *guests_listen(struct node *node, int family);
 /* Connects the two guests' nodes, and aims each at the other. */
 void guests_join(struct node *node, int family);
 
-/* Puts netem on what this guest sends, as in link_impair("loss 1%"). */
+/*
+ * In main(), before tests that impair the link. Putting netem in or taking it
+ * out drops packets in a way that ends rxe's connections; changing it does not.
+ */
+void link_take(void);
+/* Sets netem for what this guest sends, as in link_impair("loss 1%"). */
 void link_impair(const char *how);
 void link_mend(void);
 /* Returns when neither guest can send. Stepping needs link_mend() first. */

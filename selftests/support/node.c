@@ -192,8 +192,12 @@ struct onesided_entry next_entry_at(const char *where, struct onesided_ring *rin
 {
 	int64_t start = now_ms();
 	struct onesided_entry entry;
-	int taken = onesided_wait(ring, &entry, 1, 1, patience_ms());
+	int taken;
 
+	/* Another thread's shell() brings a SIGCHLD. */
+	do
+		taken = onesided_wait(ring, &entry, 1, 1, patience_ms());
+	while (taken == -EINTR);
 	if (taken != 1)
 		fail_at(where, "no entry came: %d", taken);
 	/* A wait that times out still takes what is there. */
