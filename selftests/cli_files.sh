@@ -47,12 +47,10 @@ longest_name() {
 }
 
 named_pipe() {
-	local writer
+	local text
 
-	mkfifo fifo || return
-	get fifo &
-	writer=$!
-	same new "$(<fifo)" && wait "$writer" && [[ -p fifo ]]
+	mkfifo fifo && { get fifo && read -r -N 3 -t "$patience" text; } <>fifo &&
+		same new "$text" && [[ -p fifo ]]
 }
 
 device() {

@@ -31,8 +31,8 @@ pipes() {
 		cmp in <(onesided get "$address" m - --length 300001)
 }
 
-closed_pipe() {
-	fails 'cannot write standard output: Broken pipe' onesided get "$address" m - > >(true)
+get_unread() {
+	onesided get "$address" m - > >(true)
 }
 
 exact_fit() {
@@ -116,7 +116,8 @@ progress() {
 
 check "a file comes back the same, and put sends one notification" round_trip
 check "- is a pipe in both directions" pipes
-check "a closed pipe is one line and exit 1" closed_pipe
+check "a closed pipe is one line and exit 1" \
+	fails 'cannot write standard output: Broken pipe' get_unread
 check "a file may end at the last byte" exact_fit
 check "an empty file at the end is put and announced" empty_file
 check_if_fast "get takes a range, with options anywhere" range

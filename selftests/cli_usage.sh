@@ -3,7 +3,8 @@
 # rig: host
 # shellcheck disable=SC2317 # check calls the functions
 #
-# Command lines that are answered before the module is needed.
+# Command lines that are answered before the module is needed. The address :0
+# names no host, so none could go further.
 . selftests/support/cli.sh
 
 version() {
@@ -31,7 +32,7 @@ nonsense_sizes() {
 
 	for size in '' ' ' k -1 +1 ' 1' 1x 1kk 1ib 1kbb 1e3 1.5 1.5B 1. 1.k . 1.2.3k 1,000 '1 000' \
 		0x 0xg 0x-1 nan inf; do
-		fails "SIZE '$size' is not a size; *" onesided serve -- m "$size" || return
+		fails "--length '$size' is not a size; *" onesided get :0 m - --length "$size" || return
 	done
 }
 
@@ -40,7 +41,7 @@ huge_sizes() {
 
 	for size in 18446744073709551616 16384P 17179869184g 0x10000000000000000 \
 		99999999999999999999999999.5k; do
-		fails "--offset '$size' is too large" onesided put a m - --offset "$size" || return
+		fails "--offset '$size' is too large" onesided put :0 m - --offset "$size" || return
 	done
 }
 
@@ -49,12 +50,12 @@ full_output() {
 }
 
 closed_streams() {
-	fails 'cannot write standard output: Bad file*' onesided get a m - >&- &&
-		fails 'cannot read standard input: Bad file*' bash -c 'exec onesided put a m - <&-'
+	fails 'cannot write standard output: Bad file*' onesided get :0 m - >&- &&
+		fails 'cannot read standard input: Bad file*' bash -c 'exec onesided put :0 m - <&-'
 }
 
 link_loop() {
-	ln -s loop loop && fails 'cannot write loop: Too many levels*' onesided get a m loop
+	ln -s loop loop && fails 'cannot write loop: Too many levels*' onesided get :0 m loop
 }
 
 check "--version gives the release" version
@@ -64,24 +65,25 @@ check "help that cannot be written fails" full_output
 check "no command" fails 'no command given; *' onesided
 check "an unknown command" fails "unknown command 'pot'; *" onesided pot
 check "an unknown option" fails "unknown option '--length'; usage: onesided put *" \
-	onesided put a m f --length 1
+	onesided put :0 m f --length 1
 check "the secret is no option" fails "unknown option '--secret'; *" onesided serve --secret s m 1
-check "an option with no value" fails "no value after '--offset'; *" onesided get a m f --offset
-check "a missing operand" fails "missing operand after 'm'; *" onesided get a m
+check "an option with no value" fails "no value after '--offset'; *" onesided get :0 m f --offset
+check "a missing operand" fails "missing operand after 'm'; *" onesided get :0 m
 check "an extra operand" fails "extra operand 'x'; *" onesided serve m 1 x
 check "options follow operands under POSIXLY_CORRECT" fails "--length 'x' is not a size*" \
-	env POSIXLY_CORRECT=1 onesided get a m f --length=x
-check "-- ends the options" fails 'cannot read --offset: No such file*' onesided put -- a m --offset
+	env POSIXLY_CORRECT=1 onesided get :0 m f --length=x
+check "-- ends the options" fails 'cannot read --offset: No such file*' onesided put -- :0 m --offset
 check "nonsense is no size" nonsense_sizes
+check "serve says which operand is no size" fails "SIZE 'x' is not a size; *" onesided serve m x
 check "a size cannot overflow" huge_sizes
-check "bench needs a time above zero" fails "--seconds '0' is not *" onesided bench a m --seconds 0
-check "bench needs a size above zero" fails '--max-size must *' onesided bench a m --max-size 0
+check "bench needs a time above zero" fails "--seconds '0' is not *" onesided bench :0 m --seconds 0
+check "bench needs a size above zero" fails '--max-size must *' onesided bench :0 m --max-size 0
 check "control characters are escaped, and letters are not" \
-	fails 'cannot read é\\x0a\\x1b\\xc2\\x9b\\xff: *' onesided put a m $'é\n\e\xc2\x9b\xff'
-check "put refuses a folder" fails 'cannot read .: Is a directory' onesided put a m .
-check "get refuses a folder" fails 'cannot write .: Is a directory' onesided get a m .
-check "get refuses a missing folder" fails 'cannot write no/f: *No such file*' onesided get a m no/f
-check "get refuses an empty name" fails 'cannot write : No such file*' onesided get a m ''
+	fails 'cannot read é\\x0a\\x1b\\xc2\\x9b\\xff: *' onesided put :0 m $'é\n\e\xc2\x9b\xff'
+check "put refuses a folder" fails 'cannot read .: Is a directory' onesided put :0 m .
+check "get refuses a folder" fails 'cannot write .: Is a directory' onesided get :0 m .
+check "get refuses :0 missing folder" fails 'cannot write no/f: *No such file*' onesided get :0 m no/f
+check "get refuses an empty name" fails 'cannot write : No such file*' onesided get :0 m ''
 check "get refuses a loop of links" link_loop
 check "closed standard streams" closed_streams
 finish

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Where the secret comes from, and the format of its file, which never changes. */
 #include <netinet/in.h>
-#include <pthread.h>
 #include <sys/stat.h>
 
 #include "support/harness.h"
@@ -10,7 +9,6 @@
 #define CLEAN "0123456789 abcde"
 #define FOLDER "home/.config/onesided"
 #define PATH FOLDER "/secret"
-#define RACERS 6
 
 FIXTURE(secret)
 {
@@ -131,32 +129,20 @@ TEST_F(secret, configuration_folder)
 	shell("! cmp -s onesided/secret " PATH);
 }
 
-static void *racer(void *start)
-{
-	struct node *node = malloc(sizeof(*node));
+static bool has_rival;
 
-	node_open(node, .size = PAGE, .no_events = true);
-	pthread_barrier_wait(start);
-	listen_with_own(node);
-	return node;
+/* Replaces libc's, which the library calls when its own secret is ready to be named. */
+int fsync(int fd)
+{
+	if (has_rival)
+		write_file(CLEAN, strlen(CLEAN));
+	return fdatasync(fd);
 }
 
 TEST_F(secret, first_users_agree)
 {
-	pthread_t threads[RACERS];
-	struct node *nodes[RACERS];
-	pthread_barrier_t start;
-
-	pthread_barrier_init(&start, NULL, RACERS);
-	for (int i = 0; i < RACERS; i++)
-		ASSERT_EQ(0, pthread_create(&threads[i], NULL, racer, &start));
-	for (int i = 0; i < RACERS; i++)
-		pthread_join(threads[i], (void **)&nodes[i]);
-	for (int i = 0; i < RACERS; i++) {
-		EXPECT_TRUE(admits(nodes[i]->address, made_secret(PATH)));
-		node_close(nodes[i]);
-		free(nodes[i]);
-	}
+	has_rival = true;
+	EXPECT_TRUE(own_secret_is(&self->node, CLEAN));
 	shell("test \"$(ls -A " FOLDER ")\" = secret");
 }
 
