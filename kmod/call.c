@@ -8,27 +8,13 @@ long os_call_run(const struct os_ioctl *table, void *object,
 		 unsigned int number, unsigned long arg)
 {
 	struct os_call call;
-	u32 size;
-	int err;
 
 	while (table->run && table->number != number)
 		table++;
 	if (!table->run)
 		return -ENOTTY;
-
-	call.object = object;
-	call.user = (void __user *)arg;
-	if (get_user(size, (u32 __user *)call.user))
-		return -EFAULT;
-	if (size < table->min_size)
-		return -EINVAL;
-	if (size > PAGE_SIZE)
-		return -E2BIG;
-	err = copy_struct_from_user(&call.cmd, table->size, call.user, size);
-	if (err)
-		return err;
-	call.size = min_t(u32, size, table->size);
-	return table->run(&call);
+	return os_call_start(&call, object, arg, table->min_size, table->size) ?:
+	       table->run(&call);
 }
 
 int os_call_respond(struct os_call *call)

@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/onesided.h>
+#include <linux/uaccess.h>
 
 struct os_call {
 	void *object;		/* the context, ring or queue */
@@ -40,6 +41,35 @@ struct os_ioctl {
 	.min_size = offsetofend(struct onesided_cmd_##type, last),	\
 	.size = sizeof(struct onesided_cmd_##type),			\
 	.run = (handler),						\
+}
+
+/* A constant size spares the usual case the checks of a hardened copy. */
+static __always_inline int os_copy_struct(void *to, size_t size,
+					  const void __user *from,
+					  size_t user_size)
+{
+	if (likely(user_size == size))
+		return copy_from_user(to, from, size) ? -EFAULT : 0;
+	return copy_struct_from_user(to, size, from, user_size);
+}
+
+/* Copies the argument in, for a handler that needs @min_size of its @size. */
+static __always_inline int os_call_start(struct os_call *call, void *object,
+					 unsigned long arg, size_t min_size,
+					 size_t size)
+{
+	u32 user_size;
+
+	call->object = object;
+	call->user = (void __user *)arg;
+	if (get_user(user_size, (u32 __user *)call->user))
+		return -EFAULT;
+	if (user_size < min_size)
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	call->size = min_t(u32, user_size, size);
+	return os_copy_struct(&call->cmd, size, call->user, user_size);
 }
 
 /* @table ends with an empty row. */

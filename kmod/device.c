@@ -26,7 +26,6 @@ static long run_ioctl(struct os_context *ctx, const struct os_ioctl *table,
 }
 
 static const struct os_ioctl queue_ioctls[] = {
-	OS_IOCTL(SUBMIT, os_submit_ioctl, submit, deadline_ns),
 	OS_IOCTL(CANCEL, os_queue_cancel_ioctl, cancel, user_data),
 	OS_IOCTL(QUEUE_RESIZE, os_queue_resize_ioctl, queue, out_limit),
 	OS_IOCTL(QUEUE_CLOSE, os_queue_close_ioctl, close, flags),
@@ -38,6 +37,9 @@ static long queue_ioctl(struct file *file, unsigned int number,
 {
 	struct os_queue *queue = file->private_data;
 
+	/* The hot path does without the table. */
+	if (likely(number == ONESIDED_IOC_SUBMIT && current->mm == queue->ctx->mm))
+		return os_submit(queue, arg);
 	return run_ioctl(queue->ctx, queue_ioctls, queue, number, arg);
 }
 

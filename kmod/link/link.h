@@ -76,8 +76,8 @@ struct os_link_ops {
 	/* Opens the window to work that the other end posts after this. */
 	bool (*expose)(struct os_link *link, struct os_link_window *window);
 	void (*commit)(struct os_link *link);
-	/* Delivers frames and advances os_link.completed; says if it did. */
-	bool (*poll)(struct os_link *link);
+	/* Advances os_link.completed, and with @frames delivers those. Says if it did. */
+	bool (*poll)(struct os_link *link, bool frames);
 	/*
 	 * Asks for a wake at the next frame and, with @work, at the next
 	 * completed work. Returns true if poll() is due already.
@@ -97,6 +97,7 @@ struct os_link {
 	int error;		/* why the data path broke */
 	bool read_completed;	/* a sign of life; the owner clears it */
 	bool drained;		/* after shut(): no frame is left to deliver */
+	bool armed;		/* for frames; cleared just before the wake */
 	bool started;		/* set by the owner, in accepted() */
 
 	/* Whether a frame that has completed has reached the other host. */

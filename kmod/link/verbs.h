@@ -59,8 +59,9 @@ struct os_verbs {
 	u32 sinks_taken, sinks_returned;
 	u32 receives;			/* posted, and not yet polled */
 	bool iwarp;
+	bool draining;			/* an exposure waits for an empty queue */
 	bool send_failed;		/* no later success counts */
-	bool send_armed, recv_armed;	/* cleared by the interrupt */
+	bool send_armed;		/* cleared by the interrupt */
 	struct os_verbs_buffer tx[OS_LINK_FRAMES], rx[OS_LINK_FRAMES];
 	struct ib_mr *sinks[OS_VERBS_SINKS];
 	struct scatterlist sink_list[OS_VERBS_SGES];
@@ -96,7 +97,7 @@ void os_verbs_send_frame(struct os_link *link, size_t length);
 long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 		       u32 token, u64 address, bool read);
 void os_verbs_commit(struct os_link *link);
-bool os_verbs_poll(struct os_link *link);
+bool os_verbs_poll(struct os_link *link, bool frames);
 bool os_verbs_arm(struct os_link *link, bool work);
 
 /* verbs_mr.c */

@@ -16,8 +16,9 @@ static struct os_verbs_work *work_at(struct os_verbs *verbs, u64 number)
 
 static unsigned int free_slots(const struct os_verbs *verbs)
 {
-	return OS_VERBS_SLOTS - 1 -
-	       (verbs->link.posted - verbs->link.completed);
+	unsigned int used = verbs->link.posted - verbs->link.completed;
+
+	return unlikely(verbs->draining) && used ? 0 : OS_VERBS_SLOTS - 1 - used;
 }
 
 bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works)
@@ -381,12 +382,12 @@ static bool poll_receives(struct os_verbs *verbs)
 	return count > 0;
 }
 
-bool os_verbs_poll(struct os_link *link)
+bool os_verbs_poll(struct os_link *link, bool frames)
 {
 	struct os_verbs *verbs = to_verbs(link);
 	bool sent = link->completed != link->posted && poll_sends(verbs);
 
-	return poll_receives(verbs) || sent;
+	return (frames && poll_receives(verbs)) || sent;
 }
 
 static bool arm_cq(struct ib_cq *cq, bool *armed)
@@ -408,5 +409,5 @@ bool os_verbs_arm(struct os_link *link, bool work)
 	struct os_verbs *verbs = to_verbs(link);
 	bool missed = work && arm_cq(verbs->send_cq, &verbs->send_armed);
 
-	return arm_cq(verbs->recv_cq, &verbs->recv_armed) || missed;
+	return arm_cq(verbs->recv_cq, &link->armed) || missed;
 }

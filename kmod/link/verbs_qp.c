@@ -21,7 +21,7 @@ static void recv_interrupt(struct ib_cq *cq, void *context)
 {
 	struct os_verbs *verbs = context;
 
-	WRITE_ONCE(verbs->recv_armed, false);
+	WRITE_ONCE(verbs->link.armed, false);
 	verbs->link.events->wake(verbs->link.owner);
 }
 

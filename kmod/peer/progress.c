@@ -10,12 +10,12 @@
 /* What one pass counts for in the softirq's budget. */
 #define POLL_WEIGHT	16
 
-bool os_progress_poll(struct os_peer *peer)
+static __always_inline bool poll(struct os_peer *peer, bool frames)
 {
 	struct os_link *link = peer->link;
 
 	lockdep_assert_held(&peer->lock);
-	if (!peer->polled || !link->ops->poll(link))
+	if (!peer->polled || !link->ops->poll(link, frames))
 		return false;
 	if (link->read_completed) {
 		/* Its answers may keep the peer's heartbeat waiting. */
@@ -25,18 +25,36 @@ bool os_progress_poll(struct os_peer *peer)
 	os_flows_retire(peer);
 	if (unlikely(link->error))
 		os_peer_fail_locked(peer, link->error);
-	os_flows_pump(peer);
+	if (frames || os_peer_busy(peer) || peer->cause)
+		os_flows_pump(peer);
+	return true;
+}
+
+bool os_progress_poll(struct os_peer *peer)
+{
+	return poll(peer, true);
+}
+
+bool os_progress_after_post(struct os_peer *peer, bool will_poll)
+{
+	poll(peer, false);
+	if (will_poll && (os_peer_busy(peer) ||
+			  peer->frames.asked != peer->frames.answered))
+		return false;
+	os_progress_arm(peer);
 	return true;
 }
 
 void os_progress_arm(struct os_peer *peer)
 {
 	struct os_link *link = peer->link;
+	bool work;
 
 	lockdep_assert_held(&peer->lock);
 	if (!peer->polled || peer->state >= OS_PEER_DYING)
 		return;
-	if (link->ops->arm(link, link->completed != link->posted && os_peer_busy(peer)))
+	work = link->completed != link->posted && os_peer_busy(peer);
+	if ((work || !READ_ONCE(link->armed)) && link->ops->arm(link, work))
 		os_progress_wake(peer);
 }
 

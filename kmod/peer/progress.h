@@ -12,6 +12,11 @@ void os_progress_wake(void *owner);
 /* These need the peer's lock. */
 /* Polls the link and sends what that allows. Says if anything had happened. */
 bool os_progress_poll(struct os_peer *peer);
+/*
+ * Takes the completions of work just posted, and arms. Returns false if it left
+ * that to a caller who @will_poll for what is still under way.
+ */
+bool os_progress_after_post(struct os_peer *peer, bool will_poll);
 /* Hands the peer back to its interrupt. Whoever polls or pumps owes this. */
 void os_progress_arm(struct os_peer *peer);
 /* Sends what there is to send, and arms. */

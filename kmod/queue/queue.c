@@ -117,12 +117,9 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 		spin_unlock_bh(&peer->lock);
 
 		spin_lock_bh(&peer->lock);
-		os_progress_poll(peer);
-		if (!will_poll || !list_is_last(&flow->batch_link, &flows) ||
-		    !os_peer_busy(peer)) {
-			os_progress_arm(peer);
+		if (os_progress_after_post(peer, will_poll &&
+					   list_is_last(&flow->batch_link, &flows)))
 			peer = NULL;
-		}
 		spin_unlock_bh(&flow->peer->lock);
 	}
 	return peer;

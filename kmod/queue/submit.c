@@ -122,7 +122,7 @@ static int accept(struct os_queue *queue, const void __user *op, size_t size)
 	req = os_queue_alloc_request(queue);
 	if (!req)
 		return -ENOMEM;
-	err = copy_struct_from_user(&req->op, sizeof(req->op), op, size) ?:
+	err = os_copy_struct(&req->op, sizeof(req->op), op, size) ?:
 	      check(queue->ctx, req);
 	if (!err)
 		err = req->op.peer == ONESIDED_PEER_ALL ?
@@ -133,11 +133,9 @@ static int accept(struct os_queue *queue, const void __user *op, size_t size)
 	return err;
 }
 
-long os_submit_ioctl(struct os_call *call)
+static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd)
 {
-	const struct onesided_cmd_submit *cmd = &call->cmd.submit;
 	const void __user *op = u64_to_user_ptr(cmd->ops);
-	struct os_queue *queue = call->object;
 	struct os_ring *ring = queue->lane.ring;
 	struct os_peer *peer = NULL;
 	struct list_head *last;
@@ -178,4 +176,14 @@ long os_submit_ioctl(struct os_call *call)
 	if (accepted == cmd->count && cmd->wait_entries)
 		err = os_wait(ring, cmd->wait_entries, cmd->deadline_ns, peer);
 	return accepted ? accepted : min(err, 0);
+}
+
+long os_submit(struct os_queue *queue, unsigned long arg)
+{
+	struct os_call call;
+
+	return os_call_start(&call, queue, arg,
+			     offsetofend(struct onesided_cmd_submit, deadline_ns),
+			     sizeof(call.cmd.submit)) ?:
+	       submit(queue, &call.cmd.submit);
 }

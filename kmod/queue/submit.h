@@ -10,6 +10,8 @@
 /* In dispatch.c. */
 extern const struct os_op_type *const os_op_types[OS_OPCODES];
 
-long os_submit_ioctl(struct os_call *call);
+struct os_queue;
+
+long os_submit(struct os_queue *queue, unsigned long arg);
 
 #endif
