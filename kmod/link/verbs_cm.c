@@ -20,6 +20,17 @@ struct os_port {
 /* siw's connect blocks for as long as TCP's, so nothing else waits here. */
 static struct workqueue_struct *verbs_wq;
 
+/* Its data for a device is gone before rdma_cm tells anyone of the removal. */
+static struct ib_client client;
+
+static int add_device(struct ib_device *device)
+{
+	ib_set_client_data(device, &client, device);
+	return 0;
+}
+
+static struct ib_client client = { .name = KBUILD_MODNAME, .add = add_device };
+
 static void to_sockaddr(struct sockaddr_storage *storage,
 			const struct onesided_address *address)
 {
@@ -250,6 +261,9 @@ static void verbs_stop(struct os_link *link)
 	verbs->detached = true;
 	mutex_unlock(&verbs->gate);
 	if (link->started) {
+		/* The other end, on the same device, may have been told first. */
+		if (!ib_get_client_data(verbs->device, &client))
+			link->error = -ENETDOWN;
 		flush_work(&verbs->connect_work);
 		os_verbs_destroy_queues(verbs);
 	}
@@ -450,11 +464,19 @@ void os_port_close(struct os_port *port)
 
 int os_links_init(void)
 {
+	int err;
+
 	verbs_wq = alloc_workqueue("onesided-link", WQ_UNBOUND, 0);
-	return verbs_wq ? 0 : -ENOMEM;
+	if (!verbs_wq)
+		return -ENOMEM;
+	err = ib_register_client(&client);
+	if (err)
+		destroy_workqueue(verbs_wq);
+	return err;
 }
 
 void os_links_exit(void)
 {
 	destroy_workqueue(verbs_wq);
+	ib_unregister_client(&client);
 }

@@ -271,6 +271,8 @@ static void end_work(struct work_struct *work)
 		stop_link(peer, link);
 
 	spin_lock_bh(&peer->lock);
+	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET)
+		peer->cause = -ENETDOWN;
 	os_flows_fail(peer);
 	os_peer_leave_half_open(peer);
 	peer->state = OS_PEER_DEAD;
