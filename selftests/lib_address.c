@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: rdma=rxe
 /* Addresses to and from text. */
 #include <netinet/in.h>
 

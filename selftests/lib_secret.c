@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: rdma=rxe
 /* Where the secret comes from, and the format of its file, which never changes. */
 #include <netinet/in.h>
 #include <sys/stat.h>
