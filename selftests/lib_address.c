@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=rxe
+// rig: kernels=6.1
 /* Addresses to and from text. */
 #include <netinet/in.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: kernels=6.1,6.12
 /* Each failure's text names its cause and its cure. */
 #include <fcntl.h>
 #include <pthread.h>

@@ -105,7 +105,9 @@ start_guest() {
 	local n=$1 options input=/dev/null
 
 	read -ra options < <(cpu_options)
-	options+=(-nodefaults -no-user-config -display none -no-reboot -m "$memory"
+	# The older chipset routes interrupts by an ACPI loop, which takes the debug
+	# kernel many seconds for each device.
+	options+=(-machine q35 -nodefaults -no-user-config -display none -no-reboot -m "$memory"
 		-kernel "$kernel_dir/image" -initrd initramfs -append "$(kernel_options "$n")"
 		-serial "file:console$n"
 		-virtfs "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap")
