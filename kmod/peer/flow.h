@@ -28,7 +28,8 @@ struct os_flow {
 	bool loss_reported;		/* a flush has failed for the peer's end */
 
 	/* Under the queue's mutex. */
-	struct list_head batch, batch_link;
+	struct list_head batch;
+	struct os_flow *next_in_batch;
 	u32 unstarted;
 };
 
@@ -76,13 +77,13 @@ static inline void os_request_posted(struct os_peer *peer,
 				     struct os_request *req)
 {
 	req->work = peer->link->posted;
-	list_move_tail(&req->sent, &peer->sent);
+	list_bulk_move_tail(&peer->sent, &req->sent, &req->sent);
 }
 
 /* The request lasts until the link has completed the open frame. */
 static inline void os_request_rides(struct os_peer *peer, struct os_request *req)
 {
-	list_move_tail(&req->sent, &peer->frames.riders);
+	list_bulk_move_tail(&peer->frames.riders, &req->sent, &req->sent);
 }
 
 /* Adds a record whose reply the request waits for; see os_frame_ask(). */

@@ -14,15 +14,15 @@ struct os_request *os_queue_alloc_request(struct os_queue *queue)
 	struct os_lane *lane = &queue->lane;
 	struct os_request *req;
 
-	if (list_empty(&lane->spare) && lane->nr_allocated >= MIN_REQUESTS) {
+	if (!lane->spare && lane->nr_allocated >= MIN_REQUESTS) {
 		spin_lock_bh(&lane->ring->lock);
 		os_ring_reap(lane->ring);
-		list_splice_init(&lane->ended, &lane->spare);
+		swap(lane->ended, lane->spare);
 		spin_unlock_bh(&lane->ring->lock);
 	}
-	req = list_first_entry_or_null(&lane->spare, struct os_request, link);
+	req = lane->spare;
 	if (likely(req)) {
-		list_del(&req->link);
+		lane->spare = req->next;
 	} else {
 		req = kzalloc(sizeof(*req), GFP_KERNEL_ACCOUNT);
 		if (!req)
@@ -93,22 +93,23 @@ out:
 struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 			       bool will_poll)
 {
+	struct os_flow *flows = NULL, *flow;
 	struct os_peer *peer = NULL;
 	struct os_request *req;
-	struct os_flow *flow;
-	LIST_HEAD(flows);
 
 	do {
 		req = list_first_entry(&queue->deferred, typeof(*req), link);
 		flow = req->flow;
-		if (list_empty(&flow->batch))
-			list_add_tail(&flow->batch_link, &flows);
-		list_move_tail(&req->link, &flow->batch);
+		if (list_empty(&flow->batch)) {
+			flow->next_in_batch = flows;
+			flows = flow;
+		}
+		list_bulk_move_tail(&flow->batch, &req->link, &req->link);
 		flow->unstarted--;
 		req->started = true;
 	} while (req != last);
 
-	list_for_each_entry(flow, &flows, batch_link) {
+	for (flow = flows; flow; flow = flow->next_in_batch) {
 		peer = flow->peer;
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
@@ -117,8 +118,7 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 		spin_unlock_bh(&peer->lock);
 
 		spin_lock_bh(&peer->lock);
-		if (os_progress_after_post(peer, will_poll &&
-					   list_is_last(&flow->batch_link, &flows)))
+		if (os_progress_after_post(peer, will_poll && !flow->next_in_batch))
 			peer = NULL;
 		spin_unlock_bh(&flow->peer->lock);
 	}
@@ -435,8 +435,6 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring)
 	xa_init_flags(&queue->flows, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&queue->deferred);
 	INIT_LIST_HEAD(&queue->requests);
-	INIT_LIST_HEAD(&queue->lane.ended);
-	INIT_LIST_HEAD(&queue->lane.spare);
 	INIT_DELAYED_WORK(&queue->free_work, free_work);
 	queue->lane.drained = drained;
 	queue->sweep_at = MIN_SWEEP;

@@ -82,7 +82,7 @@ static void finish(struct os_request *req)
 		WRITE_ONCE(lane->share.returned, lane->share.returned + 1);
 	else if (!req->parent)
 		write_entry(req);
-	list_add(&req->link, &lane->ended);
+	os_request_push(&lane->ended, req);
 	lane->nr_ended++;
 	if (unlikely(lane->closing) && lane->nr_ended == lane->nr_started)
 		lane->drained(lane);

@@ -34,12 +34,12 @@ struct os_lane {
 	struct os_share share;
 	u64 queue_data;
 	/* Under the ring's lock. */
-	struct list_head ended;
+	struct os_request *ended;
 	u32 nr_ended;
 	bool closing;	/* nothing more starts: call @drained after the last */
 	void (*drained)(struct os_lane *lane);
 	/* Under the queue's mutex. */
-	struct list_head spare;
+	struct os_request *spare;
 	u32 nr_started, nr_allocated;
 };
 
@@ -53,7 +53,8 @@ struct os_request {
 	struct onesided_op op;		/* results are written here too */
 	const struct os_op_type *type;
 	int (*step)(struct os_peer *peer, struct os_request *req);
-	struct list_head link;		/* in a list of its flow, queue or lane */
+	struct list_head link;		/* in a list of its flow, or its queue's */
+	struct os_request *next;	/* while it is not in use */
 	struct list_head sent;		/* in the peer's, until @work completes */
 	u64 work;
 	struct os_lane *lane;
@@ -76,6 +77,13 @@ struct os_request {
 	bool fenced;		/* it still waits for earlier work */
 	bool holds_region;	/* a deregistration waits for it */
 };
+
+static inline void os_request_push(struct os_request **stack,
+				   struct os_request *req)
+{
+	req->next = *stack;
+	*stack = req;
+}
 
 /* The bytes that os_request_copy_in() took. */
 static inline void *os_request_bytes(struct os_request *req)

@@ -53,21 +53,22 @@ static void enlist(struct os_queue *queue, struct os_request *req,
 /* One child for each flow; the parent itself belongs to none. */
 static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 {
-	struct os_request *child;
+	struct os_request *children = NULL, *child;
 	struct os_flow *flow;
 	unsigned long handle;
-	LIST_HEAD(children);
 	u32 i;
 
 	if (parent->op.opcode != ONESIDED_OP_FLUSH)
 		return -EINVAL;
 	for (i = 0; i < queue->nr_flows; i++) {
 		child = os_queue_alloc_request(queue);
-		if (!child) {
-			list_splice(&children, &queue->lane.spare);
-			return -ENOMEM;
-		}
-		list_add(&child->link, &children);
+		if (!child)
+			break;
+		os_request_push(&children, child);
+	}
+	if (i < queue->nr_flows) {
+		queue->lane.spare = children;
+		return -ENOMEM;
 	}
 
 	parent->status = queue->lost;
@@ -76,8 +77,8 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 	parent->lane->share.taken++;
 	enlist(queue, parent, NULL);
 	xa_for_each(&queue->flows, handle, flow) {
-		child = list_first_entry(&children, struct os_request, link);
-		list_del(&child->link);
+		child = children;
+		children = child->next;
 		child->op = parent->op;
 		child->type = parent->type;
 		child->step = parent->step;
@@ -129,7 +130,7 @@ static int accept(struct os_queue *queue, const void __user *op, size_t size)
 		      enlist_for_all(queue, req) : enlist_for_peer(queue, req);
 	if (likely(!err))
 		return req->op.flags;
-	list_add(&req->link, &queue->lane.spare);
+	os_request_push(&queue->lane.spare, req);
 	return err;
 }
 
