@@ -122,7 +122,7 @@ FIXTURE_SETUP(stand_in)
 {
 	channel = rdma_create_event_channel();
 	CHECK(channel);
-	node_open(&node, .size = LARGE, .deadline_ms = 2 * short_deadline_ms());
+	node_open(&node, .size = LARGE, .deadline_ms = short_deadline_ms());
 }
 
 FIXTURE_TEARDOWN(stand_in)
@@ -145,7 +145,7 @@ TEST_F(stand_in, an_unanswered_dial_ends_by_the_deadline)
 	take_call();
 	start = now_ms();
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ETIMEDOUT);
-	EXPECT_LE(now_ms() - start, 2 * short_deadline_ms());
+	EXPECT_LE(now_ms() - start, short_deadline_ms());
 }
 
 TEST_F(stand_in, a_listener_must_prove_the_secret_too)

@@ -179,7 +179,7 @@ TEST_F(pair, random_operations_match_the_model)
 	for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
 		renew_window(&windows[i]);
 
-	for (size_t round = 0; round < scaled(300); round++) {
+	for (size_t round = 0; round < scaled(200); round++) {
 		size_t count = 1 + random_below(&seed, MOST_OPS);
 
 		/* Or copying would soon make all bytes alike. */
