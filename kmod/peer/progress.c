@@ -35,6 +35,12 @@ bool os_progress_poll(struct os_peer *peer)
 	return poll(peer, true);
 }
 
+/* Sent work completes first, and a frame that comes meanwhile interrupts. */
+void os_progress_spin(struct os_peer *peer)
+{
+	poll(peer, list_empty(&peer->sent) || !list_empty(&peer->flows));
+}
+
 bool os_progress_after_post(struct os_peer *peer, bool will_poll)
 {
 	poll(peer, false);

@@ -12,6 +12,7 @@ void os_progress_wake(void *owner);
 /* These need the peer's lock. */
 /* Polls the link and sends what that allows. Says if anything had happened. */
 bool os_progress_poll(struct os_peer *peer);
+void os_progress_spin(struct os_peer *peer);
 /*
  * Takes the completions of work just posted, and arms. Returns false if it left
  * that to a caller who @will_poll for what is still under way.

@@ -9,6 +9,7 @@
 
 /* Reading the clock costs more than a look at the ring. */
 #define LOOKS_PER_CLOCK	8
+#define PAUSE_LOOKS	128
 
 static void let_backlog_in(struct os_ring *ring)
 {
@@ -34,6 +35,16 @@ static s64 time_left(u64 deadline_ns)
 	return (s64)deadline_ns - timespec64_to_ns(&now);
 }
 
+/* Polling takes locks that a software adapter needs, so leave it some gaps. */
+static void pause(const struct os_ring *ring, u32 tail)
+{
+	unsigned int i;
+
+	for (i = 0; i < PAUSE_LOOKS; i++)
+		if (READ_ONCE(ring->tail) != tail || need_resched())
+			break;
+}
+
 static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 		 struct os_peer *peer)
 {
@@ -44,13 +55,16 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 	if (!limit || !deadline_ns)
 		return false;
 	do {
+		u32 tail = READ_ONCE(ring->tail);
+
 		/* Whoever holds the lock is making the progress. */
 		if (peer && spin_trylock_bh(&peer->lock)) {
-			os_progress_poll(peer);
+			os_progress_spin(peer);
 			spin_unlock_bh(&peer->lock);
 		}
 		if (os_ring_peek(ring, entries))
 			return true;
+		pause(ring, tail);
 		/* A software adapter's workers may need this very CPU. */
 		cond_resched();
 		if (++looks % LOOKS_PER_CLOCK)
