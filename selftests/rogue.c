@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: verbs
+/* An admitted peer that breaks the protocol loses its connection, and harms nothing else. */
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "support/harness.h"
+#include "support/rogue.h"
+
+/* Neither end is on a page boundary, so a check by pages would let bytes through. */
+#define KEY_START (2 * LARGE + 100)
+#define KEY_SIZE (2 * PAGE)
+#define GUARD 0x5a
+#define GET_MAX (RECORDS_MAX - sizeof(struct os_record_reply))
+
+/* The last quarter of it is all the time there is for dropping a connection. */
+#define DEADLINE_MS (2 * short_deadline_ms())
+#define BEAT_MS (DEADLINE_MS / 40)
+
+/* The rogue's key slots. The three keys have the same range. */
+enum {
+	BOTH,
+	READ_ONLY,
+	WRITE_ONLY,
+	EMPTY
+};
+
+static struct node node, honest;
+static struct rogue rogue;
+static uint64_t keys[EMPTY];
+static struct window windows[EMPTY];
+
+static void set_up(void)
+{
+	static const unsigned int rights[] = { READ_WRITE, ONESIDED_READ, ONESIDED_WRITE };
+
+	node_open(&node, .deadline_ms = DEADLINE_MS);
+	memset(node.memory, GUARD, node.size);
+	node_open(&honest, .size = LARGE);
+	node_join(&honest, &node);
+	/* A smaller deadline in the HELLO makes the node check its clocks more often. */
+	rogue_join(&rogue, &node, DEADLINE_MS / 4);
+	for (int slot = 0; slot < EMPTY; slot++) {
+		keys[slot] = node_key(&node, KEY_START, KEY_SIZE, rights[slot]);
+		windows[slot] = rogue_map(&rogue, slot, keys[slot]);
+	}
+}
+
+static void tear_down(void)
+{
+	node_close(&honest);
+	node_close(&node);
+}
+
+#define ROGUE_FIXTURE(name)    \
+	FIXTURE(name){};       \
+	FIXTURE_SETUP(name)    \
+	{                      \
+		set_up();      \
+	}                      \
+	FIXTURE_TEARDOWN(name) \
+	{                      \
+		tear_down();   \
+	}
+
+static void check_unharmed(void)
+{
+	CHECK(round_trip(&honest));
+	CHECK(stays_empty(node.events));
+	/* The honest peer uses only the first LARGE. */
+	CHECK(is_all(node.memory + LARGE, node.size - LARGE, GUARD));
+	CHECK(is_all(rogue.buffers->direct, SMALL, ROGUE_BYTE));
+}
+
+static void check_dropped(int cause)
+{
+	CHECK_EQ(rogue.peer, expect(node.events, ONESIDED_EVENT_PEER_DOWN, cause).peer);
+	rogue_await_hang_up(&rogue);
+	check_unharmed();
+	rogue_poll(&rogue);
+}
+
+static void beat(void)
+{
+	usleep(1000 * BEAT_MS);
+	rogue_poll(&rogue);
+	rogue_send(&rogue, "", 0);
+}
+
+union forgery {
+	struct os_record head;
+	struct os_record_hello hello;
+	struct os_record_key key;
+	struct os_record_map map;
+	struct os_record_get get;
+	struct os_record_notify notify;
+	/* A record that ends in a flexible array cannot be given data in a table. */
+	struct {
+		struct os_record head;
+		uint64_t offset, data;
+	} put;
+};
+
+/* Each gives a record, and the number of bytes to send. */
+/* clang-format off */
+#define PUT(slot, at) { .put = { HEAD(PUT, 24, slot), at, UINT64_MAX } }, 24
+#define GET(slot, at, size) { .get = { HEAD(GET, 24, slot), at, size } }, 24
+#define MAP(slot, index, window) { .map = { HEAD(MAP, 24, slot), index, window } }, 24
+#define NOTIFY(how, slot, at, size) \
+	{ .notify = { { OS_RECORD_NOTIFY, how, 32, { slot } }, at, size } }, 32
+#define BARE(kind, length, word, sent) { HEAD(kind, length, word) }, sent
+/* clang-format on */
+
+struct forged {
+	union forgery record;
+	size_t length;
+};
+
+ROGUE_FIXTURE(admitted)
+
+/* Without this, the others might be dropped for a mistake that they did not mean. */
+TEST_F(admitted, may_go_to_the_edge_of_the_rules)
+{
+	const struct forged put = { PUT(WRITE_ONLY, KEY_SIZE - 8) };
+	const struct forged get = { GET(READ_ONLY, KEY_SIZE - GET_MAX, GET_MAX) };
+	const struct forged notify = { NOTIFY(OS_NOTIFY_GET, READ_ONLY, 0, KEY_SIZE) };
+	const struct os_record_reply *reply;
+
+	rogue_transfer(&rogue, IBV_WR_RDMA_WRITE, windows[WRITE_ONLY], 0, 8);
+	rogue_send(&rogue, &put.record, put.length);
+	reply = rogue_ask(&rogue, &get.record, get.length, OS_RECORD_REPLY);
+	EXPECT_TRUE(is_all(reply->body + GET_MAX - 8, 8, 0xff));
+	EXPECT_TRUE(is_all(node.memory + KEY_START, 8, ROGUE_BYTE));
+	rogue_transfer(&rogue, IBV_WR_RDMA_READ, windows[READ_ONLY], KEY_SIZE - 8, 8);
+	EVENTUALLY(is_all(rogue.buffers->direct, 8, 0xff));
+	rogue_send(&rogue, &notify.record, notify.length);
+	EXPECT_EQ(keys[READ_ONLY], expect(node.events, ONESIDED_EVENT_GET, 0).key);
+
+	for (int64_t start = now_ms(); now_ms() - start < DEADLINE_MS;)
+		beat();
+	rogue_flush(&rogue);
+	EXPECT_TRUE(stays_empty(node.events));
+}
+
+TEST_F(admitted, floods_with_notifications)
+{
+	const struct forged one = { NOTIFY(0, BOTH, 0, 0) };
+	struct os_record_notify many[RECORDS_MAX / sizeof(one.record.notify)];
+	struct onesided_entry event;
+	int delivered = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(many); i++)
+		many[i] = one.record.notify;
+	for (size_t sent = 0; sent <= NODE_EVENTS + NOTIFY_CREDITS; sent += ARRAY_SIZE(many))
+		rogue_send(&rogue, many, sizeof(many));
+	/* Taking events any sooner would give it more credits. */
+	rogue_await_hang_up(&rogue);
+	while ((event = next_entry(node.events)).kind == ONESIDED_EVENT_PUT)
+		delivered++;
+	EXPECT_GE(delivered, NOTIFY_CREDITS);
+	EXPECT_LE(delivered, NODE_EVENTS + NOTIFY_CREDITS);
+	EXPECT_EQ(ONESIDED_EVENT_PEER_DOWN, event.kind);
+	EXPECT_EQ(rogue.peer, event.peer);
+	EXPECT_EQ(-EPROTO, event.status);
+	check_unharmed();
+}
+
+/* No guess could be better than the token itself. */
+TEST_F(admitted, writes_with_another_connections_token)
+{
+	static struct rogue other;
+	struct window window;
+
+	rogue_join(&other, &node, DEADLINE_MS);
+	window = rogue_map(&other, 0, node_key(&node, LARGE, PAGE, READ_WRITE));
+	rogue_transfer(&rogue, IBV_WR_RDMA_WRITE, window, 0, 8);
+	check_dropped(-ECONNRESET);
+	rogue_transfer(&other, IBV_WR_RDMA_WRITE, window, 0, 8);
+	rogue_flush(&other);
+	EXPECT_TRUE(is_all(node.memory + LARGE, 8, ROGUE_BYTE));
+}
+
+TEST_F(admitted, never_answers_a_lookup)
+{
+	struct onesided_op op = lookup_op(&node, NODE_NAME);
+	struct onesided_entry entry;
+	int64_t start = now_ms();
+
+	op.peer = rogue.peer;
+	post(&node, op);
+	while (!MUST(onesided_dequeue(node.ring, &entry, 1))) {
+		ASSERT_LE(now_ms() - start, DEADLINE_MS);
+		beat();
+	}
+	EXPECT_EQ(-ETIMEDOUT, entry.status);
+	EXPECT_EQ(1, rogue.count[OS_RECORD_LOOKUP]);
+	check_dropped(-ETIMEDOUT);
+}
+
+ROGUE_FIXTURE(record)
+
+FIXTURE_VARIANT(record)
+{
+	struct forged forged;
+};
+
+/* clang-format off */
+#define ROW(name, forged) FIXTURE_VARIANT_ADD(record, name) { { forged } }
+ROW(put_past_the_end, PUT(BOTH, KEY_SIZE - 7));
+ROW(put_that_wraps, PUT(BOTH, -8));
+ROW(put_without_the_right, PUT(READ_ONLY, 0));
+ROW(put_on_an_empty_slot, PUT(EMPTY, 0));
+ROW(put_on_no_slot, PUT(UINT32_MAX, 0));
+ROW(get_past_the_end, GET(BOTH, KEY_SIZE - 7, 8));
+ROW(get_that_wraps, GET(BOTH, -8, 8));
+ROW(get_without_the_right, GET(WRITE_ONLY, 0, 8));
+ROW(get_on_an_empty_slot, GET(EMPTY, 0, 8));
+ROW(get_of_more_than_a_frame, GET(BOTH, 0, GET_MAX + 1));
+ROW(notify_past_the_end, NOTIFY(0, BOTH, 1, KEY_SIZE));
+ROW(notify_that_wraps, NOTIFY(0, BOTH, 8, -8));
+ROW(notify_of_a_put_without_the_right, NOTIFY(0, READ_ONLY, 0, 8));
+ROW(notify_of_a_get_without_the_right, NOTIFY(OS_NOTIFY_GET, WRITE_ONLY, 0, 8));
+ROW(notify_on_an_empty_slot, NOTIFY(0, EMPTY, 0, 0));
+ROW(map_past_the_end, MAP(BOTH, 1, 0));
+ROW(map_on_an_empty_slot, MAP(EMPTY, 0, 0));
+ROW(map_to_no_slot, MAP(BOTH, 0, OS_WIRE_WINDOW_SLOTS));
+ROW(resolve_to_no_slot, BARE(RESOLVE, 16, OS_WIRE_KEY_SLOTS, 16));
+ROW(unknown_type, BARE(TYPES, 8, 0, 8));
+ROW(second_hello, BARE(HELLO, 32, 0, 32));
+ROW(length_of_zero, BARE(FLUSH, 0, 0, 8));
+ROW(length_below_the_layout, BARE(PUT, 15, BOTH, 16));
+ROW(length_beyond_the_frame, BARE(PUT, 25, BOTH, 24));
+ROW(frame_without_padding, BARE(PUT, 17, BOTH, 17));
+ROW(reply_to_nothing, BARE(REPLY, 8, OS_WIRE_OK, 8));
+ROW(mapped_without_a_map, BARE(MAPPED, 16, OS_WIRE_OK, 16));
+/* clang-format on */
+
+TEST_F(record, is_refused)
+{
+	unsigned int replies = rogue.count[OS_RECORD_REPLY];
+
+	rogue_send(&rogue, &variant->forged.record, variant->forged.length);
+	check_dropped(-EPROTO);
+	EXPECT_EQ(replies, rogue.count[OS_RECORD_REPLY]);
+	EXPECT_EQ(ARRAY_SIZE(windows), rogue.count[OS_RECORD_MAPPED]);
+}
+
+ROGUE_FIXTURE(credits)
+
+/* What is added to the totals of the frame before. */
+FIXTURE_VARIANT(credits)
+{
+	int frames, notifications;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(credits, for_unsent_frames) { OS_WIRE_FRAMES + 1, 0 };
+FIXTURE_VARIANT_ADD(credits, that_fall) { -1, 0 };
+FIXTURE_VARIANT_ADD(credits, for_an_unsent_notification) { 0, 1 };
+/* clang-format on */
+
+TEST_F(credits, are_refused)
+{
+	struct os_wire_frame head = { rogue.credited + variant->frames, variant->notifications };
+	const struct forged put = { PUT(BOTH, 0) };
+
+	rogue_send(&rogue, "", 0);
+	rogue_send_frame(&rogue, head, &put.record, put.length);
+	check_dropped(-EPROTO);
+}
+
+ROGUE_FIXTURE(direct)
+
+FIXTURE_VARIANT(direct)
+{
+	enum ibv_wr_opcode opcode;
+	int slot, offset;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(direct, write_before_the_start) { IBV_WR_RDMA_WRITE, BOTH, -1 };
+FIXTURE_VARIANT_ADD(direct, write_past_the_end) { IBV_WR_RDMA_WRITE, BOTH, KEY_SIZE };
+FIXTURE_VARIANT_ADD(direct, write_without_the_right) { IBV_WR_RDMA_WRITE, READ_ONLY, 0 };
+FIXTURE_VARIANT_ADD(direct, read_before_the_start) { IBV_WR_RDMA_READ, BOTH, -1 };
+FIXTURE_VARIANT_ADD(direct, read_past_the_end) { IBV_WR_RDMA_READ, BOTH, KEY_SIZE };
+FIXTURE_VARIANT_ADD(direct, read_without_the_right) { IBV_WR_RDMA_READ, WRITE_ONLY, 0 };
+/* clang-format on */
+
+/* The device refuses these, so all that the module sees is a broken connection. */
+TEST_F(direct, is_refused)
+{
+	rogue_transfer(&rogue, variant->opcode, windows[variant->slot], variant->offset, 1);
+	check_dropped(-ECONNRESET);
+}
+
+static unsigned int replies_due;
+
+static bool node_is_starved(void)
+{
+	return (uint16_t)(rogue.received - rogue.credited) >= OS_WIRE_FRAMES - 1;
+}
+
+/* Keeps more replies waiting at the node than its credits can carry. */
+static void ask_for_more(void)
+{
+	const struct forged get = { GET(READ_ONLY, 0, GET_MAX) };
+
+	for (; replies_due - rogue.count[OS_RECORD_REPLY] < 4; replies_due++)
+		rogue_send(&rogue, &get.record, get.length);
+}
+
+static void starve_and_give_up_key(void)
+{
+	const struct forged recalled = { BARE(RECALLED, 8, BOTH, 8) };
+
+	rogue.withholds_credits = true;
+	replies_due = rogue.count[OS_RECORD_REPLY];
+	EVENTUALLY((rogue_poll(&rogue), ask_for_more(), node_is_starved()));
+	rogue_send(&rogue, &recalled.record, recalled.length);
+}
+
+/* Just enough that the node never finds its credits overdue. */
+static void trickle(void)
+{
+	beat();
+	ask_for_more();
+	rogue.credited += node_is_starved();
+}
+
+ROGUE_FIXTURE(recall)
+
+FIXTURE_VARIANT(recall)
+{
+	void (*before)(void);
+	void (*meanwhile)(void);
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(recall, ignored) { beat, beat };
+FIXTURE_VARIANT_ADD(recall, answered_without_credits) { starve_and_give_up_key, beat };
+FIXTURE_VARIANT_ADD(recall, answered_with_few_credits) { starve_and_give_up_key, trickle };
+/* clang-format on */
+
+static atomic_bool revoked;
+
+static void *revoke_key(void *unused)
+{
+	MUST(onesided_revoke(node.ctx, keys[BOTH]));
+	revoked = true;
+	return NULL;
+}
+
+TEST_F(recall, does_not_hold_up_a_revoke)
+{
+	pthread_t thread;
+	int64_t start;
+
+	variant->before();
+	start = now_ms();
+	ASSERT_EQ(0, pthread_create(&thread, NULL, revoke_key, NULL));
+	while (!revoked) {
+		CHECK(now_ms() - start <= DEADLINE_MS);
+		variant->meanwhile();
+	}
+	rogue_transfer(&rogue, IBV_WR_RDMA_WRITE, windows[BOTH], 0, 8);
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	check_dropped(-ETIMEDOUT);
+}
+
+TEST_HARNESS_MAIN
