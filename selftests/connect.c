@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Listening, dialling, admission, and the orderly ends of a connection. */
 #include <pthread.h>
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "support/pair.h"
@@ -232,6 +233,35 @@ TEST_F(pair, a_dead_handle_stays_dead)
 	EXPECT_NE(stale.peer, here.peer);
 	EXPECT_EQ(0, run(&here, stale, -ESHUTDOWN).flags);
 	EXPECT_TRUE(round_trip(&here));
+}
+
+#define CAUSES_REMEMBERED 256
+
+TEST(an_old_cause_is_forgotten)
+{
+	uint32_t peers[CAUSES_REMEMBERED + 1];
+
+	node_open(&there, .size = LARGE);
+	node_listen(&there);
+	/* With no route, a dial fails before it has cost a queue pair. */
+	ASSERT_EQ(0, unshare(CLONE_NEWNET));
+	node_open(&here, .size = LARGE);
+	for (size_t i = 0; i < ARRAY_SIZE(peers); i++) {
+		node_dial(&here, there.address);
+		peers[i] = expect(here.events, ONESIDED_EVENT_PEER_DOWN, -EHOSTUNREACH).peer;
+	}
+	/* The last peer displaces the first only after its own event. */
+	EVENTUALLY(try_post(here.queue, flush_op(peers[0])) == 1 &&
+		   next_entry(here.ring).status == -ENOTCONN);
+	run(&here, flush_op(peers[1]), -EHOSTUNREACH);
+	EXPECT_EQ(-ENOENT, try_post(here.queue, flush_op(here.peer + 1)));
+}
+
+TEST_F(pair, closing_the_descriptor_is_an_orderly_end)
+{
+	ASSERT_EQ(0, close(onesided_fd(here.ctx)));
+	here.ctx = NULL;
+	EXPECT_EQ(there.peer, expect(there.events, ONESIDED_EVENT_PEER_DOWN, -ESHUTDOWN).peer);
 }
 
 TEST(a_dial_can_be_abandoned_at_any_point)

@@ -191,6 +191,42 @@ TEST_F(pair, closing_a_queue_ends_all_of_its_work)
 	EXPECT_TRUE(is_all(here.memory, here.size, 0));
 }
 
+/* More than a workqueue runs at once, should each of them keep a worker waiting. */
+#define LINGERING 300
+
+TEST(lingering_queues_delay_no_other_context)
+{
+	struct onesided_ring *ring;
+	struct onesided_op inject;
+	struct node bystander;
+	int64_t start;
+
+	node_open(&here, .deadline_ms = LONGEST_DEADLINE_MS);
+	node_open(&there, .no_events = true);
+	node_open(&bystander);
+	node_join(&here, &there);
+	node_join(&bystander, &there);
+	use_up_credits(&here);
+	inject = flagged(notifying(inline_op(&here, "x", 0, 1), 0), ONESIDED_F_INJECT);
+	MUST(onesided_ring_create(here.ctx, LINGERING, 0, &ring));
+	for (int i = 0; i < LINGERING; i++) {
+		struct onesided_queue *queue;
+
+		MUST(onesided_queue_create(ring, 1, 0, &queue));
+		MUST(try_post(queue, inject));
+		/* The library's way to close a queue would wait for the inject. */
+		ASSERT_EQ(0, close(onesided_queue_fd(queue)));
+	}
+	start = now_ms();
+	node_close(&bystander);
+	EXPECT_LE(now_ms() - start, short_deadline_ms());
+
+	EXPECT_TRUE(stays_empty(ring));
+	node_close(&there);
+	for (int i = 0; i < LINGERING; i++)
+		expect(ring, ONESIDED_OP_PUT, -ESHUTDOWN);
+}
+
 #define THREADS 4
 
 static void in_threads(void *(*function)(void *))

@@ -155,6 +155,39 @@ TEST_F(sleeper, misses_no_wake_up)
 	EXPECT_EQ(0, pthread_join(thread, NULL));
 }
 
+#define PILE 40
+
+static void post_pile(struct onesided_op op)
+{
+	struct onesided_entry entries[PILE];
+
+	for (int i = 0; i < PILE; i++)
+		post(&here, op);
+	for (int left = PILE; left;) {
+		int taken = MUST(onesided_dequeue(here.ring, entries, PILE));
+
+		for (int i = 0; i < taken; i++)
+			CHECK_EQ(0, entries[i].status);
+		left -= taken;
+		if (!taken)
+			CHECK(sleep_in_epoll(here.ring, patience_ms()));
+	}
+}
+
+/* With the longest deadline, no tick comes to find what an interrupt left behind. */
+TEST(completions_that_pile_up_all_reach_epoll)
+{
+	node_open(&here, .deadline_ms = LONGEST_DEADLINE_MS);
+	node_open(&there, .deadline_ms = LONGEST_DEADLINE_MS);
+	node_join(&here, &there);
+	ASSERT_TRUE(round_trip(&here));
+	for (size_t length = SMALL; length <= LARGE; length *= 8) {
+		post_pile(put_op(&here, 0, 0, length));
+		post_pile(get_op(&here, 0, 0, length));
+	}
+	EXPECT_TRUE(stays_empty(here.ring));
+}
+
 TEST_F(pair, an_arm_fires_once)
 {
 	int fd = eventfd(0, EFD_NONBLOCK);

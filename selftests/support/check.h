@@ -43,6 +43,7 @@ int patience_ms(void);
 /* How long to watch for what must not. */
 #define QUIET_MS 50
 #define DEFAULT_DEADLINE_MS 5000
+#define LONGEST_DEADLINE_MS 3600000
 /* A deadline that is quick to reach, but that a live peer does not miss. */
 int short_deadline_ms(void);
 
