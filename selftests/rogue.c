@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs
+// rig: verbs kernels=6.1,6.12
 /* An admitted peer that breaks the protocol loses its connection, and harms nothing else. */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -327,6 +327,23 @@ static void trickle(void)
 	rogue.credited += node_is_starved();
 }
 
+/* Answers when most of the time has gone, in the hope of a fresh clock. */
+static void answer_late(void)
+{
+	static int64_t first;
+	static bool answered;
+
+	first = first ?: now_ms();
+	if (answered) {
+		trickle();
+	} else if (now_ms() - first < DEADLINE_MS * 6 / 10) {
+		beat();
+	} else {
+		starve_and_give_up_key();
+		answered = true;
+	}
+}
+
 ROGUE_FIXTURE(recall)
 
 FIXTURE_VARIANT(recall)
@@ -339,6 +356,7 @@ FIXTURE_VARIANT(recall)
 FIXTURE_VARIANT_ADD(recall, ignored) { beat, beat };
 FIXTURE_VARIANT_ADD(recall, answered_without_credits) { starve_and_give_up_key, beat };
 FIXTURE_VARIANT_ADD(recall, answered_with_few_credits) { starve_and_give_up_key, trickle };
+FIXTURE_VARIANT_ADD(recall, answered_late) { beat, answer_late };
 /* clang-format on */
 
 static atomic_bool revoked;

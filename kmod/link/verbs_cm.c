@@ -426,7 +426,8 @@ static int listen_at(struct os_port *port, struct rdma_cm_id **out,
 	if (err)
 		return err;
 	from_sockaddr(address, &id->route.addr.src_addr);
-	return rdma_listen(id, SOMAXCONN);
+	/* iWARP allocates its whole backlog at once; zero takes its default. */
+	return rdma_listen(id, 0);
 }
 
 struct os_port *os_port_open(struct net *net, struct onesided_address *address,

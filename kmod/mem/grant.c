@@ -43,8 +43,8 @@ struct os_grants {
 
 	/* Windows go from @retired to @doomed once their exposure has completed. */
 	struct list_head retired, doomed;
-	u64 last_exposure, reaps;
-	struct os_watch reap_watch;
+	unsigned long retired_since;
+	u64 last_exposure;
 	struct os_control reap;
 };
 
@@ -90,10 +90,15 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
 	return 0;
 }
 
-static void retire_window(struct os_peer *peer, struct window *window)
+/* A recalled key's windows inherit its clock, or a revoke could take two. */
+static void retire_window(struct os_peer *peer, struct window *window,
+			  unsigned long since)
 {
 	struct os_grants *grants = peer->grants;
 
+	if (list_empty(&grants->retired) ||
+	    time_before(since, grants->retired_since))
+		grants->retired_since = since;
 	grants->windows[window->slot] = NULL;
 	list_move_tail(&window->link, &grants->retired);
 	os_control_queue(peer, &grants->reap);
@@ -104,7 +109,8 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 	struct window *window, *next;
 
 	list_for_each_entry_safe(window, next, &grant->windows, link)
-		retire_window(peer, window);
+		retire_window(peer, window, list_empty(&grant->recalled) ?
+					    jiffies : grant->recalled_at);
 	list_del(&grant->recall.link);
 	list_del(&grant->recalled);
 	xa_erase(&peer->grants->grants, grant->slot);
@@ -248,7 +254,7 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 		return -EPROTO;
 	slot = array_index_nospec(slot, OS_WIRE_WINDOW_SLOTS);
 	if (grants->windows[slot])
-		retire_window(peer, grants->windows[slot]);
+		retire_window(peer, grants->windows[slot], jiffies);
 	grants->job.grant = grant;
 	grants->job.index = index;
 	grants->job.slot = slot;
@@ -323,7 +329,6 @@ static bool reap_windows(struct os_peer *peer, struct os_control *control)
 	if (!os_work_completed(peer, grants->last_exposure))
 		return false;
 	list_splice_tail_init(&grants->retired, &grants->doomed);
-	grants->reaps++;
 	os_peer_defer(peer);
 	return true;
 }
@@ -371,8 +376,8 @@ static int grants_tick(struct os_peer *peer)
 							struct grant, recalled);
 
 	if ((oldest && time_after(jiffies, oldest->recalled_at + peer->patience)) ||
-	    os_stalled(peer, &grants->reap_watch, !list_empty(&grants->retired),
-		       grants->reaps))
+	    (!list_empty(&grants->retired) &&
+	     time_after(jiffies, grants->retired_since + peer->patience)))
 		return -ETIMEDOUT;
 	return 0;
 }
