@@ -55,7 +55,15 @@
  * - ERANGE: the range does not lie within the key's
  * - EACCES: the key lacks the right
  * - ENOENT: the peer has published no such name
- * - ECANCELED: cancelled, or its region deregistered, or its queue closed
+ * - EINVAL: an element is misaligned in the peer's memory
+ * - EBUSY: a lock that was only tried is taken
+ * - ETIME: a lock was not granted within its timeout
+ * - EDEADLK: the queue holds that lock, or waits for it, already
+ * - EPERM: the queue does not hold the lock that it unlocks
+ * - EOWNERDEAD: the lock is now HELD, but an exclusive holder died with it
+ * - ENOLCK: there are too many locks on the connection, or at the peer
+ * - ECANCELED: cancelled, or its region deregistered, or its queue closed; or
+ *   the lock before it in its batch failed
  * - ENOMEM: either end ran out of memory or of adapter resources
  *
  * When a peer goes down, the cause is the status of the peer-down event and of
@@ -148,6 +156,18 @@ struct onesided_address {
  * @ONESIDED_OP_LOOKUP: fetch the key published under the name at the address
  *	@local, of @length bytes. The entry has the key, its length, and its
  *	rights in @data.
+ * @ONESIDED_OP_ATOMIC: combine each element of the range with its operand, as
+ *	@atomic and @type say. The operands are in @region or inline, and so are
+ *	the values to compare with, at @compare. With neither, there is one
+ *	element, and @data and @compare are the values themselves.
+ * @ONESIDED_OP_FETCH: the same, and return the old values: to @result in
+ *	@result_region, or, with none, one element in the entry's @data
+ * @ONESIDED_OP_LOCK: take the lock that the byte at @offset names, for this
+ *	queue alone. The entry's @data is a number that rises with each grant.
+ *	What follows to that peer in the same batch waits for the grant, and is
+ *	cancelled without it.
+ * @ONESIDED_OP_LOCK_SHARED: the same, shared with other such holders
+ * @ONESIDED_OP_UNLOCK: flush, then release the lock taken at @key and @offset
  * @ONESIDED_EVENT_PEER_UP: a peer was admitted; the entry has its address
  * @ONESIDED_EVENT_PEER_DOWN: a peer is gone, or dialling it failed. The status
  *	is the cause. Nothing of that peer's follows this entry.
@@ -161,6 +181,11 @@ enum onesided_kind {
 	ONESIDED_OP_GET,
 	ONESIDED_OP_FLUSH,
 	ONESIDED_OP_LOOKUP,
+	ONESIDED_OP_ATOMIC,
+	ONESIDED_OP_FETCH,
+	ONESIDED_OP_LOCK,
+	ONESIDED_OP_LOCK_SHARED,
+	ONESIDED_OP_UNLOCK,
 
 	ONESIDED_EVENT_PEER_UP = 128,
 	ONESIDED_EVENT_PEER_DOWN,
@@ -178,10 +203,12 @@ enum onesided_kind {
  *	is visible there
  * @ONESIDED_F_NOTIFY: put or get: give the target an event that carries @data,
  *	once all the bytes have moved
- * @ONESIDED_F_INLINE: put: @local is an address, whose bytes are copied during
- *	the submission
- * @ONESIDED_F_INJECT: with %ONESIDED_F_INLINE: write no entry unless it fails,
+ * @ONESIDED_F_INLINE: put, atomic or fetch: @local is an address, whose bytes
+ *	are copied during the submission
+ * @ONESIDED_F_INJECT: an inline put or atomic: write no entry unless it fails,
  *	and deliver it even if the context is closed first
+ * @ONESIDED_F_TRY: lock: do not wait
+ * @ONESIDED_F_CONSISTENT: unlock: what a dead holder left has been repaired
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
@@ -190,6 +217,61 @@ enum onesided_op_flags {
 	ONESIDED_F_NOTIFY = 1 << 3,
 	ONESIDED_F_INLINE = 1 << 4,
 	ONESIDED_F_INJECT = 1 << 5,
+	ONESIDED_F_TRY = 1 << 6,
+	ONESIDED_F_CONSISTENT = 1 << 7,
+};
+
+/**
+ * enum onesided_atomic - what an element becomes
+ * @ONESIDED_ADD: the sum; integers wrap
+ * @ONESIDED_AND: the bitwise and; integers only
+ * @ONESIDED_OR: the bitwise or; integers only
+ * @ONESIDED_XOR: the bitwise exclusive or; integers only
+ * @ONESIDED_MIN: the lesser; a NaN loses, and -0 is less than +0
+ * @ONESIDED_MAX: the greater, likewise
+ * @ONESIDED_PRODUCT: the product; integers wrap
+ * @ONESIDED_SWAP: the operand
+ * @ONESIDED_LOAD: itself; a fetch only, which takes no operands
+ * @ONESIDED_COMPARE_SWAP: the operand, if it equals its @compare bit for bit
+ */
+enum onesided_atomic {
+	ONESIDED_ADD = 1,
+	ONESIDED_AND,
+	ONESIDED_OR,
+	ONESIDED_XOR,
+	ONESIDED_MIN,
+	ONESIDED_MAX,
+	ONESIDED_PRODUCT,
+	ONESIDED_SWAP,
+	ONESIDED_LOAD,
+	ONESIDED_COMPARE_SWAP,
+};
+
+/**
+ * enum onesided_type - the type of an element; a value in a 64-bit member has
+ *	its bits at the low end, and zeros above them
+ * @ONESIDED_U8: uint8_t
+ * @ONESIDED_S8: int8_t
+ * @ONESIDED_U16: uint16_t
+ * @ONESIDED_S16: int16_t
+ * @ONESIDED_U32: uint32_t
+ * @ONESIDED_S32: int32_t
+ * @ONESIDED_U64: uint64_t
+ * @ONESIDED_S64: int64_t
+ * @ONESIDED_FLOAT: IEEE binary32, rounded to nearest even
+ * @ONESIDED_DOUBLE: IEEE binary64, likewise
+ */
+enum onesided_type {
+	ONESIDED_U8 = 1,
+	ONESIDED_S8,
+	ONESIDED_U16,
+	ONESIDED_S16,
+	ONESIDED_U32,
+	ONESIDED_S32,
+	ONESIDED_U64,
+	ONESIDED_S64,
+	ONESIDED_FLOAT,
+	ONESIDED_DOUBLE,
 };
 
 /**
@@ -203,8 +285,15 @@ enum onesided_op_flags {
  * @length: how many bytes; zero is allowed, and then needs no region
  * @local: where the local bytes start: an offset into @region, or an address
  * @region: the handle of the local region
+ * @atomic: one of &enum onesided_atomic
+ * @type: one of &enum onesided_type
  * @reserved: zero
- * @data: 64 bits for the target's event
+ * @data: 64 bits for the target's event, or an operand
+ * @compare: for %ONESIDED_COMPARE_SWAP
+ * @timeout_ns: how long a lock may wait, or zero for as long as it takes
+ * @result: where a fetch puts the old values, in @result_region
+ * @result_region: the handle of that region
+ * @reserved2: zero
  */
 struct onesided_op {
 	__u16 opcode;
@@ -216,8 +305,17 @@ struct onesided_op {
 	__aligned_u64 length;
 	__aligned_u64 local;
 	__u32 region;
-	__u32 reserved;
+	__u8 atomic;
+	__u8 type;
+	__u16 reserved;
 	__aligned_u64 data;
+	union {
+		__aligned_u64 compare;
+		__aligned_u64 timeout_ns;
+	};
+	__aligned_u64 result;
+	__u32 result_region;
+	__u32 reserved2;
 };
 
 /**
@@ -438,10 +536,14 @@ struct onesided_cmd_register {
  * enum onesided_rights - what a key allows
  * @ONESIDED_READ: get
  * @ONESIDED_WRITE: put
+ * @ONESIDED_ATOMIC: atomic and fetch
+ * @ONESIDED_LOCK: take locks
  */
 enum onesided_rights {
 	ONESIDED_READ = 1 << 0,
 	ONESIDED_WRITE = 1 << 1,
+	ONESIDED_ATOMIC = 1 << 2,
+	ONESIDED_LOCK = 1 << 3,
 };
 
 /**
@@ -574,7 +676,8 @@ struct onesided_cmd_queue {
  *
  * Operations are accepted in order, up to the first that is refused. The ioctl
  * returns how many were accepted, however the wait ended. If that is none, it
- * fails with the errno of the refusal, or of the wait.
+ * fails with the errno of the refusal, or of the wait. A refusal also takes back
+ * everything from the call's first lock on, so that no section is cut in two.
  */
 struct onesided_cmd_submit {
 	__u32 size;
