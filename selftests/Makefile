@@ -23,6 +23,9 @@ $(B)/obj/selftests/%.o: selftests/%.c dkms.conf | $(HARNESS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(TEST_CFLAGS)
 
+# It includes a source file of the module.
+$(B)/obj/selftests/float.o: TEST_CFLAGS += -iquote kmod
+
 $(B)/obj/32/%.o: %.c dkms.conf | $(HARNESS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(TEST_CFLAGS) -m32
