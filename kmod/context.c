@@ -117,6 +117,7 @@ struct os_context *os_context_open(void)
 	xa_init_flags(&ctx->peers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->listeners, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	os_events_init(&ctx->events);
+	spin_lock_init(&ctx->locks.lock);
 	mutex_init(&ctx->admit);
 	INIT_LIST_HEAD(&ctx->all_peers);
 	spin_lock_init(&ctx->keys_lock);

@@ -8,7 +8,7 @@
  *     os_queue.mutex, or the lock that a link holds around its events
  *       os_context.admit, or os_ring.map_lock
  *         os_peer.lock
- *           os_context.keys_lock, or os_events.lock
+ *           os_context.keys_lock, os_locks.lock, or os_events.lock
  *             os_ring.lock
  */
 #ifndef OS_CONTEXT_H
@@ -21,6 +21,7 @@
 #include <linux/siphash.h>
 #include <linux/xarray.h>
 
+#include "mem/lock.h"
 #include "queue/inbox.h"
 
 #define OS_MAX_PEERS		4096
@@ -70,6 +71,8 @@ struct os_context {
 	siphash_key_t key_order;
 	struct list_head all_regions, revoked_keys;
 	u32 nr_keys, nr_regions, next_region;
+
+	struct os_locks locks ____cacheline_aligned;
 
 	/* Guards the list of queues. */
 	struct mutex queues_lock;

@@ -11,6 +11,11 @@ const struct os_op_type *const os_op_types[OS_OPCODES] = {
 	[ONESIDED_OP_GET] = &os_get_type,
 	[ONESIDED_OP_FLUSH] = &os_flush_type,
 	[ONESIDED_OP_LOOKUP] = &os_lookup_type,
+	[ONESIDED_OP_ATOMIC] = &os_atomic_type,
+	[ONESIDED_OP_FETCH] = &os_fetch_type,
+	[ONESIDED_OP_LOCK] = &os_lock_type,
+	[ONESIDED_OP_LOCK_SHARED] = &os_lock_type,
+	[ONESIDED_OP_UNLOCK] = &os_unlock_type,
 };
 
 #define RECORD(name, layout, handler) \
@@ -30,10 +35,17 @@ const struct os_record_type_info os_record_types[OS_RECORD_TYPES] = {
 	RECORD(GET, os_record_get, os_rma_execute_get),
 	RECORD(NOTIFY, os_record_notify, os_notify_execute),
 	RECORD(FLUSH, os_record, os_flush_execute),
+	RECORD(ATOMIC, os_record_atomic, os_atomic_execute),
+	RECORD(LOCK, os_record_lock, os_claim_execute_lock),
+	RECORD(VERDICT, os_record_verdict, os_lock_execute_verdict),
+	RECORD(RELEASE, os_record, os_claim_execute_release),
 };
 
 const struct os_service *const os_services[] = {
 	&os_import_service,
 	&os_grant_service,
+	&os_hold_service,
+	/* After the grants: a dead holder's windows are gone before its locks pass on. */
+	&os_claim_service,
 	NULL
 };

@@ -120,12 +120,15 @@ int os_import_execute_recall(struct os_peer *peer,
 {
 	u64 key = le64_to_cpu(os_record_as(key, record)->key);
 	struct os_import *import = find_import(peer->imports, key);
+	const struct os_service *const *service;
 
-	if (import && !import->status &&
-	    import->slot == le32_to_cpu(record->slot)) {
-		import->status = -ENOKEY;
-		os_control_queue(peer, &import->recalled);
-	}
+	if (!import || import->status || import->slot != le32_to_cpu(record->slot))
+		return 0;
+	import->status = -ENOKEY;
+	for (service = os_services; *service; service++)
+		if ((*service)->recalled)
+			(*service)->recalled(peer, key);
+	os_control_queue(peer, &import->recalled);
 	return 0;
 }
 
@@ -162,7 +165,8 @@ static struct os_import *evict_import(struct os_peer *peer)
 			list_first_entry(live, struct os_import, link);
 		bool spare = import->referenced && tries < EVICTION_TRIES / 2;
 
-		if (!import->status && !spare && is_quiet(peer, import))
+		if (!import->status && !spare && !import->pins &&
+		    is_quiet(peer, import))
 			return import;
 		import->referenced = false;
 		list_rotate_left(live);

@@ -16,6 +16,7 @@ struct os_import {
 	int status;		/* -EAGAIN while it is being resolved */
 	u32 slot;
 	u32 skew;
+	u32 pins;		/* waiters that must hear of a recall */
 	u8 rights, window_shift;
 	u8 heat;		/* small uses that found no window */
 	bool referenced;	/* since eviction last passed it */

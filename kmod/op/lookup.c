@@ -10,7 +10,7 @@ static int lookup_prepare(struct os_context *ctx, struct os_request *req)
 	if (op->key || op->offset || op->data || !op->length ||
 	    op->length > ONESIDED_NAME_MAX)
 		return -EINVAL;
-	return os_request_copy_in(req);
+	return os_request_copy_in(req, &op->local, 1);
 }
 
 static int found(struct os_peer *peer, const struct os_question *question,
@@ -40,7 +40,7 @@ static int lookup_step(struct os_peer *peer, struct os_request *req)
 				sizeof(*lookup) + req->op.length, question);
 	if (!lookup)
 		return OS_STEP_WAIT;
-	memcpy(lookup->name, os_request_bytes(req), req->op.length);
+	memcpy(lookup->name, req->bytes, req->op.length);
 	return OS_STEP_DONE;
 }
 

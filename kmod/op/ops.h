@@ -23,6 +23,21 @@ int os_flush_execute(struct os_peer *peer, const struct os_record *record);
 extern const struct os_op_type os_lookup_type;
 int os_lookup_execute(struct os_peer *peer, const struct os_record *record);
 
+/* atomic.c */
+extern const struct os_op_type os_atomic_type, os_fetch_type;
+int os_atomic_execute(struct os_peer *peer, const struct os_record *record);
+
+/* lock.c */
+extern const struct os_op_type os_lock_type, os_unlock_type;
+extern const struct os_service os_hold_service;
+int os_lock_execute_verdict(struct os_peer *peer, const struct os_record *record);
+
+/* claim.c */
+extern const struct os_service os_claim_service;
+int os_claim_execute_lock(struct os_peer *peer, const struct os_record *record);
+int os_claim_execute_release(struct os_peer *peer,
+			     const struct os_record *record);
+
 /* Turns the failure of an import or a window into the result of a step. */
 static inline int os_step_error(const void *pointer)
 {

@@ -21,10 +21,11 @@ static int rma_prepare(struct os_context *ctx, struct os_request *req)
 	if (op->data && !(op->flags & ONESIDED_F_NOTIFY))
 		return -EINVAL;
 	if (op->flags & ONESIDED_F_INLINE)
-		return os_request_copy_in(req);
+		return os_request_copy_in(req, &op->local, 1);
 	if (op->flags & ONESIDED_F_INJECT)
 		return -EINVAL;
-	return os_request_use_region(ctx, req, is_get(req));
+	return os_request_use_region(ctx, req, &req->region, op->region,
+				     op->local, is_get(req));
 }
 
 static int put_in_frame(struct os_peer *peer, struct os_request *req,
@@ -40,7 +41,7 @@ static int put_in_frame(struct os_peer *peer, struct os_request *req,
 	if (req->region)
 		os_span_read(os_request_rest(req), put->data);
 	else
-		memcpy(put->data, os_request_bytes(req), req->op.length);
+		memcpy(put->data, req->bytes, req->op.length);
 	os_request_rides(peer, req);
 	os_request_issued(req);
 	return os_notify_after(req);

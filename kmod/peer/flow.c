@@ -2,6 +2,7 @@
 #include <linux/slab.h>
 
 #include "peer/flow.h"
+#include "peer/progress.h"
 
 struct os_flow *os_flow_alloc(struct os_peer *peer)
 {
@@ -22,10 +23,19 @@ struct os_flow *os_flow_alloc(struct os_peer *peer)
 /* Its requests have ended, but whoever ended the last may still be using it. */
 void os_flow_free(struct os_flow *flow)
 {
-	spin_lock_bh(&flow->peer->lock);
+	const struct os_service *const *service;
+	struct os_peer *peer = flow->peer;
+
+	spin_lock_bh(&peer->lock);
 	list_del(&flow->link);
-	spin_unlock_bh(&flow->peer->lock);
-	os_peer_put(flow->peer);
+	if (peer->state == OS_PEER_UP) {
+		for (service = os_services; *service; service++)
+			if ((*service)->flow_ended)
+				(*service)->flow_ended(peer, flow);
+		os_progress_push(peer);
+	}
+	spin_unlock_bh(&peer->lock);
+	os_peer_put(peer);
 	kfree(flow);
 }
 
@@ -41,9 +51,35 @@ static void set_status(struct os_request *req, int status)
 		req->status = status;
 }
 
+bool os_flow_has_followers(const struct os_request *req)
+{
+	return !list_is_last(&req->link, req->list) &&
+	       list_next_entry(req, link)->batch == req->batch;
+}
+
+/* They are only marked, and end when their turn comes. */
+static void doom_followers(struct os_request *leader, int status)
+{
+	struct os_request *req = leader;
+
+	if (leader->list == &leader->flow->lists[OS_FLOW_LOCKS])
+		return;
+	if (status != leader->flow->peer->cause)
+		status = -ECANCELED;
+	list_for_each_entry_continue(req, leader->list, link) {
+		if (req->batch != leader->batch)
+			break;
+		if (req->flow == leader->flow)
+			set_status(req, status);
+	}
+}
+
 static void dequeue(struct os_request *req, int status)
 {
 	if (unlikely(status)) {
+		/* One that is doomed itself has had its followers marked. */
+		if (req->type->leads && !req->status)
+			doom_followers(req, status);
 		set_status(req, status);
 		if (status == req->flow->peer->cause && !req->parent)
 			req->flow->dropped = true;
@@ -67,8 +103,10 @@ void os_flow_start(struct os_flow *flow)
 
 	lockdep_assert_held(&peer->lock);
 	if (unlikely(peer->cause)) {
-		list_for_each_entry_safe(req, next, &flow->batch, link)
+		list_for_each_entry_safe(req, next, &flow->batch, link) {
+			req->list = &flow->batch;
 			dequeue(req, peer->cause);
+		}
 		return;
 	}
 	list_splice_tail_init(&flow->batch, &flow->lists[OS_FLOW_MAIN]);
@@ -80,7 +118,8 @@ void os_flow_move(struct os_request *req, enum os_flow_list list,
 		  int (*step)(struct os_peer *peer, struct os_request *req))
 {
 	req->step = step;
-	list_move_tail(&req->link, &req->flow->lists[list]);
+	req->list = &req->flow->lists[list];
+	list_move_tail(&req->link, req->list);
 }
 
 void os_request_answered(struct os_request *req, int status)
@@ -116,20 +155,22 @@ static int settled(struct os_peer *peer, const struct os_question *question,
  * The record is executed after all earlier records, and its arrival follows
  * the placement of all earlier writes. Only reads can still be under way.
  */
-int os_flow_settle(struct os_peer *peer, struct os_request *req)
+struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
+				 enum os_record_type type, u32 slot)
 {
 	struct os_flow *flow = req->flow;
 	const struct os_question question = {
 		.answered = settled,
 		.cookie = flow->issued,
 	};
+	struct os_record *record;
 
-	if (!os_work_completed(peer, flow->last_read) ||
-	    !os_request_ask(peer, req, OS_RECORD_FLUSH, 0,
-			    sizeof(struct os_record), question))
-		return OS_STEP_WAIT;
-	flow->asked = flow->issued;
-	return OS_STEP_DONE;
+	if (!os_work_completed(peer, flow->last_read))
+		return NULL;
+	record = os_request_ask(peer, req, type, slot, sizeof(*record), question);
+	if (record)
+		flow->asked = flow->issued;
+	return record;
 }
 
 static bool pass_fence(struct os_peer *peer, struct os_request *req)
@@ -138,7 +179,7 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 
 	req->fenced = flow->settled != flow->issued;
 	if (req->fenced && flow->asked != flow->issued)
-		os_flow_settle(peer, req);
+		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);
 	return !req->fenced;
 }
 
@@ -150,9 +191,12 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 			list_first_entry(list, struct os_request, link);
 		int result;
 
-		if (unlikely(req->fenced) && !pass_fence(peer, req))
+		if (unlikely(req->status))
+			result = req->status;
+		else if (unlikely(req->fenced) && !pass_fence(peer, req))
 			return false;
-		result = req->step(peer, req);
+		else
+			result = req->step(peer, req);
 		if (result <= OS_STEP_DONE)
 			dequeue(req, result);
 		else if (result != OS_STEP_MOVED)
@@ -204,11 +248,24 @@ static void run_controls(struct os_peer *peer)
 	}
 }
 
+static void answer_summons(struct os_peer *peer)
+{
+	const struct os_service *const *service;
+
+	/* Cleared before the services look, so a later summons is not lost. */
+	smp_store_mb(peer->summoned, false);
+	for (service = os_services; *service; service++)
+		if ((*service)->summoned)
+			(*service)->summoned(peer);
+}
+
 void os_flows_pump(struct os_peer *peer)
 {
 	lockdep_assert_held(&peer->lock);
 	if (peer->state != OS_PEER_UP)
 		return;
+	if (unlikely(READ_ONCE(peer->summoned)))
+		answer_summons(peer);
 	if (!peer->frames.replies_end || os_frame_send_replies(peer)) {
 		if (unlikely(!list_empty(&peer->controls)))
 			run_controls(peer);
@@ -242,7 +299,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 	unsigned int i;
 
 	list_for_each_entry(flow, &peer->flows, link)
-		for (i = OS_FLOW_LISTS; i--;)
+		for (i = 0; i < OS_FLOW_LISTS; i++)
 			list_for_each_entry_safe(req, next, &flow->lists[i], link)
 				if (!spare_injects ||
 				    !(req->op.flags & ONESIDED_F_INJECT))

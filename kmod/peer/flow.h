@@ -14,6 +14,7 @@
 enum os_flow_list {
 	OS_FLOW_MAIN,
 	OS_FLOW_NOTIFY,
+	OS_FLOW_LOCKS,
 	OS_FLOW_LISTS
 };
 
@@ -41,8 +42,14 @@ void os_flow_free(struct os_flow *flow);
 void os_flow_start(struct os_flow *flow);
 void os_flow_move(struct os_request *req, enum os_flow_list list,
 		  int (*step)(struct os_peer *peer, struct os_request *req));
-/* Asks the peer to say when the flow's work so far is visible. */
-int os_flow_settle(struct os_peer *peer, struct os_request *req);
+/*
+ * Adds a bare record, whose answer says that the flow's work so far is visible.
+ * Returns NULL while it cannot go.
+ */
+struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
+				 enum os_record_type type, u32 slot);
+/* Whether the next request of its list was started in the same batch. */
+bool os_flow_has_followers(const struct os_request *req);
 /* Sends nothing more of a request. Returns false if all has been sent. */
 bool os_flow_abort(struct os_request *req, int status);
 void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);

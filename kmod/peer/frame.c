@@ -19,6 +19,9 @@ static const short wire_errnos[OS_WIRE_STATUSES] = {
 	[OS_WIRE_NO_NAME] = -ENOENT,
 	[OS_WIRE_CLOSED] = -ESHUTDOWN,
 	[OS_WIRE_EXITED] = -ECONNRESET,
+	[OS_WIRE_BUSY] = -EBUSY,
+	[OS_WIRE_OWNER_DIED] = -EOWNERDEAD,
+	[OS_WIRE_NO_LOCKS] = -ENOLCK,
 };
 
 int os_wire_errno(u32 status)

@@ -18,6 +18,7 @@
 #include "link/link.h"
 #include "peer/proof.h"
 
+struct os_flow;
 struct os_peer;
 
 enum os_peer_state {
@@ -106,6 +107,8 @@ struct os_peer {
 	struct os_frames frames;
 	struct os_imports *imports;
 	struct os_grants *grants;
+	struct os_holds *holds;
+	struct os_claims *claims;
 	struct os_inbox *inbox;
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* how far it moved in the tick before that */
@@ -115,6 +118,7 @@ struct os_peer {
 	int cause;			/* why it is closing or down */
 	int farewell;			/* the cause to give the other end, until given */
 	unsigned long close_by;
+	bool summoned;			/* set without the lock */
 	bool known;			/* the user has its handle */
 	bool admitted;			/* its HELLO was good */
 	bool half_open;			/* counted as such in the context */
@@ -143,6 +147,12 @@ struct os_service {
 	int (*init)(struct os_peer *peer);
 	/* Optional, under the lock. A nonzero result takes the peer down. */
 	int (*tick)(struct os_peer *peer);
+	/* Optional, under the lock: after os_progress_summon(). */
+	void (*summoned)(struct os_peer *peer);
+	/* Optional, under the lock: the other end has recalled this key. */
+	void (*recalled)(struct os_peer *peer, u64 key);
+	/* Optional, under the lock: a queue has closed while the peer is up. */
+	void (*flow_ended)(struct os_peer *peer, const struct os_flow *flow);
 	/* Optional, after os_peer_defer(). May sleep, and never runs beside exit. */
 	void (*work)(struct os_peer *peer);
 	/* The link has stopped. Also runs after an init that failed or never ran. */

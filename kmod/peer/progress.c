@@ -77,6 +77,13 @@ void os_progress_wake(void *owner)
 	irq_poll_sched(&peer->irq_poll);
 }
 
+void os_progress_summon(struct os_peer *peer)
+{
+	/* Pairs with the clearing of the flag, and precedes the look at the poll. */
+	smp_store_mb(peer->summoned, true);
+	os_progress_wake(peer);
+}
+
 /*
  * The poll is marked complete first, so that no wake can be lost. It may then
  * outlast irq_poll_disable(), but the peer is freed only after RCU.

@@ -8,6 +8,8 @@
 void os_progress_init(struct os_peer *peer);
 /* Has the softirq look at the peer. Takes the peer, in any context. */
 void os_progress_wake(void *owner);
+/* Has its services look for work, where its lock cannot be taken. */
+void os_progress_summon(struct os_peer *peer);
 
 /* These need the peer's lock. */
 /* Polls the link and sends what that allows. Says if anything had happened. */

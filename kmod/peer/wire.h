@@ -20,6 +20,7 @@
 #define OS_WIRE_REPLY_BYTES	16384
 #define OS_WIRE_KEY_SLOTS	16384
 #define OS_WIRE_WINDOW_SLOTS	512
+#define OS_WIRE_LOCK_SLOTS	4096
 
 /* Errno values differ between architectures, so these travel instead. */
 enum os_wire_status {
@@ -35,6 +36,9 @@ enum os_wire_status {
 	OS_WIRE_NO_NAME,
 	OS_WIRE_CLOSED,
 	OS_WIRE_EXITED,
+	OS_WIRE_BUSY,
+	OS_WIRE_OWNER_DIED,
+	OS_WIRE_NO_LOCKS,
 	OS_WIRE_STATUSES
 };
 
@@ -82,6 +86,10 @@ enum os_record_type {
 	OS_RECORD_GET,
 	OS_RECORD_NOTIFY,
 	OS_RECORD_FLUSH,
+	OS_RECORD_ATOMIC,
+	OS_RECORD_LOCK,
+	OS_RECORD_VERDICT,
+	OS_RECORD_RELEASE,
 	OS_RECORD_TYPES
 };
 
@@ -93,8 +101,8 @@ struct os_record {
 	u8 flags;
 	__le16 length;		/* with this header, without the padding */
 	union {
-		__le32 slot;	/* the key that the record is about */
-		__le32 status;	/* BYE, REPLY, MAPPED */
+		__le32 slot;	/* the key that it is about; RELEASE: the lock */
+		__le32 status;	/* BYE, REPLY, MAPPED, VERDICT */
 	};
 };
 
@@ -166,5 +174,41 @@ struct os_record_notify {
 	__le64 length;
 	__le64 data;
 };
+
+#define OS_ATOMIC_FETCH		0x01
+
+/* Elements are in the hosts' own byte order, like any other data. */
+struct os_record_atomic {
+	struct os_record head;
+	__le64 offset;
+	u8 atomic;		/* enum onesided_atomic */
+	u8 type;		/* enum onesided_type */
+	__le16 length;		/* of the range */
+	__le32 reserved;
+	u8 data[];		/* the operands, then the values to compare with */
+};
+
+#define OS_LOCK_SHARED		0x01
+#define OS_LOCK_TRY		0x02
+
+struct os_record_lock {
+	struct os_record head;
+	__le64 offset;
+	/* A lock slot; the bits above it tell one use of the slot from the next. */
+	__le32 id;
+	__le32 reserved;
+};
+
+struct os_record_verdict {
+	struct os_record head;
+	__le64 token;
+	__le32 id;
+	__le32 reserved;
+};
+
+/* A RELEASE with none of these withdraws a request, granted meanwhile or not. */
+#define OS_RELEASE_ANSWER	0x01
+#define OS_RELEASE_CONSISTENT	0x02
+#define OS_RELEASE_DIED		0x04
 
 #endif

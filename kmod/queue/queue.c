@@ -90,6 +90,23 @@ out:
 	return flow;
 }
 
+/* A flush of all peers, or a request to a peer that was already gone. */
+static void start_flowless(struct os_queue *queue, struct os_request *req)
+{
+	if (req->op.peer == ONESIDED_PEER_ALL) {
+		if (!cmpxchg(&req->status, 0, queue->lost))
+			queue->lost = 0;
+	} else if (req->op.opcode != ONESIDED_OP_FLUSH &&
+		   req->status != -ECANCELED) {
+		queue->lost = req->status;
+	}
+	list_del(&req->link);
+	req->started = true;
+	local_bh_disable();
+	os_request_put_parent(req);
+	local_bh_enable();
+}
+
 struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 			       bool will_poll)
 {
@@ -97,9 +114,14 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 	struct os_peer *peer = NULL;
 	struct os_request *req;
 
+	queue->batches++;
 	do {
 		req = list_first_entry(&queue->deferred, typeof(*req), link);
 		flow = req->flow;
+		if (unlikely(!flow)) {
+			start_flowless(queue, req);
+			continue;
+		}
 		if (list_empty(&flow->batch)) {
 			flow->next_in_batch = flows;
 			flows = flow;
@@ -107,6 +129,8 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 		list_bulk_move_tail(&flow->batch, &req->link, &req->link);
 		flow->unstarted--;
 		req->started = true;
+		req->batch = queue->batches;
+		req->list = &flow->lists[OS_FLOW_MAIN];
 	} while (req != last);
 
 	for (flow = flows; flow; flow = flow->next_in_batch) {
@@ -138,8 +162,13 @@ static void cancel_one(struct os_request *req, struct match *match)
 		req->flow->unstarted--;
 	} else if (match->hold_region) {
 		/* Whenever it ends, now or later, it gives this back. */
-		atomic_inc(&req->region->users);
-		req->holds_region = true;
+		if (req->region == match->arg) {
+			atomic_inc(&req->region->users);
+			req->holds_region = true;
+		} else {
+			atomic_inc(&req->result_region->users);
+			req->holds_result_region = true;
+		}
 	}
 	if (os_flow_abort(req, -ECANCELED))
 		match->cancelled++;
@@ -157,9 +186,17 @@ static void cancel_matching(struct os_queue *queue, struct match *match)
 		struct os_peer *peer;
 
 		/* Pairs with the end of a request. */
-		if (!smp_load_acquire(&req->live) || !req->flow ||
-		    !match->test(req, match->arg))
+		if (!smp_load_acquire(&req->live) || !match->test(req, match->arg))
 			continue;
+		if (!req->flow) {
+			/* It has no effect to stop, and only needs to end. */
+			if (!req->started) {
+				WRITE_ONCE(req->status, -ECANCELED);
+				match->cancelled++;
+				start_flowless(queue, req);
+			}
+			continue;
+		}
 		peer = req->flow->peer;
 		spin_lock_bh(&peer->lock);
 		if (req->live)
@@ -187,7 +224,7 @@ static bool has_user_data(const struct os_request *req, const void *user_data)
 
 static bool uses_region(const struct os_request *req, const void *region)
 {
-	return req->region == region;
+	return req->region == region || req->result_region == region;
 }
 
 static bool is_not_inject(const struct os_request *req, const void *arg)
@@ -297,6 +334,16 @@ static unsigned long linger(const struct os_queue *queue)
 	return os_linger(os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS));
 }
 
+static void free_flows(struct os_queue *queue)
+{
+	struct os_flow *flow;
+	unsigned long handle;
+
+	xa_for_each(&queue->flows, handle, flow)
+		os_flow_free(flow);
+	xa_destroy(&queue->flows);
+}
+
 /* Injects may linger. What is left after that ends with no process's help. */
 long os_queue_close_ioctl(struct os_call *call)
 {
@@ -316,18 +363,19 @@ long os_queue_close_ioctl(struct os_call *call)
 		return -EINTR;
 	cancel_matching(queue, &(struct match){ is_any });
 	mutex_unlock(&queue->mutex);
-	return wait_event_killable(*settled, all_ended(&queue->lane)) ? -EINTR : 0;
+	if (wait_event_killable(*settled, all_ended(&queue->lane)) ||
+	    mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	free_flows(queue);
+	mutex_unlock(&queue->mutex);
+	return 0;
 }
 
 static void free_queue(struct os_queue *queue)
 {
 	struct os_request *req, *next;
-	struct os_flow *flow;
-	unsigned long handle;
 
-	xa_for_each(&queue->flows, handle, flow)
-		os_flow_free(flow);
-	xa_destroy(&queue->flows);
+	free_flows(queue);
 	list_for_each_entry_safe(req, next, &queue->requests, all) {
 		kfree(req->large);
 		kfree(req);

@@ -12,6 +12,7 @@ struct os_queue {
 	struct os_flow *last_flow;
 	struct xarray flows;		/* by peer handle */
 	u32 nr_flows, sweep_at;
+	u32 batches;
 	int lost;			/* a loss with no flow, for the next flush */
 	struct list_head deferred;
 	struct list_head requests;	/* all that it has allocated */

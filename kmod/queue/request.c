@@ -5,21 +5,29 @@
 #include "context.h"
 #include "queue/request.h"
 
-/* Copies the operation's bytes from the address that it gives. */
-int os_request_copy_in(struct os_request *req)
+int os_request_copy_in(struct os_request *req, const u64 *addresses,
+		       unsigned int count)
 {
+	u64 length = req->op.length;
+	unsigned int i;
+
 	if (req->op.region)
 		return -EINVAL;
-	if (req->op.length > ONESIDED_INLINE_MAX)
+	if (length > ONESIDED_INLINE_MAX || length * count > ONESIDED_INLINE_MAX)
 		return -EMSGSIZE;
-	if (req->op.length > OS_REQUEST_SMALL && !req->large) {
-		req->large = kmalloc(ONESIDED_INLINE_MAX, GFP_KERNEL_ACCOUNT);
+	req->bytes = req->small;
+	if (length * count > OS_REQUEST_SMALL) {
 		if (!req->large)
+			req->large = kmalloc(ONESIDED_INLINE_MAX,
+					     GFP_KERNEL_ACCOUNT);
+		req->bytes = req->large;
+		if (!req->bytes)
 			return -ENOMEM;
 	}
-	if (copy_from_user(os_request_bytes(req), u64_to_user_ptr(req->op.local),
-			   req->op.length))
-		return -EFAULT;
+	for (i = 0; i < count; i++)
+		if (copy_from_user(req->bytes + i * length,
+				   u64_to_user_ptr(addresses[i]), length))
+			return -EFAULT;
 	return 0;
 }
 
@@ -28,22 +36,23 @@ int os_request_copy_in(struct os_request *req)
  * queue's mutex instead, and finds the request: see os_queues_leave_region().
  */
 int os_request_use_region(struct os_context *ctx, struct os_request *req,
+			  struct os_region **out, u32 handle, u64 offset,
 			  bool write)
 {
 	struct os_region *region;
 
-	if (!req->op.region && !req->op.length)
+	if (!handle && !req->op.length)
 		return 0;
-	region = xa_load(&ctx->regions, req->op.region);
+	region = xa_load(&ctx->regions, handle);
 	if (!region)
 		return -ENOENT;
-	if (!os_range_fits(req->op.local, req->op.length, region->length))
+	if (!os_range_fits(offset, req->op.length, region->length))
 		return -ERANGE;
 	if (write && region->read_only)
 		return -EACCES;
 	if (unlikely(!READ_ONCE(region->used)))
 		WRITE_ONCE(region->used, true);
-	req->region = region;
+	*out = region;
 	return 0;
 }
 
@@ -99,10 +108,12 @@ void os_request_end(struct os_request *req)
 {
 	struct os_request *parent = req->parent;
 
-	if (req->type->end && req->flow)
+	if (req->type->end)
 		req->type->end(req);
 	if (unlikely(req->holds_region))
 		os_region_unuse(req->region);
+	if (unlikely(req->holds_result_region))
+		os_region_unuse(req->result_region);
 	if (unlikely(parent) && req->status)
 		cmpxchg(&parent->status, 0, req->status);
 	finish(req);

@@ -7,6 +7,7 @@
 #include "queue/ring.h"
 
 struct os_flow;
+struct os_hold;
 struct os_peer;
 struct os_request;
 
@@ -20,6 +21,8 @@ enum os_step {
 
 struct os_op_type {
 	u16 flags;	/* those that it takes, beyond the common ones */
+	bool extended;	/* it checks the members from @atomic on itself */
+	bool leads;	/* what follows in its batch fails if it does */
 	/* Checks the operation, and takes what it needs from the process. */
 	int (*prepare)(struct os_context *ctx, struct os_request *req);
 	/* Runs under the peer's lock, when all earlier requests have been sent. */
@@ -54,28 +57,33 @@ struct os_request {
 	const struct os_op_type *type;
 	int (*step)(struct os_peer *peer, struct os_request *req);
 	struct list_head link;		/* in a list of its flow, or its queue's */
+	struct list_head *list;		/* which one */
 	struct os_request *next;	/* while it is not in use */
 	struct list_head sent;		/* in the peer's, until @work completes */
 	u64 work;
 	struct os_lane *lane;
 	struct list_head all;		/* in the queue's list */
+	void *bytes;			/* copied from the process: @small or @large */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
-	u8 small[OS_REQUEST_SMALL];
+	u8 small[OS_REQUEST_SMALL] __aligned(sizeof(u64));
 
 	/* From here on, all is zero at each submission. */
 	struct os_flow *flow;
-	struct os_region *region;
-	u64 done;		/* bytes that have been moved directly */
-	/* A flush of all peers ends with the last of its children. */
+	struct os_region *region, *result_region;
+	struct os_hold *hold;	/* while a lock waits for its grant */
+	u64 done;		/* bytes that have been sent in pieces */
+	/* One with no flow ends when it has started, and its children have ended. */
 	struct os_request *parent;
 	atomic_t children;
+	u32 batch;		/* shared by those that were started together */
 	u32 replies;
 	int status;
 	bool live;		/* accepted and not ended */
 	bool started;
 	bool effect;		/* something of it has left this host */
 	bool fenced;		/* it still waits for earlier work */
-	bool holds_region;	/* a deregistration waits for it */
+	/* A deregistration waits for it. */
+	bool holds_region, holds_result_region;
 };
 
 static inline void os_request_push(struct os_request **stack,
@@ -85,12 +93,6 @@ static inline void os_request_push(struct os_request **stack,
 	*stack = req;
 }
 
-/* The bytes that os_request_copy_in() took. */
-static inline void *os_request_bytes(struct os_request *req)
-{
-	return req->op.length <= OS_REQUEST_SMALL ? req->small : req->large;
-}
-
 /* The part of the local buffer that has not been sent or asked for. */
 static inline struct os_span os_request_rest(const struct os_request *req)
 {
@@ -98,8 +100,12 @@ static inline struct os_span os_request_rest(const struct os_request *req)
 			      req->op.length - req->done);
 }
 
-int os_request_copy_in(struct os_request *req);
+/* Copies the operation's length from each of @count addresses to its @bytes. */
+int os_request_copy_in(struct os_request *req, const u64 *addresses,
+		       unsigned int count);
+/* Sets @out, one of the request's, if it has the operation's length there. */
 int os_request_use_region(struct os_context *ctx, struct os_request *req,
+			  struct os_region **out, u32 handle, u64 offset,
 			  bool write);
 /* Needs bottom halves off. The request may be reused at once. */
 void os_request_end(struct os_request *req);

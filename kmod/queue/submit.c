@@ -9,7 +9,7 @@
 #include "queue/wait.h"
 
 #define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE)
-#define KNOWN_FLAGS	((ONESIDED_F_INJECT << 1) - 1)
+#define KNOWN_FLAGS	((ONESIDED_F_CONSISTENT << 1) - 1)
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
 static bool has_room(struct os_lane *lane)
@@ -26,12 +26,16 @@ static int check(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS || op->reserved)
+	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS ||
+	    op->reserved || op->reserved2)
 		return -EOPNOTSUPP;
 	req->type = os_op_types[array_index_nospec(op->opcode, OS_OPCODES)];
 	if (!req->type)
 		return -EOPNOTSUPP;
 	if (op->flags & ~(COMMON_FLAGS | req->type->flags))
+		return -EINVAL;
+	if (!req->type->extended && (op->atomic | op->type | op->compare |
+				     op->result | op->result_region))
 		return -EINVAL;
 	req->step = req->type->step;
 	return req->type->prepare(ctx, req);
@@ -44,9 +48,29 @@ static void enlist(struct os_queue *queue, struct os_request *req,
 	req->fenced = req->op.flags & ONESIDED_F_FENCE;
 	req->lane->nr_started++;
 	req->flow = flow;
-	if (likely(flow)) {
+	if (likely(flow))
 		flow->unstarted++;
-		list_add_tail(&req->link, &queue->deferred);
+	else
+		atomic_set(&req->children, 1);
+	req->list = &queue->deferred;
+	list_add_tail(&req->link, &queue->deferred);
+}
+
+/* Undoes the acceptance of every request after @kept. Nobody has seen them. */
+static void take_back(struct os_queue *queue, const struct list_head *kept)
+{
+	while (queue->deferred.prev != kept) {
+		struct os_request *req = list_last_entry(&queue->deferred,
+							 typeof(*req), link);
+
+		list_del(&req->link);
+		req->live = false;
+		req->lane->nr_started--;
+		if (!req->parent)
+			req->lane->share.taken--;
+		if (req->flow)
+			req->flow->unstarted--;
+		os_request_push(&req->lane->spare, req);
 	}
 }
 
@@ -71,11 +95,9 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 		return -ENOMEM;
 	}
 
-	parent->status = queue->lost;
-	queue->lost = 0;
-	atomic_set(&parent->children, queue->nr_flows + 1);
 	parent->lane->share.taken++;
 	enlist(queue, parent, NULL);
+	atomic_add(queue->nr_flows, &parent->children);
 	xa_for_each(&queue->flows, handle, flow) {
 		child = children;
 		children = child->next;
@@ -85,9 +107,6 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 		child->parent = parent;
 		enlist(queue, child, flow);
 	}
-	local_bh_disable();
-	os_request_put_parent(parent);
-	local_bh_enable();
 	return 0;
 }
 
@@ -102,46 +121,72 @@ static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
 	}
 	req->lane->share.taken++;
 	enlist(queue, req, flow);
-	if (unlikely(!flow)) {
-		if (req->op.opcode != ONESIDED_OP_FLUSH)
-			queue->lost = req->status;
-		local_bh_disable();
-		os_request_end(req);
-		local_bh_enable();
-	}
 	return 0;
 }
 
-/* Returns the accepted operation's flags, or the errno of the refusal. */
-static int accept(struct os_queue *queue, const void __user *op, size_t size)
+static struct os_request *accept(struct os_queue *queue, const void __user *op,
+				 size_t size)
 {
 	struct os_request *req;
 	int err;
 
 	if (!has_room(&queue->lane))
-		return -EAGAIN;
+		return ERR_PTR(-EAGAIN);
 	req = os_queue_alloc_request(queue);
 	if (!req)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	err = os_copy_struct(&req->op, sizeof(req->op), op, size) ?:
 	      check(queue->ctx, req);
 	if (!err)
 		err = req->op.peer == ONESIDED_PEER_ALL ?
 		      enlist_for_all(queue, req) : enlist_for_peer(queue, req);
 	if (likely(!err))
-		return req->op.flags;
+		return req;
 	os_request_push(&queue->lane.spare, req);
-	return err;
+	return ERR_PTR(err);
+}
+
+/* How far a submission has come. The two are places in the deferred list. */
+struct position {
+	u32 accepted;
+	struct list_head *end;
+	struct list_head *last_to_start;
+};
+
+/* A section cut in two would run its second half without the lock. */
+static int accept_batch(struct os_queue *queue,
+			const struct onesided_cmd_submit *cmd,
+			struct position *at)
+{
+	const void __user *op = u64_to_user_ptr(cmd->ops);
+	struct position before_lock = {};
+
+	for (; at->accepted < cmd->count; at->accepted++, op += cmd->op_size) {
+		struct os_request *req = at->accepted < ONESIDED_RING_MAX ?
+			accept(queue, op, cmd->op_size) : ERR_PTR(-EAGAIN);
+
+		if (IS_ERR(req)) {
+			if (before_lock.end) {
+				take_back(queue, before_lock.end);
+				*at = before_lock;
+			}
+			return PTR_ERR(req);
+		}
+		if (unlikely(req->type->leads) && !before_lock.end)
+			before_lock = *at;
+		at->end = queue->deferred.prev;
+		if (!(req->op.flags & ONESIDED_F_DEFER))
+			at->last_to_start = at->end;
+	}
+	return 0;
 }
 
 static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd)
 {
-	const void __user *op = u64_to_user_ptr(cmd->ops);
 	struct os_ring *ring = queue->lane.ring;
 	struct os_peer *peer = NULL;
-	struct list_head *last;
-	u32 accepted = 0;
-	int err = 0;
+	struct position at = {};
+	int err;
 
 	if (cmd->count && cmd->op_size < MIN_OP_SIZE)
 		return -EINVAL;
@@ -156,27 +201,22 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		return -EBADFD;
 	}
 
-	last = cmd->count ? &queue->deferred : queue->deferred.prev;
-	for (; accepted < min(cmd->count, ONESIDED_RING_MAX); accepted++) {
-		err = accept(queue, op, cmd->op_size);
-		if (err < 0)
-			break;
-		if (!(err & ONESIDED_F_DEFER))
-			last = queue->deferred.prev;
-		op += cmd->op_size;
-	}
-	if (last != &queue->deferred)
+	at.end = queue->deferred.prev;
+	at.last_to_start = cmd->count ? &queue->deferred : at.end;
+	err = accept_batch(queue, cmd, &at);
+	if (at.last_to_start != &queue->deferred)
 		peer = os_queue_start(queue,
-				      list_entry(last, struct os_request, link),
-				      cmd->wait_entries && accepted == cmd->count);
+				      list_entry(at.last_to_start,
+						 struct os_request, link),
+				      cmd->wait_entries && !err);
 	/* The flow's reference lasts only as long as the mutex is held. */
 	if (peer)
 		os_peer_get(peer);
 	mutex_unlock(&queue->mutex);
 
-	if (accepted == cmd->count && cmd->wait_entries)
+	if (!err && cmd->wait_entries)
 		err = os_wait(ring, cmd->wait_entries, cmd->deadline_ns, peer);
-	return accepted ? accepted : min(err, 0);
+	return at.accepted ? (long)at.accepted : err;
 }
 
 long os_submit(struct os_queue *queue, unsigned long arg)

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The locks on a context's memory. A lock is named by a byte of a region, and
+ * exists only while it is claimed or its data is in doubt. Claims are granted
+ * first come, first served.
+ */
+#ifndef OS_MEM_LOCK_H
+#define OS_MEM_LOCK_H
+
+#include <linux/rbtree.h>
+#include <linux/spinlock.h>
+
+#define OS_MAX_LOCKS	1048576U
+
+struct os_locks {
+	/* Guards this, every lock and every claim. Taken with bottom halves off. */
+	spinlock_t lock;
+	struct rb_root tree;
+	u32 count;
+	u64 last_token;
+};
+
+struct os_claim {
+	/* Called under the table's lock once @status and @token are known. */
+	void (*decided)(struct os_claim *claim);
+	bool shared;
+
+	struct os_lock *lock;		/* NULL if it was refused */
+	struct list_head waiting;
+	bool held;
+	int status;
+	u64 token;
+};
+
+enum os_release {
+	OS_LEFT_AS_FOUND,
+	OS_LEFT_CONSISTENT,
+	OS_LEFT_BY_DEATH,
+};
+
+/* These two need the table's lock. The first allocates, under the caller's cgroup. */
+void os_lock_claim(struct os_locks *locks, struct os_claim *claim, u32 region,
+		   u64 offset, bool try);
+void os_lock_release(struct os_locks *locks, struct os_claim *claim,
+		     enum os_release how);
+/* The region is gone. Its locks last until their holders release them. */
+void os_locks_forget(struct os_locks *locks, u32 region);
+
+#endif
