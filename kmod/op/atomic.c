@@ -11,7 +11,8 @@
 
 #define MAX_DATA	(OS_RECORD_MAX - sizeof(struct os_record_atomic))
 
-static_assert(MAX_DATA <= OS_REPLY_MAX && MAX_DATA % (2 * sizeof(u64)) == 0);
+static_assert(MAX_DATA <= OS_REPLY_MAX);
+static_assert(IS_ALIGNED(MAX_DATA, 2 * sizeof(u64)));
 
 /* How many arrays of the range's length an operation takes. */
 static unsigned int inputs_of(unsigned int atomic)

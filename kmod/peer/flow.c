@@ -191,12 +191,10 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 			list_first_entry(list, struct os_request, link);
 		int result;
 
-		if (unlikely(req->status))
-			result = req->status;
-		else if (unlikely(req->fenced) && !pass_fence(peer, req))
+		/* One that has a status here was doomed by a lock before it. */
+		if (unlikely(req->fenced) && !req->status && !pass_fence(peer, req))
 			return false;
-		else
-			result = req->step(peer, req);
+		result = req->status ?: req->step(peer, req);
 		if (result <= OS_STEP_DONE)
 			dequeue(req, result);
 		else if (result != OS_STEP_MOVED)
