@@ -1,184 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The ioctls' layout, and each input that they refuse. Also built as 32-bit. */
-#include <sys/eventfd.h>
-#include <sys/socket.h>
+#include "support/commands.h"
+#include "support/sync.h"
 
-#include "support/harness.h"
-
-#define IOC(name) ONESIDED_IOC_##name
 #define NOWHERE 0x10
 #define UNKNOWN_FLAG (1U << 15)
-
-union command {
-	uint32_t size;
-	struct onesided_cmd_close close;
-	struct onesided_cmd_option option;
-	struct onesided_cmd_endpoint endpoint;
-	struct onesided_cmd_handle handle;
-	struct onesided_cmd_register region;
-	struct onesided_cmd_key_create key;
-	struct onesided_cmd_key_publish publish;
-	struct onesided_cmd_key_revoke revoke;
-	struct onesided_cmd_ring ring;
-	struct onesided_cmd_wait wait;
-	struct onesided_cmd_arm arm;
-	struct onesided_cmd_queue queue;
-	struct onesided_cmd_submit submit;
-	struct onesided_cmd_cancel cancel;
-	/* The operation that a submission points to. */
-	struct {
-		uint8_t room[128];
-		struct onesided_op op;
-		uint64_t op_tail;
-	};
-};
-
-#define MEMBER_SIZE(member) sizeof(((union command *)0)->member)
-
-static const struct request {
-	unsigned long number;
-	size_t size;
-	/* These two are fixed for ever. */
-	unsigned long first_number;
-	size_t first_size;
-} requests[] = {
-#define REQUEST(name, member, number, size)                  \
-	{                                                    \
-		IOC(name), MEMBER_SIZE(member), number, size \
-	}
-	REQUEST(CLOSE, close, 0x1ba0, 8),	  REQUEST(OPTION, option, 0x1ba1, 24),
-	REQUEST(LISTEN, endpoint, 0x1ba2, 80),	  REQUEST(UNLISTEN, handle, 0x1ba3, 8),
-	REQUEST(CONNECT, endpoint, 0x1ba4, 80),	  REQUEST(DISCONNECT, handle, 0x1ba5, 8),
-	REQUEST(REGISTER, region, 0x1ba6, 64),	  REQUEST(DEREGISTER, handle, 0x1ba7, 8),
-	REQUEST(KEY_CREATE, key, 0x1ba8, 72),	  REQUEST(KEY_PUBLISH, publish, 0x1ba9, 24),
-	REQUEST(KEY_REVOKE, revoke, 0x1baa, 16),  REQUEST(RING_CREATE, ring, 0x1bab, 24),
-	REQUEST(QUEUE_CREATE, queue, 0x1bac, 64), REQUEST(RING_WAIT, wait, 0x1bc0, 16),
-	REQUEST(RING_ARM, arm, 0x1bc1, 8),	  REQUEST(RING_RESIZE, ring, 0x1bc2, 24),
-	REQUEST(SUBMIT, submit, 0x1bd0, 32),	  REQUEST(CANCEL, cancel, 0x1bd1, 16),
-	REQUEST(QUEUE_RESIZE, queue, 0x1bd2, 64), REQUEST(QUEUE_CLOSE, close, 0x1bd3, 8),
-};
-
-#define REQUESTS_END (requests + ARRAY_SIZE(requests))
-
-static const char long_text[ONESIDED_SECRET_MAX + 1];
-static struct node node;
-static union command cmd;
-
-static void aim_endpoint(void)
-{
-	MUST(onesided_address_parse(guest_host(0, AF_INET), &cmd.endpoint.address));
-	cmd.endpoint.secret = (uintptr_t)long_text;
-	cmd.endpoint.secret_length = ONESIDED_SECRET_MIN;
-}
-
-static uint32_t dial_self(void)
-{
-	node_listen(&node);
-	node_dial(&node, node.address);
-	return node.peer;
-}
-
-static void fill_command(unsigned long request)
-{
-	switch (request) {
-	case IOC(OPTION):
-		cmd.option.flags = ONESIDED_OPTION_SET;
-		cmd.option.value = 1000;
-		break;
-	case IOC(LISTEN):
-		aim_endpoint();
-		cmd.endpoint.address.port = 0;
-		break;
-	case IOC(CONNECT):
-		aim_endpoint();
-		break;
-	case IOC(UNLISTEN):
-		node_listen(&node);
-		cmd.handle.handle = node.listener;
-		break;
-	case IOC(DISCONNECT):
-		cmd.handle.handle = dial_self();
-		break;
-	case IOC(REGISTER):
-		cmd.region.address = (uintptr_t)node.memory;
-		cmd.region.length = PAGE;
-		break;
-	case IOC(DEREGISTER):
-		cmd.handle.handle = node.region;
-		break;
-	case IOC(KEY_CREATE):
-		cmd.key.region = node.region;
-		cmd.key.rights = READ_WRITE;
-		cmd.key.offset = 8;
-		cmd.key.length = PAGE - 8;
-		break;
-	case IOC(KEY_PUBLISH):
-		cmd.publish.name = (uintptr_t)long_text;
-		cmd.publish.name_length = ONESIDED_NAME_MAX;
-		cmd.publish.key = node_key(&node, 0, 1, READ_WRITE);
-		break;
-	case IOC(KEY_REVOKE):
-		cmd.revoke.key = node.key;
-		break;
-	case IOC(RING_CREATE):
-	case IOC(RING_RESIZE):
-		cmd.ring.entries = 8;
-		break;
-	case IOC(QUEUE_CREATE):
-		MUST(onesided_queue_resize(node.queue, 1));
-		cmd.queue.ring_fd = onesided_ring_fd(node.ring);
-		cmd.queue.depth = 1;
-		break;
-	case IOC(QUEUE_RESIZE):
-		cmd.queue.depth = 2;
-		break;
-	case IOC(RING_ARM):
-		cmd.arm.eventfd = eventfd(0, 0);
-		break;
-	case IOC(SUBMIT):
-		dial_self();
-		cmd.op = put_op(&node, 8, 0, PAGE - 8);
-		cmd.submit.op_size = sizeof(cmd.op);
-		cmd.submit.ops = (uintptr_t)&cmd.op;
-		cmd.submit.count = 1;
-		break;
-	case IOC(CANCEL):
-		post(&node, flagged(flush_op(dial_self()), ONESIDED_F_DEFER));
-		break;
-	}
-}
-
-static int descriptor_for(unsigned long request)
-{
-	if (request >= IOC(SUBMIT))
-		return onesided_queue_fd(node.queue);
-	if (request >= IOC(RING_WAIT))
-		return onesided_ring_fd(node.ring);
-	return onesided_fd(node.ctx);
-}
-
-/* Makes a fresh node, and a command that is valid on it. */
-static void prepare(unsigned long request)
-{
-	node_close(&node);
-	node_open(&node, .size = PAGE, .depth = 4, .no_events = true);
-	memset(&cmd, 0, sizeof(cmd));
-	for (const struct request *r = requests; r < REQUESTS_END; r++)
-		if (r->number == request)
-			cmd.size = r->size;
-	fill_command(request);
-}
-
-static bool gives(unsigned long request, int error, const char *why)
-{
-	int result = try_ioctl(descriptor_for(request), request, &cmd);
-	int expected = error ? -error : request == IOC(SUBMIT);
-
-	if (result != expected)
-		fprintf(stderr, "# ioctl %#lx, %s: gave %d, not %d\n", request, why, result,
-			expected);
-	return result == expected;
-}
 
 TEST(layout)
 {
@@ -188,10 +14,16 @@ TEST(layout)
 	}
 	EXPECT_EQ(24, sizeof(struct onesided_address));
 	EXPECT_EQ(32, sizeof(struct onesided_limit));
-	EXPECT_EQ(64, sizeof(struct onesided_op));
+	EXPECT_EQ(88, sizeof(struct onesided_op));
 	EXPECT_EQ(8, offsetof(struct onesided_op, user_data));
 	EXPECT_EQ(48, offsetof(struct onesided_op, region));
+	EXPECT_EQ(52, offsetof(struct onesided_op, atomic));
+	EXPECT_EQ(53, offsetof(struct onesided_op, type));
 	EXPECT_EQ(56, offsetof(struct onesided_op, data));
+	EXPECT_EQ(64, offsetof(struct onesided_op, compare));
+	EXPECT_EQ(64, offsetof(struct onesided_op, timeout_ns));
+	EXPECT_EQ(72, offsetof(struct onesided_op, result));
+	EXPECT_EQ(80, offsetof(struct onesided_op, result_region));
 	EXPECT_EQ(64, sizeof(struct onesided_entry));
 	EXPECT_EQ(16, offsetof(struct onesided_entry, user_data));
 	EXPECT_EQ(40, offsetof(struct onesided_entry, key));
@@ -348,7 +180,15 @@ static const struct refusal refusals[] = {
 	BAD_OP(opcode, ONESIDED_EVENT_PUT, EOPNOTSUPP),
 	BAD_OP(flags, UNKNOWN_FLAG, EOPNOTSUPP),
 	BAD_OP(flags, ONESIDED_F_INJECT, EINVAL),
+	BAD_OP(flags, ONESIDED_F_TRY, EINVAL),
+	BAD_OP(flags, ONESIDED_F_CONSISTENT, EINVAL),
 	BAD_OP(reserved, 1, EOPNOTSUPP),
+	BAD_OP(reserved2, 1, EOPNOTSUPP),
+	BAD_OP(atomic, ONESIDED_ADD, EINVAL),
+	BAD_OP(type, ONESIDED_U8, EINVAL),
+	BAD_OP(compare, 1, EINVAL),
+	BAD_OP(result, 1, EINVAL),
+	BAD_OP(result_region, 1, EINVAL),
 	BAD_OP(peer, 0, ENOENT),
 	BAD_OP(peer, 9999, ENOENT),
 	BAD_OP(peer, ONESIDED_PEER_ALL, EINVAL),
@@ -399,6 +239,70 @@ static const struct refusal lookup_refusals[] = {
 	BAD_OP(data, 1, EINVAL),
 };
 
+/* Of a fetching add of one float. */
+static const struct refusal scalar_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_NOTIFY, EINVAL),
+	BAD_OP(flags, ONESIDED_F_INJECT, EINVAL),
+	BAD_OP(flags, ONESIDED_F_TRY, EINVAL),
+	BAD_OP(atomic, ONESIDED_COMPARE_SWAP + 1, EOPNOTSUPP),
+	BAD_OP(type, ONESIDED_DOUBLE + 1, EOPNOTSUPP),
+	BAD_OP(atomic, ONESIDED_AND, EINVAL),
+	BAD_OP(atomic, ONESIDED_OR, EINVAL),
+	BAD_OP(atomic, ONESIDED_XOR, EINVAL),
+	BAD_OP(atomic, ONESIDED_LOAD, EINVAL),
+	BAD_OP(length, 3, EINVAL),
+	BAD_OP(length, 8, EINVAL),
+	BAD_OP(data, 1ULL << 32, EINVAL),
+	BAD_OP(compare, 1, EINVAL),
+	BAD_OP(result, 1, EINVAL),
+};
+
+/* Of a fetching compare-and-swap of half a page. */
+static const struct refusal array_refusals[] = {
+	BAD_OP(opcode, ONESIDED_OP_ATOMIC, EINVAL),
+	BAD_OP(length, 12, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+	BAD_OP(region, 9999, ENOENT),
+	BAD_OP(local, PAGE / 2 + 1, ERANGE),
+	BAD_OP(compare, PAGE / 2 + 1, ERANGE),
+	BAD_OP(compare, UINT64_MAX, ERANGE),
+	BAD_OP(result, PAGE / 2 + 1, ERANGE),
+	BAD_OP(result, UINT64_MAX, ERANGE),
+	BAD_OP(result_region, 0, EINVAL),
+	BAD_OP(result_region, 9999, ENOENT),
+};
+
+static const struct refusal inline_compare_refusals[] = {
+	BAD_OP(length, ONESIDED_INLINE_MAX / 2 + 8, EMSGSIZE),
+	BAD_OP(local, NOWHERE, EFAULT),
+	BAD_OP(compare, NOWHERE, EFAULT),
+	BAD_OP(region, 1, EINVAL),
+};
+
+static const struct refusal load_refusals[] = {
+	BAD_OP(opcode, ONESIDED_OP_ATOMIC, EINVAL),
+	BAD_OP(flags, ONESIDED_F_INLINE, EINVAL),
+	BAD_OP(region, 1, EINVAL),
+	BAD_OP(length, 16, EINVAL),
+};
+
+/* Of a lock with a timeout. */
+static const struct refusal lock_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_CONSISTENT, EINVAL),
+	BAD_OP(flags, ONESIDED_F_TRY, EINVAL),
+	BAD_OP(flags, ONESIDED_F_NOTIFY, EINVAL),
+	BAD_OP(peer, ONESIDED_PEER_ALL, EINVAL),
+	BAD_OP(length, 1, EINVAL),
+	BAD_OP(region, 1, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+};
+
+static const struct refusal unlock_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_TRY, EINVAL),
+	BAD_OP(timeout_ns, 1, EINVAL),
+	BAD_OP(length, 1, EINVAL),
+};
+
 /*
  * Spoils one member at a time. That the command then works unspoilt shows that
  * every other member was valid, and that the refusals changed nothing.
@@ -444,6 +348,45 @@ TEST(each_bad_member_of_other_operations_is_refused)
 	prepare(IOC(SUBMIT));
 	cmd.op = lookup_op(&node, "name");
 	EXPECT_TRUE(refuses(lookup_refusals, ARRAY_SIZE(lookup_refusals)));
+}
+
+TEST(each_bad_member_of_an_atomic_is_refused)
+{
+	struct onesided_op swap;
+
+	prepare(IOC(SUBMIT));
+	cmd.op = fetch_op(&node, ONESIDED_ADD, ONESIDED_FLOAT, 0, 1);
+	EXPECT_TRUE(refuses(scalar_refusals, ARRAY_SIZE(scalar_refusals)));
+	prepare(IOC(SUBMIT));
+	cmd.op = fetch_op(&node, ONESIDED_LOAD, ONESIDED_U64, 0, 0);
+	EXPECT_TRUE(refuses(load_refusals, ARRAY_SIZE(load_refusals)));
+	prepare(IOC(SUBMIT));
+	cmd.op = fetch_op(&node, ONESIDED_COMPARE_SWAP, ONESIDED_U8, 0, 0);
+	cmd.op.compare = 256;
+	EXPECT_TRUE(gives(IOC(SUBMIT), EINVAL, "bits above the value to compare with"));
+	swap = fetch_op(&node, ONESIDED_COMPARE_SWAP, ONESIDED_U64, 0, 0);
+	cmd.op = array_op(swap, &node, 0, 0, PAGE / 2);
+	cmd.op.result_region = node_register(&node, node.memory, PAGE, ONESIDED_REGION_READ_ONLY);
+	EXPECT_TRUE(gives(IOC(SUBMIT), EACCES, "results to read-only memory"));
+	cmd.op.result_region = node.region;
+	EXPECT_TRUE(refuses(array_refusals, ARRAY_SIZE(array_refusals)));
+	prepare(IOC(SUBMIT));
+	cmd.op = flagged(unfetched(swap), ONESIDED_F_INLINE);
+	cmd.op.peer = node.peer;
+	cmd.op.local = cmd.op.compare = (uintptr_t)node.memory;
+	cmd.op.length = ONESIDED_INLINE_MAX / 2;
+	EXPECT_TRUE(refuses(inline_compare_refusals, ARRAY_SIZE(inline_compare_refusals)));
+}
+
+TEST(each_bad_member_of_a_lock_is_refused)
+{
+	prepare(IOC(SUBMIT));
+	cmd.op = lock_op(&node, 0);
+	cmd.op.timeout_ns = 1;
+	EXPECT_TRUE(refuses(lock_refusals, ARRAY_SIZE(lock_refusals)));
+	prepare(IOC(SUBMIT));
+	cmd.op = unlock_op(&node, 0);
+	EXPECT_TRUE(refuses(unlock_refusals, ARRAY_SIZE(unlock_refusals)));
 }
 
 TEST(an_operation_may_grow)

@@ -6,6 +6,7 @@
 #include "support/guests.h"
 #include "support/harness.h"
 #include "support/stream.h"
+#include "support/sync.h"
 
 #define USUAL_MTU 4200
 
@@ -181,6 +182,72 @@ TEST_F(guests, a_revoke_outlasts_a_peer_that_cannot_answer)
 	guests_step();
 	EXPECT_TRUE(stays_empty(node.events));
 	EXPECT_TRUE(is_all(node.memory + LARGE, LARGE, 0));
+}
+
+/* In the first guest, where the lock's memory is. */
+static void inherit_lock(void)
+{
+	struct node heir;
+	int64_t start;
+
+	node_open(&heir);
+	node_reach(&heir, &node);
+	expect(node.events, ONESIDED_EVENT_PEER_UP, 0);
+	wait_in_line(&heir, lock_op(&heir, 0));
+	link_cut();
+	start = now_ms();
+	expect(heir.ring, ONESIDED_OP_LOCK, -EOWNERDEAD);
+	CHECK(now_ms() - start <= short_deadline_ms());
+	CHECK(is_all(node.memory, LARGE, 1));
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ETIMEDOUT);
+	run(&heir, unlock_op(&heir, 0), 0);
+	shell("guest-barrier");
+}
+
+/* Its own deadline is the longer, so it can still be resending when the link is back. */
+static void write_while_cut_off(void)
+{
+	link_cut();
+	memset(node.memory, 2, LARGE);
+	post(&node, put_op(&node, 0, 0, SMALL));
+	post(&node, put_op(&node, 0, 0, LARGE));
+	post(&node, unfetched(add_op(&node, 0, 1)));
+	shell("guest-barrier");
+}
+
+TEST_F(guests, a_holder_that_is_cut_off_loses_its_lock)
+{
+	uint64_t token = 0;
+
+	node_open(&node, .deadline_ms = (first_guest() ? 1 : 2) * short_deadline_ms());
+	node_allow_all(&node, NULL);
+	guests_join(&node, AF_INET);
+	if (!first_guest()) {
+		token = run(&node, lock_op(&node, 0), 0).data;
+		memset(node.memory, 1, LARGE);
+		run(&node, put_op(&node, 0, 0, LARGE), 0);
+		settle(&node);
+	}
+	guests_step();
+	if (first_guest())
+		inherit_lock();
+	else
+		write_while_cut_off();
+	link_mend();
+	if (!first_guest()) {
+		ASSERT_EQ(ONESIDED_EVENT_PEER_DOWN, next_entry(node.events).kind);
+		for (int i = 0; i < 3; i++)
+			next_entry(node.ring);
+	}
+
+	guests_join(&node, AF_INET);
+	if (first_guest()) {
+		EXPECT_TRUE(is_all(node.memory, LARGE, 1));
+	} else {
+		run(&node, unlock_op(&node, 0), -EPERM);
+		EXPECT_LT(token, run(&node, lock_op(&node, 0), -EOWNERDEAD).data);
+	}
+	guests_step();
 }
 
 /* Gives the outcome of the dial, having moved bytes if it is a success. */

@@ -6,10 +6,13 @@
 
 #include "support/harness.h"
 #include "support/rogue.h"
+#include "support/sync.h"
 
 /* Neither end is on a page boundary, so a check by pages would let bytes through. */
 #define KEY_START (2 * LARGE + 100)
 #define KEY_SIZE (2 * PAGE)
+/* The first offset in the keys at which a 64-bit element is aligned. */
+#define ALIGNED 4
 #define GUARD 0x5a
 #define GET_MAX (RECORDS_MAX - sizeof(struct os_record_reply))
 
@@ -32,7 +35,7 @@ static struct window windows[EMPTY];
 
 static void set_up(void)
 {
-	static const unsigned int rights[] = { READ_WRITE, ONESIDED_READ, ONESIDED_WRITE };
+	static const unsigned int rights[] = { ALL_RIGHTS, ONESIDED_READ, ONESIDED_WRITE };
 
 	node_open(&node, .deadline_ms = DEADLINE_MS);
 	memset(node.memory, GUARD, node.size);
@@ -99,6 +102,14 @@ union forgery {
 		struct os_record head;
 		uint64_t offset, data;
 	} put;
+	struct {
+		struct os_record head;
+		uint64_t offset;
+		uint8_t atomic, type;
+		uint16_t length;
+		uint64_t data;
+	} atomic;
+	struct os_record_lock locks[2];
 };
 
 /* Each gives a record, and the number of bytes to send. */
@@ -108,6 +119,12 @@ union forgery {
 #define MAP(slot, index, window) { .map = { HEAD(MAP, 24, slot), index, window } }, 24
 #define NOTIFY(how, slot, at, size) \
 	{ .notify = { { OS_RECORD_NOTIFY, how, 32, { slot } }, at, size } }, 32
+#define ATOMIC(slot, at, how, size) \
+	{ .atomic = { { OS_RECORD_ATOMIC, OS_ATOMIC_FETCH, 32, { slot } }, at, how, ONESIDED_U64, \
+		      size, 1 } }, 32
+#define LOCK(slot, at) { .locks = { { HEAD(LOCK, 24, slot), at } } }, 24
+#define TWO_LOCKS(id, other) \
+	{ .locks = { { HEAD(LOCK, 24, BOTH), 0, id }, { HEAD(LOCK, 24, BOTH), 1, other } } }, 48
 #define BARE(kind, length, word, sent) { HEAD(kind, length, word) }, sent
 /* clang-format on */
 
@@ -138,6 +155,25 @@ TEST_F(admitted, may_go_to_the_edge_of_the_rules)
 
 	for (int64_t start = now_ms(); now_ms() - start < DEADLINE_MS;)
 		beat();
+	rogue_flush(&rogue);
+	EXPECT_TRUE(stays_empty(node.events));
+}
+
+TEST_F(admitted, may_add_and_lock_at_the_edge_of_a_key)
+{
+	const struct forged add = { ATOMIC(BOTH, KEY_SIZE - 16 + ALIGNED, ONESIDED_ADD, 8) };
+	const struct forged lock = { LOCK(BOTH, KEY_SIZE - 1) };
+	const struct forged two = { TWO_LOCKS(1, 2) };
+	/* It could have crossed a withdrawal. */
+	const struct forged stray = { BARE(VERDICT, 24, OS_WIRE_OK, 24) };
+	const struct os_record_reply *reply;
+
+	reply = rogue_ask(&rogue, &add.record, add.length, OS_RECORD_REPLY);
+	EXPECT_TRUE(is_all(reply->body, 8, GUARD));
+	EXPECT_EQ(GUARD + 1, node.memory[KEY_START + add.record.atomic.offset]);
+	rogue_ask(&rogue, &lock.record, lock.length, OS_RECORD_VERDICT);
+	rogue_ask(&rogue, &two.record, two.length, OS_RECORD_VERDICT);
+	rogue_send(&rogue, &stray.record, stray.length);
 	rogue_flush(&rogue);
 	EXPECT_TRUE(stays_empty(node.events));
 }
@@ -221,6 +257,15 @@ ROW(notify_that_wraps, NOTIFY(0, BOTH, 8, -8));
 ROW(notify_of_a_put_without_the_right, NOTIFY(0, READ_ONLY, 0, 8));
 ROW(notify_of_a_get_without_the_right, NOTIFY(OS_NOTIFY_GET, WRITE_ONLY, 0, 8));
 ROW(notify_on_an_empty_slot, NOTIFY(0, EMPTY, 0, 0));
+ROW(atomic_past_the_end, ATOMIC(BOTH, KEY_SIZE - 8 + ALIGNED, ONESIDED_ADD, 8));
+ROW(atomic_without_the_right, ATOMIC(WRITE_ONLY, ALIGNED, ONESIDED_ADD, 8));
+ROW(atomic_misaligned, ATOMIC(BOTH, 0, ONESIDED_ADD, 8));
+ROW(atomic_unknown, ATOMIC(BOTH, ALIGNED, ONESIDED_COMPARE_SWAP + 1, 8));
+ROW(atomic_short_of_operands, ATOMIC(BOTH, ALIGNED, ONESIDED_ADD, 16));
+ROW(lock_past_the_end, LOCK(BOTH, KEY_SIZE));
+ROW(lock_without_the_right, LOCK(WRITE_ONLY, 0));
+ROW(lock_in_a_taken_slot, TWO_LOCKS(1, 1 + OS_WIRE_LOCK_SLOTS));
+ROW(verdict_with_a_bad_status, BARE(VERDICT, 24, OS_WIRE_NO_NAME, 24));
 ROW(map_past_the_end, MAP(BOTH, 1, 0));
 ROW(map_on_an_empty_slot, MAP(EMPTY, 0, 0));
 ROW(map_to_no_slot, MAP(BOTH, 0, OS_WIRE_WINDOW_SLOTS));
