@@ -3,6 +3,7 @@
 #include "end.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -40,8 +41,8 @@ static uint64_t pattern(unsigned int round, enum role sender, size_t word)
 
 void end_fill_outbox(const struct end *end, unsigned int round)
 {
-	uint64_t *words = (uint64_t *)end->memory;
-	size_t count = end->size / sizeof(*words);
+	uint64_t *words = end_outbox(end);
+	size_t count = end_words(end);
 
 	for (size_t i = 0; i < count; i++)
 		words[i] = pattern(round, end->role, i);
@@ -49,11 +50,37 @@ void end_fill_outbox(const struct end *end, unsigned int round)
 
 void end_check_inbox(const struct end *end, unsigned int round)
 {
-	const uint64_t *words = (uint64_t *)(end->memory + end->inbox_offset);
+	const uint64_t *words = end_inbox(end);
 	enum role sender = end->role == TARGET ? INITIATOR : TARGET;
-	size_t count = end->size / sizeof(*words);
+	size_t count = end_words(end);
 
 	for (size_t i = 0; i < count; i++)
 		if (words[i] != pattern(round, sender, i))
 			fail("round %u left wrong data at offset %zu", round, i * sizeof(*words));
+}
+
+/* The target has the sum, and the initiator the sums that its last batch found. */
+void end_check_sum(const struct end *end, unsigned int round, unsigned int batches)
+{
+	const uint64_t *words = end_inbox(end);
+	uint64_t addend = pattern(round, INITIATOR, 0);
+	size_t count = end_words(end);
+	uint64_t adds = (uint64_t)batches * count;
+
+	if (end->role == TARGET) {
+		if (words[0] != adds * addend)
+			fail("round %u left a wrong sum", round);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (words[i] != (adds - count + i) * addend)
+			fail("round %u fetched a wrong value in add %zu of a batch", round, i);
+}
+
+void end_check_counter(const struct end *end, unsigned int increments)
+{
+	uint64_t counter = end_inbox(end)[0];
+
+	if (counter != increments)
+		fail("%u increments under the lock gave %" PRIu64, increments, counter);
 }

@@ -6,10 +6,11 @@
 #include "measure.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "../clock.h"
 #include "fail.h"
-#include "pair.h"
+#include "team.h"
 
 #define ROUND_SECONDS 0.02
 /* One side alone is being profiled, and the work should fill the profile. */
@@ -18,7 +19,7 @@
 #define MIN_ROUNDS 5
 
 struct series {
-	struct pair pair;
+	struct team team;
 	unsigned int count;
 	double *samples;
 	size_t length;
@@ -29,22 +30,23 @@ static void sample(struct series *series)
 	double *samples = reallocarray(series->samples, series->length + 1, sizeof(*samples));
 
 	require(samples, "reallocarray");
-	samples[series->length++] = pair_round(&series->pair, series->count);
+	samples[series->length++] = team_round(&series->team, series->count);
 	series->samples = samples;
 }
 
 /* Also sizes a round, by the fastest seen: a stall must not shorten them all. */
 static void warm_up(struct series *series, double round_seconds)
 {
-	double fastest = pair_round(&series->pair, 1);
+	double fastest = team_round(&series->team, 1);
 	double until = clock_seconds() + WARM_UP_SECONDS;
 
 	for (int round = 0; round < MIN_ROUNDS || clock_seconds() < until; round++) {
 		unsigned int count = (unsigned int)ceil(ROUND_SECONDS / fastest);
 
-		fastest = fmin(fastest, pair_round(&series->pair, count));
+		fastest = fmin(fastest, team_round(&series->team, count));
 	}
 	series->count = (unsigned int)ceil(round_seconds / fastest);
+	memset(series->team.sections, 0, sizeof(series->team.sections));
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -62,13 +64,28 @@ static double quantile(const struct series *sorted, double fraction)
 	return (sorted->samples[(size_t)floor(place)] + sorted->samples[(size_t)ceil(place)]) / 2;
 }
 
+static double unfairness(const struct team *team)
+{
+	double most = 0;
+	double fewest = INFINITY;
+
+	if (!(team->part.row->flags & CONTENDED))
+		return NAN;
+	for (int i = 0; i < RUNNERS; i++) {
+		most = fmax(most, (double)team->sections[i]);
+		fewest = fmin(fewest, (double)team->sections[i]);
+	}
+	return fewest ? most / fewest : INFINITY;
+}
+
 static struct timing summarise(struct series *series)
 {
-	struct timing timing = { .crowded = pair_crowded(&series->pair) };
+	struct timing timing = { .crowded = team_crowded(&series->team) };
 
 	qsort(series->samples, series->length, sizeof(*series->samples), compare_samples);
 	timing.median = quantile(series, 0.5);
 	timing.spread = (quantile(series, 0.75) - quantile(series, 0.25)) / timing.median;
+	timing.unfairness = unfairness(&series->team);
 	return timing;
 }
 
@@ -79,9 +96,9 @@ void measure(const struct row *row, const struct settings *settings, struct timi
 	double until;
 
 	for (enum side side = 0; side < SIDES; side++) {
-		timings[side] = (struct timing){ .median = NAN, .spread = NAN };
+		timings[side] = (struct timing){ .median = NAN, .spread = NAN, .unfairness = NAN };
 		if (!settings->skip[side])
-			pair_start(&all[playing++].pair, row, side, settings->address);
+			team_start(&all[playing++].team, row, side, settings->address);
 	}
 	for (size_t i = 0; i < playing; i++)
 		warm_up(&all[i], playing == SIDES ? ROUND_SECONDS : LONE_ROUND_SECONDS);
@@ -92,8 +109,8 @@ void measure(const struct row *row, const struct settings *settings, struct timi
 			sample(&all[(round + turn) % playing]);
 
 	for (size_t i = 0; i < playing; i++) {
-		timings[all[i].pair.side] = summarise(&all[i]);
-		pair_stop(&all[i].pair);
+		timings[all[i].team.part.side] = summarise(&all[i]);
+		team_stop(&all[i].team);
 		free(all[i].samples);
 	}
 }

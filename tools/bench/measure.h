@@ -19,6 +19,8 @@ struct timing {
 	double median;
 	/* The interquartile range, as a fraction of the median. */
 	double spread;
+	/* In a contended row, the most sections of one process over the fewest. */
+	double unfairness;
 	/* The machine was too busy for the figures to mean anything. */
 	bool crowded;
 };

@@ -55,14 +55,15 @@ static uint32_t await_event(enum onesided_kind kind)
 	return entry.peer;
 }
 
-/* One system call: submits @op, and takes its entry and @events events. */
-static void run(const struct onesided_op *op, unsigned int events)
+/* One system call: submits @op_count operations, and takes @count entries. */
+static void run_batch(const struct onesided_op *ops, unsigned int op_count,
+		      struct onesided_entry *entries, unsigned int count)
 {
-	struct onesided_entry entries[1 + EVENTS];
-	unsigned int count = 1 + events;
 	int taken;
 
-	must(onesided_submit_and_wait(self.queue, op, 1, count, NO_TIMEOUT));
+	if (must(onesided_submit_and_wait(self.queue, ops, op_count, count, NO_TIMEOUT)) !=
+	    (int)op_count)
+		fail("part of a batch was refused");
 	taken = must(onesided_dequeue(self.ring, entries, count));
 	/* Stopping the process, as a debugger does, cuts a wait short. */
 	if ((unsigned int)taken < count)
@@ -70,6 +71,14 @@ static void run(const struct onesided_op *op, unsigned int events)
 					    count - taken, NO_TIMEOUT));
 	for (int i = 0; i < taken; i++)
 		check_status(&entries[i]);
+}
+
+/* Takes the entry of @op, and @events events. */
+static void run(const struct onesided_op *op, unsigned int events)
+{
+	struct onesided_entry entries[1 + EVENTS];
+
+	run_batch(op, 1, entries, 1 + events);
 }
 
 static void invite(const struct end *end)
@@ -84,14 +93,15 @@ static void invite(const struct end *end)
 	must(onesided_secret_generate(invitation.secret));
 	must(onesided_listen(self.ctx, any_port, invitation.secret, &bound, NULL));
 	onesided_address_text(&bound, invitation.address);
-	message_send(end->partner, &invitation, sizeof(invitation));
+	for (unsigned int i = 0; i < end->partner_count; i++)
+		message_send(end->partners[i], &invitation, sizeof(invitation));
 }
 
 static void dial(const struct end *end)
 {
 	struct invitation invitation;
 
-	message_receive(end->partner, &invitation, sizeof(invitation));
+	message_receive(end->partners[0], &invitation, sizeof(invitation));
 	must(onesided_connect(self.ctx, invitation.address, invitation.secret, &self.peer));
 }
 
@@ -106,14 +116,16 @@ static void ours_open(const struct end *end)
 	must(onesided_queue_create(self.ring, DEPTH, 0, &self.queue));
 	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &self.region));
 	must(onesided_key_create(self.ctx, self.region, 0, end->memory_length,
-				 ONESIDED_READ | ONESIDED_WRITE, &key));
+				 ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_LOCK,
+				 &key));
 	must(onesided_publish(self.ctx, key, KEY_NAME));
 
 	if (end->role == TARGET)
 		invite(end);
 	else
 		dial(end);
-	self.peer = await_event(ONESIDED_EVENT_PEER_UP);
+	for (unsigned int i = 0; i < end->partner_count; i++)
+		self.peer = await_event(ONESIDED_EVENT_PEER_UP);
 	must(onesided_lookup(self.ctx, self.peer, KEY_NAME, &self.peer_key, NULL));
 }
 
@@ -128,8 +140,6 @@ static void ours_close(void)
 {
 	onesided_close(self.ctx);
 }
-
-const struct transport ours = { ours_open, ours_settle, ours_close };
 
 static struct onesided_op transfer(const struct end *end, enum onesided_kind opcode)
 {
@@ -173,3 +183,65 @@ void ours_notify(const struct end *end, unsigned int count)
 	while (count--)
 		run(&op, count || end->role == INITIATOR);
 }
+
+void ours_add(const struct end *end, unsigned int count)
+{
+	struct onesided_entry entries[BATCH_MAX];
+	struct onesided_op ops[BATCH_MAX];
+	unsigned int batch = end_words(end);
+	uint64_t *fetched = end_inbox(end);
+
+	for (unsigned int i = 0; i < batch; i++)
+		ops[i] = (struct onesided_op){
+			.opcode = ONESIDED_OP_FETCH,
+			.flags = i + 1 < batch ? ONESIDED_F_NO_WAKE : 0,
+			.peer = self.peer,
+			.user_data = i,
+			.key = self.peer_key,
+			.offset = end->inbox_offset,
+			.length = sizeof(uint64_t),
+			.atomic = ONESIDED_ADD,
+			.type = ONESIDED_U64,
+			.data = end_outbox(end)[0],
+		};
+	while (count--) {
+		run_batch(ops, batch, entries, batch);
+		for (unsigned int i = 0; i < batch; i++)
+			fetched[entries[i].user_data] = entries[i].data;
+	}
+}
+
+/* The lock is named by the first byte of the target's memory. */
+static struct onesided_op lock_op(enum onesided_kind opcode)
+{
+	return (struct onesided_op){ .opcode = opcode, .peer = self.peer, .key = self.peer_key };
+}
+
+void ours_lock(const struct end *end, unsigned int count)
+{
+	struct onesided_op ops[] = { lock_op(ONESIDED_OP_LOCK), transfer(end, ONESIDED_OP_PUT),
+				     lock_op(ONESIDED_OP_UNLOCK) };
+	struct onesided_entry entries[3];
+
+	ops[0].flags = ONESIDED_F_NO_WAKE;
+	ops[1].flags = ONESIDED_F_NO_WAKE;
+	while (count-- && race_lap(end->race, end->runner))
+		run_batch(ops, 3, entries, 3);
+}
+
+static void ours_increment(const struct end *end, unsigned int count)
+{
+	struct onesided_op enter[] = { lock_op(ONESIDED_OP_LOCK), transfer(end, ONESIDED_OP_GET) };
+	struct onesided_op leave[] = { transfer(end, ONESIDED_OP_PUT),
+				       lock_op(ONESIDED_OP_UNLOCK) };
+	struct onesided_entry entries[2];
+
+	enter[1].offset = end->inbox_offset;
+	while (count--) {
+		run_batch(enter, 2, entries, 2);
+		end_outbox(end)[0] = end_inbox(end)[0] + 1;
+		run_batch(leave, 2, entries, 2);
+	}
+}
+
+const struct transport ours = { ours_open, ours_settle, ours_close, ours_increment };

@@ -9,5 +9,7 @@ extern const struct transport ours;
 work_fn ours_put;
 work_fn ours_get;
 work_fn ours_notify;
+work_fn ours_add;
+work_fn ours_lock;
 
 #endif /* BENCH_OURS_H */

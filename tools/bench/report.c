@@ -9,6 +9,8 @@
 
 #include "fail.h"
 
+#define WANTED_UNFAIRNESS 1.1
+
 /* Cuts a release such as "6.12.43+deb12-amd64" down to "6.12". */
 static void shorten_release(char *release)
 {
@@ -40,6 +42,23 @@ void report_header(void)
 	       side_names[OTHER], "unit", "ratio", "wanted", "met", "ours~%", "other~%");
 }
 
+/* A comment line, as it does not fit the columns. */
+static void report_fairness(const struct row *row, const struct timing timings[SIDES])
+{
+	double ours = timings[OURS].unfairness;
+
+	printf("# %s, most to fewest acquisitions per process:", row->name);
+	for (enum side side = 0; side < SIDES; side++) {
+		printf(" %s", side_names[side]);
+		print_number(1, 3, timings[side].unfairness);
+		putchar(',');
+	}
+	printf(" wanted %.1f", WANTED_UNFAIRNESS);
+	if (!isnan(ours))
+		printf(", met %s", ours <= WANTED_UNFAIRNESS ? "yes" : "no");
+	putchar('\n');
+}
+
 void report_row(const struct row *row, const struct timing timings[SIDES])
 {
 	double ratio = timings[OURS].median / timings[OTHER].median;
@@ -65,5 +84,7 @@ void report_row(const struct row *row, const struct timing timings[SIDES])
 	for (enum side side = 0; side < SIDES; side++)
 		print_number(7, 0, timings[side].spread * 100);
 	putchar('\n');
+	if (row->flags & CONTENDED)
+		report_fairness(row, timings);
 	require(!fflush(stdout), "stdout");
 }

@@ -17,6 +17,9 @@ const struct row rows[] = {
 	{ "notify8", 8,   PING_PONG,    { { &ours, ours_notify }, { &verbs, verbs_notify } }, { 1.3,  REPORT } },
 	{ "put1m",   MIB, TO_TARGET,    { { &ours, ours_put },    { &verbs, verbs_write } },  { 1.05, 1.1 } },
 	{ "get1m",   MIB, TO_INITIATOR, { { &ours, ours_get },    { &verbs, verbs_read } },   { 1.05, 1.1 } },
+	{ "fadd",    8,   ADDS,         { { &ours, ours_add },    { &verbs, verbs_add } },    { 2.6,  REPORT } },
+	{ "fadd64",  512, ADDS,         { { &ours, ours_add },    { &verbs, verbs_add } },    { 0.25, 0.5 } },
+	{ "lock8",   8,   CONTENDED,    { { &ours, ours_lock },   { &verbs, verbs_lock } },   { 0.75, REPORT } },
 	{ 0 },
 };
 /* clang-format on */

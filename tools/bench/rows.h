@@ -22,6 +22,14 @@ enum row_flags {
 	/* The target runs the work function too; otherwise it sleeps. */
 	ANSWERED = 1 << 2,
 	PING_PONG = TO_TARGET | TO_INITIATOR | ANSWERED,
+	/*
+	 * The work is a batch with a fetch-and-add for each word of a box. Each
+	 * adds the outbox's first word to the first of the target's inbox, and
+	 * leaves the old value in its own word of the initiator's inbox.
+	 */
+	ADDS = 1 << 3,
+	/* RUNNERS initiators work at once, each for as long as race_lap() lets it. */
+	CONTENDED = 1 << 4,
 };
 
 struct contender {

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
+#include <sched.h>
 
 #include "fail.h"
 #include "message.h"
@@ -18,15 +19,25 @@
 /* Only a completion frees the send queue's slots, so some are needed. */
 #define SIGNAL_EVERY (DEPTH / 2)
 #define RETRIES 6
+/* Values of the lock, the first word of the target's memory, which starts as ones. */
+#define UNLOCKED UINT64_MAX
+#define LOCKED 0
 
 struct remote_memory {
 	uint64_t address;
 	uint64_t rkey;
 };
 
-static struct {
+struct connection {
 	/* Kept to the end: destroying it waits for its request to be answered. */
 	struct rdma_cm_id *listener;
+	struct rdma_cm_id *id;
+};
+
+static struct {
+	struct connection connections[RUNNERS];
+	unsigned int connection_count;
+	/* The newest. Only a target that sleeps has others. */
 	struct rdma_cm_id *id;
 	struct ibv_mr *mr;
 	struct remote_memory peer;
@@ -80,24 +91,26 @@ static struct rdma_cm_id *create_id(void)
 	return id;
 }
 
-static void await_request(const struct end *end)
+/* Returns the listener. */
+static struct rdma_cm_id *await_request(const struct end *end, int partner)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = end->address };
+	struct rdma_cm_id *listener = create_id();
 
-	self.listener = create_id();
-	require(!rdma_bind_addr(self.listener, (struct sockaddr *)&address), "rdma_bind_addr");
-	require(!rdma_listen(self.listener, 1), "rdma_listen");
-	address.sin_port = rdma_get_src_port(self.listener);
-	message_send(end->partner, &address, sizeof(address));
-	require(!rdma_get_request(self.listener, &self.id), "rdma_get_request");
+	require(!rdma_bind_addr(listener, (struct sockaddr *)&address), "rdma_bind_addr");
+	require(!rdma_listen(listener, 1), "rdma_listen");
+	address.sin_port = rdma_get_src_port(listener);
+	message_send(partner, &address, sizeof(address));
+	require(!rdma_get_request(listener, &self.id), "rdma_get_request");
+	return listener;
 }
 
-static void resolve(const struct end *end)
+static void resolve(int partner)
 {
 	const int timeout_ms = 10000;
 	struct sockaddr_in address;
 
-	message_receive(end->partner, &address, sizeof(address));
+	message_receive(partner, &address, sizeof(address));
 	self.id = create_id();
 	require(!rdma_resolve_addr(self.id, NULL, (struct sockaddr *)&address, timeout_ms),
 		"rdma_resolve_addr");
@@ -122,21 +135,24 @@ static void create_queue_pair(void)
 		post_receive();
 }
 
-static void share_memory(const struct end *end)
+static void share_memory(const struct end *end, int partner)
 {
 	struct remote_memory mine = { .address = (uintptr_t)end->memory };
 
-	self.mr = ibv_reg_mr(self.id->pd, end->memory, end->memory_length,
-			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
-				     IBV_ACCESS_REMOTE_WRITE);
+	/* All connections on a device get the same domain, so one region serves. */
+	if (!self.mr)
+		self.mr = ibv_reg_mr(self.id->pd, end->memory, end->memory_length,
+				     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
+					     IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
 	require(self.mr, "ibv_reg_mr");
 	mine.rkey = self.mr->rkey;
-	message_send(end->partner, &mine, sizeof(mine));
-	message_receive(end->partner, &self.peer, sizeof(self.peer));
+	message_send(partner, &mine, sizeof(mine));
+	message_receive(partner, &self.peer, sizeof(self.peer));
 }
 
-static void verbs_open(const struct end *end)
+static void add_connection(const struct end *end, int partner)
 {
+	struct connection *connection = &self.connections[self.connection_count++];
 	struct rdma_conn_param param = {
 		.responder_resources = RDMA_MAX_RESP_RES,
 		.initiator_depth = RDMA_MAX_INIT_DEPTH,
@@ -145,27 +161,35 @@ static void verbs_open(const struct end *end)
 	};
 
 	if (end->role == TARGET) {
-		await_request(end);
+		connection->listener = await_request(end, partner);
 		create_queue_pair();
 		require(!rdma_accept(self.id, &param), "rdma_accept");
 	} else {
-		resolve(end);
+		resolve(partner);
 		create_queue_pair();
 		require(!rdma_connect(self.id, &param), "rdma_connect");
 	}
-	share_memory(end);
+	connection->id = self.id;
+	share_memory(end, partner);
+}
+
+static void verbs_open(const struct end *end)
+{
+	for (unsigned int i = 0; i < end->partner_count; i++)
+		add_connection(end, end->partners[i]);
 }
 
 static void verbs_close(void)
 {
-	rdma_destroy_qp(self.id);
+	for (unsigned int i = 0; i < self.connection_count; i++)
+		rdma_destroy_qp(self.connections[i].id);
 	ibv_dereg_mr(self.mr);
-	rdma_destroy_id(self.id);
-	if (self.listener)
-		rdma_destroy_id(self.listener);
+	for (unsigned int i = 0; i < self.connection_count; i++) {
+		rdma_destroy_id(self.connections[i].id);
+		if (self.connections[i].listener)
+			rdma_destroy_id(self.connections[i].listener);
+	}
 }
-
-const struct transport verbs = { verbs_open, NULL, verbs_close };
 
 /* The request points to @sge, which this fills in. */
 static struct ibv_send_wr transfer(const struct end *end, enum ibv_wr_opcode opcode,
@@ -189,16 +213,21 @@ static struct ibv_send_wr transfer(const struct end *end, enum ibv_wr_opcode opc
 	return wr;
 }
 
+/* The last request of the chain at @wr must be its only signalled one. */
+static void run(struct ibv_send_wr *wr)
+{
+	post_send(wr);
+	await_completion(self.id->send_cq);
+}
+
 static void repeat(const struct end *end, enum ibv_wr_opcode opcode, unsigned int count)
 {
 	struct ibv_sge sge;
 	struct ibv_send_wr wr = transfer(end, opcode, &sge);
 
 	wr.send_flags |= IBV_SEND_SIGNALED;
-	while (count--) {
-		post_send(&wr);
-		await_completion(self.id->send_cq);
-	}
+	while (count--)
+		run(&wr);
 }
 
 void verbs_write(const struct end *end, unsigned int count)
@@ -240,3 +269,106 @@ void verbs_notify(const struct end *end, unsigned int count)
 			await_completion(self.id->recv_cq);
 	}
 }
+
+/* On the target's word at @offset. The old value comes to @result, by way of @sge. */
+static struct ibv_send_wr atomic(enum ibv_wr_opcode opcode, size_t offset, uint64_t *result,
+				 struct ibv_sge *sge)
+{
+	*sge = (struct ibv_sge){ (uintptr_t)result, sizeof(*result), self.mr->lkey };
+	return (struct ibv_send_wr){
+		.sg_list = sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.wr.atomic = { .remote_addr = self.peer.address + offset,
+			       .rkey = (uint32_t)self.peer.rkey },
+	};
+}
+
+void verbs_add(const struct end *end, unsigned int count)
+{
+	struct ibv_send_wr wrs[BATCH_MAX];
+	struct ibv_sge sges[BATCH_MAX];
+	size_t batch = end_words(end);
+
+	for (size_t i = 0; i < batch; i++) {
+		wrs[i] = atomic(IBV_WR_ATOMIC_FETCH_AND_ADD, end->inbox_offset, &end_inbox(end)[i],
+				&sges[i]);
+		wrs[i].wr.atomic.compare_add = end_outbox(end)[0];
+		if (i + 1 < batch)
+			wrs[i].next = &wrs[i + 1];
+		else
+			wrs[i].send_flags = IBV_SEND_SIGNALED;
+	}
+	while (count--)
+		run(wrs);
+}
+
+/* The requests of a critical section. They point into it, so it must not move. */
+struct section {
+	struct ibv_send_wr acquire, write, release;
+	struct ibv_sge acquire_sge, write_sge, release_sge;
+};
+
+static struct ibv_send_wr swap_lock(const struct end *end, uint64_t from, uint64_t to,
+				    struct ibv_sge *sge)
+{
+	struct ibv_send_wr wr = atomic(IBV_WR_ATOMIC_CMP_AND_SWP, 0, end_inbox(end), sge);
+
+	wr.wr.atomic.compare_add = from;
+	wr.wr.atomic.swap = to;
+	wr.send_flags = IBV_SEND_SIGNALED;
+	return wr;
+}
+
+/*
+ * A connection executes an atomic after the writes before it, so the release is
+ * chained to the data. It cannot be a plain write: a device's atomics need only
+ * be atomic against each other, and on Linux 6.1's rxe such a release gets lost.
+ */
+static void prepare_section(const struct end *end, struct section *section)
+{
+	section->acquire = swap_lock(end, UNLOCKED, LOCKED, &section->acquire_sge);
+	section->write = transfer(end, IBV_WR_RDMA_WRITE, &section->write_sge);
+	section->write.next = &section->release;
+	section->release = swap_lock(end, LOCKED, UNLOCKED, &section->release_sge);
+}
+
+static void acquire(const struct end *end, struct section *section)
+{
+	for (;;) {
+		run(&section->acquire);
+		if (end_inbox(end)[0] == UNLOCKED)
+			return;
+		sched_yield();
+	}
+}
+
+void verbs_lock(const struct end *end, unsigned int count)
+{
+	struct section section;
+
+	prepare_section(end, &section);
+	while (count-- && race_lap(end->race, end->runner)) {
+		acquire(end, &section);
+		run(&section.write);
+	}
+}
+
+static void verbs_increment(const struct end *end, unsigned int count)
+{
+	struct ibv_sge sge;
+	struct ibv_send_wr read = transfer(end, IBV_WR_RDMA_READ, &sge);
+	struct section section;
+
+	read.wr.rdma.remote_addr += end->inbox_offset;
+	read.send_flags = IBV_SEND_SIGNALED;
+	prepare_section(end, &section);
+	while (count--) {
+		acquire(end, &section);
+		run(&read);
+		end_outbox(end)[0] = end_inbox(end)[0] + 1;
+		run(&section.write);
+	}
+}
+
+const struct transport verbs = { verbs_open, NULL, verbs_close, verbs_increment };

@@ -9,5 +9,7 @@ extern const struct transport verbs;
 work_fn verbs_write;
 work_fn verbs_read;
 work_fn verbs_notify;
+work_fn verbs_add;
+work_fn verbs_lock;
 
 #endif /* BENCH_VERBS_H */

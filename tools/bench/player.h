@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef BENCH_PLAYER_H
+#define BENCH_PLAYER_H
+
+#include "rendezvous.h"
+#include "rows.h"
+
+enum step {
+	FILL,
+	CLEAR,
+	WORK,
+	CONTEND,
+	INCREMENT,
+	CHECK,
+	CHECK_SUM,
+	CHECK_COUNTER,
+	STOP
+};
+
+struct order {
+	enum step step;
+	unsigned int round;
+	unsigned int count;
+};
+
+/* What the processes of one side have in common. */
+struct part {
+	const struct row *row;
+	enum side side;
+	struct rendezvous *rendezvous;
+};
+
+extern const char *const role_names[ROLES];
+
+/*
+ * Makes this process @end, and obeys orders from the socket @parent until STOP.
+ * It sends a double when ready and after each order: for WORK, the seconds taken.
+ */
+void player_run(const struct part *part, struct end *end, int parent);
+
+#endif /* BENCH_PLAYER_H */
