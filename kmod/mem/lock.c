@@ -3,70 +3,77 @@
 
 #include "context.h"
 #include "mem/lock.h"
+#include "mem/region.h"
 
-struct name {
-	u32 region;
-	u64 offset;
+/* A region's locks, which outlive it for as long as one is held. */
+struct os_lock_set {
+	struct rb_root tree;
+	u32 count;
+	bool forgotten;
 };
 
 struct os_lock {
-	struct name name;
+	struct os_lock_set *set;
+	u64 offset;
 	struct rb_node node;
 	struct list_head waiters;
 	u32 holders;
 	bool shared;		/* how its holders have it */
 	bool in_doubt;		/* an exclusive holder has died with it */
-	bool forgotten;
 };
 
-static int compare_regions(const void *region, const struct rb_node *node)
+static int compare_offsets(const void *offset, const struct rb_node *node)
 {
-	u32 a = *(const u32 *)region;
-	u32 b = rb_entry(node, struct os_lock, node)->name.region;
+	u64 a = *(const u64 *)offset;
+	u64 b = rb_entry(node, struct os_lock, node)->offset;
 
 	return a < b ? -1 : a > b;
 }
 
-static int compare_names(const void *name, const struct rb_node *node)
-{
-	const struct name *a = name, *b = &rb_entry(node, struct os_lock, node)->name;
-
-	return compare_regions(&a->region, node) ?:
-	       a->offset < b->offset ? -1 : a->offset > b->offset;
-}
-
 static bool lock_less(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_names(&rb_entry(a, struct os_lock, node)->name, b) < 0;
+	return compare_offsets(&rb_entry(a, struct os_lock, node)->offset, b) < 0;
 }
 
-static struct os_lock *find_or_add(struct os_locks *locks, struct name name)
+static struct os_lock *find_or_add(struct os_region *region, u64 offset)
 {
-	struct rb_node *node = rb_find(&name, &locks->tree, compare_names);
+	struct os_lock_set *set;
 	struct os_lock *lock;
 
-	if (node)
-		return rb_entry(node, struct os_lock, node);
-	if (locks->count == OS_MAX_LOCKS)
+	if (!region->locks)
+		region->locks = kzalloc(sizeof(*set), OS_GFP_ATOMIC);
+	set = region->locks;
+	if (!set)
 		return NULL;
+	lock = rb_entry_safe(rb_find(&offset, &set->tree, compare_offsets),
+			     struct os_lock, node);
+	if (lock || set->count == OS_MAX_LOCKS)
+		return lock;
 	lock = kzalloc(sizeof(*lock), OS_GFP_ATOMIC);
 	if (!lock)
 		return NULL;
-	lock->name = name;
+	lock->set = set;
+	lock->offset = offset;
 	INIT_LIST_HEAD(&lock->waiters);
-	rb_add(&lock->node, &locks->tree, lock_less);
-	locks->count++;
+	rb_add(&lock->node, &set->tree, lock_less);
+	set->count++;
 	return lock;
 }
 
 /* One with no holder has no waiter either. */
-static void free_if_idle(struct os_locks *locks, struct os_lock *lock)
+static void free_if_idle(struct os_lock *lock)
 {
-	if (lock->holders || (lock->in_doubt && !lock->forgotten))
+	if (lock->holders || (lock->in_doubt && !lock->set->forgotten))
 		return;
-	rb_erase(&lock->node, &locks->tree);
-	locks->count--;
+	rb_erase(&lock->node, &lock->set->tree);
+	lock->set->count--;
 	kfree(lock);
+}
+
+static void free_set_if_spent(struct os_lock_set *set)
+{
+	if (set->forgotten && !set->count)
+		kfree(set);
 }
 
 static bool admits(const struct os_lock *lock, const struct os_claim *claim)
@@ -91,10 +98,10 @@ static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
 	}
 }
 
-void os_lock_claim(struct os_locks *locks, struct os_claim *claim, u32 region,
-		   u64 offset, bool try)
+void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
+		   struct os_region *region, u64 offset, bool try)
 {
-	struct os_lock *lock = find_or_add(locks, (struct name){ region, offset });
+	struct os_lock *lock = find_or_add(region, offset);
 
 	lockdep_assert_held(&locks->lock);
 	if (!lock || (try && !(list_empty(&lock->waiters) && admits(lock, claim)))) {
@@ -111,6 +118,7 @@ void os_lock_release(struct os_locks *locks, struct os_claim *claim,
 		     enum os_release how)
 {
 	struct os_lock *lock = claim->lock;
+	struct os_lock_set *set;
 
 	lockdep_assert_held(&locks->lock);
 	if (!lock)
@@ -125,22 +133,25 @@ void os_lock_release(struct os_locks *locks, struct os_claim *claim,
 			lock->in_doubt = true;
 	}
 	grant_waiters(locks, lock);
-	free_if_idle(locks, lock);
+	set = lock->set;
+	free_if_idle(lock);
+	free_set_if_spent(set);
 }
 
-void os_locks_forget(struct os_locks *locks, u32 region)
+/* The region has no grant left, so nothing else sets its pointer. */
+void os_locks_forget(struct os_locks *locks, struct os_region *region)
 {
+	struct os_lock_set *set = region->locks;
 	struct rb_node *node, *next;
 
+	if (!set)
+		return;
 	spin_lock_bh(&locks->lock);
-	node = rb_find_first(&region, &locks->tree, compare_regions);
-	while (node) {
-		struct os_lock *lock = rb_entry(node, struct os_lock, node);
-
-		next = rb_next_match(&region, node, compare_regions);
-		lock->forgotten = true;
-		free_if_idle(locks, lock);
-		node = next;
+	set->forgotten = true;
+	for (node = rb_first(&set->tree); node; node = next) {
+		next = rb_next(node);
+		free_if_idle(rb_entry(node, struct os_lock, node));
 	}
+	free_set_if_spent(set);
 	spin_unlock_bh(&locks->lock);
 }

@@ -7,16 +7,16 @@
 #ifndef OS_MEM_LOCK_H
 #define OS_MEM_LOCK_H
 
-#include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
-#define OS_MAX_LOCKS	1048576U
+/* For each region, so that a peer can use up only those that its keys reach. */
+#define OS_MAX_LOCKS	65536U
+
+struct os_region;
 
 struct os_locks {
 	/* Guards this, every lock and every claim. Taken with bottom halves off. */
 	spinlock_t lock;
-	struct rb_root tree;
-	u32 count;
 	u64 last_token;
 };
 
@@ -39,11 +39,11 @@ enum os_release {
 };
 
 /* These two need the table's lock. The first allocates, under the caller's cgroup. */
-void os_lock_claim(struct os_locks *locks, struct os_claim *claim, u32 region,
-		   u64 offset, bool try);
+void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
+		   struct os_region *region, u64 offset, bool try);
 void os_lock_release(struct os_locks *locks, struct os_claim *claim,
 		     enum os_release how);
 /* The region is gone. Its locks last until their holders release them. */
-void os_locks_forget(struct os_locks *locks, u32 region);
+void os_locks_forget(struct os_locks *locks, struct os_region *region);
 
 #endif

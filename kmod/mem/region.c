@@ -89,7 +89,7 @@ void os_region_free(struct os_context *ctx, struct os_region *region)
 {
 	unsigned long i;
 
-	os_locks_forget(&ctx->locks, region->handle);
+	os_locks_forget(&ctx->locks, region);
 	for (i = 0; i < region->nr_pages; i += STEP_PAGES) {
 		unpin_user_pages_dirty_lock(region->pages + i,
 					    min(region->nr_pages - i, STEP_PAGES),
@@ -179,7 +179,6 @@ long os_region_register_ioctl(struct os_call *call)
 	err = os_call_respond(call);
 	if (err)
 		goto out_erase;
-	region->handle = cmd->out_handle;
 	xa_store(&ctx->regions, cmd->out_handle, region, GFP_KERNEL);
 	return 0;
 

@@ -13,7 +13,6 @@ struct os_context;
 struct os_region {
 	struct page **pages;
 	u64 length;
-	u32 handle;
 	u32 skew;		/* where it starts in its first page */
 	bool read_only;
 	bool used;		/* an operation has named it */
@@ -21,6 +20,7 @@ struct os_region {
 	unsigned long charged;	/* pages counted against RLIMIT_MEMLOCK */
 	struct list_head keys;	/* under keys_lock */
 	struct list_head link;	/* in the context's list, under keys_lock */
+	struct os_lock_set *locks;	/* under the lock of the context's locks */
 	/* Grants, windows, and requests that a deregistration waits for. */
 	atomic_t users;
 };

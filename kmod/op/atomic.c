@@ -10,6 +10,8 @@
 #include "op/ops.h"
 
 #define MAX_DATA	(OS_RECORD_MAX - sizeof(struct os_record_atomic))
+/* For one record, so that local threads cannot keep a softirq spinning. */
+#define MAX_RETRIES	100000
 
 static_assert(MAX_DATA <= OS_REPLY_MAX);
 static_assert(IS_ALIGNED(MAX_DATA, 2 * sizeof(u64)));
@@ -68,6 +70,8 @@ static int atomic_prepare(struct os_context *ctx, struct os_request *req)
 	unsigned int size = os_element_size(op->atomic, op->type);
 	bool fetch = op->opcode == ONESIDED_OP_FETCH;
 
+	if (op->atomic > ONESIDED_COMPARE_SWAP || op->type > ONESIDED_DOUBLE)
+		return -EOPNOTSUPP;
 	if (!size || op->length & (size - 1))
 		return -EINVAL;
 	if (op->result_region)
@@ -155,10 +159,11 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 }
 
 /* The span is aligned, so no element straddles two pages. */
-static void apply(const struct os_record_atomic *record, struct os_span span,
-		  unsigned int size, void *results)
+static int apply(const struct os_record_atomic *record, struct os_span span,
+		 unsigned int size, void *results)
 {
 	unsigned int inputs = inputs_of(record->atomic);
+	unsigned int retries = MAX_RETRIES;
 	size_t length = span.length, at;
 
 	for (at = 0; at < length; at += size, os_span_advance(&span, size)) {
@@ -168,12 +173,15 @@ static void apply(const struct os_record_atomic *record, struct os_span span,
 		void *page = kmap_local_page(os_span_page(&span));
 		u64 old = os_element_apply(page + offset_in_page(span.offset),
 					   record->atomic, record->type, operand,
-					   compare);
+					   compare, &retries);
 
 		kunmap_local(page);
+		if (!retries)
+			return -ETIMEDOUT;
 		if (results)
 			os_element_store(results + at, size, old);
 	}
+	return 0;
 }
 
 int os_atomic_execute(struct os_peer *peer, const struct os_record *head)
@@ -199,8 +207,7 @@ int os_atomic_execute(struct os_peer *peer, const struct os_record *head)
 		if (!results)
 			return -EPROTO;
 	}
-	apply(record, span, size, results);
-	return 0;
+	return apply(record, span, size, results);
 }
 
 const struct os_op_type os_atomic_type = {

@@ -10,6 +10,9 @@
 #include "op/ops.h"
 #include "peer/progress.h"
 
+/* Claims that could not be allocated, and whose refusal has yet to be sent. */
+#define MAX_UNSTORED	64
+
 struct remote_claim {
 	struct os_claim claim;
 	struct os_peer *peer;
@@ -22,6 +25,7 @@ struct os_claims {
 	struct xarray by_slot;		/* under the peer's lock */
 	struct list_head decided;	/* under the table's lock */
 	struct os_control verdicts;
+	u32 unstored[MAX_UNSTORED], nr_unstored;
 	bool executing;			/* under both: the pump will run anyway */
 };
 
@@ -55,28 +59,42 @@ static void drop(struct remote_claim *remote, enum os_release how)
 	kfree(remote);
 }
 
+static bool send_verdict(struct os_peer *peer, u32 id, int status, u64 token)
+{
+	struct os_record_verdict *verdict =
+		os_frame_add(peer, OS_RECORD_VERDICT, 0, sizeof(*verdict));
+
+	if (!verdict)
+		return false;
+	verdict->head.status = os_wire_status(status);
+	verdict->token = cpu_to_le64(token);
+	verdict->id = cpu_to_le32(id);
+	verdict->reserved = 0;
+	return true;
+}
+
 static bool send_verdicts(struct os_peer *peer, struct os_control *control)
 {
+	struct os_claims *claims = peer->claims;
 	struct remote_claim *remote, *next;
 	bool all;
 
-	spin_lock(&peer->ctx->locks.lock);
-	list_for_each_entry_safe(remote, next, &peer->claims->decided, decided) {
-		struct os_record_verdict *verdict =
-			os_frame_add(peer, OS_RECORD_VERDICT, 0, sizeof(*verdict));
+	for (; claims->nr_unstored; claims->nr_unstored--)
+		if (!send_verdict(peer, claims->unstored[claims->nr_unstored - 1],
+				  -ENOLCK, 0))
+			return false;
 
-		if (!verdict)
+	spin_lock(&peer->ctx->locks.lock);
+	list_for_each_entry_safe(remote, next, &claims->decided, decided) {
+		if (!send_verdict(peer, remote->id, remote->claim.status,
+				  remote->claim.token))
 			break;
-		verdict->head.status = os_wire_status(remote->claim.status);
-		verdict->token = cpu_to_le64(remote->claim.token);
-		verdict->id = cpu_to_le32(remote->id);
-		verdict->reserved = 0;
 		remote->told = true;
 		list_del_init(&remote->decided);
 		if (!remote->claim.held)
 			drop(remote, OS_LEFT_AS_FOUND);
 	}
-	all = list_empty(&peer->claims->decided);
+	all = list_empty(&claims->decided);
 	spin_unlock(&peer->ctx->locks.lock);
 	return all;
 }
@@ -105,7 +123,7 @@ static int add_claim(struct os_peer *peer, const struct os_record_lock *record,
 
 	spin_lock(&locks->lock);
 	claims->executing = true;
-	os_lock_claim(locks, &remote->claim, key->region->handle,
+	os_lock_claim(locks, &remote->claim, key->region,
 		      key->offset + le64_to_cpu(record->offset),
 		      record->head.flags & OS_LOCK_TRY);
 	claims->executing = false;
@@ -118,6 +136,7 @@ int os_claim_execute_lock(struct os_peer *peer, const struct os_record *head)
 	const struct os_record_lock *record = os_record_as(lock, head);
 	struct os_key *key = os_grant_check(peer, head, le64_to_cpu(record->offset),
 					    1, ONESIDED_LOCK);
+	struct os_claims *claims = peer->claims;
 	struct mem_cgroup *old;
 	int err;
 
@@ -126,7 +145,11 @@ int os_claim_execute_lock(struct os_peer *peer, const struct os_record *head)
 	old = set_active_memcg(peer->ctx->memcg);
 	err = add_claim(peer, record, key);
 	set_active_memcg(old);
-	return err;
+	if (err != -ENOMEM || claims->nr_unstored == MAX_UNSTORED)
+		return err;
+	claims->unstored[claims->nr_unstored++] = le32_to_cpu(record->id);
+	os_control_queue(peer, &claims->verdicts);
+	return 0;
 }
 
 /* It arrives behind the holder's writes, so the lock may pass on at once. */

@@ -127,7 +127,8 @@ static u64 combine(enum onesided_atomic atomic, enum onesided_type type, u64 old
 
 /* Even a value that stays is exchanged, so that every atomic is fully ordered. */
 u64 os_element_apply(void *address, enum onesided_atomic atomic,
-		     enum onesided_type type, u64 operand, u64 compare)
+		     enum onesided_type type, u64 operand, u64 compare,
+		     unsigned int *retries)
 {
 	unsigned int size = types[type].size;
 	u64 old, seen = os_element_load(address, size);
@@ -136,6 +137,6 @@ u64 os_element_apply(void *address, enum onesided_atomic atomic,
 		old = seen;
 		seen = exchange(address, size, old,
 				combine(atomic, type, old, operand, compare));
-	} while (seen != old);
+	} while (seen != old && --*retries);
 	return old;
 }

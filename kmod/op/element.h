@@ -10,8 +10,12 @@ unsigned int os_element_size(unsigned int atomic, unsigned int type);
 /* Values have an element's bits at the low end. Addresses are aligned. */
 u64 os_element_load(const void *address, unsigned int size);
 void os_element_store(void *address, unsigned int size, u64 value);
-/* Returns the old value. */
+/*
+ * Returns the old value. Each race that it loses takes one of @retries; with
+ * none left it gives up, and has changed nothing.
+ */
 u64 os_element_apply(void *address, enum onesided_atomic atomic,
-		     enum onesided_type type, u64 operand, u64 compare);
+		     enum onesided_type type, u64 operand, u64 compare,
+		     unsigned int *retries);
 
 #endif

@@ -164,6 +164,7 @@ static void start_waiting(struct os_peer *peer, struct os_hold *hold,
 	hold->import = import;
 	import->pins++;
 	list_add_tail(&hold->waiting, &holds->waiting);
+	hold->expires = jiffies + peer->patience;
 	if (req->op.timeout_ns) {
 		/* The present jiffy is partly gone, and the division rounds down. */
 		hold->expires = jiffies + 2 +
@@ -330,6 +331,18 @@ static void holds_flow_ended(struct os_peer *peer, const struct os_flow *flow)
 			give_up(peer, hold, OS_RELEASE_DIED);
 }
 
+/* A try waits for no holder, so the other module owes its verdict. */
+static int holds_tick(struct os_peer *peer)
+{
+	struct os_hold *hold;
+
+	list_for_each_entry(hold, &peer->holds->waiting, waiting)
+		if (hold->req->op.flags & ONESIDED_F_TRY &&
+		    time_after(jiffies, hold->expires))
+			return -ETIMEDOUT;
+	return 0;
+}
+
 static int holds_init(struct os_peer *peer)
 {
 	struct os_holds *holds = kzalloc(sizeof(*holds), GFP_KERNEL_ACCOUNT);
@@ -363,6 +376,7 @@ static void holds_exit(struct os_peer *peer)
 
 const struct os_service os_hold_service = {
 	.init = holds_init,
+	.tick = holds_tick,
 	.recalled = holds_recalled,
 	.flow_ended = holds_flow_ended,
 	.exit = holds_exit,

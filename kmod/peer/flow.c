@@ -57,8 +57,8 @@ bool os_flow_has_followers(const struct os_request *req)
 	       list_next_entry(req, link)->batch == req->batch;
 }
 
-/* They are only marked, and end when their turn comes. */
-static void doom_followers(struct os_request *leader, int status)
+/* It is only marked. It ends when its turn comes, and then dooms the next. */
+static void doom_follower(struct os_request *leader, int status)
 {
 	struct os_request *req = leader;
 
@@ -69,17 +69,19 @@ static void doom_followers(struct os_request *leader, int status)
 	list_for_each_entry_continue(req, leader->list, link) {
 		if (req->batch != leader->batch)
 			break;
-		if (req->flow == leader->flow)
+		if (req->flow == leader->flow) {
 			set_status(req, status);
+			req->doomed = true;
+			break;
+		}
 	}
 }
 
 static void dequeue(struct os_request *req, int status)
 {
 	if (unlikely(status)) {
-		/* One that is doomed itself has had its followers marked. */
-		if (req->type->leads && !req->status)
-			doom_followers(req, status);
+		if (req->type->leads || req->doomed)
+			doom_follower(req, status);
 		set_status(req, status);
 		if (status == req->flow->peer->cause && !req->parent)
 			req->flow->dropped = true;
@@ -191,10 +193,9 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 			list_first_entry(list, struct os_request, link);
 		int result;
 
-		/* One that has a status here was doomed by a lock before it. */
-		if (unlikely(req->fenced) && !req->status && !pass_fence(peer, req))
+		if (unlikely(req->fenced) && !req->doomed && !pass_fence(peer, req))
 			return false;
-		result = req->status ?: req->step(peer, req);
+		result = unlikely(req->doomed) ? req->status : req->step(peer, req);
 		if (result <= OS_STEP_DONE)
 			dequeue(req, result);
 		else if (result != OS_STEP_MOVED)
@@ -216,6 +217,8 @@ static void run_flows(struct os_peer *peer)
 			bool more = false, idle = true;
 			unsigned int i;
 
+			if (unlikely(flow->paused))
+				continue;
 			for (i = 0; i < OS_FLOW_LISTS; i++) {
 				more |= run_list(peer, &flow->lists[i]);
 				idle &= list_empty(&flow->lists[i]);

@@ -179,6 +179,7 @@ static void cancel_one(struct os_request *req, struct match *match)
 /* The mutex keeps an ended request from being reused, and its flow in place. */
 static void cancel_matching(struct os_queue *queue, struct match *match)
 {
+	struct os_flow *paused = NULL;
 	struct os_request *req;
 
 	lockdep_assert_held(&queue->mutex);
@@ -199,21 +200,22 @@ static void cancel_matching(struct os_queue *queue, struct match *match)
 		}
 		peer = req->flow->peer;
 		spin_lock_bh(&peer->lock);
+		/* Or an unlock could slip out behind a put that was cut short. */
+		if (!req->flow->paused) {
+			req->flow->paused = true;
+			req->flow->next_in_batch = paused;
+			paused = req->flow;
+		}
 		if (req->live)
 			cancel_one(req, match);
 		spin_unlock_bh(&peer->lock);
 	}
 
-	/* Only now may what waited behind them go: it might match as well. */
-	if (match->cancelled) {
-		struct os_flow *flow;
-		unsigned long handle;
-
-		xa_for_each(&queue->flows, handle, flow) {
-			spin_lock_bh(&flow->peer->lock);
-			os_progress_push(flow->peer);
-			spin_unlock_bh(&flow->peer->lock);
-		}
+	for (; paused; paused = paused->next_in_batch) {
+		spin_lock_bh(&paused->peer->lock);
+		paused->paused = false;
+		os_progress_push(paused->peer);
+		spin_unlock_bh(&paused->peer->lock);
 	}
 }
 
@@ -375,7 +377,6 @@ static void free_queue(struct os_queue *queue)
 {
 	struct os_request *req, *next;
 
-	free_flows(queue);
 	list_for_each_entry_safe(req, next, &queue->requests, all) {
 		kfree(req->large);
 		kfree(req);
@@ -390,11 +391,15 @@ static void free_work(struct work_struct *work)
 {
 	struct os_queue *queue = container_of(work, typeof(*queue),
 					      free_work.work);
+	bool ended;
 
 	mutex_lock(&queue->mutex);
 	cancel_matching(queue, &(struct match){ is_any });
+	ended = all_ended(&queue->lane);
+	if (ended)
+		free_flows(queue);
 	mutex_unlock(&queue->mutex);
-	if (!all_ended(&queue->lane))
+	if (!ended)
 		return;
 	/* Its holder may be waiting for a page fault, which this must not. */
 	if (!mutex_trylock(&queue->ctx->queues_lock)) {

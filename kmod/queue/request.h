@@ -81,6 +81,7 @@ struct os_request {
 	bool live;		/* accepted and not ended */
 	bool started;
 	bool effect;		/* something of it has left this host */
+	bool doomed;		/* a lock before it in its batch has failed */
 	bool fenced;		/* it still waits for earlier work */
 	/* A deregistration waits for it. */
 	bool holds_region, holds_result_region;

@@ -153,7 +153,10 @@ struct position {
 	struct list_head *last_to_start;
 };
 
-/* A section cut in two would run its second half without the lock. */
+/*
+ * From its first lock on, a batch is accepted and started whole or not at all:
+ * a section cut in two would run its second half without the lock.
+ */
 static int accept_batch(struct os_queue *queue,
 			const struct onesided_cmd_submit *cmd,
 			struct position *at)
@@ -178,6 +181,8 @@ static int accept_batch(struct os_queue *queue,
 		if (!(req->op.flags & ONESIDED_F_DEFER))
 			at->last_to_start = at->end;
 	}
+	if (before_lock.end && at->last_to_start != at->end)
+		at->last_to_start = before_lock.last_to_start;
 	return 0;
 }
 

@@ -290,7 +290,7 @@ enum onesided_type {
  * @reserved: zero
  * @data: 64 bits for the target's event, or an operand
  * @compare: for %ONESIDED_COMPARE_SWAP
- * @timeout_ns: how long a lock may wait, or zero for as long as it takes
+ * @timeout_ns: how long a lock may wait once sent, or zero for as long as it takes
  * @result: where a fetch puts the old values, in @result_region
  * @result_region: the handle of that region
  * @reserved2: zero
@@ -677,7 +677,8 @@ struct onesided_cmd_queue {
  * Operations are accepted in order, up to the first that is refused. The ioctl
  * returns how many were accepted, however the wait ended. If that is none, it
  * fails with the errno of the refusal, or of the wait. A refusal also takes back
- * everything from the call's first lock on, so that no section is cut in two.
+ * everything from the call's first lock on, so that no section is cut in two;
+ * likewise all of that is deferred if the call's last operation is.
  */
 struct onesided_cmd_submit {
 	__u32 size;
