@@ -19,7 +19,16 @@ static const char *const statuses[] = {
 	[ERANGE] = "the range does not lie within the key's; check the offset and length",
 	[EACCES] = "the key does not give that right; ask its owner for one that does",
 	[ENOENT] = "the peer has published no such name; check its spelling",
-	[ECANCELED] = "the operation was cancelled, or its region or queue was closed",
+	[EINVAL] = "an element is misaligned in the peer's memory; check the offset",
+	[EBUSY] = "the lock is taken",
+	[ETIME] = "the lock was not granted in time",
+	[EDEADLK] = "the queue already holds that lock, or waits for it",
+	[EPERM] = "the queue does not hold that lock",
+	[EOWNERDEAD] =
+		"the lock is now held, but an exclusive holder died with it; repair the data, then unlock with ONESIDED_F_CONSISTENT",
+	[ENOLCK] = "too many locks are held or awaited; release some",
+	[ECANCELED] =
+		"the operation was cancelled, or its region or queue was closed, or the lock before it failed",
 	[ENOMEM] = "one end ran out of memory or of RDMA device resources",
 	[ESHUTDOWN] = "the peer disconnected",
 	[ECONNRESET] = "the peer's process ended, or the connection broke",

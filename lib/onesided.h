@@ -249,7 +249,7 @@ int onesided_deregister(struct onesided *ctx, uint32_t region);
  * @region: the region's handle
  * @offset: where the range starts in the region
  * @length: the range's length
- * @rights: %ONESIDED_READ, %ONESIDED_WRITE or both
+ * @rights: a mask of &enum onesided_rights, not empty
  * @key: receives the key, which is random and never 0
  *
  * Any peer that learns the key can use it. Its offsets count from the start of
@@ -523,6 +523,355 @@ static inline int onesided_submit_and_wait(struct onesided_queue *queue,
 {
 	return onesided_submit_sized(queue, ops, sizeof(*ops), count, wait_entries, timeout_ms);
 }
+
+/**
+ * DOC: Groups and windows
+ *
+ * A group is a fixed set of processes, numbered by rank from 0, in which each
+ * is connected to all. A window is memory that each member opens to the others.
+ * One thread at a time may use a group and its windows. Signal handlers do not
+ * end their waits.
+ *
+ * Every member must make the collective calls, and in the same order. Once a
+ * member has died, these fail with the cause, such as -ECONNRESET, and so do
+ * the waits of post and start epochs. Locks and operations on the living go on.
+ *
+ * A call that does not fit the window's open epochs gives -EILSEQ, and a rank
+ * outside the group gives -EINVAL. Neither changes anything.
+ */
+
+struct onesided_group;
+struct onesided_window;
+
+#define ONESIDED_GROUP_MAX 1024
+/* As the rank of a flush: every member. */
+#define ONESIDED_RANK_ALL 0xffffffffU
+
+/**
+ * struct onesided_group_options - how to form a group; zero gives the default
+ * @secret: as for onesided_listen()
+ * @timeout_ms: how long to wait for the other members: by default a minute, and
+ *	without limit if negative
+ * @deadline_ms: the group's %ONESIDED_OPT_DEADLINE_MS
+ */
+struct onesided_group_options {
+	const char *secret;
+	int timeout_ms;
+	unsigned int deadline_ms;
+};
+
+/**
+ * onesided_group_create() - form a group from a list of addresses
+ * @addresses: where each member listens, by rank
+ * @rank: the caller's rank
+ * @size: the number of members, 1 to %ONESIDED_GROUP_MAX
+ * @options: the options, or NULL
+ * @group: receives the group, or NULL on failure
+ *
+ * Members may start in any order. It returns when all are connected, and the
+ * addresses are then free again. A dial under way when the time runs out may
+ * take up to the deadline to end.
+ *
+ * Return: 0, or a negative errno: -ETIME if a member does not come, -EINVAL for
+ * a bad rank or unequal sizes, -EEXIST if two members claim one rank, or an
+ * error of onesided_listen() or of a connection.
+ */
+int onesided_group_create(const char *const *addresses, unsigned int rank, unsigned int size,
+			  const struct onesided_group_options *options,
+			  struct onesided_group **group);
+
+/**
+ * onesided_group_join() - form a group by meeting at one address
+ * @address: where rank 0 listens, and the others dial
+ * @rank: the caller's rank
+ * @size: the number of members, 1 to %ONESIDED_GROUP_MAX
+ * @options: the options, or NULL
+ * @group: receives the group, or NULL on failure
+ *
+ * The other members listen on free ports, and must be able to reach each other
+ * at the IP addresses from which they reach rank 0.
+ *
+ * Return: as for onesided_group_create().
+ */
+int onesided_group_join(const char *address, unsigned int rank, unsigned int size,
+			const struct onesided_group_options *options,
+			struct onesided_group **group);
+
+/**
+ * onesided_group_destroy() - leave a group, and free it and its windows
+ * @group: the group, or NULL
+ *
+ * It waits for no other process. The others finish the collective calls that
+ * the caller has finished, and their later ones fail with -ESHUTDOWN.
+ */
+void onesided_group_destroy(struct onesided_group *group);
+
+/**
+ * onesided_group_context() - give a group's context
+ * @group: the group
+ *
+ * Return: the context in which to register the local side of operations. The
+ * group has its event ring, and closes it.
+ */
+struct onesided *onesided_group_context(const struct onesided_group *group);
+
+/**
+ * onesided_group_status() - say what is known of a member, without waiting
+ * @group: the group
+ * @rank: the member
+ *
+ * Return: 0 if it is there, -ESHUTDOWN if it has left, or the cause of its
+ * death.
+ */
+int onesided_group_status(struct onesided_group *group, unsigned int rank);
+
+/**
+ * onesided_group_barrier() - wait until every member has called; collective
+ * @group: the group
+ *
+ * It takes log2(size) steps, rounded up, and flushes nothing.
+ *
+ * Return: 0, or the cause if a member is gone.
+ */
+int onesided_group_barrier(struct onesided_group *group);
+
+/**
+ * onesided_group_notification() - take the oldest notification from a member
+ * @group: the group
+ * @entry: receives the %ONESIDED_EVENT_PUT or %ONESIDED_EVENT_GET
+ * @timeout_ms: the longest wait; negative for no limit
+ *
+ * Notifications that come during the group's other calls are kept for this one.
+ *
+ * Return: the sender's rank, or a negative errno: -ETIME if none came, or the
+ * cause if there is none and a member has died.
+ */
+int onesided_group_notification(struct onesided_group *group, struct onesided_entry *entry,
+				int timeout_ms);
+
+/**
+ * onesided_window_create() - open memory to a group; collective
+ * @group: the group
+ * @memory: the caller's part
+ * @length: its length, which may be 0 and may differ between members
+ * @window: receives the window, or NULL on failure
+ *
+ * Return: 0, or a negative errno. If one member cannot register its part, all
+ * get its error.
+ */
+int onesided_window_create(struct onesided_group *group, void *memory, size_t length,
+			   struct onesided_window **window);
+
+/**
+ * onesided_window_destroy() - free a window; collective
+ * @window: the window, or NULL
+ *
+ * It flushes, waits for every member, and returns when nothing can touch the
+ * memory. Exclusive locks still held are handed on as a dead holder's.
+ *
+ * Return: 0, or the error of the flush or the wait. The window is freed anyway.
+ */
+int onesided_window_destroy(struct onesided_window *window);
+
+/**
+ * onesided_window_length() - give the length of a member's part
+ * @window: the window
+ * @rank: the member
+ *
+ * Return: the length that it gave at creation, or 0 if there is no such rank.
+ */
+uint64_t onesided_window_length(const struct onesided_window *window, unsigned int rank);
+
+/**
+ * onesided_window_attach() - add memory to the caller's part of a window
+ * @window: the window
+ * @memory: where it starts
+ * @length: its length
+ * @key: receives the key that members put in their operations to reach it
+ *
+ * It is not collective: the caller passes the key on, for example by storing it
+ * in the window. The window's epochs and locks cover the memory.
+ *
+ * Return: 0, or an error of onesided_register().
+ */
+int onesided_window_attach(struct onesided_window *window, void *memory, size_t length,
+			   uint64_t *key);
+
+/**
+ * onesided_window_detach() - take attached memory out of a window
+ * @window: the window
+ * @key: the key from onesided_window_attach()
+ *
+ * It returns when nothing can touch the memory.
+ *
+ * Return: 0, or -ENOKEY if nothing is attached under @key.
+ */
+int onesided_window_detach(struct onesided_window *window, uint64_t key);
+
+/**
+ * onesided_window_submit_sized() - start an operation of a stated size
+ * @window: the window
+ * @rank: the target
+ * @op: the operation
+ * @op_size: its size
+ * @old: as for onesided_window_submit()
+ *
+ * This is the symbol behind onesided_window_submit(), for bindings.
+ *
+ * Return: as for onesided_window_submit().
+ */
+int onesided_window_submit_sized(struct onesided_window *window, unsigned int rank,
+				 const struct onesided_op *op, size_t op_size, uint64_t *old);
+
+/**
+ * onesided_window_submit() - start a put, get, atomic or fetch on a member
+ * @window: the window, with an epoch open to @rank
+ * @rank: the target, which may be the caller
+ * @op: the operation. Its peer and user_data are ignored, and its key is 0 or
+ *	that of attached memory. Its flags may be %ONESIDED_F_INLINE,
+ *	%ONESIDED_F_NOTIFY and %ONESIDED_F_FENCE.
+ * @old: unless NULL, receives the old value of a fetch without a result region.
+ *	Like the local bytes, it is in use until a flush or the end of the epoch.
+ *
+ * It waits if 256 operations are unfinished. If the operation fails later, the
+ * next call that flushes @rank gives its status.
+ *
+ * Return: 0, or a negative errno as from onesided_submit().
+ */
+static inline int onesided_window_submit(struct onesided_window *window, unsigned int rank,
+					 const struct onesided_op *op, uint64_t *old)
+{
+	return onesided_window_submit_sized(window, rank, op, sizeof(*op), old);
+}
+
+/**
+ * onesided_window_flush() - wait until earlier operations are visible
+ * @window: the window, with an epoch open to @rank
+ * @rank: their target, or %ONESIDED_RANK_ALL
+ *
+ * Return: 0, or the status of an operation that failed since the last flush.
+ */
+int onesided_window_flush(struct onesided_window *window, unsigned int rank);
+
+/**
+ * onesided_window_flush_local() - wait until local buffers can be used again
+ * @window: the window, with an epoch open to @rank
+ * @rank: the operations' target, or %ONESIDED_RANK_ALL
+ *
+ * Gets and fetches have then delivered. Puts may not be visible yet.
+ *
+ * Return: as for onesided_window_flush().
+ */
+int onesided_window_flush_local(struct onesided_window *window, unsigned int rank);
+
+/**
+ * onesided_window_fence() - end one epoch and open the next; collective
+ * @window: the window, with no lock, post or start open
+ *
+ * On return, every member's earlier operations are visible. The new epoch is
+ * open to all members, and lapses if a lock, post or start comes before its
+ * first operation.
+ *
+ * Return: 0, the cause if a member is gone, or as for onesided_window_flush().
+ */
+int onesided_window_fence(struct onesided_window *window);
+
+/**
+ * onesided_window_post() - expose the caller's part to some members
+ * @window: the window
+ * @ranks: the members, each of which must start an epoch to the caller
+ * @count: how many there are, which may be 0
+ *
+ * It does not wait for them.
+ *
+ * Return: 0, or a negative errno: -EINVAL for a rank that is listed twice.
+ */
+int onesided_window_post(struct onesided_window *window, const unsigned int *ranks,
+			 unsigned int count);
+
+/**
+ * onesided_window_start() - open an epoch to some members, once they have posted
+ * @window: the window
+ * @ranks: the members
+ * @count: how many there are, which may be 0
+ *
+ * Return: 0, or a negative errno: -EINVAL for a rank that is listed twice, or
+ * the cause if a member is gone.
+ */
+int onesided_window_start(struct onesided_window *window, const unsigned int *ranks,
+			  unsigned int count);
+
+/**
+ * onesided_window_complete() - flush and end the epoch of a start
+ * @window: the window
+ *
+ * Return: as for onesided_window_flush(). The epoch ends anyway.
+ */
+int onesided_window_complete(struct onesided_window *window);
+
+/**
+ * onesided_window_wait() - end a post, once its members have completed
+ * @window: the window
+ *
+ * Return: 0, or the cause if a member is gone, which also ends the post.
+ */
+int onesided_window_wait(struct onesided_window *window);
+
+/**
+ * onesided_window_test() - end a post if its members have completed
+ * @window: the window
+ *
+ * Return: 1 if they have, 0 if not yet, or an error of onesided_window_wait().
+ */
+int onesided_window_test(struct onesided_window *window);
+
+#define ONESIDED_WINDOW_SHARED (1U << 16)
+
+/**
+ * onesided_window_lock() - lock a member's part, and open an epoch to it
+ * @window: the window
+ * @rank: the member, which may be the caller. Its process takes no part.
+ * @flags: %ONESIDED_WINDOW_SHARED, or 0 for an exclusive lock
+ * @timeout_ms: the longest wait; 0 only tries, and negative is no limit
+ * @token: receives a number that rises with each grant, unless NULL
+ *
+ * Return: 0; -EOWNERDEAD if the lock is now HELD but an exclusive holder died
+ * with it; or another negative errno: -EBUSY if it was only tried, -ETIME, or
+ * the cause if the member is gone.
+ */
+int onesided_window_lock(struct onesided_window *window, unsigned int rank, unsigned int flags,
+			 int timeout_ms, uint64_t *token);
+
+/**
+ * onesided_window_unlock() - flush, and release a member's lock
+ * @window: the window
+ * @rank: the member
+ * @flags: %ONESIDED_F_CONSISTENT after repairing what a dead holder left, else 0
+ *
+ * Return: as for onesided_window_flush(). The epoch ends anyway.
+ */
+int onesided_window_unlock(struct onesided_window *window, unsigned int rank, unsigned int flags);
+
+/**
+ * onesided_window_lock_all() - take a shared lock on every member's part
+ * @window: the window, with no lock or start open
+ *
+ * It goes in rank order. If it has to wait long while holding some, it releases
+ * them and begins again, so it cannot deadlock against exclusive holders,
+ * whatever their order.
+ *
+ * Return: 0; -EOWNERDEAD if all are now HELD but one had a dead holder; or the
+ * cause if a member is gone, and then none is held.
+ */
+int onesided_window_lock_all(struct onesided_window *window);
+
+/**
+ * onesided_window_unlock_all() - flush, and release the locks of a lock-all
+ * @window: the window
+ *
+ * Return: as for onesided_window_flush(). The epoch ends anyway.
+ */
+int onesided_window_unlock_all(struct onesided_window *window);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the files of groups, windows and epochs share. */
+#ifndef ONESIDED_GROUP_H
+#define ONESIDED_GROUP_H
+
+#include <stdbool.h>
+
+#include "internal.h"
+
+#define GROUP_EVENTS 256
+#define GROUP_DEPTH 256
+#define WINDOW_DEPTH 256
+
+/* A signal is a notifying put to a mailbox. Its 64 bits are type, sender and argument. */
+enum signal_type {
+	SIGNAL_HELLO = 1, /* the sender's size, and its port */
+	SIGNAL_REFUSE, /* an errno, and the rank or size at fault */
+	SIGNAL_ROSTER,
+	SIGNAL_BARRIER,
+	SIGNAL_SHARE,
+	SIGNAL_BROKEN, /* an errno, and the rank that died of it */
+	SIGNAL_GOODBYE, /* how many collective calls the sender finished */
+	SIGNAL_POST, /* the window's number */
+	SIGNAL_COMPLETE, /* likewise */
+};
+
+#define SIGNAL_TYPE_SHIFT 56
+#define SIGNAL_RANK_SHIFT 32
+#define SIGNAL_PAIR(high, low) ((uint32_t)(high) << 16 | (uint32_t)(low))
+
+/* What a member tells the others of its part of a window. */
+struct share {
+	uint64_t key, lock_key, length;
+	int64_t status;
+};
+
+/* A mailbox is one of these for each rank. */
+struct letter {
+	struct onesided_address address;
+	/* Two, because a member can be one exchange ahead of its reader. */
+	struct share shares[2];
+};
+
+struct member {
+	uint32_t peer;
+	uint64_t mailbox_key;
+	int status;
+	bool left;
+	uint32_t finished;
+	/* Signals that have come and that no call has used yet. */
+	unsigned int barriers, shares;
+};
+
+struct notification {
+	struct onesided_entry entry;
+	unsigned int rank;
+	STAILQ_ENTRY(notification) link;
+};
+
+struct onesided_group {
+	struct onesided *ctx;
+	struct onesided_ring *ring;
+	struct onesided_queue *queue;
+	unsigned int rank, size;
+	struct letter *mailbox;
+	uint64_t mailbox_key;
+	/* NULL once the group is formed. */
+	struct forming *forming;
+	/* When waits give up. Only forming has such a time. */
+	uint64_t until;
+	/* The first death, which fails every collective call from then on. */
+	int broken;
+	unsigned int culprit, departures;
+	bool told_broken;
+	uint32_t finished, exchanges;
+	unsigned int window_count, window_room;
+	LIST_HEAD(, onesided_window) windows;
+	STAILQ_HEAD(, notification) notifications;
+	struct member members[];
+};
+
+/* One member, as a window sees it. */
+struct part {
+	struct share share;
+	unsigned int unfinished;
+	/* The first failure that no flush has reported. */
+	int status;
+	bool unflushed;
+	bool locked, started, posted;
+	/* Signals that have come and that no call has used yet. */
+	int posts, completes;
+};
+
+/* An unfinished operation; its user_data is the index. */
+struct slot {
+	uint64_t *data;
+	/* NULL leaves a failure to the next flush. */
+	int *status;
+	unsigned int rank, next_free;
+};
+
+struct attachment {
+	uint32_t region;
+	uint64_t key;
+	LIST_ENTRY(attachment) link;
+};
+
+enum access_epoch {
+	ACCESS_NONE,
+	/* After a fence, until the first operation: any other epoch may still begin. */
+	ACCESS_FENCE_IDLE,
+	ACCESS_FENCE,
+	ACCESS_START,
+	ACCESS_LOCK,
+	ACCESS_LOCK_ALL,
+};
+
+struct onesided_window {
+	struct onesided_group *group;
+	struct onesided_queue *queue;
+	uint32_t number;
+	LIST_ENTRY(onesided_window) link;
+	LIST_HEAD(, attachment) attachments;
+	uint32_t region, lock_region;
+	/* Names the lock, which an empty part needs too. */
+	char lock_byte;
+	enum access_epoch access;
+	bool exposed;
+	unsigned int locks, free_slot;
+	struct slot slots[WINDOW_DEPTH];
+	struct part parts[];
+};
+
+#pragma GCC visibility push(hidden)
+
+uint64_t onesided_now(void);
+int onesided_ms_until(uint64_t deadline);
+int onesided_check_rank(const struct onesided_group *group, unsigned int rank);
+/* Handles the entries that are there, or the first to come. Gives their number. */
+int onesided_progress(struct onesided_group *group, int timeout_ms);
+int onesided_drain(struct onesided_group *group);
+/* With a length, it also writes those bytes at the offset of the member's mailbox. */
+int onesided_send(struct onesided_group *group, const struct member *to, enum signal_type type,
+		  uint32_t argument, const void *bytes, size_t offset, size_t length);
+int onesided_signal(struct onesided_group *group, unsigned int rank, enum signal_type type,
+		    uint32_t argument);
+/* Gives the group's first death as an error, and makes sure that all hear of it. */
+int onesided_check_broken(struct onesided_group *group);
+int onesided_member_gone(const struct onesided_group *group, unsigned int rank);
+/* One wait of a collective call, unless that can no longer finish. */
+int onesided_collective_step(struct onesided_group *group);
+/* Collective. Each member's share is then in its letter, at the index returned. */
+int onesided_exchange(struct onesided_group *group, const struct share *mine);
+
+void onesided_forming_event(struct onesided_group *group, const struct onesided_entry *entry);
+int onesided_forming_check(struct onesided_group *group);
+
+void onesided_window_entry(struct onesided_window *window, const struct onesided_entry *entry);
+/* Fills in the peer and user_data. The entry's data and status go where the pointers say. */
+int onesided_window_issue(struct onesided_window *window, unsigned int rank, struct onesided_op *op,
+			  uint64_t *data, int *status);
+/* Waits for the operations to a rank, or to all, and takes their first failure. */
+int onesided_window_settle(struct onesided_window *window, unsigned int rank, bool remotely);
+/* Frees only the library's memory. */
+void onesided_window_free(struct onesided_window *window);
+int onesided_wrong_epoch(const struct onesided_window *window, const char *action);
+
+#pragma GCC visibility pop
+
+static inline bool onesided_no_access(const struct onesided_window *window)
+{
+	return window->access == ACCESS_NONE || window->access == ACCESS_FENCE_IDLE;
+}
+
+#endif /* ONESIDED_GROUP_H */

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A window's operations, and waiting for them. */
+#include <string.h>
+
+#include "group.h"
+
+#define USER_FLAGS (ONESIDED_F_INLINE | ONESIDED_F_NOTIFY | ONESIDED_F_FENCE)
+
+void onesided_window_entry(struct onesided_window *window, const struct onesided_entry *entry)
+{
+	struct slot *slot = &window->slots[entry->user_data % WINDOW_DEPTH];
+	struct part *part = &window->parts[slot->rank];
+
+	if (slot->data && (!entry->status || entry->status == -EOWNERDEAD))
+		*slot->data = entry->data;
+	if (slot->status)
+		*slot->status = entry->status;
+	else if (!part->status)
+		part->status = entry->status;
+	part->unfinished--;
+	slot->next_free = window->free_slot;
+	window->free_slot = slot - window->slots;
+}
+
+int onesided_window_issue(struct onesided_window *window, unsigned int rank, struct onesided_op *op,
+			  uint64_t *data, int *status)
+{
+	struct slot *slot;
+	int ret;
+
+	while (window->free_slot == WINDOW_DEPTH) {
+		ret = onesided_progress(window->group, -1);
+		if (ret < 0)
+			return ret;
+	}
+	op->peer = window->group->members[rank].peer;
+	op->user_data = window->free_slot;
+	ret = onesided_submit(window->queue, op, 1);
+	if (ret < 0)
+		return ret;
+	slot = &window->slots[window->free_slot];
+	window->free_slot = slot->next_free;
+	slot->rank = rank;
+	slot->data = data;
+	slot->status = status;
+	window->parts[rank].unfinished++;
+	return 0;
+}
+
+int onesided_window_settle(struct onesided_window *window, unsigned int rank, bool remotely)
+{
+	const unsigned int first = rank == ONESIDED_RANK_ALL ? 0 : rank;
+	const unsigned int end = rank == ONESIDED_RANK_ALL ? window->group->size : rank + 1;
+	int failure = 0;
+
+	for (rank = first; remotely && rank < end; rank++) {
+		struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH };
+		struct part *part = &window->parts[rank];
+		int ret;
+
+		if (!part->unflushed)
+			continue;
+		ret = onesided_window_issue(window, rank, &flush, NULL, NULL);
+		part->unflushed = ret;
+		if (!part->status)
+			part->status = ret;
+	}
+	for (rank = first; rank < end; rank++) {
+		struct part *part = &window->parts[rank];
+
+		while (part->unfinished) {
+			const int ret = onesided_progress(window->group, -1);
+
+			if (ret < 0)
+				return ret;
+		}
+		if (part->status)
+			failure = onesided_fail(-part->status, "an operation on rank %u failed: %s",
+						rank, onesided_status_text(part->status));
+		part->status = 0;
+	}
+	return failure;
+}
+
+static int check_access(const struct onesided_window *window, unsigned int rank)
+{
+	const int ret = onesided_check_rank(window->group, rank);
+
+	if (ret)
+		return ret;
+	if (window->access == ACCESS_FENCE_IDLE || window->access == ACCESS_FENCE ||
+	    window->parts[rank].locked || window->parts[rank].started)
+		return 0;
+	return onesided_fail(EILSEQ, "no epoch is open to rank %u; fence, start or lock first",
+			     rank);
+}
+
+static int copy_op(struct onesided_op *op, const struct onesided_op *given, size_t size)
+{
+	if (size < offsetof(struct onesided_op, reserved2) + sizeof(op->reserved2))
+		return onesided_fail_fast(EINVAL, "the size is less than that of an operation");
+	for (size_t i = sizeof(*op); i < size; i++)
+		if (((const char *)given)[i])
+			return onesided_fail_fast(E2BIG, "the operation needs a newer library");
+	memcpy(op, given, size < sizeof(*op) ? size : sizeof(*op));
+	if (op->opcode != ONESIDED_OP_PUT && op->opcode != ONESIDED_OP_GET &&
+	    op->opcode != ONESIDED_OP_ATOMIC && op->opcode != ONESIDED_OP_FETCH)
+		return onesided_fail_fast(EINVAL, "a window takes put, get, atomic and fetch");
+	if (op->flags & ~USER_FLAGS)
+		return onesided_fail_fast(EINVAL,
+					  "a window takes the flags inline, notify and fence");
+	return 0;
+}
+
+int onesided_window_submit_sized(struct onesided_window *window, unsigned int rank,
+				 const struct onesided_op *given, size_t op_size, uint64_t *old)
+{
+	struct onesided_op op = { 0 };
+	int ret = check_access(window, rank);
+
+	if (!ret)
+		ret = copy_op(&op, given, op_size);
+	if (ret)
+		return ret;
+	if (!op.key)
+		op.key = window->parts[rank].share.key;
+	ret = onesided_window_issue(window, rank, &op, old, NULL);
+	if (ret)
+		return ret;
+	/* The entry of a get or fetch already speaks for the target. */
+	if (op.opcode == ONESIDED_OP_PUT || op.opcode == ONESIDED_OP_ATOMIC)
+		window->parts[rank].unflushed = true;
+	if (window->access == ACCESS_FENCE_IDLE)
+		window->access = ACCESS_FENCE;
+	return 0;
+}
+
+static int flush(struct onesided_window *window, unsigned int rank, bool remotely)
+{
+	int ret = 0;
+
+	if (rank != ONESIDED_RANK_ALL)
+		ret = check_access(window, rank);
+	else if (window->access == ACCESS_NONE)
+		ret = onesided_wrong_epoch(window, "flush");
+	return ret ? ret : onesided_window_settle(window, rank, remotely);
+}
+
+int onesided_window_flush(struct onesided_window *window, unsigned int rank)
+{
+	return flush(window, rank, true);
+}
+
+int onesided_window_flush_local(struct onesided_window *window, unsigned int rank)
+{
+	return flush(window, rank, false);
+}
