@@ -5,7 +5,7 @@ obj-m := onesided.o
 onesided-y := $(addprefix kmod/, \
 	main.o device.o call.o context.o dispatch.o \
 	op/rma.o op/notify.o op/flush.o op/lookup.o op/atomic.o \
-	op/element.o op/float.o op/lock.o op/claim.o \
+	op/element.o op/float.o op/lock.o op/claim.o op/section.o \
 	queue/ring.o queue/inbox.o queue/request.o queue/queue.o \
 	queue/submit.o queue/wait.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \

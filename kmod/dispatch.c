@@ -39,6 +39,7 @@ const struct os_record_type_info os_record_types[OS_RECORD_TYPES] = {
 	RECORD(LOCK, os_record_lock, os_claim_execute_lock),
 	RECORD(VERDICT, os_record_verdict, os_lock_execute_verdict),
 	RECORD(RELEASE, os_record, os_claim_execute_release),
+	RECORD(SECTION, os_record_section, os_section_execute),
 };
 
 const struct os_service *const os_services[] = {

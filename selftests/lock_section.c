@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A section stays whole, however it is deferred or cancelled. */
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "support/lockers.h"
 
 #define MARK 0xa5
@@ -77,6 +80,95 @@ TEST_F(lockers, no_unlock_follows_a_put_that_was_cut_short)
 		cuts += cut;
 	}
 	EXPECT_GT(cuts, 0);
+}
+
+/* Two puts of @value, in a section small enough to travel as one record. */
+static void post_pair(struct node *node, const uint64_t *value)
+{
+	struct onesided_op section[] = { lock_op(node, 0), inline_op(node, value, 0, 8),
+					 inline_op(node, value, PAGE, 8), unlock_op(node, 0) };
+
+	post_batch(node, section, ARRAY_SIZE(section));
+}
+
+static uint64_t remote_word(size_t offset)
+{
+	return *(volatile uint64_t *)(remote + offset);
+}
+
+TEST_F(lockers, a_small_section_is_visible_and_has_a_token)
+{
+	struct onesided_entry entries[4];
+	uint64_t token = 0;
+
+	for (uint64_t value = 1; value <= 40; value++) {
+		post_pair(value % 2 ? &a : &b, &value);
+		take_batch(value % 2 ? &a : &b, entries, 4);
+		for (int i = 0; i < 4; i++)
+			ASSERT_EQ(0, entries[i].status);
+		ASSERT_GT(entries[0].data, token);
+		token = entries[0].data;
+		ASSERT_EQ(value, remote_word(0));
+		ASSERT_EQ(value, remote_word(PAGE));
+	}
+	EXPECT_GT(run(&c, try_op(&c, 0), 0).data, token);
+}
+
+/* The cancel may meet it on its way out, on its way back, or waiting in line. */
+TEST_F(lockers, a_small_section_is_cancelled_whole_under_a_holder)
+{
+	struct onesided_entry entries[4];
+	const uint64_t value = 1;
+
+	run(&b, lock_op(&b, 0), 0);
+	for (size_t round = 0; round < 20 + scaled(60); round++) {
+		post_pair(&a, &value);
+		onesided_cancel(a.queue, 0);
+		take_batch(&a, entries, 4);
+		for (int i = 0; i < 4; i++) {
+			ASSERT_EQ(-ECANCELED, entries[i].status);
+			ASSERT_EQ(0, entries[i].flags);
+		}
+	}
+	run(&b, unlock_op(&b, 0), 0);
+	run(&c, lock_op(&c, 0), 0);
+	EXPECT_EQ(0, remote_word(0));
+}
+
+static atomic_bool stopping;
+
+static void *write_pairs(void *node)
+{
+	struct onesided_entry entries[4];
+
+	for (uint64_t value = 1; !stopping; value++) {
+		post_pair(node, &value);
+		take_batch(node, entries, 4);
+		CHECK_EQ(0, entries[3].status);
+	}
+	return NULL;
+}
+
+TEST_F(lockers, small_sections_keep_out_of_a_held_lock)
+{
+	pthread_t threads[2];
+
+	ASSERT_EQ(0, pthread_create(&threads[0], NULL, write_pairs, &a));
+	ASSERT_EQ(0, pthread_create(&threads[1], NULL, write_pairs, &b));
+	for (size_t round = 0; round < 4 + scaled(60); round++) {
+		uint64_t seen;
+
+		run(&c, lock_op(&c, 0), 0);
+		seen = remote_word(0);
+		run(&c, get_op(&c, 0, PAGE, 8), 0);
+		ASSERT_EQ(seen, *(uint64_t *)c.memory);
+		ASSERT_EQ(seen, remote_word(0));
+		run(&c, unlock_op(&c, 0), 0);
+		EVENTUALLY(remote_word(0) != seen);
+	}
+	stopping = true;
+	pthread_join(threads[0], NULL);
+	pthread_join(threads[1], NULL);
 }
 
 TEST_HARNESS_MAIN

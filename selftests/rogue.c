@@ -110,6 +110,12 @@ union forgery {
 		uint64_t data;
 	} atomic;
 	struct os_record_lock locks[2];
+	struct {
+		struct os_record head;
+		uint64_t offset;
+		struct os_record put;
+		uint64_t put_offset, data;
+	} section;
 };
 
 /* Each gives a record, and the number of bytes to send. */
@@ -125,6 +131,9 @@ union forgery {
 #define LOCK(slot, at) { .locks = { { HEAD(LOCK, 24, slot), at } } }, 24
 #define TWO_LOCKS(id, other) \
 	{ .locks = { { HEAD(LOCK, 24, BOTH), 0, id }, { HEAD(LOCK, 24, BOTH), 1, other } } }, 48
+#define SECTION(slot, kind, length, at) \
+	{ .section = { HEAD(SECTION, 40, slot), 0, { OS_RECORD_##kind, 0, length, { BOTH } }, at, \
+		       UINT64_MAX } }, 40
 #define BARE(kind, length, word, sent) { HEAD(kind, length, word) }, sent
 /* clang-format on */
 
@@ -176,6 +185,14 @@ TEST_F(admitted, may_add_and_lock_at_the_edge_of_a_key)
 	rogue_send(&rogue, &stray.record, stray.length);
 	rogue_flush(&rogue);
 	EXPECT_TRUE(stays_empty(node.events));
+}
+
+TEST_F(admitted, may_run_a_section_at_the_edge_of_a_key)
+{
+	const struct forged section = { SECTION(BOTH, PUT, 24, KEY_SIZE - 8) };
+
+	rogue_ask(&rogue, &section.record, section.length, OS_RECORD_REPLY);
+	EXPECT_TRUE(is_all(node.memory + KEY_START + KEY_SIZE - 8, 8, 0xff));
 }
 
 TEST_F(admitted, floods_with_notifications)
@@ -265,6 +282,11 @@ ROW(atomic_short_of_operands, ATOMIC(BOTH, ALIGNED, ONESIDED_ADD, 16));
 ROW(lock_past_the_end, LOCK(BOTH, KEY_SIZE));
 ROW(lock_without_the_right, LOCK(WRITE_ONLY, 0));
 ROW(lock_in_a_taken_slot, TWO_LOCKS(1, 1 + OS_WIRE_LOCK_SLOTS));
+ROW(section_without_the_right, SECTION(WRITE_ONLY, PUT, 24, 0));
+ROW(section_that_puts_outside, SECTION(BOTH, PUT, 24, KEY_SIZE - 7));
+ROW(section_with_an_overlong_put, SECTION(BOTH, PUT, 32, 0));
+ROW(section_with_a_short_put, SECTION(BOTH, PUT, 8, 0));
+ROW(section_with_a_get, SECTION(BOTH, GET, 24, 0));
 ROW(verdict_with_a_bad_status, BARE(VERDICT, 24, OS_WIRE_NO_NAME, 24));
 ROW(map_past_the_end, MAP(BOTH, 1, 0));
 ROW(map_on_an_empty_slot, MAP(EMPTY, 0, 0));

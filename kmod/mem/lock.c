@@ -138,6 +138,15 @@ void os_lock_release(struct os_locks *locks, struct os_claim *claim,
 	free_set_if_spent(set);
 }
 
+u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
+		   u64 offset)
+{
+	lockdep_assert_held(&locks->lock);
+	if (region->locks && rb_find(&offset, &region->locks->tree, compare_offsets))
+		return 0;
+	return ++locks->last_token;
+}
+
 /* The region has no grant left, so nothing else sets its pointer. */
 void os_locks_forget(struct os_locks *locks, struct os_region *region)
 {

@@ -43,6 +43,12 @@ void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
 		   struct os_region *region, u64 offset, bool try);
 void os_lock_release(struct os_locks *locks, struct os_claim *claim,
 		     enum os_release how);
+/*
+ * If the lock has no claim and no doubt, returns a token for it, and otherwise
+ * zero. The caller then has it for as long as it keeps the table's lock.
+ */
+u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
+		   u64 offset);
 /* The region is gone. Its locks last until their holders release them. */
 void os_locks_forget(struct os_locks *locks, struct os_region *region);
 

@@ -194,6 +194,8 @@ static int lock_step(struct os_peer *peer, struct os_request *req)
 	struct os_import *import;
 	struct os_hold *hold;
 
+	if (os_section_try(peer, req))
+		return OS_STEP_WAIT;
 	import = os_import_get(peer, op->key, op->offset, 1, ONESIDED_LOCK);
 	if (IS_ERR(import))
 		return os_step_error(import);

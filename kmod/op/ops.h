@@ -7,6 +7,7 @@
 
 /* rma.c */
 extern const struct os_op_type os_put_type, os_get_type;
+void os_rma_fill_put(struct os_record_put *put, const struct os_request *req);
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record);
 int os_rma_execute_get(struct os_peer *peer, const struct os_record *record);
 
@@ -31,6 +32,11 @@ int os_atomic_execute(struct os_peer *peer, const struct os_record *record);
 extern const struct os_op_type os_lock_type, os_unlock_type;
 extern const struct os_service os_hold_service;
 int os_lock_execute_verdict(struct os_peer *peer, const struct os_record *record);
+
+/* section.c */
+/* Returns true if the lock's step must wait, and false for the ordinary way. */
+bool os_section_try(struct os_peer *peer, struct os_request *lock);
+int os_section_execute(struct os_peer *peer, const struct os_record *record);
 
 /* claim.c */
 extern const struct os_service os_claim_service;

@@ -28,6 +28,15 @@ static int rma_prepare(struct os_context *ctx, struct os_request *req)
 				     op->local, is_get(req));
 }
 
+void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
+{
+	put->offset = cpu_to_le64(req->op.offset);
+	if (req->region)
+		os_span_read(os_request_rest(req), put->data);
+	else if (req->op.length)
+		memcpy(put->data, req->bytes, req->op.length);
+}
+
 static int put_in_frame(struct os_peer *peer, struct os_request *req,
 			const struct os_import *import)
 {
@@ -37,11 +46,7 @@ static int put_in_frame(struct os_peer *peer, struct os_request *req,
 			   sizeof(*put) + req->op.length);
 	if (!put)
 		return OS_STEP_WAIT;
-	put->offset = cpu_to_le64(req->op.offset);
-	if (req->region)
-		os_span_read(os_request_rest(req), put->data);
-	else
-		memcpy(put->data, req->bytes, req->op.length);
+	os_rma_fill_put(put, req);
 	os_request_rides(peer, req);
 	os_request_issued(req);
 	return os_notify_after(req);

@@ -94,6 +94,10 @@ bool os_flow_abort(struct os_request *req, int status)
 {
 	if (list_empty(&req->link))
 		return false;
+	if (unlikely(req->committed)) {
+		req->abort_status = status;
+		return false;
+	}
 	dequeue(req, status);
 	return true;
 }
@@ -304,7 +308,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 			list_for_each_entry_safe(req, next, &flow->lists[i], link)
 				if (!spare_injects ||
 				    !(req->op.flags & ONESIDED_F_INJECT))
-					dequeue(req, status);
+					os_flow_abort(req, status);
 }
 
 void os_flows_fail(struct os_peer *peer)

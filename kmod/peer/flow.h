@@ -25,6 +25,7 @@ struct os_flow {
 	/* Counts of data sent, of that a flush was asked for, and of that settled. */
 	u64 issued, asked, settled;
 	u64 last_read;			/* the link's number for it */
+	u8 section_backoff;
 	bool paused;			/* its queue is cancelling; written under both locks */
 	bool dropped;			/* the peer's end failed one of its requests */
 	bool loss_reported;		/* a flush has failed for the peer's end */

@@ -126,23 +126,13 @@ static void *take_room(struct os_peer *peer, size_t size)
 	return room;
 }
 
-static void start_record(struct os_record *record, enum os_record_type type,
-			 __le32 slot, size_t length)
-{
-	/* No stale byte travels as padding. */
-	((u64 *)record)[(length - 1) / OS_RECORD_ALIGN] = 0;
-	*record = (struct os_record){
-		.type = type, .length = cpu_to_le16(length), .slot = slot,
-	};
-}
-
 void *os_frame_add(struct os_peer *peer, enum os_record_type type, u32 slot,
 		   size_t length)
 {
 	void *record = take_room(peer, ALIGN(length, OS_RECORD_ALIGN));
 
 	if (record)
-		start_record(record, type, cpu_to_le32(slot), length);
+		os_record_start(record, type, cpu_to_le32(slot), length);
 	return record;
 }
 
@@ -180,9 +170,8 @@ void *os_frame_reply(struct os_peer *peer, int status, size_t length)
 	}
 	reply = frames->replies + frames->replies_end;
 	frames->replies_end += size;
-	start_record(&reply->head, OS_RECORD_REPLY,
-		     status ? os_wire_status(status) : 0,
-		     sizeof(*reply) + length);
+	os_record_start(&reply->head, OS_RECORD_REPLY,
+			status ? os_wire_status(status) : 0, sizeof(*reply) + length);
 	return reply->body;
 }
 

@@ -30,6 +30,17 @@ static inline size_t os_record_length(const struct os_record *record)
 	return le16_to_cpu(record->length);
 }
 
+static inline void os_record_start(struct os_record *record,
+				   enum os_record_type type, __le32 slot,
+				   size_t length)
+{
+	/* No stale byte travels as padding. */
+	((u64 *)record)[(length - 1) / OS_RECORD_ALIGN] = 0;
+	*record = (struct os_record){
+		.type = type, .length = cpu_to_le16(length), .slot = slot,
+	};
+}
+
 int os_wire_errno(u32 status);
 __le32 os_wire_status(int err);
 

@@ -90,6 +90,7 @@ enum os_record_type {
 	OS_RECORD_LOCK,
 	OS_RECORD_VERDICT,
 	OS_RECORD_RELEASE,
+	OS_RECORD_SECTION,
 	OS_RECORD_TYPES
 };
 
@@ -210,5 +211,11 @@ struct os_record_verdict {
 #define OS_RELEASE_ANSWER	0x01
 #define OS_RELEASE_CONSISTENT	0x02
 #define OS_RELEASE_DIED		0x04
+
+struct os_record_section {
+	struct os_record head;
+	__le64 offset;
+	u8 puts[];		/* PUT records, each padded */
+};
 
 #endif

@@ -77,10 +77,12 @@ struct os_request {
 	atomic_t children;
 	u32 batch;		/* shared by those that were started together */
 	u32 replies;
-	int status;
+	int status, abort_status;
 	bool live;		/* accepted and not ended */
 	bool started;
 	bool effect;		/* something of it has left this host */
+	/* It has been sent, but the target may hand it back; an abort waits for that. */
+	bool committed;
 	bool doomed;		/* a lock before it in its batch has failed */
 	bool fenced;		/* it still waits for earlier work */
 	/* A deregistration waits for it. */
