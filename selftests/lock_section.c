@@ -29,6 +29,17 @@ TEST_F(lockers, a_lock_does_not_start_without_its_deferred_followers)
 	EXPECT_TRUE(is_all(remote, SMALL, MARK));
 }
 
+TEST_F(lockers, a_deferred_lock_takes_the_next_batch_whole_or_not_at_all)
+{
+	struct onesided_op rest[] = { put_op(&a, 0, 0, SMALL), put_op(&a, a.size, 0, SMALL) };
+
+	post(&a, deferred(lock_op(&a, 0)));
+	EXPECT_EQ(-ERANGE, onesided_submit(a.queue, rest, ARRAY_SIZE(rest)));
+	EXPECT_TRUE(stays_empty(a.ring));
+	post(&a, unlock_op(&a, 0));
+	drain(a.ring, 2);
+}
+
 TEST_F(lockers, a_doomed_lock_dooms_what_joins_its_batch_later)
 {
 	memset(a.memory, MARK, SMALL);

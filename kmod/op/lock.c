@@ -187,15 +187,13 @@ static int await_verdict(struct os_peer *peer, struct os_request *req)
 	return OS_STEP_WAIT;
 }
 
-static int lock_step(struct os_peer *peer, struct os_request *req)
+static int claim_step(struct os_peer *peer, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	struct os_record_lock *record;
 	struct os_import *import;
 	struct os_hold *hold;
 
-	if (os_section_try(peer, req))
-		return OS_STEP_WAIT;
 	import = os_import_get(peer, op->key, op->offset, 1, ONESIDED_LOCK);
 	if (IS_ERR(import))
 		return os_step_error(import);
@@ -223,6 +221,14 @@ static int lock_step(struct os_peer *peer, struct os_request *req)
 		return OS_STEP_WAIT;
 	os_flow_move(req, OS_FLOW_LOCKS, await_verdict);
 	return OS_STEP_MOVED;
+}
+
+static int lock_step(struct os_peer *peer, struct os_request *req)
+{
+	if (os_section_try(peer, req))
+		return OS_STEP_WAIT;
+	req->step = claim_step;
+	return claim_step(peer, req);
 }
 
 static void lock_end(struct os_request *req)

@@ -16,6 +16,7 @@ struct os_queue {
 	int lost;			/* a loss with no flow, for the next flush */
 	struct list_head deferred;
 	struct list_head requests;	/* all that it has allocated */
+	bool deferred_lock;		/* @deferred may hold one */
 	bool shut;
 
 	struct os_context *ctx;		/* held through the ring */

@@ -164,6 +164,12 @@ static int accept_batch(struct os_queue *queue,
 	const void __user *op = u64_to_user_ptr(cmd->ops);
 	struct position before_lock = {};
 
+	/* A lock that an earlier call has deferred leads this call's work too. */
+	if (list_empty(&queue->deferred))
+		queue->deferred_lock = false;
+	else if (queue->deferred_lock)
+		before_lock = *at;
+
 	for (; at->accepted < cmd->count; at->accepted++, op += cmd->op_size) {
 		struct os_request *req = at->accepted < ONESIDED_RING_MAX ?
 			accept(queue, op, cmd->op_size) : ERR_PTR(-EAGAIN);
@@ -175,8 +181,10 @@ static int accept_batch(struct os_queue *queue,
 			}
 			return PTR_ERR(req);
 		}
-		if (unlikely(req->type->leads) && !before_lock.end)
+		if (unlikely(req->type->leads) && !before_lock.end) {
 			before_lock = *at;
+			queue->deferred_lock = true;
+		}
 		at->end = queue->deferred.prev;
 		if (!(req->op.flags & ONESIDED_F_DEFER))
 			at->last_to_start = at->end;
