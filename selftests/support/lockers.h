@@ -11,13 +11,13 @@ static struct target owner;
 static struct node a, b, c;
 static uint8_t *remote;
 
-static struct onesided_op try_op(const struct node *node, uint64_t offset)
+static inline struct onesided_op try_op(const struct node *node, uint64_t offset)
 {
 	return flagged(lock_op(node, offset), ONESIDED_F_TRY);
 }
 
 /* The same node, but for a ring and a queue of its own. */
-static struct node twin_of(const struct node *node)
+static inline struct node twin_of(const struct node *node)
 {
 	struct node twin = *node;
 
