@@ -206,8 +206,9 @@ int onesided_connect(struct onesided *ctx, const char *address, const char *secr
  * @ctx: the context
  * @peer: the peer's handle
  *
- * It does not wait. Unfinished operations to the peer end with -ECONNABORTED,
- * and an %ONESIDED_EVENT_PEER_DOWN follows.
+ * It does not wait. Injects are still delivered, and what has been sent in full
+ * may still succeed. Other operations to the peer end with -ECONNABORTED, and
+ * an %ONESIDED_EVENT_PEER_DOWN follows.
  *
  * Return: 0, or a negative errno: -ENOENT for an unknown handle.
  */
