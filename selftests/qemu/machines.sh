@@ -27,7 +27,7 @@ cpu_options() {
 }
 
 kernel_options() {
-	echo -n "GUEST=$1 console=ttyS0 loglevel=5 printk.devkmsg=on"
+	echo -n "GUEST=$1 console=ttyS0 earlycon=uart8250,io,0x3f8 loglevel=5 printk.devkmsg=on"
 	echo -n " panic=-1 panic_on_warn=1 oops=panic sysctl.kernel.hung_task_panic=1"
 	# Checks of the clocks fail on a busy host, and leave a slower clock.
 	echo -n " no_timer_check tsc=reliable"
@@ -116,7 +116,9 @@ start_guest() {
 	((!interactive || n)) || input=/dev/stdin
 
 	: >"console$n"
-	"${tied[@]}" qemu-system-x86_64 "${options[@]}" <"$input" \
+	# The shell between is there to tell how QEMU ended, which a crash does not.
+	"${tied[@]}" sh -c '"$@"; echo "QEMU ended with status $?" >&2' sh \
+		"${tied[@]}" qemu-system-x86_64 "${options[@]}" <"$input" \
 		2> >(exec &>"qemu$n"; cat; echo "$n gone" >&"$events") &
 	qemu_pids[n]=$!
 	# Or bash would announce each one that is killed.

@@ -52,6 +52,11 @@ open_barrier() {
 	waiting=()
 }
 
+# On one line, since a summary may be all that is kept of a run.
+last_words() {
+	tail -q -n 2 "console$1" "qemu$1" | tr -s '\r\n' ' '
+}
+
 handle_event() {
 	local n=$1 word=$2 value=$3
 
@@ -68,7 +73,8 @@ handle_event() {
 		;;
 	gone)
 		unset "qemu_pids[n]"
-		[[ ${state[n]} =~ clean|killed ]] || fail "$n" "went silent: it stopped without a result"
+		[[ ${state[n]} =~ clean|killed ]] ||
+			fail "$n" "went silent: it stopped without a result while ${state[n]}: $(last_words "$n")"
 		state[n]=gone
 		;;
 	barrier) waiting[n]=1 ;;
