@@ -27,7 +27,7 @@ static int check(struct os_context *ctx, struct os_request *req)
 	const struct onesided_op *op = &req->op;
 
 	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS ||
-	    op->reserved || op->reserved2)
+	    op->reserved)
 		return -EOPNOTSUPP;
 	req->type = os_op_types[array_index_nospec(op->opcode, OS_OPCODES)];
 	if (!req->type)
@@ -35,7 +35,7 @@ static int check(struct os_context *ctx, struct os_request *req)
 	if (op->flags & ~(COMMON_FLAGS | req->type->flags))
 		return -EINVAL;
 	if (!req->type->extended && (op->atomic | op->type | op->compare |
-				     op->result | op->result_region))
+				     op->result | op->result_region | op->space))
 		return -EINVAL;
 	req->step = req->type->step;
 	return req->type->prepare(ctx, req);

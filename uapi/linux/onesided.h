@@ -31,7 +31,8 @@
  * - ENOKEY: no such key
  * - ERANGE: a range does not lie within its region
  * - EACCES: a write to a read-only region, or a privileged port
- * - EMSGSIZE: more inline data than %ONESIDED_INLINE_MAX
+ * - EMSGSIZE: more inline data than %ONESIDED_INLINE_MAX, or a message of more
+ *   buffers than %ONESIDED_BUFFERS_MAX or than the queue's depth
  * - EAGAIN: the queue is full
  * - ENOBUFS: the ring has too little unreserved room
  * - ETOOMANYREFS: a new size is less than what is held or reserved
@@ -56,6 +57,10 @@
  * - EACCES: the key lacks the right
  * - ENOENT: the peer has published no such name
  * - EINVAL: an element is misaligned in the peer's memory
+ * - EFAULT: an unregistered buffer, at either end, has a bad address
+ * - EOVERFLOW: the message was longer than the receive, which holds its start
+ * - ENOMSG: no message matches the probe, or has that claim; or the receiver
+ *   discarded a message of several buffers
  * - EBUSY: a lock that was only tried is taken
  * - ETIME: a lock was not granted within its timeout
  * - EDEADLK: the queue holds that lock, or waits for it, already
@@ -63,7 +68,8 @@
  * - EOWNERDEAD: the lock is now HELD, but an exclusive holder died with it
  * - ENOLCK: there are too many locks on the connection, or at the peer
  * - ECANCELED: cancelled, or its region deregistered, or its queue closed; or
- *   the lock before it in its batch failed
+ *   the lock before it in its batch failed; or the other end did one of those
+ *   to its half of a message
  * - ENOMEM: either end ran out of memory or of adapter resources
  *
  * When a peer goes down, the cause is the status of the peer-down event and of
@@ -92,10 +98,14 @@
 #define ONESIDED_SECRET_MAX	1024
 #define ONESIDED_NAME_MAX	255
 #define ONESIDED_INLINE_MAX	2048
+#define ONESIDED_EAGER_MAX	32768
+#define ONESIDED_BUFFERS_MAX	1024
 #define ONESIDED_RING_MAX	1048576U
 
 /* As the peer of a flush: every peer that the queue has used. */
 #define ONESIDED_PEER_ALL	0xffffffffU
+/* As the peer of a receive, a probe or a claim: whoever has sent a match. */
+#define ONESIDED_PEER_ANY	0
 /* As a deadline: wait without one. */
 #define ONESIDED_FOREVER	0xffffffffffffffffULL
 
@@ -168,13 +178,27 @@ struct onesided_address {
  *	cancelled without it.
  * @ONESIDED_OP_LOCK_SHARED: the same, shared with other such holders
  * @ONESIDED_OP_UNLOCK: flush, then release the lock taken at @key and @offset
+ * @ONESIDED_OP_SEND: send a message with @tag and @data in @space. It completes
+ *	when its buffer may be reused. Without a region, @local is an address.
+ * @ONESIDED_OP_SEND_SYNC: the same, but not before a receive has taken it
+ * @ONESIDED_OP_RECV: receive the first message in @space, from @peer or any,
+ *	whose tag equals @tag outside the bits of @ignore; or, with none of those
+ *	four, the one with @claim. Without a region, @local is an address. The
+ *	entry has the message's peer, tag, data, buffers and full length.
+ * @ONESIDED_OP_PROBE: describe the message that such a receive would get now
+ * @ONESIDED_OP_CLAIM: the same, and set it aside under the entry's @claim
+ * @ONESIDED_OP_DISCARD: drop the message with @claim
+ * @ONESIDED_OP_SIZES: write the length of each buffer of the message with
+ *	@claim to the address @local, as 64-bit words in at most @length bytes
  * @ONESIDED_EVENT_PEER_UP: a peer was admitted; the entry has its address
  * @ONESIDED_EVENT_PEER_DOWN: a peer is gone, or dialling it failed. The status
- *	is the cause. Nothing of that peer's follows this entry.
+ *	is the cause. No event of that peer's follows this one.
  * @ONESIDED_EVENT_LISTENER_DOWN: the device under a listener was removed; the
  *	entry has the listener's address, and its handle in @data
  * @ONESIDED_EVENT_PUT: a peer's notifying put has landed
  * @ONESIDED_EVENT_GET: a peer's notifying get has finished reading
+ * @ONESIDED_EVENT_FLOOD: a peer has as many messages here as it may, and is
+ *	held back until some are received
  */
 enum onesided_kind {
 	ONESIDED_OP_PUT = 1,
@@ -186,12 +210,20 @@ enum onesided_kind {
 	ONESIDED_OP_LOCK,
 	ONESIDED_OP_LOCK_SHARED,
 	ONESIDED_OP_UNLOCK,
+	ONESIDED_OP_SEND,
+	ONESIDED_OP_SEND_SYNC,
+	ONESIDED_OP_RECV,
+	ONESIDED_OP_PROBE,
+	ONESIDED_OP_CLAIM,
+	ONESIDED_OP_DISCARD,
+	ONESIDED_OP_SIZES,
 
 	ONESIDED_EVENT_PEER_UP = 128,
 	ONESIDED_EVENT_PEER_DOWN,
 	ONESIDED_EVENT_LISTENER_DOWN,
 	ONESIDED_EVENT_PUT,
 	ONESIDED_EVENT_GET,
+	ONESIDED_EVENT_FLOOD,
 };
 
 /**
@@ -203,12 +235,16 @@ enum onesided_kind {
  *	is visible there
  * @ONESIDED_F_NOTIFY: put or get: give the target an event that carries @data,
  *	once all the bytes have moved
- * @ONESIDED_F_INLINE: put, atomic or fetch: @local is an address, whose bytes
- *	are copied during the submission
- * @ONESIDED_F_INJECT: an inline put or atomic: write no entry unless it fails,
- *	and deliver it even if the context is closed first
+ * @ONESIDED_F_INLINE: put, atomic, fetch or send: @local is an address, whose
+ *	bytes are copied during the submission
+ * @ONESIDED_F_INJECT: an inline put, atomic or send: write no entry unless it
+ *	fails, and deliver it even if the context is closed first
  * @ONESIDED_F_TRY: lock: do not wait
  * @ONESIDED_F_CONSISTENT: unlock: what a dead holder left has been repaired
+ * @ONESIDED_F_MORE: send or receive: the next operation of this call is the
+ *	message's next buffer. That has the same opcode, and otherwise only
+ *	@user_data, its memory, and the flags DEFER, NO_WAKE and MORE. Each sent
+ *	buffer has an entry; a receive has one, with the first @user_data.
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
@@ -219,6 +255,7 @@ enum onesided_op_flags {
 	ONESIDED_F_INJECT = 1 << 5,
 	ONESIDED_F_TRY = 1 << 6,
 	ONESIDED_F_CONSISTENT = 1 << 7,
+	ONESIDED_F_MORE = 1 << 8,
 };
 
 /**
@@ -281,41 +318,51 @@ enum onesided_type {
  * @peer: the peer's handle
  * @user_data: comes back in the operation's entry
  * @key: the peer's key
+ * @tag: a message's tag
  * @offset: where the remote bytes start, counted from the start of the key
+ * @claim: a claimed message
  * @length: how many bytes; zero is allowed, and then needs no region
  * @local: where the local bytes start: an offset into @region, or an address
  * @region: the handle of the local region
  * @atomic: one of &enum onesided_atomic
  * @type: one of &enum onesided_type
- * @reserved: zero
- * @data: 64 bits for the target's event, or an operand
+ * @space: messages match only within one; the library uses those from 0xff00
+ * @data: 64 bits for the target's entry, or an operand
  * @compare: for %ONESIDED_COMPARE_SWAP
+ * @ignore: the bits of @tag that need not match
  * @timeout_ns: how long a lock may wait once sent, or zero for as long as it takes
  * @result: where a fetch puts the old values, in @result_region
  * @result_region: the handle of that region
- * @reserved2: zero
+ * @reserved: zero
  */
 struct onesided_op {
 	__u16 opcode;
 	__u16 flags;
 	__u32 peer;
 	__aligned_u64 user_data;
-	__aligned_u64 key;
-	__aligned_u64 offset;
+	union {
+		__aligned_u64 key;
+		__aligned_u64 tag;
+	};
+	union {
+		__aligned_u64 offset;
+		__aligned_u64 claim;
+	};
 	__aligned_u64 length;
 	__aligned_u64 local;
 	__u32 region;
 	__u8 atomic;
 	__u8 type;
-	__u16 reserved;
+	__u16 space;
 	__aligned_u64 data;
 	union {
 		__aligned_u64 compare;
+		__aligned_u64 ignore;
 		__aligned_u64 timeout_ns;
 	};
 	__aligned_u64 result;
 	__u32 result_region;
-	__u32 reserved2;
+	__u32 reserved;
 };
 
 /**
@@ -333,13 +380,16 @@ enum onesided_entry_flags {
  * @flags: a mask of &enum onesided_entry_flags
  * @status: zero, or a negative errno
  * @peer: the peer's handle
- * @reserved: zero
+ * @buffers: how many a received, probed or claimed message has
  * @user_data: the operation's; zero in an event
  * @queue_data: that of the operation's queue; zero in an event
- * @data: a notification's 64 bits, or a result
+ * @data: a notification's or a message's 64 bits, or a result
  * @key: the key that was used or looked up
  * @offset: where the range starts, counted from the start of the key
- * @length: the bytes moved, which is zero on failure
+ * @length: the bytes moved, which is zero on failure; but after EOVERFLOW, the
+ *	length of the whole message
+ * @tag: a message's tag
+ * @claim: what names a message that was claimed; never zero
  * @address: in peer and listener events, instead of the range
  */
 struct onesided_entry {
@@ -347,7 +397,7 @@ struct onesided_entry {
 	__u16 flags;
 	__s32 status;
 	__u32 peer;
-	__u32 reserved;
+	__u32 buffers;
 	__aligned_u64 user_data;
 	__aligned_u64 queue_data;
 	__aligned_u64 data;
@@ -356,6 +406,10 @@ struct onesided_entry {
 			__aligned_u64 key;
 			__aligned_u64 offset;
 			__aligned_u64 length;
+		};
+		struct {
+			__aligned_u64 tag;
+			__aligned_u64 claim;
 		};
 		struct onesided_address address;
 	};
@@ -446,10 +500,19 @@ struct onesided_cmd_close {
  *	peers made from now on: 200 to 3,600,000, by default 5,000
  * @ONESIDED_OPT_SPIN_US: how long a waiter polls before it sleeps: 0 to 10,000,
  *	by default 200
+ * @ONESIDED_OPT_EAGER_BYTES: the longest message that is sent before it is
+ *	matched: 0 to %ONESIDED_EAGER_MAX, by default 16,384
+ * @ONESIDED_OPT_MAX_ENVELOPES: how many messages each peer made from now on may
+ *	have here: 1 to 1,048,576, by default 65,536
+ * @ONESIDED_OPT_MAX_STORED: how many bytes of their data, not counting messages
+ *	of up to 64: 0 to 2^30, by default 2^22
  */
 enum onesided_option {
 	ONESIDED_OPT_DEADLINE_MS,
 	ONESIDED_OPT_SPIN_US,
+	ONESIDED_OPT_EAGER_BYTES,
+	ONESIDED_OPT_MAX_ENVELOPES,
+	ONESIDED_OPT_MAX_STORED,
 };
 
 #define ONESIDED_OPTION_SET	0x1U
@@ -653,6 +716,11 @@ struct onesided_cmd_arm {
  * @out_fd: on creation, the queue's descriptor
  * @reserved: zero
  * @out_limit: see &struct onesided_limit
+ * @recv_ring_fd: on creation with @recv_depth, the ring for those entries, which
+ *	may be the same one; else zero
+ * @recv_depth: if not zero, receives, probes, claims, discards and sizes have
+ *	this much room to themselves, and @depth may be zero. A resize cannot
+ *	give a queue its first such room, or take its last.
  */
 struct onesided_cmd_queue {
 	__u32 size;
@@ -663,6 +731,8 @@ struct onesided_cmd_queue {
 	__s32 out_fd;
 	__u32 reserved;
 	struct onesided_limit out_limit;
+	__s32 recv_ring_fd;
+	__u32 recv_depth;
 };
 
 /**
@@ -671,14 +741,16 @@ struct onesided_cmd_queue {
  * @op_size: sizeof(struct onesided_op), which grows like any other structure
  * @ops: the address of an array of &struct onesided_op
  * @count: its length; zero commits, which starts the deferred operations
- * @wait_entries: if all are accepted, wait as ONESIDED_IOC_RING_WAIT does
+ * @wait_entries: if all are accepted, wait as ONESIDED_IOC_RING_WAIT does, on
+ *	the ring that the queue was made with as @ring_fd
  * @deadline_ns: the deadline of that wait
  *
  * Operations are accepted in order, up to the first that is refused. The ioctl
  * returns how many were accepted, however the wait ended. If that is none, it
  * fails with the errno of the refusal, or of the wait. A refusal also takes back
  * everything from the call's first lock on, so that no section is cut in two;
- * likewise all of that is deferred if the call's last operation is.
+ * likewise all of that is deferred if the call's last operation is. The buffers
+ * of one message are accepted together, and deferred if the last one is.
  */
 struct onesided_cmd_submit {
 	__u32 size;
@@ -696,7 +768,9 @@ struct onesided_cmd_submit {
  * @user_data: that of the queue's operations to cancel
  *
  * Succeeds if at least one will end with ECANCELED. Fails with EALREADY if
- * those that match will end by themselves, and with ENOENT if none matches.
+ * those that match will end by themselves, as a receive that has its message
+ * does, and with ENOENT if none matches. Cancelling one buffer of a message
+ * cancels all that have not ended.
  */
 struct onesided_cmd_cancel {
 	__u32 size;
