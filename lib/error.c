@@ -20,6 +20,10 @@ static const char *const statuses[] = {
 	[EACCES] = "the key does not give that right; ask its owner for one that does",
 	[ENOENT] = "the peer has published no such name; check its spelling",
 	[EINVAL] = "an element is misaligned in the peer's memory; check the offset",
+	[EFAULT] = "an unregistered buffer has a bad address, here or at the peer",
+	[EOVERFLOW] =
+		"the message is longer than the buffer, which holds its start; probe for its length first",
+	[ENOMSG] = "no such message is stored, or the receiver declined this one",
 	[EBUSY] = "the lock is taken",
 	[ETIME] = "the lock was not granted in time",
 	[EDEADLK] = "the queue already holds that lock, or waits for it",
@@ -28,7 +32,7 @@ static const char *const statuses[] = {
 		"the lock is now held, but an exclusive holder died with it; repair the data, then unlock with ONESIDED_F_CONSISTENT",
 	[ENOLCK] = "too many locks are held or awaited; release some",
 	[ECANCELED] =
-		"the operation was cancelled, or its region or queue was closed, or the lock before it failed",
+		"the operation was cancelled or its region or queue was closed, at either end, or the lock before it failed",
 	[ENOMEM] = "one end ran out of memory or of RDMA device resources",
 	[ESHUTDOWN] = "the peer disconnected",
 	[ECONNRESET] = "the peer's process ended, or the connection broke",
@@ -63,7 +67,8 @@ static const char *const refusals[] = {
 	[ENOKEY] = "the context has no such key",
 	[ERANGE] = "the range does not lie within its region",
 	[EACCES] = "the region is read-only; register it without ONESIDED_REGION_READ_ONLY",
-	[EMSGSIZE] = "there is more inline data than ONESIDED_INLINE_MAX; use a region",
+	[EMSGSIZE] =
+		"there is more inline data than ONESIDED_INLINE_MAX (use a region), or a message has more buffers than ONESIDED_BUFFERS_MAX or the queue's depth",
 	[ENOBUFS] = "the ring has too little unreserved room; enlarge it",
 	[ETOOMANYREFS] = "more than that is held or reserved; take entries or shrink queues first",
 	[ENOMEM] = "the kernel, or this process's memory cgroup, is out of memory",

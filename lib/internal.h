@@ -27,10 +27,15 @@ struct onesided_ring {
 	struct onesided *ctx;
 	LIST_ENTRY(onesided_ring) link;
 	LIST_HEAD(, onesided_queue) queues;
+	/* Queues that have it as recv_ring; those are listed in their other ring. */
+	unsigned int receiving_queues;
 };
 
 struct onesided_queue {
 	int fd;
+	/* Zero and NULL unless the queue is split. */
+	unsigned int recv_depth;
+	struct onesided_ring *recv_ring;
 	struct onesided *ctx;
 	LIST_ENTRY(onesided_queue) link;
 };

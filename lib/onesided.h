@@ -417,6 +417,26 @@ int onesided_queue_create(struct onesided_ring *ring, unsigned int depth, uint64
 			  struct onesided_queue **queue);
 
 /**
+ * onesided_queue_create_split() - make a queue whose receives have their own room
+ * @ring: the ring that gets the entries of everything but receives
+ * @depth: how many of those may be accepted and not yet taken; it may be 0
+ * @recv_ring: the ring for receives, probes, claims, discards and sizes, which
+ *	may be @ring
+ * @recv_depth: how many of those may be accepted and not yet taken, at least 1
+ * @queue_data: comes back in each of its entries
+ * @queue: receives the queue, or NULL on failure
+ *
+ * Posted receives then never keep a send out, nor the reverse.
+ * onesided_submit_and_wait() waits on @ring.
+ *
+ * Return: 0, or a negative errno: -ENOBUFS if a ring has too little room left,
+ * -EINVAL without @recv_ring or @recv_depth.
+ */
+int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
+				struct onesided_ring *recv_ring, unsigned int recv_depth,
+				uint64_t queue_data, struct onesided_queue **queue);
+
+/**
  * onesided_queue_destroy() - close a queue and free it
  * @queue: the queue, or NULL
  *
@@ -428,12 +448,24 @@ void onesided_queue_destroy(struct onesided_queue *queue);
 /**
  * onesided_queue_resize() - change a queue's depth
  * @queue: the queue
- * @depth: the new depth
+ * @depth: the new depth. A split queue keeps its depth for receives.
  *
  * Return: 0, or a negative errno: -ENOBUFS if the ring has too little room
  * left, -ETOOMANYREFS if the queue holds more.
  */
 int onesided_queue_resize(struct onesided_queue *queue, unsigned int depth);
+
+/**
+ * onesided_queue_resize_split() - change both depths of a split queue, or neither
+ * @queue: a queue from onesided_queue_create_split()
+ * @depth: the new depth for everything but receives
+ * @recv_depth: the new depth for receives, at least 1
+ *
+ * Return: as for onesided_queue_resize(), or -EINVAL if that would split a queue
+ * or join one.
+ */
+int onesided_queue_resize_split(struct onesided_queue *queue, unsigned int depth,
+				unsigned int recv_depth);
 
 /**
  * onesided_queue_fd() - give a queue's descriptor
@@ -496,7 +528,7 @@ int onesided_submit_sized(struct onesided_queue *queue, const struct onesided_op
  * Return: how many were accepted or, if the first was refused, a negative
  * errno: -EAGAIN if the queue is full, -ENOENT for an unknown peer or region,
  * -ERANGE if the local range leaves its region, -EMSGSIZE for too much inline
- * data.
+ * data or too many buffers in a message.
  */
 static inline int onesided_submit(struct onesided_queue *queue, const struct onesided_op *ops,
 				  unsigned int count)

@@ -5,34 +5,68 @@
 
 #include "internal.h"
 
-int onesided_queue_create(struct onesided_ring *ring, unsigned int depth, uint64_t queue_data,
-			  struct onesided_queue **queue)
+static int depth_refused(const char *action, const struct onesided_cmd_queue *cmd)
+{
+	if (!cmd->recv_depth)
+		return onesided_refused(errno, &cmd->out_limit, "cannot %s depth %u", action,
+					cmd->depth);
+	return onesided_refused(errno, &cmd->out_limit, "cannot %s depth %u and receive depth %u",
+				action, cmd->depth, cmd->recv_depth);
+}
+
+static int create(struct onesided_ring *ring, unsigned int depth, struct onesided_ring *recv_ring,
+		  unsigned int recv_depth, uint64_t queue_data, struct onesided_queue **queue)
 {
 	struct onesided_cmd_queue cmd = {
 		.size = sizeof(cmd),
 		.ring_fd = ring->fd,
 		.depth = depth,
 		.queue_data = queue_data,
+		.recv_ring_fd = recv_ring ? recv_ring->fd : 0,
+		.recv_depth = recv_depth,
 	};
 	struct onesided *const ctx = ring->ctx;
 	struct onesided_queue *made;
 
 	*queue = NULL;
 	if (ioctl(ctx->fd, ONESIDED_IOC_QUEUE_CREATE, &cmd))
-		return onesided_refused(errno, &cmd.out_limit, "cannot make a queue of depth %u",
-					depth);
+		return depth_refused("make a queue of", &cmd);
 	made = malloc(sizeof(*made));
 	if (!made) {
 		close(cmd.out_fd);
 		return onesided_fail_fast(ENOMEM, "out of memory");
 	}
-	*made = (struct onesided_queue){ .fd = cmd.out_fd, .ctx = ctx };
+	*made = (struct onesided_queue){
+		.fd = cmd.out_fd,
+		.recv_depth = recv_depth,
+		.ctx = ctx,
+		.recv_ring = recv_ring,
+	};
 
 	pthread_mutex_lock(&ctx->lock);
 	LIST_INSERT_HEAD(&ring->queues, made, link);
+	if (recv_ring)
+		recv_ring->receiving_queues++;
 	pthread_mutex_unlock(&ctx->lock);
 	*queue = made;
 	return 0;
+}
+
+int onesided_queue_create(struct onesided_ring *ring, unsigned int depth, uint64_t queue_data,
+			  struct onesided_queue **queue)
+{
+	return create(ring, depth, NULL, 0, queue_data, queue);
+}
+
+int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
+				struct onesided_ring *recv_ring, unsigned int recv_depth,
+				uint64_t queue_data, struct onesided_queue **queue)
+{
+	*queue = NULL;
+	if (!recv_ring || !recv_depth)
+		return onesided_fail_fast(EINVAL,
+					  "a split queue needs a ring and a depth for receives");
+	return create(ring, depth, recv_ring, recv_depth, queue_data, queue);
 }
 
 void onesided_queue_destroy(struct onesided_queue *queue)
@@ -44,19 +78,32 @@ void onesided_queue_destroy(struct onesided_queue *queue)
 	ioctl(queue->fd, ONESIDED_IOC_QUEUE_CLOSE, &cmd);
 	pthread_mutex_lock(&queue->ctx->lock);
 	LIST_REMOVE(queue, link);
+	if (queue->recv_ring)
+		queue->recv_ring->receiving_queues--;
 	pthread_mutex_unlock(&queue->ctx->lock);
 	close(queue->fd);
 	free(queue);
 }
 
-int onesided_queue_resize(struct onesided_queue *queue, unsigned int depth)
+int onesided_queue_resize_split(struct onesided_queue *queue, unsigned int depth,
+				unsigned int recv_depth)
 {
-	struct onesided_cmd_queue cmd = { .size = sizeof(cmd), .depth = depth };
+	struct onesided_cmd_queue cmd = {
+		.size = sizeof(cmd),
+		.depth = depth,
+		.recv_depth = recv_depth,
+	};
 
 	if (ioctl(queue->fd, ONESIDED_IOC_QUEUE_RESIZE, &cmd))
-		return onesided_refused(errno, &cmd.out_limit,
-					"cannot resize the queue to depth %u", depth);
+		return depth_refused("resize the queue to", &cmd);
+	__atomic_store_n(&queue->recv_depth, recv_depth, __ATOMIC_RELAXED);
 	return 0;
+}
+
+int onesided_queue_resize(struct onesided_queue *queue, unsigned int depth)
+{
+	return onesided_queue_resize_split(queue, depth,
+					   __atomic_load_n(&queue->recv_depth, __ATOMIC_RELAXED));
 }
 
 int onesided_queue_fd(const struct onesided_queue *queue)

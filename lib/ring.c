@@ -94,7 +94,7 @@ int onesided_ring_destroy(struct onesided_ring *ring)
 	if (!ring)
 		return 0;
 	pthread_mutex_lock(&ring->ctx->lock);
-	busy = !LIST_EMPTY(&ring->queues);
+	busy = !LIST_EMPTY(&ring->queues) || ring->receiving_queues;
 	if (!busy)
 		LIST_REMOVE(ring, link);
 	pthread_mutex_unlock(&ring->ctx->lock);
