@@ -54,6 +54,7 @@ void onesided_close(struct onesided *ctx)
 {
 	struct onesided_cmd_close cmd = { .size = sizeof(cmd) };
 	struct onesided_ring *ring, *next;
+	struct onesided_waiter *waiter;
 
 	if (!ctx)
 		return;
@@ -66,6 +67,10 @@ void onesided_close(struct onesided *ctx)
 	for (ring = LIST_FIRST(&ctx->rings); ring; ring = next) {
 		next = LIST_NEXT(ring, link);
 		onesided_ring_free(ring);
+	}
+	while ((waiter = SLIST_FIRST(&ctx->idle_waiters))) {
+		SLIST_REMOVE_HEAD(&ctx->idle_waiters, link);
+		free(waiter);
 	}
 	close(ctx->fd);
 	free(ctx);

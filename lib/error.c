@@ -113,6 +113,11 @@ int onesided_fail_fast(int error, const char *literal)
 	return -error;
 }
 
+void onesided_restore_error(const char *earlier)
+{
+	last_error = earlier;
+}
+
 int onesided_fail(int error, const char *format, ...)
 {
 	va_list args;

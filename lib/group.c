@@ -117,8 +117,8 @@ int onesided_exchange(struct onesided_group *group, const struct share *mine)
 	int ret = check_collective(group);
 
 	for (unsigned int rank = 0; !ret && rank < group->size; rank++)
-		ret = onesided_send(group, &group->members[rank], SIGNAL_SHARE, 0, mine, offset,
-				    sizeof(*mine));
+		ret = onesided_send_signal(group, &group->members[rank], SIGNAL_SHARE, 0, mine,
+					   offset, sizeof(*mine));
 	for (unsigned int rank = 0; !ret && rank < group->size; rank++)
 		ret = take_one(group, &group->members[rank].shares);
 	if (ret)

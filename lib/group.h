@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the files of groups, windows and epochs share. */
-#ifndef ONESIDED_GROUP_H
-#define ONESIDED_GROUP_H
+#ifndef ONESIDED_GROUP_INTERNAL_H
+#define ONESIDED_GROUP_INTERNAL_H
 
 #include <stdbool.h>
 
@@ -140,8 +140,9 @@ int onesided_check_rank(const struct onesided_group *group, unsigned int rank);
 int onesided_progress(struct onesided_group *group, int timeout_ms);
 int onesided_drain(struct onesided_group *group);
 /* With a length, it also writes those bytes at the offset of the member's mailbox. */
-int onesided_send(struct onesided_group *group, const struct member *to, enum signal_type type,
-		  uint32_t argument, const void *bytes, size_t offset, size_t length);
+int onesided_send_signal(struct onesided_group *group, const struct member *to,
+			 enum signal_type type, uint32_t argument, const void *bytes, size_t offset,
+			 size_t length);
 int onesided_signal(struct onesided_group *group, unsigned int rank, enum signal_type type,
 		    uint32_t argument);
 /* Gives the group's first death as an error, and makes sure that all hear of it. */
@@ -172,4 +173,4 @@ static inline bool onesided_no_access(const struct onesided_window *window)
 	return window->access == ACCESS_NONE || window->access == ACCESS_FENCE_IDLE;
 }
 
-#endif /* ONESIDED_GROUP_H */
+#endif /* ONESIDED_GROUP_INTERNAL_H */

@@ -98,7 +98,8 @@ static int find_mailbox(struct onesided_group *group, struct member *member)
 static void tell_refusal(struct onesided_group *group, struct member *member)
 {
 	if (member->peer && !find_mailbox(group, member))
-		onesided_send(group, member, SIGNAL_REFUSE, group->forming->refusal, NULL, 0, 0);
+		onesided_send_signal(group, member, SIGNAL_REFUSE, group->forming->refusal, NULL, 0,
+				     0);
 }
 
 static int refuse(struct onesided_group *group)
@@ -235,9 +236,9 @@ static int send_roster(struct onesided_group *group, unsigned int rank)
 	for (unsigned int first = 1; !ret && first <= rank; first += most) {
 		const unsigned int count = rank + 1 - first < most ? rank + 1 - first : most;
 
-		ret = onesided_send(group, &group->members[rank], SIGNAL_ROSTER, count,
-				    &group->mailbox[first], first * sizeof(struct letter),
-				    count * sizeof(struct letter));
+		ret = onesided_send_signal(group, &group->members[rank], SIGNAL_ROSTER, count,
+					   &group->mailbox[first], first * sizeof(struct letter),
+					   count * sizeof(struct letter));
 	}
 	return ret;
 }

@@ -25,8 +25,9 @@ int onesided_ms_until(uint64_t deadline)
 	return now < deadline ? (int)((deadline - now + 999999) / 1000000) : 0;
 }
 
-int onesided_send(struct onesided_group *group, const struct member *to, enum signal_type type,
-		  uint32_t argument, const void *bytes, size_t offset, size_t length)
+int onesided_send_signal(struct onesided_group *group, const struct member *to,
+			 enum signal_type type, uint32_t argument, const void *bytes, size_t offset,
+			 size_t length)
 {
 	/* An inject still arrives if the sender leaves right after its last call. */
 	const struct onesided_op op = {
@@ -56,7 +57,7 @@ int onesided_signal(struct onesided_group *group, unsigned int rank, enum signal
 {
 	const struct member *to = &group->members[rank];
 
-	return to->status ? 0 : onesided_send(group, to, type, argument, NULL, 0, 0);
+	return to->status ? 0 : onesided_send_signal(group, to, type, argument, NULL, 0, 0);
 }
 
 static unsigned int rank_of(const struct onesided_group *group, uint32_t peer)

@@ -13,9 +13,17 @@
 struct onesided {
 	int fd;
 	pid_t opener;
-	/* Guards the lists of rings and of queues, and nothing else. */
+	/* Guards the lists of rings, queues and waiters, and nothing else. */
 	pthread_mutex_t lock;
 	LIST_HEAD(, onesided_ring) rings;
+	SLIST_HEAD(, onesided_waiter) idle_waiters;
+};
+
+/* A ring and a queue for one blocking call at a time. */
+struct onesided_waiter {
+	struct onesided_ring *ring;
+	struct onesided_queue *queue;
+	SLIST_ENTRY(onesided_waiter) link;
 };
 
 struct onesided_ring {
@@ -51,14 +59,22 @@ struct onesided_secret {
 int onesided_fail(int error, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 /* For failures that a busy program meets often: nothing is formatted. */
 int onesided_fail_fast(int error, const char *literal);
+/* For a call that got over a failure of the fast kind, and so must leave no trace of it. */
+void onesided_restore_error(const char *earlier);
 /* Appends what the module means by error. The limit may be NULL. */
 int onesided_refused(int error, const struct onesided_limit *limit, const char *format, ...)
 	__attribute__((cold, format(printf, 3, 4)));
 
 int onesided_handle_call(struct onesided *ctx, unsigned long request, uint32_t handle,
 			 const char *action);
+int onesided_cancel_failed(int error);
 int onesided_secret_load(const char *given, struct onesided_secret *secret);
 uint64_t onesided_deadline_after(int timeout_ms);
+/* Takes no entries, and gives 0 or a positive errno. */
+int onesided_ring_sleep(const struct onesided_ring *ring, unsigned int entries,
+			uint64_t deadline_ns);
+/* Ends the operations of a queue that is not freed yet. */
+void onesided_queue_close(struct onesided_queue *queue);
 /* Frees the ring and its queues, without unlinking it or asking the module. */
 void onesided_ring_free(struct onesided_ring *ring);
 

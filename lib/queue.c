@@ -69,13 +69,18 @@ int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
 	return create(ring, depth, recv_ring, recv_depth, queue_data, queue);
 }
 
-void onesided_queue_destroy(struct onesided_queue *queue)
+void onesided_queue_close(struct onesided_queue *queue)
 {
 	struct onesided_cmd_close cmd = { .size = sizeof(cmd) };
 
+	ioctl(queue->fd, ONESIDED_IOC_QUEUE_CLOSE, &cmd);
+}
+
+void onesided_queue_destroy(struct onesided_queue *queue)
+{
 	if (!queue)
 		return;
-	ioctl(queue->fd, ONESIDED_IOC_QUEUE_CLOSE, &cmd);
+	onesided_queue_close(queue);
 	pthread_mutex_lock(&queue->ctx->lock);
 	LIST_REMOVE(queue, link);
 	if (queue->recv_ring)
@@ -148,6 +153,17 @@ int onesided_commit(struct onesided_queue *queue)
 	return onesided_submit(queue, NULL, 0);
 }
 
+int onesided_cancel_failed(int error)
+{
+	if (error == ENOENT)
+		return onesided_fail_fast(
+			ENOENT, "cannot cancel: no unfinished operation has that user_data");
+	if (error == EALREADY)
+		return onesided_fail_fast(
+			EALREADY, "cannot cancel: the operation is under way; wait for its entry");
+	return onesided_refused(error, NULL, "cannot cancel");
+}
+
 int onesided_cancel(struct onesided_queue *queue, uint64_t user_data)
 {
 	struct onesided_cmd_cancel cmd = {
@@ -155,13 +171,5 @@ int onesided_cancel(struct onesided_queue *queue, uint64_t user_data)
 		.user_data = user_data,
 	};
 
-	if (!ioctl(queue->fd, ONESIDED_IOC_CANCEL, &cmd))
-		return 0;
-	if (errno == ENOENT)
-		return onesided_fail_fast(
-			ENOENT, "cannot cancel: no unfinished operation has that user_data");
-	if (errno == EALREADY)
-		return onesided_fail_fast(
-			EALREADY, "cannot cancel: the operation is under way; wait for its entry");
-	return onesided_refused(errno, NULL, "cannot cancel");
+	return ioctl(queue->fd, ONESIDED_IOC_CANCEL, &cmd) ? onesided_cancel_failed(errno) : 0;
 }

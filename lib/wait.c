@@ -40,7 +40,8 @@ static inline int take(struct onesided_ring *ring, struct onesided_entry *entrie
 	return (int)count;
 }
 
-static int sleep_for(const struct onesided_ring *ring, unsigned int entries, uint64_t deadline_ns)
+int onesided_ring_sleep(const struct onesided_ring *ring, unsigned int entries,
+			uint64_t deadline_ns)
 {
 	struct onesided_cmd_wait cmd = {
 		.size = sizeof(cmd),
@@ -59,7 +60,7 @@ static __attribute__((noinline)) int take_backlog(struct onesided_ring *ring,
 	int more;
 
 	/* Entries already taken must be returned; an error will come again. */
-	if (sleep_for(ring, 0, 0))
+	if (onesided_ring_sleep(ring, 0, 0))
 		return taken;
 	more = take(ring, entries + taken, max - taken);
 	return more > 0 ? taken + more : taken;
@@ -86,7 +87,7 @@ int onesided_wait(struct onesided_ring *ring, struct onesided_entry *entries, un
 	if (held(ring->header) >= min)
 		return onesided_dequeue(ring, entries, max);
 
-	error = sleep_for(ring, min, onesided_deadline(timeout_ms));
+	error = onesided_ring_sleep(ring, min, onesided_deadline(timeout_ms));
 	if (error == EINTR)
 		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
 	if (error && error != ETIME)

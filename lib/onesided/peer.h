@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Addresses, secrets, listeners and connections. */
+#ifndef ONESIDED_PEER_H
+#define ONESIDED_PEER_H
+
+#include <onesided/context.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ONESIDED_DEFAULT_PORT 7417
+/* Room for any address as text, and for a secret made by the library. */
+#define ONESIDED_ADDRESS_SIZE 80
+#define ONESIDED_SECRET_SIZE 65
+
+/**
+ * onesided_secret_generate() - make a random secret
+ * @secret: receives 256 random bits, as 64 hexadecimal digits and a NUL
+ *
+ * For a listener whose peers learn the secret another way, such as from a job
+ * launcher.
+ *
+ * Return: 0, or a negative errno.
+ */
+int onesided_secret_generate(char secret[ONESIDED_SECRET_SIZE]);
+
+/**
+ * onesided_address_parse() - turn text into an address
+ * @text: HOST, HOST:PORT, IPV6, [IPV6] or [IPV6]:PORT. HOST is a name or an
+ *	IPv4 address, and a link-local IPV6 ends in a percent sign and an
+ *	interface. NULL, "" and :PORT give the wildcard address.
+ * @address: receives the address
+ *
+ * The default port is %ONESIDED_DEFAULT_PORT. A name gives the resolver's first
+ * answer, and may block on it.
+ *
+ * Return: 0, or a negative errno: -EINVAL for malformed text, -ENXIO for a name
+ * that cannot be resolved.
+ */
+int onesided_address_parse(const char *text, struct onesided_address *address);
+
+/**
+ * onesided_address_text() - turn an address into text
+ * @address: the address
+ * @text: receives IPV4:PORT or [IPV6]:PORT, which onesided_address_parse()
+ *	reads back
+ *
+ * Return: @text.
+ */
+const char *onesided_address_text(const struct onesided_address *address,
+				  char text[ONESIDED_ADDRESS_SIZE]);
+
+/**
+ * onesided_listen() - admit peers that know a secret
+ * @ctx: the context
+ * @address: as for onesided_address_parse(). The wildcard takes IPv4 and IPv6,
+ *	and port 0 picks a free port.
+ * @secret: %ONESIDED_SECRET_MIN to %ONESIDED_SECRET_MAX bytes of text, or NULL
+ *	for the user's own. That is the environment variable ONESIDED_SECRET,
+ *	or else the file onesided/secret under $XDG_CONFIG_HOME or ~/.config,
+ *	which is made at random on first use.
+ * @bound: receives the address with its port, unless NULL
+ * @listener: receives a handle for onesided_unlisten(), unless NULL
+ *
+ * The module admits peers by itself, even while the process is stopped. Each
+ * gives an %ONESIDED_EVENT_PEER_UP if the context has an event ring.
+ *
+ * Return: 0, or a negative errno: -EADDRINUSE if the port is taken,
+ * -EADDRNOTAVAIL if the address is not this host's, -ENODEV if no RDMA device
+ * has it, -EACCES for a privileged port or a secret file that others can use,
+ * -EINVAL for a malformed address or secret, -ENXIO for an unknown host.
+ */
+int onesided_listen(struct onesided *ctx, const char *address, const char *secret,
+		    struct onesided_address *bound, uint32_t *listener);
+
+/**
+ * onesided_unlisten() - stop admitting peers
+ * @ctx: the context
+ * @listener: the handle from onesided_listen()
+ *
+ * Peers that were admitted stay.
+ *
+ * Return: 0, or a negative errno: -ENOENT for an unknown handle.
+ */
+int onesided_unlisten(struct onesided *ctx, uint32_t listener);
+
+/**
+ * onesided_connect() - start a connection to a listener
+ * @ctx: the context
+ * @address: as for onesided_address_parse(), but not the wildcard
+ * @secret: the listener's secret, or NULL for the user's own, as for
+ *	onesided_listen()
+ * @peer: receives the peer's handle
+ *
+ * It does not wait, and operations may be submitted to the peer at once. If the
+ * connection fails, its cause is their status, and that of an
+ * %ONESIDED_EVENT_PEER_DOWN. A dead peer's handle stays dead; connect again for
+ * a new one.
+ *
+ * Return: 0, or a negative errno: -EINVAL for a malformed address or secret,
+ * -ENXIO for an unknown host, -EACCES for a secret file that others can use,
+ * -EDQUOT for too many peers.
+ */
+int onesided_connect(struct onesided *ctx, const char *address, const char *secret, uint32_t *peer);
+
+/**
+ * onesided_disconnect() - end a connection
+ * @ctx: the context
+ * @peer: the peer's handle
+ *
+ * It does not wait. Injects are still delivered, and what has been sent in full
+ * may still succeed. Other operations to the peer end with -ECONNABORTED, and
+ * an %ONESIDED_EVENT_PEER_DOWN follows.
+ *
+ * Return: 0, or a negative errno: -ENOENT for an unknown handle.
+ */
+int onesided_disconnect(struct onesided *ctx, uint32_t peer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ONESIDED_PEER_H */
