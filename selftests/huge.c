@@ -13,27 +13,13 @@
 
 static struct node here, there;
 
-/* The same pages over and over, so that the guest needs room for one copy. */
-static uint8_t *map_repeating(void)
-{
-	int fd = memfd_create("period", 0);
-	uint8_t *memory = mmap(NULL, HUGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	CHECK(memory != MAP_FAILED);
-	CHECK(!ftruncate(fd, PERIOD));
-	for (size_t at = 0; at < HUGE; at += PERIOD)
-		CHECK(mmap(memory + at, PERIOD, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
-			   0) != MAP_FAILED);
-	fill(memory, PERIOD, 1);
-	return memory;
-}
-
 TEST(five_gib_in_one_put)
 {
 	size_t far = HUGE - PERIOD - 12345;
 	struct onesided_entry entry;
 
-	node_open(&here, .size = HUGE, .memory = map_repeating());
+	node_open(&here, .size = HUGE, .memory = map_repeating(HUGE, PERIOD));
+	fill(here.memory, PERIOD, 1);
 	node_open(&there, .size = HUGE + PAGE);
 	node_join(&here, &there);
 	post(&here, notifying(put_op(&here, 0, 1, HUGE), 5));

@@ -13,16 +13,6 @@
 static struct onesided_limit limit;
 static struct node node;
 
-/* Root is exempt. A user of its own keeps earlier tests' pins out of it. */
-static void become_user(void)
-{
-	struct rlimit memlock = { ALLOWED, ALLOWED };
-	uid_t user = 100000 + getpid();
-
-	CHECK(!setrlimit(RLIMIT_MEMLOCK, &memlock));
-	CHECK(!setresuid(user, user, user));
-}
-
 static int try_pin(void *memory, size_t length)
 {
 	struct onesided_cmd_register cmd = {
@@ -48,7 +38,7 @@ TEST(pins_count_in_whole_pages_against_memlock)
 {
 	uint8_t *memory = map_private(ALLOWED);
 
-	become_user();
+	become_user(ALLOWED);
 	node_open(&node, .size = 40 * PAGE);
 	ASSERT_EQ(-EDQUOT, try_pin(memory + 1, 24 * PAGE));
 	check_limit(ONESIDED_LIMIT_MEMLOCK, 25 * PAGE, 40 * PAGE, ALLOWED);
@@ -63,7 +53,7 @@ TEST(failing_and_closing_give_the_charge_back)
 {
 	uint8_t *memory = map_private(ALLOWED);
 
-	become_user();
+	become_user(ALLOWED);
 	node_open(&node, .size = ALLOWED);
 	node_close(&node);
 	node_open(&node, .size = PAGE);
@@ -77,7 +67,7 @@ TEST(fork_does_not_multiply_the_limit)
 	uint8_t *memory = map_private(ALLOWED);
 	struct target target;
 
-	become_user();
+	become_user(ALLOWED);
 	target_start(&target, .size = 40 * PAGE);
 	node_open(&node, .size = PAGE);
 	ASSERT_EQ(-EDQUOT, try_pin(memory, 40 * PAGE));
@@ -100,7 +90,7 @@ TEST(an_ordinary_user_can_do_all_but_take_a_low_port)
 	char address[ONESIDED_ADDRESS_SIZE];
 	struct node other;
 
-	become_user();
+	become_user(ALLOWED);
 	node_open(&node, .size = LARGE);
 	node_open(&other, .size = LARGE);
 	node_join(&node, &other);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -49,6 +50,20 @@ void *map_private(size_t size)
 void *map_shared(size_t size)
 {
 	return map(size, MAP_SHARED);
+}
+
+void *map_repeating(size_t size, size_t period)
+{
+	int fd = memfd_create("period", 0);
+	uint8_t *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(memory != MAP_FAILED);
+	CHECK(!ftruncate(fd, (off_t)period));
+	for (size_t at = 0; at < size; at += period)
+		CHECK(mmap(memory + at, period, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+			   0) != MAP_FAILED);
+	close(fd);
+	return memory;
 }
 
 void fill(void *memory, size_t length, uint64_t seed)

@@ -15,6 +15,8 @@ uint64_t random_below(uint64_t *state, uint64_t bound);
 /* Zeroed and page-aligned. Shared memory stays shared across fork. */
 void *map_private(size_t size);
 void *map_shared(size_t size);
+/* The same @period bytes over and over, so that the guest needs room for one copy. */
+void *map_repeating(size_t size, size_t period);
 
 void fill(void *memory, size_t length, uint64_t seed);
 bool is_filled(const void *memory, size_t length, uint64_t seed);

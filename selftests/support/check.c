@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -61,6 +62,15 @@ const char *rig_variable(const char *name)
 	if (!value)
 		FAIL("$%s is not set: run this with 'make check'", name);
 	return value;
+}
+
+void become_user(size_t memlock_bytes)
+{
+	struct rlimit memlock = { memlock_bytes, memlock_bytes };
+	uid_t user = 100000 + getpid();
+
+	CHECK(!setrlimit(RLIMIT_MEMLOCK, &memlock));
+	CHECK(!setresuid(user, user, user));
 }
 
 int64_t now_ms(void)

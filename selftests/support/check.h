@@ -34,6 +34,8 @@ int check_call(const char *where, const char *text, int result);
 int try_ioctl(int fd, unsigned long request, void *command);
 __attribute__((format(printf, 1, 2))) void shell(const char *format, ...);
 const char *rig_variable(const char *name);
+/* Root is exempt from the limit. A user of its own keeps earlier tests' pins out of it. */
+void become_user(size_t memlock_bytes);
 
 int64_t now_ms(void);
 /* A size or count, made smaller on a slow kernel. */

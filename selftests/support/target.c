@@ -49,7 +49,7 @@ void target_start_with(struct target *target, struct node_options options)
 
 	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
 	target->node = map_shared(sizeof(*target->node));
-	target->argument = map_shared(PAGE);
+	target->argument = map_shared(PAGE + sizeof(struct target_mail));
 	options.memory = map_shared(options.size ?: NODE_SIZE);
 	target->pid = fork_child();
 	if (!target->pid) {

@@ -19,6 +19,13 @@ struct target {
 	char *argument;
 };
 
+/* Follows the page of the argument, for what is not text. */
+struct target_mail {
+	struct onesided_entry entry;
+	unsigned int count;
+	struct onesided_op ops[ONESIDED_BUFFERS_MAX];
+};
+
 typedef void target_function(struct node *node, const char *argument);
 
 /* Takes the options of node_open(). The child dies with the calling thread. */
