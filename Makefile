@@ -6,7 +6,7 @@
 #   make demo        two guests show what it does
 #   make check       linters, then selftests in guests; T=name K=kernel picks
 #   make check-full  the same, with the slow tests
-#   make bench       compare with libibverbs; ROWS="a b" picks
+#   make bench       compare with libibverbs and libfabric; ROWS="a b" picks
 #   make lint, make format, make clean
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
@@ -97,7 +97,7 @@ check check-full:
 		$(foreach t,$(T),--test $(t)) $(foreach k,$(K),--kernel $(k))
 
 bench:
-	@$(RIG)/packages build guest verbs
+	@$(RIG)/packages build guest verbs fabric
 	@mkdir -p $(B)
 	@flock $(B)/user.lock $(MAKE) -s user $(B)/bench/compare
 	@$(SCRIPT) ROWS="$(ROWS)" tools/bench/run

@@ -15,4 +15,4 @@ $(B)/bin/onesided: $(call objects,$(TOOL_SOURCES)) $(STATIC_LIB) \
 $(B)/bench/compare: $(call objects,$(BENCH_SOURCES)) $(SHARED_LIB) \
 		$(call remember,bench,$(BENCH_SOURCES))
 	@mkdir -p $(@D)
-	$(LINK) $(USE_SHARED_LIB) -libverbs -lrdmacm -lm
+	$(LINK) $(USE_SHARED_LIB) -libverbs -lrdmacm -lfabric -lm

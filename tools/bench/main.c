@@ -17,6 +17,8 @@ static const char usage[] = "usage: compare [OPTION...] [ROW...]\n"
 			    "                     by default the first of $GUEST_ADDRS\n"
 			    "  --seconds S        the time for each row, by default 3\n"
 			    "  --only ours|other  loop one side alone, to profile it\n"
+			    "  --sweep            use other rows: messages of 1 to 32 KiB,\n"
+			    "                     pulled (ours) against eager (other)\n"
 			    "  --list             only print the names of the rows\n"
 			    "\n"
 			    "See docs/performance.md.\n";
@@ -24,6 +26,7 @@ static const char usage[] = "usage: compare [OPTION...] [ROW...]\n"
 struct command {
 	struct settings settings;
 	const char *address;
+	const struct row *rows;
 	bool list;
 };
 
@@ -67,6 +70,7 @@ static void parse_options(int argc, char **argv, struct command *command)
 		{ "address", required_argument, NULL, 'a' },
 		{ "seconds", required_argument, NULL, 's' },
 		{ "only", required_argument, NULL, 'o' },
+		{ "sweep", no_argument, NULL, 'w' },
 		{ "list", no_argument, NULL, 'l' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -85,6 +89,9 @@ static void parse_options(int argc, char **argv, struct command *command)
 		case 'o':
 			parse_only(optarg, command->settings.skip);
 			break;
+		case 'w':
+			command->rows = sweep_rows;
+			break;
 		case 'l':
 			command->list = true;
 			break;
@@ -97,12 +104,13 @@ static void parse_options(int argc, char **argv, struct command *command)
 	}
 }
 
-static const struct row *find_row(const char *name)
+static const struct row *find_row(const struct command *command, const char *name)
 {
-	for (const struct row *row = rows; row->name; row++)
+	for (const struct row *row = command->rows; row->name; row++)
 		if (!strcmp(name, row->name))
 			return row;
-	fail("there is no row '%s'; 'compare --list' names them", name);
+	fail("there is no row '%s'; 'compare %s--list' names them", name,
+	     command->rows == sweep_rows ? "--sweep " : "");
 }
 
 static void run_row(const struct command *command, const struct row *row)
@@ -119,23 +127,27 @@ static void run_row(const struct command *command, const struct row *row)
 
 int main(int argc, char **argv)
 {
-	struct command command = { .settings.seconds = 3, .address = getenv("GUEST_ADDRS") };
+	struct command command = { .settings.seconds = 3,
+				   .address = getenv("GUEST_ADDRS"),
+				   .rows = rows };
 
 	/* Both ends may fail at once, and their messages should not mingle. */
 	setlinebuf(stderr);
 	parse_options(argc, argv, &command);
 	/* A misspelt name should not cost the time of the rows before it. */
 	for (int i = optind; i < argc; i++)
-		find_row(argv[i]);
+		find_row(&command, argv[i]);
 	if (!command.list) {
 		command.settings.address = parse_address(command.address);
 		report_header();
+		if (command.rows == sweep_rows)
+			puts("# ours is pulled and other is eager: below a ratio of 1, pulling wins");
 	}
 
 	for (int i = optind; i < argc; i++)
-		run_row(&command, find_row(argv[i]));
+		run_row(&command, find_row(&command, argv[i]));
 	if (optind == argc)
-		for (const struct row *row = rows; row->name; row++)
+		for (const struct row *row = command.rows; row->name; row++)
 			run_row(&command, row);
 	return EXIT_SUCCESS;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Our side of each row: libonesided with default options, on the verbs link. */
+/* Our side of each row: libonesided on the verbs link. */
 #include "ours.h"
 
 #include <arpa/inet.h>
@@ -12,6 +12,10 @@
 #define DEPTH 128
 #define EVENTS 16
 #define KEY_NAME "bench"
+#define TAG 1
+#define IDLE_RECEIVES 10000
+/* Only the smallest are injected, which leaves the rest to ONESIDED_OPT_EAGER_BYTES. */
+#define INJECT_BYTES 64
 /* A deadline would cost a clock read for each wait. A hang is seen from outside. */
 #define NO_TIMEOUT (-1)
 
@@ -27,6 +31,8 @@ static struct {
 	uint32_t region;
 	uint32_t peer;
 	uint64_t peer_key;
+	/* A target of messages has a receive posted between rounds too. */
+	bool answering;
 } self;
 
 static int must(int result)
@@ -43,8 +49,8 @@ static void check_status(const struct onesided_entry *entry)
 		     onesided_status_text(entry->status));
 }
 
-/* Returns the peer that the event came from. */
-static uint32_t await_event(enum onesided_kind kind)
+/* Returns the peer that the entry came from. */
+static uint32_t await_entry(enum onesided_kind kind)
 {
 	struct onesided_entry entry;
 
@@ -105,28 +111,70 @@ static void dial(const struct end *end)
 	must(onesided_connect(self.ctx, invitation.address, invitation.secret, &self.peer));
 }
 
-static void ours_open(const struct end *end)
+static void open_context(unsigned int depth)
 {
-	uint64_t key = 0;
-
 	/* Two ends on one host must still do what the other side does. */
 	require(!setenv("ONESIDED_LINK", "verbs", 1), "setenv");
 	must(onesided_open(&self.ctx));
-	must(onesided_ring_create(self.ctx, DEPTH + EVENTS, EVENTS, &self.ring));
-	must(onesided_queue_create(self.ring, DEPTH, 0, &self.queue));
-	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &self.region));
-	must(onesided_key_create(self.ctx, self.region, 0, end->memory_length,
-				 ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_LOCK,
-				 &key));
-	must(onesided_publish(self.ctx, key, KEY_NAME));
+	must(onesided_ring_create(self.ctx, depth + EVENTS, EVENTS, &self.ring));
+	must(onesided_queue_create(self.ring, depth, 0, &self.queue));
+}
 
+static void join(const struct end *end)
+{
 	if (end->role == TARGET)
 		invite(end);
 	else
 		dial(end);
 	for (unsigned int i = 0; i < end->partner_count; i++)
-		self.peer = await_event(ONESIDED_EVENT_PEER_UP);
+		self.peer = await_entry(ONESIDED_EVENT_PEER_UP);
+}
+
+static void ours_open(const struct end *end)
+{
+	uint64_t key = 0;
+
+	open_context(DEPTH);
+	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &self.region));
+	must(onesided_key_create(self.ctx, self.region, 0, end->memory_length,
+				 ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_LOCK,
+				 &key));
+	must(onesided_publish(self.ctx, key, KEY_NAME));
+	join(end);
 	must(onesided_lookup(self.ctx, self.peer, KEY_NAME, &self.peer_key, NULL));
+}
+
+static void open_bare(const struct end *end)
+{
+	open_context(DEPTH);
+	join(end);
+}
+
+/* The idle receives differ from the timed one only in their tags and buffer. */
+static void open_cluttered(const struct end *end)
+{
+	static uint64_t unused;
+	struct onesided_op op = { .opcode = ONESIDED_OP_RECV,
+				  .length = sizeof(unused),
+				  .local = (uintptr_t)&unused };
+
+	open_context(DEPTH + IDLE_RECEIVES);
+	join(end);
+	op.peer = self.peer;
+	for (op.tag = TAG + 1; op.tag <= TAG + IDLE_RECEIVES; op.tag++)
+		must(onesided_submit(self.queue, &op, 1));
+}
+
+static void open_pulled(const struct end *end)
+{
+	ours_open(end);
+	must(onesided_set_option(self.ctx, ONESIDED_OPT_EAGER_BYTES, 0));
+}
+
+static void open_eager(const struct end *end)
+{
+	ours_open(end);
+	must(onesided_set_option(self.ctx, ONESIDED_OPT_EAGER_BYTES, ONESIDED_EAGER_MAX));
 }
 
 static void ours_settle(void)
@@ -178,7 +226,7 @@ void ours_notify(const struct end *end, unsigned int count)
 
 	op.flags = ONESIDED_F_NOTIFY;
 	if (end->role == TARGET)
-		await_event(ONESIDED_EVENT_PUT);
+		await_entry(ONESIDED_EVENT_PUT);
 	/* Each put but the target's last is answered by a notification. */
 	while (count--)
 		run(&op, count || end->role == INITIATOR);
@@ -244,4 +292,54 @@ static void ours_increment(const struct end *end, unsigned int count)
 	}
 }
 
+static struct onesided_op message_op(const struct end *end, enum onesided_kind opcode,
+				     uint32_t region)
+{
+	size_t offset = opcode == ONESIDED_OP_RECV ? end->inbox_offset : 0;
+
+	return (struct onesided_op){
+		.opcode = opcode,
+		.peer = self.peer,
+		.tag = TAG,
+		.length = end->size,
+		.local = region ? offset : (uintptr_t)(end->memory + offset),
+		.region = region,
+	};
+}
+
+static void ping_pong(const struct end *end, unsigned int count, uint32_t region)
+{
+	struct onesided_op ops[] = { message_op(end, ONESIDED_OP_RECV, region),
+				     message_op(end, ONESIDED_OP_SEND, region) };
+	bool inject = !region && end->size <= INJECT_BYTES;
+	unsigned int send_entries = inject ? 0 : 1;
+	struct onesided_entry entries[2];
+
+	if (inject)
+		ops[1].flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT;
+	if (end->role == TARGET) {
+		if (!self.answering)
+			must(onesided_submit(self.queue, &ops[0], 1));
+		self.answering = true;
+		await_entry(ONESIDED_OP_RECV);
+	}
+	/* The target's last receive is for the next round. */
+	while (count--)
+		run_batch(ops, 2, entries, send_entries + (count || end->role == INITIATOR));
+}
+
+void ours_tagged(const struct end *end, unsigned int count)
+{
+	ping_pong(end, count, 0);
+}
+
+void ours_tagged_registered(const struct end *end, unsigned int count)
+{
+	ping_pong(end, count, self.region);
+}
+
 const struct transport ours = { ours_open, ours_settle, ours_close, ours_increment };
+const struct transport ours_bare = { .open = open_bare, .close = ours_close };
+const struct transport ours_cluttered = { .open = open_cluttered, .close = ours_close };
+const struct transport ours_pulled = { .open = open_pulled, .close = ours_close };
+const struct transport ours_eager = { .open = open_eager, .close = ours_close };

@@ -5,11 +5,19 @@
 #include "end.h"
 
 extern const struct transport ours;
+/* These two register nothing, and the second keeps 10,000 receives posted that never match. */
+extern const struct transport ours_bare;
+extern const struct transport ours_cluttered;
+/* With ONESIDED_OPT_EAGER_BYTES at its least, and at its most. */
+extern const struct transport ours_pulled;
+extern const struct transport ours_eager;
 
 work_fn ours_put;
 work_fn ours_get;
 work_fn ours_notify;
 work_fn ours_add;
 work_fn ours_lock;
+work_fn ours_tagged;
+work_fn ours_tagged_registered;
 
 #endif /* BENCH_OURS_H */

@@ -49,8 +49,10 @@ struct row {
 	double wanted[KERNELS];
 };
 
-/* Ends with a row that has no name. */
+/* Each table ends with a row that has no name. */
 extern const struct row rows[];
+/* Messages that are pulled, as ours, against the same sent eagerly, as the other. */
+extern const struct row sweep_rows[];
 
 extern const char *const side_names[SIDES];
 extern const char *const kernel_names[KERNELS];
