@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The ioctls' layout, and each input that they refuse. Also built as 32-bit. */
 #include "support/commands.h"
+#include "support/message.h"
 #include "support/sync.h"
 
 #define NOWHERE 0x10
 #define UNKNOWN_FLAG (1U << 15)
 
+static size_t growth_of(unsigned long request)
+{
+	return request == IOC(QUEUE_CREATE) || request == IOC(QUEUE_RESIZE) ? 8 : 0;
+}
+
 TEST(layout)
 {
 	for (const struct request *r = requests; r < REQUESTS_END; r++) {
 		EXPECT_EQ(r->first_number, r->number);
-		EXPECT_EQ(r->first_size, r->size);
+		EXPECT_EQ(r->first_size + growth_of(r->number), r->size);
 	}
 	EXPECT_EQ(24, sizeof(struct onesided_address));
 	EXPECT_EQ(32, sizeof(struct onesided_limit));
@@ -24,7 +30,15 @@ TEST(layout)
 	EXPECT_EQ(64, offsetof(struct onesided_op, timeout_ns));
 	EXPECT_EQ(72, offsetof(struct onesided_op, result));
 	EXPECT_EQ(80, offsetof(struct onesided_op, result_region));
+	EXPECT_EQ(16, offsetof(struct onesided_op, tag));
+	EXPECT_EQ(24, offsetof(struct onesided_op, claim));
+	EXPECT_EQ(54, offsetof(struct onesided_op, space));
+	EXPECT_EQ(64, offsetof(struct onesided_op, ignore));
 	EXPECT_EQ(64, sizeof(struct onesided_entry));
+	EXPECT_EQ(12, offsetof(struct onesided_entry, buffers));
+	EXPECT_EQ(40, offsetof(struct onesided_entry, tag));
+	EXPECT_EQ(48, offsetof(struct onesided_entry, claim));
+	EXPECT_EQ(56, offsetof(struct onesided_entry, length));
 	EXPECT_EQ(16, offsetof(struct onesided_entry, user_data));
 	EXPECT_EQ(40, offsetof(struct onesided_entry, key));
 	EXPECT_EQ(40, offsetof(struct onesided_entry, address));
@@ -34,6 +48,8 @@ TEST(layout)
 	EXPECT_EQ(48, offsetof(struct onesided_cmd_endpoint, out_limit));
 	EXPECT_EQ(32, offsetof(struct onesided_cmd_key_create, out_key));
 	EXPECT_EQ(24, offsetof(struct onesided_cmd_queue, out_fd));
+	EXPECT_EQ(64, offsetof(struct onesided_cmd_queue, recv_ring_fd));
+	EXPECT_EQ(68, offsetof(struct onesided_cmd_queue, recv_depth));
 	EXPECT_EQ(8, __alignof__(struct onesided_cmd_wait));
 }
 
@@ -45,7 +61,7 @@ TEST(short_exact_and_long_structures)
 		prepare(r->number);
 		cmd.size = 0;
 		EXPECT_TRUE(gives(r->number, EINVAL, "size 0"));
-		cmd.size = r->size - 1;
+		cmd.size = r->first_size - 1;
 		EXPECT_TRUE(gives(r->number, EINVAL, "shorter than it ever was"));
 		cmd.size = r->size + 8;
 		bytes[r->size + 7] = 1;
@@ -57,6 +73,14 @@ TEST(short_exact_and_long_structures)
 		prepare(r->number);
 		cmd.size = r->size + 8;
 		EXPECT_TRUE(gives(r->number, 0, "long, with zeros"));
+
+		if (!growth_of(r->number))
+			continue;
+		prepare(r->number);
+		cmd.size = r->first_size;
+		memset(bytes + r->first_size, 1, growth_of(r->number));
+		EXPECT_TRUE(gives(r->number, 0, "as short as it first was"));
+		EXPECT_TRUE(is_all(bytes + r->first_size, growth_of(r->number), 1));
 	}
 }
 
@@ -165,6 +189,7 @@ static const struct refusal refusals[] = {
 	BAD(QUEUE_CREATE, queue.depth, 0, EINVAL),
 	BAD(QUEUE_CREATE, queue.depth, 4, ENOBUFS),
 	BAD(QUEUE_CREATE, queue.depth, ONESIDED_RING_MAX + 1, EINVAL),
+	BAD(QUEUE_CREATE, queue.recv_ring_fd, 1, EINVAL),
 	BAD(RING_WAIT, wait.entries, 5, EINVAL),
 	BAD(RING_ARM, arm.eventfd, 9999, EBADF),
 	BAD(RING_ARM, arm.eventfd, STDOUT_FILENO, EINVAL),
@@ -182,6 +207,7 @@ static const struct refusal refusals[] = {
 	BAD_OP(flags, ONESIDED_F_INJECT, EINVAL),
 	BAD_OP(flags, ONESIDED_F_TRY, EINVAL),
 	BAD_OP(flags, ONESIDED_F_CONSISTENT, EINVAL),
+	BAD_OP(flags, ONESIDED_F_MORE, EINVAL),
 	BAD_OP(space, 1, EINVAL),
 	BAD_OP(reserved, 1, EOPNOTSUPP),
 	BAD_OP(atomic, ONESIDED_ADD, EINVAL),
@@ -206,6 +232,8 @@ static const struct refusal refusals[] = {
 	BAD(QUEUE_RESIZE, queue.queue_data, 1, EINVAL),
 	BAD(QUEUE_RESIZE, queue.depth, 0, EINVAL),
 	BAD(QUEUE_RESIZE, queue.depth, 5, ENOBUFS),
+	BAD(QUEUE_RESIZE, queue.recv_ring_fd, 1, EINVAL),
+	BAD(QUEUE_RESIZE, queue.recv_depth, 1, EINVAL),
 	BAD(QUEUE_CLOSE, close.flags, 1, EOPNOTSUPP),
 };
 
@@ -303,6 +331,82 @@ static const struct refusal unlock_refusals[] = {
 	BAD_OP(length, 1, EINVAL),
 };
 
+/* Of a send from a region. */
+static const struct refusal send_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_NOTIFY, EINVAL),
+	BAD_OP(flags, ONESIDED_F_INJECT, EINVAL),
+	BAD_OP(flags, ONESIDED_F_INLINE, EINVAL),
+	BAD_OP(flags, ONESIDED_F_MORE, EINVAL),
+	BAD_OP(peer, ONESIDED_PEER_ANY, ENOENT),
+	BAD_OP(peer, 9999, ENOENT),
+	BAD_OP(peer, ONESIDED_PEER_ALL, EINVAL),
+	BAD_OP(claim, 1, EINVAL),
+	BAD_OP(ignore, 1, EINVAL),
+	BAD_OP(atomic, ONESIDED_ADD, EINVAL),
+	BAD_OP(result, 1, EINVAL),
+	BAD_OP(region, 9999, ENOENT),
+	BAD_OP(region, 0, EFAULT),
+	BAD_OP(local, 1, ERANGE),
+	BAD_OP(length, UINT64_MAX, ERANGE),
+};
+
+static const struct refusal inject_refusals[] = {
+	BAD_OP(opcode, ONESIDED_OP_SEND_SYNC, EINVAL),
+	BAD_OP(opcode, ONESIDED_OP_RECV, EINVAL),
+	BAD_OP(length, ONESIDED_INLINE_MAX + 1, EMSGSIZE),
+	BAD_OP(local, NOWHERE, EFAULT),
+};
+
+/* Of a receive from a named peer into a region. */
+static const struct refusal recv_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_FENCE, EINVAL),
+	BAD_OP(flags, ONESIDED_F_MORE, EINVAL),
+	BAD_OP(peer, 9999, ENOENT),
+	BAD_OP(claim, 1, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+	BAD_OP(type, ONESIDED_U8, EINVAL),
+	BAD_OP(region, 9999, ENOENT),
+	BAD_OP(local, 1, ERANGE),
+};
+
+static const struct refusal probe_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_FENCE, EINVAL),
+	BAD_OP(flags, ONESIDED_F_MORE, EINVAL),
+	BAD_OP(peer, 9999, ENOENT),
+	BAD_OP(claim, 1, EINVAL),
+	BAD_OP(length, 1, EINVAL),
+	BAD_OP(local, 1, EINVAL),
+	BAD_OP(region, 1, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+};
+
+/* Of whatever names a claim. */
+static const struct refusal claimed_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_FENCE, EINVAL),
+	BAD_OP(peer, 1, EINVAL),
+	BAD_OP(tag, 1, EINVAL),
+	BAD_OP(ignore, 1, EINVAL),
+	BAD_OP(space, 1, EINVAL),
+	BAD_OP(data, 1, EINVAL),
+};
+
+static const struct refusal discard_refusals[] = {
+	BAD_OP(length, 1, EINVAL),
+	BAD_OP(local, 1, EINVAL),
+};
+
+static const struct refusal sizes_refusals[] = {
+	BAD_OP(region, 1, EINVAL),
+};
+
+/* Of a queue with room of its own for one receive. */
+static const struct refusal split_refusals[] = {
+	BAD(QUEUE_CREATE, queue.recv_ring_fd, 9999, EBADF),
+	BAD(QUEUE_CREATE, queue.recv_ring_fd, STDOUT_FILENO, EINVAL),
+	BAD(QUEUE_CREATE, queue.recv_depth, 3, ENOBUFS),
+	BAD(QUEUE_CREATE, queue.recv_depth, ONESIDED_RING_MAX + 1, EINVAL),
+};
+
 /*
  * Spoils one member at a time. That the command then works unspoilt shows that
  * every other member was valid, and that the refusals changed nothing.
@@ -389,6 +493,89 @@ TEST(each_bad_member_of_a_lock_is_refused)
 	EXPECT_TRUE(refuses(unlock_refusals, ARRAY_SIZE(unlock_refusals)));
 }
 
+#define REFUSES(spoilt, rows) \
+	(cmd.op = flagged(spoilt, ONESIDED_F_DEFER), refuses(rows, ARRAY_SIZE(rows)))
+
+/* All are deferred, so the ring stays empty and one node serves. */
+TEST(each_bad_member_of_a_message_is_refused)
+{
+	uint64_t size;
+
+	prepare(IOC(SUBMIT));
+	MUST(onesided_ring_resize(node.ring, NODE_DEPTH, 0));
+	MUST(onesided_queue_resize(node.queue, NODE_DEPTH));
+	EXPECT_TRUE(REFUSES(in_region(send_op(&node, 1, node.memory, PAGE), &node), send_refusals));
+	EXPECT_TRUE(REFUSES(inject_op(&node, 1, node.memory, SMALL), inject_refusals));
+	EXPECT_TRUE(REFUSES(in_region(recv_op(&node, 2, node.memory, PAGE), &node), recv_refusals));
+	cmd.op.region = node_register(&node, node.memory, PAGE, ONESIDED_REGION_READ_ONLY);
+	EXPECT_TRUE(gives(IOC(SUBMIT), EACCES, "a receive into read-only memory"));
+	EXPECT_TRUE(REFUSES(probe_op(&node, 1), probe_refusals));
+	EXPECT_TRUE(REFUSES(claim_op(&node, 1), probe_refusals));
+	EXPECT_TRUE(REFUSES(recv_claimed_op(1, node.memory, 1), claimed_refusals));
+	EXPECT_TRUE(REFUSES(discard_op(1), claimed_refusals));
+	EXPECT_TRUE(REFUSES(discard_op(1), discard_refusals));
+	EXPECT_TRUE(REFUSES(sizes_op(1, &size, 1), claimed_refusals));
+	EXPECT_TRUE(REFUSES(sizes_op(1, &size, 1), sizes_refusals));
+}
+
+TEST(a_later_buffer_has_only_its_memory)
+{
+	static const struct onesided_op spoilt[] = {
+		{ .opcode = ONESIDED_OP_RECV },
+		{ .opcode = ONESIDED_OP_SEND, .peer = 1 },
+		{ .opcode = ONESIDED_OP_SEND, .tag = 1 },
+		{ .opcode = ONESIDED_OP_SEND, .space = 1 },
+		{ .opcode = ONESIDED_OP_SEND, .data = 1 },
+		{ .opcode = ONESIDED_OP_SEND, .flags = ONESIDED_F_FENCE },
+	};
+	struct onesided_op ops[2];
+
+	prepare(IOC(SUBMIT));
+	for (size_t i = 0; i < ARRAY_SIZE(spoilt); i++) {
+		chain_copies(ops, send_op(&node, 1, NULL, 0), 2);
+		ops[1] = spoilt[i];
+		EXPECT_EQ(-EINVAL, onesided_submit(node.queue, ops, 2));
+	}
+	ops[1].flags = ONESIDED_F_NO_WAKE;
+	EXPECT_EQ(2, onesided_submit(node.queue, ops, 2));
+}
+
+TEST(room_for_receives_is_checked)
+{
+	prepare(IOC(QUEUE_CREATE));
+	cmd.queue.recv_ring_fd = cmd.queue.ring_fd;
+	cmd.queue.recv_depth = 1;
+	EXPECT_TRUE(refuses(split_refusals, ARRAY_SIZE(split_refusals)));
+	EXPECT_EQ(-EINVAL,
+		  try_ioctl(cmd.queue.out_fd, IOC(QUEUE_RESIZE),
+			    &(struct onesided_cmd_queue){ sizeof(cmd.queue), .depth = 1 }));
+}
+
+TEST(the_options_of_messages_have_defaults_and_ranges)
+{
+	static const struct {
+		enum onesided_option option;
+		uint64_t least, usual, most;
+	} options[] = {
+		{ ONESIDED_OPT_EAGER_BYTES, 0, EAGER, ONESIDED_EAGER_MAX },
+		{ ONESIDED_OPT_MAX_ENVELOPES, 1, 65536, 1 << 20 },
+		{ ONESIDED_OPT_MAX_STORED, 0, 1 << 22, 1 << 30 },
+	};
+	uint64_t value;
+
+	prepare(IOC(OPTION));
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		enum onesided_option option = options[i].option;
+
+		EXPECT_EQ(-EINVAL, onesided_set_option(node.ctx, option, options[i].least - 1));
+		EXPECT_EQ(-EINVAL, onesided_set_option(node.ctx, option, options[i].most + 1));
+		MUST(onesided_get_option(node.ctx, option, &value));
+		EXPECT_EQ(options[i].usual, value);
+		EXPECT_EQ(0, onesided_set_option(node.ctx, option, options[i].least));
+		EXPECT_EQ(0, onesided_set_option(node.ctx, option, options[i].most));
+	}
+}
+
 TEST(an_operation_may_grow)
 {
 	prepare(IOC(SUBMIT));
@@ -406,6 +593,8 @@ TEST(bytes_move_for_this_word_size)
 	node_open(&other);
 	node_join(&node, &other);
 	EXPECT_TRUE(round_trip(&node));
+	EXPECT_TRUE(message_passes(&node, &other, SMALL));
+	EXPECT_TRUE(message_passes(&node, &other, PULLED));
 }
 
 TEST_HARNESS_MAIN

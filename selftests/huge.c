@@ -2,6 +2,7 @@
 // rig: full memory=7G kernels=6.1,6.12 timeout=1200
 /* Sizes past 4 GiB, and counts that take too long to reach in every run. */
 #include "support/harness.h"
+#include "support/message.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 900
@@ -34,6 +35,32 @@ TEST(five_gib_in_one_put)
 	here.peer_key = node_key(&there, far, LARGE, ONESIDED_READ);
 	run(&here, get_op(&here, far, 0, LARGE), 0);
 	EXPECT_TRUE(is_filled(here.memory + far, LARGE, 2));
+}
+
+TEST(a_message_past_four_gib)
+{
+	size_t laps = 4096 * MIB / PERIOD + 1, body = laps * PERIOD, tail = MIB + 1;
+	uint8_t *from = map_repeating(HUGE, PERIOD), *to = map_repeating(HUGE, PERIOD);
+	struct onesided_entry entry;
+
+	/* A tail of its own at both ends, which an offset that wraps would miss. */
+	for (int i = 0; i < 2; i++)
+		ASSERT_NE(MAP_FAILED, mmap((i ? from : to) + body, 2 * MIB, PROT_READ | PROT_WRITE,
+					   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	fill(from, PERIOD, 1);
+	fill(from + body, 2 * MIB, 2);
+	node_open(&here);
+	node_open(&there);
+	node_join(&here, &there);
+	post(&here, send_op(&here, 1, from, body + tail));
+	post(&there, recv_op(&there, 1, to, HUGE));
+	ASSERT_EQ(1, onesided_wait(there.ring, &entry, 1, 1, -1));
+	ASSERT_EQ(0, entry.status);
+	EXPECT_EQ(body + tail, entry.length);
+	EXPECT_EQ(body + tail, expect(here.ring, ONESIDED_OP_SEND, 0).length);
+	EXPECT_TRUE(is_filled(to, PERIOD, 1));
+	EXPECT_TRUE(is_filled(to + body, tail, 2));
+	EXPECT_EQ(0, to[body + tail]);
 }
 
 /* The node has made the first already. */

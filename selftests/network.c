@@ -5,6 +5,7 @@
 
 #include "support/guests.h"
 #include "support/harness.h"
+#include "support/message.h"
 #include "support/stream.h"
 #include "support/sync.h"
 
@@ -51,6 +52,25 @@ TEST_F(guests, ipv4)
 	node_open(&node);
 	guests_join(&node, AF_INET);
 	EXPECT_TRUE(exchange(100001));
+}
+
+TEST_F(guests, messages_cross)
+{
+	static const size_t lengths[] = { SMALL, FRAMES, 100001 };
+
+	node_open(&node);
+	guests_join(&node, AF_INET);
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		uint8_t *in = node.memory + node.size / 2;
+
+		fill(node.memory, lengths[i], 2 * i + this_guest());
+		post(&node, in_region_if(first_guest(), send_op(&node, i, node.memory, lengths[i]),
+					 &node));
+		post(&node, recv_op(&node, i, in, lengths[i]));
+		drain(node.ring, 2);
+		EXPECT_TRUE(is_filled(in, lengths[i], 2 * i + !this_guest()));
+	}
+	guests_step();
 }
 
 TEST_F(guests, ipv6)
