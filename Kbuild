@@ -6,9 +6,12 @@ onesided-y := $(addprefix kmod/, \
 	main.o device.o call.o context.o dispatch.o \
 	op/rma.o op/notify.o op/flush.o op/lookup.o op/atomic.o \
 	op/element.o op/float.o op/lock.o op/claim.o op/section.o \
-	queue/ring.o queue/inbox.o queue/request.o queue/queue.o \
-	queue/submit.o queue/wait.o \
+	op/send.o op/offer.o op/loan.o op/arrival.o op/receive.o op/pull.o \
+	queue/ring.o queue/inbox.o queue/request.o queue/queue.o queue/start.o \
+	queue/cancel.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
+	queue/store.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
+	mem/stage.o \
 	peer/peer.o peer/admit.o peer/proof.o peer/listener.o peer/frame.o \
 	peer/flow.o peer/progress.o \
 	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o)

@@ -13,6 +13,7 @@
 #include "peer/listener.h"
 #include "peer/peer.h"
 #include "queue/queue.h"
+#include "queue/store.h"
 
 static atomic_t contexts;
 
@@ -21,6 +22,9 @@ static const struct {
 } option_ranges[OS_OPTIONS] = {
 	[ONESIDED_OPT_DEADLINE_MS] = { OS_MIN_DEADLINE_MS, 3600000, 5000 },
 	[ONESIDED_OPT_SPIN_US] = { 0, 10000, 200 },
+	[ONESIDED_OPT_EAGER_BYTES] = { 0, ONESIDED_EAGER_MAX, SZ_16K },
+	[ONESIDED_OPT_MAX_ENVELOPES] = { 1, SZ_1M, SZ_64K },
+	[ONESIDED_OPT_MAX_STORED] = { 0, SZ_1G, SZ_4M },
 };
 
 long os_context_option_ioctl(struct os_call *call)
@@ -53,11 +57,13 @@ void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
 	return memory;
 }
 
-/* With no peer and no ioctl left, nothing uses the keys or the memory. */
+/* With no peer, ioctl or chore left, nothing uses the keys or the memory. */
 static void end_work(struct work_struct *work)
 {
 	struct os_context *ctx = container_of(work, typeof(*ctx), end_work);
 
+	destroy_workqueue(ctx->chore_wq);
+	os_store_empty(ctx->store);
 	os_keys_exit(ctx);
 	os_regions_exit(ctx);
 	set_bit(1, &ctx->closed);
@@ -71,9 +77,10 @@ void os_context_close(struct os_context *ctx, bool orderly)
 {
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
+	WRITE_ONCE(ctx->farewell, orderly ? -ESHUTDOWN : -ECONNRESET);
 	os_listeners_close(ctx);
 	os_queues_shut(ctx);
-	os_peers_close(ctx, orderly ? -ESHUTDOWN : -ECONNRESET);
+	os_peers_close(ctx, ctx->farewell);
 	os_context_get(ctx);
 	os_context_leave(ctx);
 }
@@ -103,8 +110,8 @@ static const struct mmu_notifier_ops notifier_ops = {
 struct os_context *os_context_open(void)
 {
 	struct os_context *ctx;
+	int err = -ENOMEM;
 	unsigned int i;
-	int err;
 
 	if (!current->mm)
 		return ERR_PTR(-EPERM);
@@ -132,25 +139,38 @@ struct os_context *os_context_open(void)
 	INIT_WORK(&ctx->end_work, end_work);
 	kref_init(&ctx->ref);
 
+	ctx->store = os_store_alloc();
+	if (!ctx->store)
+		goto out_free;
+	ctx->chore_wq = alloc_ordered_workqueue("onesided-chores", 0);
+	if (!ctx->chore_wq)
+		goto out_free;
+
 	/* The notifier holds the mm_struct, but not the address space. */
 	ctx->mm = current->mm;
 	ctx->notifier.ops = &notifier_ops;
 	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
-	if (err) {
-		kfree(ctx);
-		return ERR_PTR(err == -EINTR ? -ERESTARTSYS : err);
-	}
+	if (err)
+		goto out_destroy_wq;
 	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
 	ctx->user = get_uid(current_user());
 	return ctx;
+
+out_destroy_wq:
+	destroy_workqueue(ctx->chore_wq);
+out_free:
+	kvfree(ctx->store);
+	kfree(ctx);
+	return ERR_PTR(err == -EINTR ? -ERESTARTSYS : err);
 }
 
 static void context_free(struct kref *ref)
 {
 	struct os_context *ctx = container_of(ref, struct os_context, ref);
 
+	kvfree(ctx->store);
 	os_events_exit(&ctx->events);
 	xa_destroy(&ctx->regions);
 	xa_destroy(&ctx->peers);

@@ -8,8 +8,9 @@
  *     os_queue.mutex, or the lock that a link holds around its events
  *       os_context.admit, or os_ring.map_lock
  *         os_peer.lock
- *           os_context.keys_lock, os_locks.lock, or os_events.lock
- *             os_ring.lock
+ *           os_context.keys_lock, os_locks.lock, or os_store.lock
+ *             os_events.lock
+ *               os_ring.lock, two of them in the order of their addresses
  */
 #ifndef OS_CONTEXT_H
 #define OS_CONTEXT_H
@@ -33,7 +34,7 @@
 #define OS_MIN_DEADLINE_MS	200
 /* Unloading the module waits for this. */
 #define OS_MAX_LINGER_MS	30000U
-#define OS_OPTIONS		(ONESIDED_OPT_SPIN_US + 1)
+#define OS_OPTIONS		(ONESIDED_OPT_MAX_STORED + 1)
 #define OS_EPITAPHS		256
 
 /* For work done for a peer, which cannot sleep and is bounded by count. */
@@ -45,10 +46,14 @@ struct os_context {
 	struct net *net;
 	struct mem_cgroup *memcg;
 	struct user_struct *user;
+	/* Its own, so that a page fault that never ends stalls nobody else. */
+	struct workqueue_struct *chore_wq;
+	struct os_store *store;
 	u32 options[OS_OPTIONS];
 	struct xarray regions;
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
+	int farewell;			/* once closed, the cause that peers get */
 
 	struct os_events events ____cacheline_aligned;
 
@@ -79,7 +84,7 @@ struct os_context {
 	struct list_head queues;
 	struct list_head rings;		/* under events.lock */
 
-	/* What holds off its end: being open, each peer, each running ioctl. */
+	/* What holds off its end: being open, and each peer, ioctl and chore. */
 	refcount_t busy;
 	/* Woken at the end of a closing queue's last request, and of the context. */
 	wait_queue_head_t settled;
@@ -114,6 +119,12 @@ static inline struct os_context *os_context_get(struct os_context *ctx)
 {
 	kref_get(&ctx->ref);
 	return ctx;
+}
+
+/* What a peer is told of a @status: a closing context says why it cancels. */
+static inline int os_context_excuse(const struct os_context *ctx, int status)
+{
+	return status == -ECANCELED ? READ_ONCE(ctx->farewell) ?: status : status;
 }
 
 /* Fails once the context is ending. */

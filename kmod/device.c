@@ -162,19 +162,40 @@ static long ring_create_ioctl(struct os_call *call)
 	return os_call_install_fd(fd, file, err);
 }
 
+/* Returns it with a reference. */
+static struct os_ring *ring_of(const struct os_context *ctx, int fd)
+{
+	struct os_ring *ring = ERR_PTR(-EINVAL);
+	struct file *file = fget(fd);
+
+	if (!file)
+		return ERR_PTR(-EBADF);
+	if (file->f_op == &ring_fops &&
+	    ((struct os_ring *)file->private_data)->ctx == ctx) {
+		ring = file->private_data;
+		kref_get(&ring->ref);
+	}
+	fput(file);
+	return ring;
+}
+
 static long queue_create_ioctl(struct os_call *call)
 {
 	struct onesided_cmd_queue *cmd = &call->cmd.queue;
-	struct file *file = fget(cmd->ring_fd);
-	struct os_queue *queue = ERR_PTR(-EINVAL);
-	struct os_ring *ring;
+	struct os_ring *ring = ring_of(call->object, cmd->ring_fd);
+	struct os_ring *recv_ring = NULL;
+	struct os_queue *queue;
+	struct file *file;
 
-	if (!file)
-		return -EBADF;
-	ring = file->private_data;
-	if (file->f_op == &ring_fops && ring->ctx == call->object)
-		queue = os_queue_create(call, ring);
-	fput(file);
+	if (IS_ERR(ring))
+		return PTR_ERR(ring);
+	if (cmd->recv_depth)
+		recv_ring = ring_of(call->object, cmd->recv_ring_fd);
+	queue = IS_ERR(recv_ring) ? ERR_CAST(recv_ring) :
+				    os_queue_create(call, ring, recv_ring);
+	if (!IS_ERR_OR_NULL(recv_ring))
+		os_ring_put(recv_ring);
+	os_ring_put(ring);
 	if (IS_ERR(queue))
 		return PTR_ERR(queue);
 

@@ -16,6 +16,13 @@ const struct os_op_type *const os_op_types[OS_OPCODES] = {
 	[ONESIDED_OP_LOCK] = &os_lock_type,
 	[ONESIDED_OP_LOCK_SHARED] = &os_lock_type,
 	[ONESIDED_OP_UNLOCK] = &os_unlock_type,
+	[ONESIDED_OP_SEND] = &os_send_type,
+	[ONESIDED_OP_SEND_SYNC] = &os_send_sync_type,
+	[ONESIDED_OP_RECV] = &os_recv_type,
+	[ONESIDED_OP_PROBE] = &os_probe_type,
+	[ONESIDED_OP_CLAIM] = &os_probe_type,
+	[ONESIDED_OP_DISCARD] = &os_probe_type,
+	[ONESIDED_OP_SIZES] = &os_sizes_type,
 };
 
 #define RECORD(name, layout, handler) \
@@ -40,6 +47,14 @@ const struct os_record_type_info os_record_types[OS_RECORD_TYPES] = {
 	RECORD(VERDICT, os_record_verdict, os_lock_execute_verdict),
 	RECORD(RELEASE, os_record, os_claim_execute_release),
 	RECORD(SECTION, os_record_section, os_section_execute),
+	RECORD(SEND, os_record_send, os_arrival_execute_send),
+	RECORD(MORE, os_record_more, os_arrival_execute_more),
+	RECORD(CREDIT, os_record_credit, os_send_execute_credit),
+	RECORD(PULL, os_record_pull, os_loan_execute_pull),
+	RECORD(PIECE, os_record_piece, os_pull_execute_piece),
+	RECORD(PULLED, os_record, os_loan_execute_pulled),
+	RECORD(TAKEN, os_record_taken, os_offer_execute_taken),
+	RECORD(WITHDRAW, os_record, os_arrival_execute_withdraw),
 };
 
 const struct os_service *const os_services[] = {
@@ -48,5 +63,8 @@ const struct os_service *const os_services[] = {
 	&os_hold_service,
 	/* After the grants: a dead holder's windows are gone before its locks pass on. */
 	&os_claim_service,
+	&os_offer_service,
+	&os_loan_service,
+	&os_source_service,
 	NULL
 };

@@ -54,6 +54,12 @@ static inline void os_span_write(struct os_span span, const void *from)
 	}
 }
 
+/* For sorting offsets, keys and the like. */
+static inline int os_compare(u64 a, u64 b)
+{
+	return a < b ? -1 : a > b;
+}
+
 /* Whether [offset, offset + length) lies within size, without overflow. */
 static inline bool os_range_fits(u64 offset, u64 length, u64 size)
 {

@@ -413,10 +413,6 @@ static void grants_exit(struct os_peer *peer)
 		drop_grant(peer, grant);
 		spin_unlock_bh(&peer->lock);
 	}
-	spin_lock_bh(&peer->lock);
-	list_del(&grants->job.answer.link);
-	list_del(&grants->reap.link);
-	spin_unlock_bh(&peer->lock);
 	free_windows(peer->link, &grants->retired);
 	free_windows(peer->link, &grants->doomed);
 	xa_destroy(&grants->grants);

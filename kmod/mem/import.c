@@ -3,7 +3,6 @@
  * Giving a slot up, in answer to a recall or to reuse it, is a record, and so
  * follows every earlier write and record. It waits only for earlier reads.
  */
-#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "mem/import.h"
@@ -13,9 +12,6 @@
 /* How many slots one attempt at eviction looks at. */
 #define EVICTION_TRIES	32
 #define HOT		8
-
-#define MIN_IN_FLIGHT	SZ_256K
-#define MAX_IN_FLIGHT	SZ_4M
 
 struct os_imports {
 	struct os_import *last;
@@ -31,9 +27,7 @@ struct os_imports {
 
 static int compare_keys(const void *key, const struct rb_node *node)
 {
-	u64 a = *(const u64 *)key, b = rb_entry(node, struct os_import, node)->key;
-
-	return a < b ? -1 : a > b;
+	return os_compare(*(const u64 *)key, rb_entry(node, struct os_import, node)->key);
 }
 
 static bool import_less(struct rb_node *a, const struct rb_node *b)
@@ -43,10 +37,8 @@ static bool import_less(struct rb_node *a, const struct rb_node *b)
 
 static int compare_indices(const void *index, const struct rb_node *node)
 {
-	u64 a = *(const u64 *)index;
-	u64 b = rb_entry(node, struct os_window, node)->index;
-
-	return a < b ? -1 : a > b;
+	return os_compare(*(const u64 *)index,
+			  rb_entry(node, struct os_window, node)->index);
 }
 
 static bool window_less(struct rb_node *a, const struct rb_node *b)
@@ -356,19 +348,6 @@ struct os_window *os_import_try_map(struct os_peer *peer,
 	return NULL;
 }
 
-/*
- * Heartbeats and recalls queue behind bulk. So no more is in flight than the
- * link has lately moved in half a tick, however slow it is.
- */
-static bool bulk_has_room(const struct os_peer *peer)
-{
-	const struct os_link *link = peer->link;
-	u64 lately = max(peer->bulk_last, link->bytes_completed - peer->bulk_mark);
-
-	return link->bytes_posted - link->bytes_completed <
-	       clamp_t(u64, lately / 2, MIN_IN_FLIGHT, MAX_IN_FLIGHT);
-}
-
 long os_import_transfer(struct os_peer *peer, struct os_window *window,
 			u64 offset, struct os_span local, bool read)
 {
@@ -378,7 +357,7 @@ long os_import_transfer(struct os_peer *peer, struct os_window *window,
 	struct os_link *link = peer->link;
 	long length;
 
-	if (local.length > OS_FRAME_SIZE && !bulk_has_room(peer))
+	if (local.length > OS_FRAME_SIZE && !os_bulk_has_room(peer))
 		return 0;
 	local.length = min(local.length, size - address);
 	length = link->ops->transfer(link, &local, window->token, address, read);
@@ -424,11 +403,8 @@ static void imports_exit(struct os_peer *peer)
 	list_for_each_entry_safe(window, next_window, &imports->windows, link)
 		kfree(window);
 	list_splice(&imports->spent, &imports->live);
-	list_for_each_entry_safe(import, next, &imports->live, link) {
-		/* No lock is needed: a dead peer's controls are never looked at. */
-		list_del(&import->recalled.link);
+	list_for_each_entry_safe(import, next, &imports->live, link)
 		kfree(import);
-	}
 	kfree(imports);
 }
 

@@ -23,9 +23,7 @@ static int compare_values(const void *probe, const struct rb_node *node)
 	const struct os_key *a = probe;
 	const struct os_key *b = rb_entry(node, struct os_key, by_value);
 
-	if (a->order != b->order)
-		return a->order < b->order ? -1 : 1;
-	return a->value < b->value ? -1 : a->value > b->value;
+	return os_compare(a->order, b->order) ?: os_compare(a->value, b->value);
 }
 
 static int compare_value_nodes(struct rb_node *a, const struct rb_node *b)

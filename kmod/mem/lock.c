@@ -24,10 +24,8 @@ struct os_lock {
 
 static int compare_offsets(const void *offset, const struct rb_node *node)
 {
-	u64 a = *(const u64 *)offset;
-	u64 b = rb_entry(node, struct os_lock, node)->offset;
-
-	return a < b ? -1 : a > b;
+	return os_compare(*(const u64 *)offset,
+			  rb_entry(node, struct os_lock, node)->offset);
 }
 
 static bool lock_less(struct rb_node *a, const struct rb_node *b)

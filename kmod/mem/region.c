@@ -14,27 +14,38 @@
 /* What one kvmalloc() can list. */
 #define MAX_PAGES	(INT_MAX / sizeof(struct page *))
 
+unsigned long os_pin_limit(void)
+{
+	if (ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK))
+		return OS_PINS_UNCOUNTED;
+	return rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+}
+
 /* Per user, as io_uring and iommufd count, so that fork multiplies nothing. */
+long os_pins_charge(struct os_context *ctx, unsigned long pages,
+		    unsigned long limit, long *used)
+{
+	if (limit == OS_PINS_UNCOUNTED)
+		return 0;
+	*used = atomic_long_read(&ctx->user->locked_vm);
+	do {
+		if (*used + pages > limit)
+			return -EDQUOT;
+	} while (!atomic_long_try_cmpxchg(&ctx->user->locked_vm, used,
+					  *used + pages));
+	return pages;
+}
+
 static int charge(struct os_call *call, struct os_region *region,
 		  unsigned long pages)
 {
-	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
-	struct os_context *ctx = call->object;
-	long used;
+	long used, charged = os_pins_charge(call->object, pages, os_pin_limit(), &used);
 
-	if (!pages || capable(CAP_IPC_LOCK))
-		return 0;
-	used = atomic_long_read(&ctx->user->locked_vm);
-	do {
-		if (used + pages > limit)
-			return os_call_refuse(call, &call->cmd.reg.out_limit,
-					      ONESIDED_LIMIT_MEMLOCK,
-					      (u64)pages << PAGE_SHIFT,
-					      (u64)used << PAGE_SHIFT,
-					      rlimit(RLIMIT_MEMLOCK));
-	} while (!atomic_long_try_cmpxchg(&ctx->user->locked_vm, &used,
-					  used + pages));
-	region->charged = pages;
+	if (charged < 0)
+		return os_call_refuse(call, &call->cmd.reg.out_limit,
+				      ONESIDED_LIMIT_MEMLOCK, (u64)pages << PAGE_SHIFT,
+				      (u64)used << PAGE_SHIFT, rlimit(RLIMIT_MEMLOCK));
+	region->charged = charged;
 	return 0;
 }
 

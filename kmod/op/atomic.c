@@ -72,7 +72,7 @@ static int atomic_prepare(struct os_context *ctx, struct os_request *req)
 
 	if (op->atomic > ONESIDED_COMPARE_SWAP || op->type > ONESIDED_DOUBLE)
 		return -EOPNOTSUPP;
-	if (!size || op->length & (size - 1))
+	if (!size || op->length & (size - 1) || op->space)
 		return -EINVAL;
 	if (op->result_region)
 		return !fetch ? -EINVAL :

@@ -48,9 +48,7 @@ static int compare_names(const void *name, const struct rb_node *node)
 
 	if (a->flow != b->flow)
 		return a->flow < b->flow ? -1 : 1;
-	if (a->key != b->key)
-		return a->key < b->key ? -1 : 1;
-	return a->offset < b->offset ? -1 : a->offset > b->offset;
+	return os_compare(a->key, b->key) ?: os_compare(a->offset, b->offset);
 }
 
 static bool hold_less(struct rb_node *a, const struct rb_node *b)
@@ -299,7 +297,7 @@ static int lock_prepare(struct os_context *ctx, struct os_request *req)
 	const struct onesided_op *op = &req->op;
 
 	if (op->length || op->local || op->region || op->data || op->atomic ||
-	    op->type || op->result || op->result_region)
+	    op->type || op->space || op->result || op->result_region)
 		return -EINVAL;
 	return op->flags & ONESIDED_F_TRY && op->timeout_ns ? -EINVAL : 0;
 }

@@ -44,6 +44,32 @@ int os_claim_execute_lock(struct os_peer *peer, const struct os_record *record);
 int os_claim_execute_release(struct os_peer *peer,
 			     const struct os_record *record);
 
+/* send.c */
+extern const struct os_op_type os_send_type, os_send_sync_type;
+int os_send_execute_credit(struct os_peer *peer, const struct os_record *record);
+
+/* offer.c */
+extern const struct os_service os_offer_service;
+int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record);
+
+/* loan.c */
+extern const struct os_service os_loan_service;
+int os_loan_execute_pull(struct os_peer *peer, const struct os_record *record);
+int os_loan_execute_pulled(struct os_peer *peer, const struct os_record *record);
+
+/* arrival.c */
+extern const struct os_service os_source_service;
+int os_arrival_execute_send(struct os_peer *peer, const struct os_record *record);
+int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record);
+int os_arrival_execute_withdraw(struct os_peer *peer,
+				const struct os_record *record);
+
+/* receive.c */
+extern const struct os_op_type os_recv_type, os_probe_type, os_sizes_type;
+
+/* pull.c */
+int os_pull_execute_piece(struct os_peer *peer, const struct os_record *record);
+
 /* Turns the failure of an import or a window into the result of a step. */
 static inline int os_step_error(const void *pointer)
 {

@@ -12,6 +12,7 @@
 #include "peer/admit.h"
 #include "peer/frame.h"
 #include "peer/progress.h"
+#include "queue/store.h"
 
 static_assert(sizeof(struct os_wire_greeting) == OS_LINK_GREETING);
 
@@ -69,6 +70,7 @@ static int send_hello(struct os_peer *peer, enum os_proof_label label)
 	os_proof_make(hello->mac, admission->secret, label,
 		      &admission->transcript);
 	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
+	hello->limit = os_allowance_to_wire(peer->source->cap);
 	os_frame_finish(peer);
 	peer->link->ops->commit(peer->link);
 	return 0;
@@ -88,6 +90,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 		return -EKEYREJECTED;
 	if (deadline_ms < OS_MIN_DEADLINE_MS)
 		return -EPROTO;
+	peer->outbox.limit = os_allowance_from_wire(hello->limit);
 	peer->admitted = true;
 	peer->known = true;
 	os_peer_leave_half_open(peer);

@@ -41,8 +41,11 @@ void os_flow_free(struct os_flow *flow)
 
 static void end_if_idle(struct os_request *req)
 {
-	if (list_empty(&req->link) && list_empty(&req->sent) && !req->replies)
-		os_request_end(req);
+	if (!list_empty(&req->link) || !list_empty(&req->sent) || req->replies)
+		return;
+	if (unlikely(req->parked))
+		req->flow->parked--;
+	os_request_end(req);
 }
 
 static void set_status(struct os_request *req, int status)
@@ -92,6 +95,8 @@ static void dequeue(struct os_request *req, int status)
 
 bool os_flow_abort(struct os_request *req, int status)
 {
+	if (req->abort)
+		return req->abort(req, status);
 	if (list_empty(&req->link))
 		return false;
 	if (unlikely(req->committed)) {
@@ -136,6 +141,12 @@ void os_request_answered(struct os_request *req, int status)
 	if (status)
 		list_del_init(&req->link);
 	end_if_idle(req);
+}
+
+void os_request_unpark(struct os_request *req, int status)
+{
+	req->abort = NULL;
+	os_request_answered(req, status);
 }
 
 int os_request_confirmed(struct os_peer *peer,
@@ -324,4 +335,6 @@ void os_flows_fail(struct os_peer *peer)
 	os_flows_abort(peer, peer->cause, false);
 	while (!list_empty(&peer->flows))
 		list_del_init(peer->flows.next);
+	while (!list_empty(&peer->controls))
+		list_del_init(peer->controls.next);
 }

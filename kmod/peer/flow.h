@@ -15,6 +15,7 @@ enum os_flow_list {
 	OS_FLOW_MAIN,
 	OS_FLOW_NOTIFY,
 	OS_FLOW_LOCKS,
+	OS_FLOW_SENDS,
 	OS_FLOW_LISTS
 };
 
@@ -25,6 +26,7 @@ struct os_flow {
 	/* Counts of data sent, of that a flush was asked for, and of that settled. */
 	u64 issued, asked, settled;
 	u64 last_read;			/* the link's number for it */
+	u32 parked;			/* these may outlast the peer's end */
 	u8 section_backoff;
 	bool paused;			/* its queue is cancelling; written under both locks */
 	bool dropped;			/* the peer's end failed one of its requests */
@@ -59,7 +61,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);
 void os_flows_pump(struct os_peer *peer);
 /* Ends the requests whose work has completed. */
 void os_flows_retire(struct os_peer *peer);
-/* Ends every request. The link has stopped. */
+/* Ends every request that is not parked, and drops the controls. The link has stopped. */
 void os_flows_fail(struct os_peer *peer);
 
 /* For a peer that has gone: whether a flush has yet to say that work is lost. */
@@ -109,6 +111,21 @@ static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
 	return record;
 }
 
+/*
+ * The request leaves its flow's lists to wait for os_request_unpark(), in no
+ * order. Until then an abort goes to @abort, and the peer's end is the caller's
+ * to handle.
+ */
+static inline void os_request_park(struct os_request *req,
+				   bool (*abort)(struct os_request *req, int status))
+{
+	req->abort = abort;
+	req->replies++;
+	req->parked = true;
+	req->flow->parked++;
+}
+
+void os_request_unpark(struct os_request *req, int status);
 /* For the end of each function that such a reply is given to. */
 void os_request_answered(struct os_request *req, int status);
 /* A whole such function, for a reply with no body. */

@@ -22,6 +22,9 @@ static const short wire_errnos[OS_WIRE_STATUSES] = {
 	[OS_WIRE_BUSY] = -EBUSY,
 	[OS_WIRE_OWNER_DIED] = -EOWNERDEAD,
 	[OS_WIRE_NO_LOCKS] = -ENOLCK,
+	[OS_WIRE_FAULT] = -EFAULT,
+	[OS_WIRE_CANCELLED] = -ECANCELED,
+	[OS_WIRE_DECLINED] = -ENOMSG,
 };
 
 int os_wire_errno(u32 status)

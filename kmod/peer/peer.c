@@ -6,6 +6,7 @@
 #include "call.h"
 #include "peer/flow.h"
 #include "peer/progress.h"
+#include "queue/store.h"
 
 /* A flush of the receive queue takes no network, so it needs far less. */
 #define DRAIN_TIMEOUT_US	(500 * USEC_PER_MSEC)
@@ -90,7 +91,7 @@ void os_peer_try_bye(struct os_peer *peer)
 
 	if (!peer->farewell || !list_empty(&peer->flows) ||
 	    !list_empty(&peer->sent) || !list_empty(&peer->frames.riders) ||
-	    peer->frames.asked != peer->frames.answered)
+	    peer->frames.asked != peer->frames.answered || peer->outbox.injects)
 		return;
 	bye = os_frame_add(peer, OS_RECORD_BYE, 0, sizeof(*bye));
 	if (bye) {
@@ -321,17 +322,18 @@ static int make_parts(struct os_peer *peer)
 		err = (*service)->init(peer);
 	if (err)
 		return err;
-	/* Its notifications, and its coming and going. */
+	/* Its notifications, its coming and going, and a flood. */
 	peer->inbox = os_inbox_open(&peer->ctx->events,
-				    OS_WIRE_NOTIFICATIONS + 2, os_progress_wake,
+				    OS_WIRE_NOTIFICATIONS + 3, os_progress_wake,
 				    peer);
 	return peer->inbox ? 0 : -ENOMEM;
 }
 
-/* A peer counts until its last event is in the ring, or they would pile up. */
+/* A peer counts until its last event and message are gone, or they would pile up. */
 unsigned int os_peers_count(struct os_context *ctx)
 {
-	return READ_ONCE(ctx->events.inboxes) - ctx->nr_listeners;
+	return READ_ONCE(ctx->events.inboxes) - ctx->nr_listeners +
+	       READ_ONCE(ctx->store->orphans);
 }
 
 struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)

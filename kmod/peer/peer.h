@@ -13,9 +13,11 @@
 
 #include <crypto/blake2s.h>
 #include <linux/irq_poll.h>
+#include <linux/sizes.h>
 
 #include "context.h"
 #include "link/link.h"
+#include "peer/allowance.h"
 #include "peer/proof.h"
 
 struct os_flow;
@@ -59,7 +61,9 @@ struct os_watch {
 	bool waiting;
 };
 
-#define OS_QUESTIONS	256
+#define OS_QUESTIONS		256
+#define OS_MIN_IN_FLIGHT	SZ_256K
+#define OS_MAX_IN_FLIGHT	SZ_4M
 
 /* The state of frame.c. */
 struct os_frames {
@@ -82,6 +86,16 @@ struct os_frames {
 	u32 replies_start, replies_end;
 
 	struct os_watch credit_watch, reply_watch;
+};
+
+/* What has been sent of messages, against what the other end has room for. */
+struct os_outbox {
+	struct os_allowance sent, limit;
+	u32 injects;		/* that wait to be taken, which a goodbye waits for */
+	/* One message at a time may be half sent. */
+	struct os_request *sending;
+	u32 id, bytes;
+	u8 flags;
 };
 
 /* What admit.c knows of the other end. Under the context's admit mutex. */
@@ -109,6 +123,10 @@ struct os_peer {
 	struct os_grants *grants;
 	struct os_holds *holds;
 	struct os_claims *claims;
+	struct os_offers *offers;
+	struct os_loans *loans;
+	struct os_source *source;	/* cleared under the store's lock */
+	struct os_outbox outbox;
 	struct os_inbox *inbox;
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* how far it moved in the tick before that */
@@ -175,6 +193,19 @@ static inline bool os_peer_busy(const struct os_peer *peer)
 	       !list_empty(&peer->controls) || peer->frames.starved;
 }
 
+/*
+ * Heartbeats and recalls queue behind bulk. So no more is in flight than the
+ * link has lately moved in half a tick, however slow it is.
+ */
+static inline bool os_bulk_has_room(const struct os_peer *peer)
+{
+	const struct os_link *link = peer->link;
+	u64 lately = max(peer->bulk_last, link->bytes_completed - peer->bulk_mark);
+
+	return link->bytes_posted - link->bytes_completed <
+	       clamp_t(u64, lately / 2, OS_MIN_IN_FLIGHT, OS_MAX_IN_FLIGHT);
+}
+
 static inline void os_peer_get(struct os_peer *peer)
 {
 	kref_get(&peer->ref);
@@ -199,7 +230,7 @@ static inline void os_control_queue(struct os_peer *peer,
 				    struct os_control *control)
 {
 	lockdep_assert_held(&peer->lock);
-	if (list_empty(&control->link))
+	if (list_empty(&control->link) && peer->state != OS_PEER_DEAD)
 		list_add_tail(&control->link, &peer->controls);
 }
 

@@ -21,6 +21,7 @@
 #define OS_WIRE_KEY_SLOTS	16384
 #define OS_WIRE_WINDOW_SLOTS	512
 #define OS_WIRE_LOCK_SLOTS	4096
+#define OS_WIRE_PULLS		4
 
 /* Errno values differ between architectures, so these travel instead. */
 enum os_wire_status {
@@ -39,6 +40,9 @@ enum os_wire_status {
 	OS_WIRE_BUSY,
 	OS_WIRE_OWNER_DIED,
 	OS_WIRE_NO_LOCKS,
+	OS_WIRE_FAULT,
+	OS_WIRE_CANCELLED,
+	OS_WIRE_DECLINED,
 	OS_WIRE_STATUSES
 };
 
@@ -91,6 +95,14 @@ enum os_record_type {
 	OS_RECORD_VERDICT,
 	OS_RECORD_RELEASE,
 	OS_RECORD_SECTION,
+	OS_RECORD_SEND,
+	OS_RECORD_MORE,
+	OS_RECORD_CREDIT,
+	OS_RECORD_PULL,
+	OS_RECORD_PIECE,
+	OS_RECORD_PULLED,
+	OS_RECORD_TAKEN,
+	OS_RECORD_WITHDRAW,
 	OS_RECORD_TYPES
 };
 
@@ -102,9 +114,15 @@ struct os_record {
 	u8 flags;
 	__le16 length;		/* with this header, without the padding */
 	union {
-		__le32 slot;	/* the key that it is about; RELEASE: the lock */
+		__le32 slot;	/* the key, lock, message or pull that it is about */
 		__le32 status;	/* BYE, REPLY, MAPPED, VERDICT */
 	};
+};
+
+/* Running totals, up to which messages may be sent. */
+struct os_wire_allowance {
+	__le64 envelopes;
+	__le64 bytes;
 };
 
 struct os_record_hello {
@@ -112,6 +130,7 @@ struct os_record_hello {
 	u8 mac[OS_MAC_SIZE];
 	__le32 deadline_ms;
 	__le32 reserved;
+	struct os_wire_allowance limit;
 };
 
 struct os_record_reply {
@@ -216,6 +235,62 @@ struct os_record_section {
 	struct os_record head;
 	__le64 offset;
 	u8 puts[];		/* PUT records, each padded */
+};
+
+/* A message's bytes come in records of this many, and then the rest. */
+#define OS_WIRE_FRAGMENT	4048
+/* How many bytes an envelope pays for. */
+#define OS_WIRE_ENVELOPE	64
+
+#define OS_SEND_OFFER		0x01	/* the data stays with the sender */
+#define OS_SEND_SYNC		0x02
+#define OS_SEND_ANSWER		0x04	/* reply to its last fragment */
+
+struct os_record_send {
+	struct os_record head;
+	__le64 tag;
+	__le64 data;
+	__le64 length;
+	__le16 space;
+	__le16 buffers;
+	__le32 reserved;
+	u8 bytes[];		/* the data; for an offer of several buffers, their sizes */
+};
+
+struct os_record_more {
+	struct os_record head;
+	u8 bytes[];
+};
+
+struct os_record_credit {
+	struct os_record head;
+	struct os_wire_allowance limit;
+};
+
+struct os_record_pull {
+	struct os_record head;
+	__le64 offset;
+	__le32 length;
+	__le32 id;
+	__le16 buffer;
+	__le16 reserved[3];
+};
+
+/* The start of what was pulled: in @bytes, or else in a window. */
+struct os_record_piece {
+	struct os_record head;
+	__le32 status;
+	__le32 length;
+	__le32 token;
+	__le32 address;
+	u8 bytes[];
+};
+
+struct os_record_taken {
+	struct os_record head;
+	__le32 status;
+	__le16 buffers;		/* how many, from the first, are done with */
+	__le16 reserved;
 };
 
 #endif

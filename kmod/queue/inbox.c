@@ -62,6 +62,8 @@ static void drain(struct os_events *events)
 						 struct os_inbox, link))) {
 		if (!deliver(inbox, &inbox->entries[inbox->first]))
 			break;
+		if (inbox->entries[inbox->first].kind == ONESIDED_EVENT_FLOOD)
+			inbox->holds_flood = false;
 		inbox->first = (inbox->first + 1) % inbox->size;
 		if (--inbox->count)
 			list_move_tail(&inbox->link, &events->waiting);
@@ -146,6 +148,11 @@ void os_inbox_close(struct os_inbox *inbox)
 
 static void hold(struct os_inbox *inbox, const struct onesided_entry *entry)
 {
+	if (entry->kind == ONESIDED_EVENT_FLOOD) {
+		if (inbox->holds_flood)
+			return;
+		inbox->holds_flood = true;
+	}
 	if (!inbox->count)
 		list_add_tail(&inbox->link, &inbox->events->waiting);
 	inbox->entries[(inbox->first + inbox->count++) % inbox->size] = *entry;

@@ -25,6 +25,7 @@ struct os_inbox {
 	void *owner;
 	u32 size, first, count;
 	u16 notifications_done;		/* how many have reached the ring */
+	bool holds_flood;		/* there is room for one such event */
 	struct onesided_entry entries[];
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A queue: where operations are submitted, and its claim on a ring. */
+/* A queue: where operations are submitted, and its claims on rings. */
 #ifndef OS_QUEUE_QUEUE_H
 #define OS_QUEUE_QUEUE_H
 
@@ -8,7 +8,10 @@
 struct os_queue {
 	/* Guards what follows, and so is all that a submitter locks for long. */
 	struct mutex mutex;
-	struct os_lane lane;
+	struct os_lane lanes[2];
+	struct os_lane *recv_lane;	/* the second, or else the first; constant */
+	struct os_request *spare;
+	u32 nr_requests;
 	struct os_flow *last_flow;
 	struct xarray flows;		/* by peer handle */
 	u32 nr_flows, sweep_at;
@@ -17,16 +20,21 @@ struct os_queue {
 	struct list_head deferred;
 	struct list_head requests;	/* all that it has allocated */
 	bool deferred_lock;		/* @deferred may hold one */
+	bool receives;			/* it has been given a receive */
 	bool shut;
 
 	struct os_context *ctx;		/* held through the ring */
 	struct list_head link;		/* in the context's list */
-	bool released;			/* under the ring's lock */
-	struct delayed_work free_work;
+	atomic_t holds;			/* its file, and each lane until drained */
+	struct delayed_work linger_work, free_work;
 };
 
-/* Makes a queue on @ring, as the call's argument asks. */
-struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring);
+#define os_for_each_lane(lane, queue) \
+	for (lane = (queue)->lanes; lane <= (queue)->recv_lane; lane++)
+
+/* Makes a queue as the call's argument asks. @recv_ring may be NULL. */
+struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
+				 struct os_ring *recv_ring);
 void os_queue_release(struct os_queue *queue);
 long os_queue_resize_ioctl(struct os_call *call);
 long os_queue_cancel_ioctl(struct os_call *call);
@@ -48,5 +56,7 @@ struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
  */
 struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 			       bool will_poll);
+void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);
+void os_queue_cancel_all(struct os_queue *queue, bool spare_injects);
 
 #endif

@@ -56,6 +56,20 @@ int os_request_use_region(struct os_context *ctx, struct os_request *req,
 	return 0;
 }
 
+void os_request_hold_region(struct os_request *req,
+			    const struct os_region *region)
+{
+	if (!region)
+		return;
+	if (req->region == region) {
+		atomic_inc(&req->region->users);
+		req->holds_region = true;
+	} else {
+		atomic_inc(&req->result_region->users);
+		req->holds_result_region = true;
+	}
+}
+
 static void write_entry(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
@@ -66,42 +80,73 @@ static void write_entry(struct os_request *req)
 		.flags = req->status && req->effect ? ONESIDED_ENTRY_MAYBE : 0,
 		.status = req->status,
 		.peer = op->peer,
+		.buffers = req->buffers,
 		.user_data = op->user_data,
 		.queue_data = lane->queue_data,
 		.data = op->data,
 		.key = op->key,
 		.offset = op->offset,
-		.length = req->status ? 0 : op->length,
+		.length = req->status && req->status != -EOVERFLOW ? 0 : op->length,
 	};
 	os_ring_publish(lane->ring, &lane->share, op->peer,
 			!(op->flags & ONESIDED_F_NO_WAKE));
 }
 
-static void finish(struct os_request *req)
+static void finish(struct os_request *req, bool silent)
 {
 	struct os_lane *lane = req->lane;
 	struct os_ring *ring = lane->ring;
 
+	if (unlikely(req->holds_region))
+		os_region_unuse(req->region);
+	if (unlikely(req->holds_result_region))
+		os_region_unuse(req->result_region);
+	if (unlikely(req->scratch))
+		kvfree(req->scratch);
 	/* Pairs with cancel_matching(): the region is not touched after this. */
 	smp_store_release(&req->live, false);
 
 	/* Once this lock is dropped, the queue may be gone. */
 	spin_lock(&ring->lock);
-	if (req->op.flags & ONESIDED_F_INJECT && !req->status)
+	if (silent)
 		WRITE_ONCE(lane->share.returned, lane->share.returned + 1);
 	else if (!req->parent)
 		write_entry(req);
 	os_request_push(&lane->ended, req);
 	lane->nr_ended++;
-	if (unlikely(lane->closing) && lane->nr_ended == lane->nr_started)
+	if (unlikely(lane->drained) && lane->nr_ended == lane->nr_started)
 		lane->drained(lane);
 	spin_unlock(&ring->lock);
+}
+
+static void finish_buffers(struct os_request *req, int status, bool silent)
+{
+	while (req) {
+		struct os_request *next = req->next_buffer;
+
+		req->status = status;
+		finish(req, silent);
+		req = next;
+	}
+}
+
+static void conclude(struct os_request *req)
+{
+	if (likely(!req->next_buffer)) {
+		finish(req, req->op.flags & ONESIDED_F_INJECT && !req->status);
+	} else if (req->type->receives) {
+		/* All of its room is back by the time its one entry is read. */
+		finish_buffers(req->next_buffer, 0, true);
+		finish(req, false);
+	} else {
+		finish_buffers(req, req->status, false);
+	}
 }
 
 void os_request_put_parent(struct os_request *parent)
 {
 	if (atomic_dec_and_test(&parent->children))
-		finish(parent);
+		conclude(parent);
 }
 
 void os_request_end(struct os_request *req)
@@ -110,13 +155,9 @@ void os_request_end(struct os_request *req)
 
 	if (req->type->end)
 		req->type->end(req);
-	if (unlikely(req->holds_region))
-		os_region_unuse(req->region);
-	if (unlikely(req->holds_result_region))
-		os_region_unuse(req->result_region);
 	if (unlikely(parent) && req->status)
 		cmpxchg(&parent->status, 0, req->status);
-	finish(req);
+	conclude(req);
 	if (unlikely(parent))
 		os_request_put_parent(parent);
 }

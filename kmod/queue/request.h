@@ -4,10 +4,13 @@
 #define OS_QUEUE_REQUEST_H
 
 #include "mem/region.h"
+#include "queue/match.h"
 #include "queue/ring.h"
 
 struct os_flow;
 struct os_hold;
+struct os_message;
+struct os_offer;
 struct os_peer;
 struct os_request;
 
@@ -19,16 +22,28 @@ enum os_step {
 	OS_STEP_MOVED,	/* it has gone to another of its flow's lists */
 };
 
+/* One sweep of cancelling, and how it went. */
+struct os_cancel {
+	const struct os_region *region;	/* that is being deregistered, or NULL */
+	bool gentle;			/* a receive keeps a message that it has */
+	unsigned int stopped, unstoppable;
+};
+
 struct os_op_type {
 	u16 flags;	/* those that it takes, beyond the common ones */
 	bool extended;	/* it checks the members from @atomic on itself */
 	bool leads;	/* what follows in its batch fails if it does */
+	bool receives;	/* it goes in the queue's lane for receives */
 	/* Checks the operation, and takes what it needs from the process. */
 	int (*prepare)(struct os_context *ctx, struct os_request *req);
 	/* Runs under the peer's lock, when all earlier requests have been sent. */
 	int (*step)(struct os_peer *peer, struct os_request *req);
 	/* Optional; under the peer's lock, just before the entry is written. */
 	void (*end)(struct os_request *req);
+	/* In place of those two, for one that joins no flow. Both may sleep. */
+	void (*start)(struct os_context *ctx, struct os_request *req);
+	void (*cancel)(struct os_context *ctx, struct os_request *req,
+		       struct os_cancel *cancel);
 };
 
 /* A queue's claim on one ring, and the requests that it is not using. */
@@ -36,21 +51,21 @@ struct os_lane {
 	struct os_ring *ring;
 	struct os_share share;
 	u64 queue_data;
+	void *owner;
+	u32 nr_started;		/* under the queue's mutex */
 	/* Under the ring's lock. */
-	struct os_request *ended;
 	u32 nr_ended;
-	bool closing;	/* nothing more starts: call @drained after the last */
+	struct os_request *ended;
+	/* Set once nothing more starts, and called after the last has ended. */
 	void (*drained)(struct os_lane *lane);
-	/* Under the queue's mutex. */
-	struct os_request *spare;
-	u32 nr_started, nr_allocated;
 };
 
 #define OS_REQUEST_SMALL	64
 
 /*
- * The queue's mutex guards a request until it is started, and the peer's lock
- * from then on. It ends when it is on no list and expects no reply.
+ * The queue's mutex guards a request until it is started. From then on it is the
+ * peer's lock, and it ends when it is on no list and expects no reply; or, for a
+ * receive, the store's lock.
  */
 struct os_request {
 	struct onesided_op op;		/* results are written here too */
@@ -66,11 +81,25 @@ struct os_request {
 	void *bytes;			/* copied from the process: @small or @large */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
 	u8 small[OS_REQUEST_SMALL] __aligned(sizeof(u64));
+	unsigned long pin_limit;	/* see os_stage_limit() */
+	union {
+		struct os_posted posted;
+		struct os_chore chore;
+	};
 
 	/* From here on, all is zero at each submission. */
 	struct os_flow *flow;
 	struct os_region *region, *result_region;
-	struct os_hold *hold;	/* while a lock waits for its grant */
+	union {
+		struct os_hold *hold;		/* while a lock waits for its grant */
+		struct os_offer *offer;		/* while a send waits to be taken */
+		struct os_message *message;	/* while a receive is being filled */
+	};
+	/* While it is parked; returns whether it will end with @status. */
+	bool (*abort)(struct os_request *req, int status);
+	/* A message's later buffers are on no list, and end with their head. */
+	struct os_request *head, *next_buffer;
+	void *scratch;		/* freed when it ends */
 	u64 done;		/* bytes that have been sent in pieces */
 	/* One with no flow ends when it has started, and its children have ended. */
 	struct os_request *parent;
@@ -78,6 +107,7 @@ struct os_request {
 	u32 batch;		/* shared by those that were started together */
 	u32 replies;
 	int status, abort_status;
+	u16 buffers;		/* for the entry */
 	bool live;		/* accepted and not ended */
 	bool started;
 	bool effect;		/* something of it has left this host */
@@ -85,6 +115,10 @@ struct os_request {
 	bool committed;
 	bool doomed;		/* a lock before it in its batch has failed */
 	bool fenced;		/* it still waits for earlier work */
+	bool parked;		/* it is counted as such in its flow */
+	bool eager;		/* a send whose bytes may go before it is matched */
+	bool waiting;		/* a receive that is posted */
+	bool truncated;
 	/* A deregistration waits for it. */
 	bool holds_region, holds_result_region;
 };
@@ -110,6 +144,9 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
 int os_request_use_region(struct os_context *ctx, struct os_request *req,
 			  struct os_region **out, u32 handle, u64 offset,
 			  bool write);
+/* Under the request's lock. It gives the use back whenever it ends. */
+void os_request_hold_region(struct os_request *req,
+			    const struct os_region *region);
 /* Needs bottom halves off. The request may be reused at once. */
 void os_request_end(struct os_request *req);
 /* Drops one of the counts that keep @parent from ending. */

@@ -69,6 +69,7 @@ struct os_ring *os_ring_alloc(struct os_context *ctx, u32 entries)
 	swap_storage(ring, &storage);
 	ring->entries = entries;
 	spin_lock_init(&ring->lock);
+	os_chores_init(&ring->chores);
 	init_waitqueue_head(&ring->waiters);
 	mutex_init(&ring->map_lock);
 	kref_init(&ring->ref);
@@ -157,16 +158,61 @@ void os_ring_reap(struct os_ring *ring)
 	WRITE_ONCE(ring->head, end);
 }
 
-int os_ring_reserve(struct os_ring *ring, struct os_share *share, u32 size)
+static int check_claims(struct os_ring *ring, const struct os_ring_claim *claims,
+			unsigned int count, struct os_ring_refusal *refusal)
 {
 	os_ring_reap(ring);
-	if (size < os_share_used(share))
-		return -ETOOMANYREFS;
-	if (size > ring->entries - (ring->reserved - share->size))
-		return -ENOBUFS;
-	ring->reserved += size - share->size;
-	share->size = size;
-	return 0;
+	*refusal = (struct os_ring_refusal){ 0, ring->reserved, ring->entries };
+	for (; count--; claims++) {
+		if (claims->ring != ring)
+			continue;
+		if (claims->size < os_share_used(claims->share))
+			return -ETOOMANYREFS;
+		refusal->asked += claims->size;
+		refusal->used -= claims->share->size;
+	}
+	return refusal->asked > refusal->allowed - refusal->used ? -ENOBUFS : 0;
+}
+
+static void grant_claims(const struct os_ring_claim *claims, unsigned int count)
+{
+	for (; count--; claims++) {
+		claims->ring->reserved += claims->size - claims->share->size;
+		claims->share->size = claims->size;
+	}
+}
+
+int os_ring_reserve(struct os_ring *ring, struct os_share *share, u32 size)
+{
+	const struct os_ring_claim claim = { ring, share, size };
+	struct os_ring_refusal refusal;
+	int err = check_claims(ring, &claim, 1, &refusal);
+
+	if (!err)
+		grant_claims(&claim, 1);
+	return err;
+}
+
+int os_rings_reserve(const struct os_ring_claim *claims, unsigned int count,
+		     struct os_ring_refusal *refusal)
+{
+	struct os_ring *first = min(claims[0].ring, claims[count - 1].ring);
+	struct os_ring *second = max(claims[0].ring, claims[count - 1].ring);
+	int err;
+
+	spin_lock_bh(&first->lock);
+	err = check_claims(first, claims, count, refusal);
+	if (second != first) {
+		spin_lock_nested(&second->lock, SINGLE_DEPTH_NESTING);
+		err = err ?: check_claims(second, claims, count, refusal);
+		if (!err)
+			grant_claims(claims, count);
+		spin_unlock(&second->lock);
+	} else if (!err) {
+		grant_claims(claims, count);
+	}
+	spin_unlock_bh(&first->lock);
+	return err;
 }
 
 /* The share's unread entries stay, and keep their room until they are read. */

@@ -8,6 +8,8 @@
 #include <linux/onesided.h>
 #include <linux/wait.h>
 
+#include "queue/chore.h"
+
 struct os_context;
 struct vm_area_struct;
 
@@ -35,12 +37,24 @@ struct os_ring {
 	bool backlog;
 	struct eventfd_ctx *eventfd;	/* while armed */
 
+	struct os_chores chores;
 	wait_queue_head_t waiters;
 	/* Keeps @header in place while it is being mapped. */
 	struct mutex map_lock;
 	struct kref ref;
 	struct os_context *ctx;
 	struct list_head link;		/* in the context's list */
+};
+
+/* The size that a share should have. */
+struct os_ring_claim {
+	struct os_ring *ring;
+	struct os_share *share;
+	u32 size;
+};
+
+struct os_ring_refusal {
+	u32 asked, used, allowed;
 };
 
 static inline u32 os_share_used(const struct os_share *share)
@@ -57,6 +71,9 @@ int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma);
 /* Also resizes @share, if there is one, or else does neither. */
 int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 		   u32 share_size);
+/* Grants all the claims, on at most two rings, or none. ENOBUFS has a @refusal. */
+int os_rings_reserve(const struct os_ring_claim *claims, unsigned int count,
+		     struct os_ring_refusal *refusal);
 int os_ring_arm(struct os_ring *ring, int fd);
 /* Takes no lock, so it may miss an entry that is being written. */
 bool os_ring_peek(struct os_ring *ring, u32 entries);

@@ -9,7 +9,8 @@
 #include "queue/wait.h"
 
 #define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE)
-#define KNOWN_FLAGS	((ONESIDED_F_CONSISTENT << 1) - 1)
+#define BUFFER_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_MORE)
+#define KNOWN_FLAGS	((ONESIDED_F_MORE << 1) - 1)
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
 static bool has_room(struct os_lane *lane)
@@ -22,23 +23,29 @@ static bool has_room(struct os_lane *lane)
 	return os_share_used(&lane->share) < lane->share.size;
 }
 
-static int check(struct os_context *ctx, struct os_request *req)
+static int check(struct os_queue *queue, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS ||
-	    op->reserved)
+	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS || op->reserved)
 		return -EOPNOTSUPP;
 	req->type = os_op_types[array_index_nospec(op->opcode, OS_OPCODES)];
 	if (!req->type)
 		return -EOPNOTSUPP;
 	if (op->flags & ~(COMMON_FLAGS | req->type->flags))
 		return -EINVAL;
-	if (!req->type->extended && (op->atomic | op->type | op->compare |
-				     op->result | op->result_region | op->space))
+	if (!req->type->extended && (op->atomic | op->type | op->space |
+				     op->compare | op->result | op->result_region))
 		return -EINVAL;
+	if (unlikely(req->head) &&
+	    (op->opcode != req->head->op.opcode || op->flags & ~BUFFER_FLAGS ||
+	     (op->peer | op->space | op->tag | op->claim | op->data | op->ignore)))
+		return -EINVAL;
+	req->lane = req->type->receives ? queue->recv_lane : queue->lanes;
+	if (!has_room(req->lane))
+		return -EAGAIN;
 	req->step = req->type->step;
-	return req->type->prepare(ctx, req);
+	return req->type->prepare(queue->ctx, req);
 }
 
 static void enlist(struct os_queue *queue, struct os_request *req,
@@ -56,6 +63,12 @@ static void enlist(struct os_queue *queue, struct os_request *req,
 	list_add_tail(&req->link, &queue->deferred);
 }
 
+static void put_back(struct os_queue *queue, struct os_request *req)
+{
+	kvfree(req->scratch);
+	os_request_push(&queue->spare, req);
+}
+
 /* Undoes the acceptance of every request after @kept. Nobody has seen them. */
 static void take_back(struct os_queue *queue, const struct list_head *kept)
 {
@@ -64,13 +77,15 @@ static void take_back(struct os_queue *queue, const struct list_head *kept)
 							 typeof(*req), link);
 
 		list_del(&req->link);
-		req->live = false;
-		req->lane->nr_started--;
-		if (!req->parent)
-			req->lane->share.taken--;
 		if (req->flow)
 			req->flow->unstarted--;
-		os_request_push(&req->lane->spare, req);
+		for (; req; req = req->next_buffer) {
+			req->live = false;
+			req->lane->nr_started--;
+			if (!req->parent)
+				req->lane->share.taken--;
+			put_back(queue, req);
+		}
 	}
 }
 
@@ -91,7 +106,7 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 		os_request_push(&children, child);
 	}
 	if (i < queue->nr_flows) {
-		queue->lane.spare = children;
+		queue->spare = children;
 		return -ENOMEM;
 	}
 
@@ -102,6 +117,7 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 		child = children;
 		children = child->next;
 		child->op = parent->op;
+		child->lane = parent->lane;
 		child->type = parent->type;
 		child->step = parent->step;
 		child->parent = parent;
@@ -114,7 +130,10 @@ static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
 {
 	struct os_flow *flow = queue->last_flow;
 
-	if (unlikely(!flow || flow->peer->handle != req->op.peer)) {
+	if (req->type->start) {
+		flow = NULL;
+		queue->receives |= req->type->receives;
+	} else if (unlikely(!flow || flow->peer->handle != req->op.peer)) {
 		flow = os_queue_find_flow(queue, req->op.peer, &req->status);
 		if (IS_ERR(flow))
 			return PTR_ERR(flow);
@@ -124,26 +143,66 @@ static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
 	return 0;
 }
 
-static struct os_request *accept(struct os_queue *queue, const void __user *op,
-				 size_t size)
+static void enlist_buffer(struct os_request *req, struct os_request *previous)
 {
+	req->op.peer = previous->op.peer;
+	req->op.tag = previous->op.tag;
+	req->flow = previous->flow;
+	req->live = true;
+	req->lane->nr_started++;
+	req->lane->share.taken++;
+	INIT_LIST_HEAD(&req->link);
+	previous->next_buffer = req;
+}
+
+/* With @previous, the operation is the buffer that follows that one. */
+static __always_inline struct os_request *
+accept(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 index,
+       struct os_request *previous)
+{
+	const void __user *op = u64_to_user_ptr(cmd->ops + (u64)index * cmd->op_size);
 	struct os_request *req;
 	int err;
 
-	if (!has_room(&queue->lane))
+	if (index >= ONESIDED_RING_MAX)
 		return ERR_PTR(-EAGAIN);
 	req = os_queue_alloc_request(queue);
 	if (!req)
 		return ERR_PTR(-ENOMEM);
-	err = os_copy_struct(&req->op, sizeof(req->op), op, size) ?:
-	      check(queue->ctx, req);
-	if (!err)
+	if (previous)
+		req->head = previous->head ?: previous;
+	err = os_copy_struct(&req->op, sizeof(req->op), op, cmd->op_size) ?:
+	      check(queue, req);
+	if (!err && previous)
+		enlist_buffer(req, previous);
+	else if (!err)
 		err = req->op.peer == ONESIDED_PEER_ALL ?
 		      enlist_for_all(queue, req) : enlist_for_peer(queue, req);
 	if (likely(!err))
 		return req;
-	os_request_push(&queue->lane.spare, req);
+	put_back(queue, req);
 	return ERR_PTR(err);
+}
+
+/* Accepts the rest of a message and returns its last buffer, or takes all back. */
+static struct os_request *accept_buffers(struct os_queue *queue,
+					 const struct onesided_cmd_submit *cmd,
+					 u32 *index, struct os_request *head)
+{
+	u32 room = min_t(u32, ONESIDED_BUFFERS_MAX, head->lane->share.size);
+	struct os_request *req = head;
+
+	while (!IS_ERR(req) && req->op.flags & ONESIDED_F_MORE) {
+		if (++*index == cmd->count)
+			req = ERR_PTR(-EINVAL);
+		else if (!--room)
+			req = ERR_PTR(-EMSGSIZE);
+		else
+			req = accept(queue, cmd, *index, req);
+	}
+	if (IS_ERR(req))
+		take_back(queue, head->link.prev);
+	return req;
 }
 
 /* How far a submission has come. The two are places in the deferred list. */
@@ -161,7 +220,6 @@ static int accept_batch(struct os_queue *queue,
 			const struct onesided_cmd_submit *cmd,
 			struct position *at)
 {
-	const void __user *op = u64_to_user_ptr(cmd->ops);
 	struct position before_lock = {};
 
 	/* A lock that an earlier call has deferred leads this call's work too. */
@@ -170,10 +228,12 @@ static int accept_batch(struct os_queue *queue,
 	else if (queue->deferred_lock)
 		before_lock = *at;
 
-	for (; at->accepted < cmd->count; at->accepted++, op += cmd->op_size) {
-		struct os_request *req = at->accepted < ONESIDED_RING_MAX ?
-			accept(queue, op, cmd->op_size) : ERR_PTR(-EAGAIN);
+	while (at->accepted < cmd->count) {
+		u32 index = at->accepted;
+		struct os_request *req = accept(queue, cmd, index, NULL);
 
+		if (!IS_ERR(req) && unlikely(req->op.flags & ONESIDED_F_MORE))
+			req = accept_buffers(queue, cmd, &index, req);
 		if (IS_ERR(req)) {
 			if (before_lock.end) {
 				take_back(queue, before_lock.end);
@@ -185,6 +245,7 @@ static int accept_batch(struct os_queue *queue,
 			before_lock = *at;
 			queue->deferred_lock = true;
 		}
+		at->accepted = index + 1;
 		at->end = queue->deferred.prev;
 		if (!(req->op.flags & ONESIDED_F_DEFER))
 			at->last_to_start = at->end;
@@ -196,7 +257,8 @@ static int accept_batch(struct os_queue *queue,
 
 static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd)
 {
-	struct os_ring *ring = queue->lane.ring;
+	struct os_ring *ring = queue->lanes[0].ring;
+	struct os_ring *helped = NULL;
 	struct os_peer *peer = NULL;
 	struct position at = {};
 	int err;
@@ -217,6 +279,11 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 	at.end = queue->deferred.prev;
 	at.last_to_start = cmd->count ? &queue->deferred : at.end;
 	err = accept_batch(queue, cmd, &at);
+	/* A message that is here already is copied out by this very thread. */
+	if (queue->receives) {
+		helped = queue->recv_lane->ring;
+		os_chores_enter(helped);
+	}
 	if (at.last_to_start != &queue->deferred)
 		peer = os_queue_start(queue,
 				      list_entry(at.last_to_start,
@@ -227,6 +294,11 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		os_peer_get(peer);
 	mutex_unlock(&queue->mutex);
 
+	if (helped) {
+		if (os_chores_due(helped))
+			os_chores_run(helped, 0);
+		os_chores_leave(helped);
+	}
 	if (!err && cmd->wait_entries)
 		err = os_wait(ring, cmd->wait_entries, cmd->deadline_ns, peer);
 	return at.accepted ? (long)at.accepted : err;

@@ -41,7 +41,8 @@ static void pause(const struct os_ring *ring, u32 tail)
 	unsigned int i;
 
 	for (i = 0; i < PAUSE_LOOKS; i++)
-		if (READ_ONCE(ring->tail) != tail || need_resched())
+		if (READ_ONCE(ring->tail) != tail || os_chores_due(ring) ||
+		    need_resched())
 			break;
 }
 
@@ -62,6 +63,8 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 			os_progress_spin(peer);
 			spin_unlock_bh(&peer->lock);
 		}
+		if (os_chores_due(ring))
+			os_chores_run(ring, 0);
 		if (os_ring_peek(ring, entries))
 			return true;
 		pause(ring, tail);
@@ -81,29 +84,42 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 
 static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
 {
-	s64 left = time_left(deadline_ns);
-	bool ready;
-	int err;
+	for (;;) {
+		s64 left;
+		int err;
 
-	if (left <= 0)
-		return is_ready(ring, entries) ? 0 : -ETIME;
-	err = wait_event_interruptible_hrtimeout(ring->waiters,
-						 (ready = is_ready(ring, entries)) ||
-						 os_context_ended(ring->ctx),
-						 left);
-	if (err)
-		return err == -ERESTARTSYS ? -ERESTARTNOHAND : err;
-	return ready || is_ready(ring, entries) ? 0 : -EBADFD;
+		if (os_chores_due(ring))
+			os_chores_run(ring, 0);
+		if (is_ready(ring, entries))
+			return 0;
+		left = time_left(deadline_ns);
+		if (left <= 0)
+			return -ETIME;
+		if (os_context_ended(ring->ctx))
+			return is_ready(ring, entries) ? 0 : -EBADFD;
+		if (signal_pending(current))
+			return -ERESTARTNOHAND;
+		err = wait_event_interruptible_hrtimeout(ring->waiters,
+							 os_chores_due(ring) ||
+							 is_ready(ring, entries) ||
+							 os_context_ended(ring->ctx),
+							 left);
+		if (!err && os_ring_peek(ring, entries))
+			return 0;
+	}
 }
 
 int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
 	    struct os_peer *peer)
 {
-	bool ready;
+	bool ready, helps;
+	int err = 0;
 
 	let_backlog_in(ring);
 	ready = os_ring_peek(ring, entries);
-	if (!ready) {
+	helps = !ready;
+	if (helps) {
+		os_chores_enter(ring);
 		if (!peer)
 			peer = os_peer_find(ring->ctx, READ_ONCE(ring->last_peer));
 		ready = spin(ring, entries, deadline_ns, peer);
@@ -114,7 +130,11 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
 		spin_unlock_bh(&peer->lock);
 		os_peer_put(peer);
 	}
-	return ready ? 0 : sleep(ring, entries, deadline_ns);
+	if (!ready)
+		err = sleep(ring, entries, deadline_ns);
+	if (helps)
+		os_chores_leave(ring);
+	return err;
 }
 
 long os_wait_ioctl(struct os_call *call)

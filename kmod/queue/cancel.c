@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Stopping a queue's requests: by name, for a region's sake, or to close. */
+#include "call.h"
+#include "peer/progress.h"
+#include "queue/queue.h"
+
+struct match {
+	bool (*test)(const struct os_request *req, const void *arg);
+	const void *arg;
+	struct os_cancel cancel;
+};
+
+static void cancel_flowless(struct os_queue *queue, struct os_request *req,
+			    struct os_cancel *cancel)
+{
+	struct os_request *head = req->head ?: req;
+
+	if (!head->started) {
+		/* It has no effect to stop, and only needs to end. */
+		WRITE_ONCE(head->status, -ECANCELED);
+		cancel->stopped++;
+		os_queue_start_flowless(queue, head);
+	} else if (req->type->cancel) {
+		req->type->cancel(queue->ctx, req, cancel);
+	}
+}
+
+static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
+{
+	os_request_hold_region(req, cancel->region);
+	req = req->head ?: req;
+	if (!req->started)
+		req->flow->unstarted--;
+	if (os_flow_abort(req, -ECANCELED))
+		cancel->stopped++;
+	else
+		cancel->unstoppable++;
+}
+
+/* The mutex keeps an ended request from being reused, and its flow in place. */
+static void cancel_matching(struct os_queue *queue, struct match *match)
+{
+	struct os_flow *paused = NULL;
+	struct os_request *req;
+
+	lockdep_assert_held(&queue->mutex);
+	list_for_each_entry(req, &queue->requests, all) {
+		struct os_peer *peer;
+
+		/* Pairs with the end of a request. */
+		if (!smp_load_acquire(&req->live) || !match->test(req, match->arg))
+			continue;
+		if (!req->flow) {
+			cancel_flowless(queue, req, &match->cancel);
+			continue;
+		}
+		peer = req->flow->peer;
+		spin_lock_bh(&peer->lock);
+		/* Or an unlock could slip out behind a put that was cut short. */
+		if (!req->flow->paused) {
+			req->flow->paused = true;
+			req->flow->next_in_batch = paused;
+			paused = req->flow;
+		}
+		if (req->live)
+			cancel_in_flow(req, &match->cancel);
+		spin_unlock_bh(&peer->lock);
+	}
+
+	for (; paused; paused = paused->next_in_batch) {
+		spin_lock_bh(&paused->peer->lock);
+		paused->paused = false;
+		os_progress_push(paused->peer);
+		spin_unlock_bh(&paused->peer->lock);
+	}
+}
+
+static bool has_user_data(const struct os_request *req, const void *user_data)
+{
+	return req->op.user_data == *(const u64 *)user_data;
+}
+
+static bool uses_region(const struct os_request *req, const void *region)
+{
+	return req->region == region || req->result_region == region;
+}
+
+static bool is_not_inject(const struct os_request *req, const void *arg)
+{
+	return !(req->op.flags & ONESIDED_F_INJECT);
+}
+
+static bool is_any(const struct os_request *req, const void *arg)
+{
+	return true;
+}
+
+long os_queue_cancel_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_cancel *cmd = &call->cmd.cancel;
+	struct match match = { has_user_data, &cmd->user_data, { .gentle = true } };
+	struct os_queue *queue = call->object;
+	bool shut;
+
+	if (cmd->flags)
+		return -EOPNOTSUPP;
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	shut = queue->shut;
+	if (!shut)
+		cancel_matching(queue, &match);
+	mutex_unlock(&queue->mutex);
+	if (shut)
+		return -EBADFD;
+	if (match.cancel.stopped)
+		return 0;
+	return match.cancel.unstoppable ? -EALREADY : -ENOENT;
+}
+
+/* The region has left the table, so past each mutex no new request names it. */
+int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
+{
+	struct os_queue *queue;
+	int err = 0;
+
+	if (mutex_lock_killable(&ctx->queues_lock))
+		return -EINTR;
+	list_for_each_entry(queue, &ctx->queues, link) {
+		struct match match = { uses_region, region, { .region = region } };
+
+		err = mutex_lock_killable(&queue->mutex);
+		if (err)
+			break;
+		if (READ_ONCE(region->used))
+			cancel_matching(queue, &match);
+		mutex_unlock(&queue->mutex);
+	}
+	mutex_unlock(&ctx->queues_lock);
+	return err;
+}
+
+void os_queue_cancel_all(struct os_queue *queue, bool spare_injects)
+{
+	cancel_matching(queue, &(struct match){ spare_injects ? is_not_inject : is_any });
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+
+#include "peer/progress.h"
+#include "queue/store.h"
+
+/* A flood is many of these, which kmalloc() would round up by half. */
+static struct kmem_cache *message_cache;
+
+int os_stores_init(void)
+{
+	message_cache = kmem_cache_create_usercopy("onesided_message",
+						   sizeof(struct os_message), 0,
+						   SLAB_ACCOUNT,
+						   offsetof(struct os_message, small),
+						   OS_WIRE_ENVELOPE, NULL);
+	return message_cache ? 0 : -ENOMEM;
+}
+
+void os_stores_exit(void)
+{
+	kmem_cache_destroy(message_cache);
+}
+
+struct os_store *os_store_alloc(void)
+{
+	struct os_store *store = kvzalloc(sizeof(*store), GFP_KERNEL_ACCOUNT);
+
+	if (store) {
+		spin_lock_init(&store->lock);
+		os_match_init(&store->match);
+	}
+	return store;
+}
+
+void os_store_empty(struct os_store *store)
+{
+	struct os_message *message, *next;
+
+	list_splice_init(&store->match.claimed, &store->match.arrived);
+	list_for_each_entry_safe(message, next, &store->match.arrived, filed.link) {
+		os_message_free(message);
+		cond_resched();
+	}
+}
+
+struct os_source *os_source_alloc(struct os_peer *peer)
+{
+	struct os_source *source = kzalloc(sizeof(*source), GFP_KERNEL_ACCOUNT);
+
+	if (!source)
+		return NULL;
+	source->store = peer->ctx->store;
+	source->peer = peer;
+	source->refs = 1;
+	source->cap.envelopes = os_option(peer->ctx, ONESIDED_OPT_MAX_ENVELOPES);
+	source->cap.bytes = os_option(peer->ctx, ONESIDED_OPT_MAX_STORED);
+	source->told = source->cap;
+	INIT_LIST_HEAD(&source->pulling);
+	INIT_LIST_HEAD(&source->answering);
+	return source;
+}
+
+void os_source_put(struct os_source *source)
+{
+	if (--source->refs)
+		return;
+	WRITE_ONCE(source->store->orphans, source->store->orphans - 1);
+	kfree(source->puller);
+	kfree(source);
+}
+
+/* When the sender would gain at least as much as it has left. */
+static bool worth_telling(u64 limit, u64 told, u64 seen)
+{
+	return limit != told && (s64)(limit - told) >= (s64)(told - seen);
+}
+
+bool os_source_owes_credit(const struct os_source *source)
+{
+	struct os_allowance limit = os_allowance_sum(source->freed, source->cap);
+
+	return worth_telling(limit.envelopes, source->told.envelopes,
+			     source->seen.envelopes) ||
+	       worth_telling(limit.bytes, source->told.bytes, source->seen.bytes);
+}
+
+void os_source_refund(struct os_source *source, struct os_allowance cost)
+{
+	source->freed = os_allowance_sum(source->freed, cost);
+	if (source->seen.envelopes - source->freed.envelopes <=
+	    source->cap.envelopes / 2)
+		source->flooded = false;
+	if (unlikely(os_source_owes_credit(source)) && source->peer)
+		os_progress_summon(source->peer);
+}
+
+struct os_message *os_message_alloc(struct os_source *source)
+{
+	struct mem_cgroup *old = set_active_memcg(source->peer->ctx->memcg);
+	struct os_message *message = kmem_cache_zalloc(message_cache, OS_GFP_ATOMIC);
+
+	set_active_memcg(old);
+	if (!message)
+		return NULL;
+	message->source = source;
+	source->refs++;
+	RB_CLEAR_NODE(&message->awaited);
+	INIT_LIST_HEAD(&message->link);
+	return message;
+}
+
+int os_message_append(struct os_message *message, const void *bytes, u32 length)
+{
+	if (length != min_t(u32, message->carried - message->filled, OS_WIRE_FRAGMENT))
+		return -EPROTO;
+	if (message->carried <= sizeof(message->small)) {
+		memcpy(message->small, bytes, length);
+	} else {
+		struct mem_cgroup *old =
+			set_active_memcg(message->source->peer->ctx->memcg);
+		void *fragment = kmemdup(bytes, length, OS_GFP_ATOMIC);
+
+		set_active_memcg(old);
+		if (!fragment)
+			return -ENOMEM;
+		message->fragments[message->filled / OS_WIRE_FRAGMENT] = fragment;
+	}
+	message->filled += length;
+	return 0;
+}
+
+static int compare_ids(const void *id, const struct rb_node *node)
+{
+	return os_compare(*(const u32 *)id,
+			  rb_entry(node, struct os_message, awaited)->id);
+}
+
+static int compare_messages(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_ids(&rb_entry(a, struct os_message, awaited)->id, b);
+}
+
+bool os_message_await(struct os_message *message)
+{
+	return !rb_find_add(&message->awaited, &message->source->awaited,
+			    compare_messages);
+}
+
+void os_message_forget_sender(struct os_message *message)
+{
+	if (!RB_EMPTY_NODE(&message->awaited)) {
+		rb_erase(&message->awaited, &message->source->awaited);
+		RB_CLEAR_NODE(&message->awaited);
+	}
+}
+
+struct os_message *os_message_find(struct os_source *source, u32 id)
+{
+	return rb_entry_safe(rb_find(&id, &source->awaited, compare_ids),
+			     struct os_message, awaited);
+}
+
+void os_message_finish(struct os_message *message, int status)
+{
+	struct os_source *source = message->source;
+
+	if (RB_EMPTY_NODE(&message->awaited) || !source->peer) {
+		os_message_free(message);
+		return;
+	}
+	message->state = OS_MESSAGE_ANSWERING;
+	message->status = status;
+	list_move_tail(&message->link, &source->answering);
+	os_progress_summon(source->peer);
+}
+
+void os_message_free(struct os_message *message)
+{
+	struct os_source *source = message->source;
+	unsigned int i;
+
+	list_del(&message->link);
+	os_message_forget_sender(message);
+	if (message->carried > sizeof(message->small))
+		for (i = 0; i * OS_WIRE_FRAGMENT < message->filled; i++)
+			kfree(message->fragments[i]);
+	if (message->state != OS_MESSAGE_PARTIAL)
+		os_source_refund(source, os_cost_of(&message->envelope, message->flags));
+	kmem_cache_free(message_cache, message);
+	os_source_put(source);
+}
