@@ -202,7 +202,6 @@ static void claims_exit(struct os_peer *peer)
 		drop(remote, OS_LEFT_BY_DEATH);
 		spin_unlock_bh(&peer->ctx->locks.lock);
 	}
-	list_del(&claims->verdicts.link);
 	xa_destroy(&claims->by_slot);
 	kfree(claims);
 }

@@ -372,10 +372,8 @@ static void holds_exit(struct os_peer *peer)
 	if (!holds)
 		return;
 	cancel_delayed_work_sync(&holds->timer);
-	xa_for_each(&holds->by_slot, slot, hold) {
-		list_del(&hold->release.link);
+	xa_for_each(&holds->by_slot, slot, hold)
 		kfree(hold);
-	}
 	xa_destroy(&holds->by_slot);
 	kfree(holds);
 }
