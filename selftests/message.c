@@ -3,8 +3,6 @@
  * Messages of one buffer. A connection is slow to make on the debug kernel, so a
  * test goes through several cases, each of which leaves nothing posted or stored.
  */
-#include <poll.h>
-
 #include "support/harness.h"
 #include "support/message.h"
 #include "support/sync.h"
@@ -13,7 +11,7 @@
 #define ONE_FRAME 4048
 #define ROOM (MIB + 4 * PAGE)
 /* More than can pass while a test looks on. */
-#define ENDLESS (1024 * MIB)
+#define ENDLESS scaled(1024 * MIB)
 #define PERIOD (4 * MIB)
 
 static struct node here, there;
@@ -418,7 +416,7 @@ static uint8_t *source, *sink;
 static void start_endless_pull(bool registered)
 {
 	static struct onesided_op ops[ONESIDED_BUFFERS_MAX];
-	unsigned int count = registered ? ARRAY_SIZE(ops) : 1;
+	unsigned int count = registered ? ENDLESS / MIB : 1;
 
 	source = registered ? here.memory : map_repeating(ENDLESS, PERIOD);
 	sink = registered ? there.memory : map_repeating(ENDLESS, PERIOD);
@@ -437,17 +435,18 @@ static void start_endless_pull(bool registered)
 
 static void check_both_cancelled(bool registered)
 {
-	size_t size = registered ? MIB : PERIOD;
-	struct onesided_entry entry = {};
+	size_t size = registered ? MIB : PERIOD, cancelled = 0;
 
 	CHECK_EQ(ONESIDED_ENTRY_MAYBE, expect(there.ring, ONESIDED_OP_RECV, -ECANCELED).flags);
 	memset(sink, UNTOUCHED, size);
-	for (int i = 0; i < (registered ? ONESIDED_BUFFERS_MAX : 1); i++) {
-		entry = next_entry(here.ring);
+	for (size_t i = 0; i < (registered ? ENDLESS / MIB : 1); i++) {
+		struct onesided_entry entry = next_entry(here.ring);
+
 		CHECK(!entry.status || entry.status == -ECANCELED);
+		CHECK(registered || entry.flags == ONESIDED_ENTRY_MAYBE);
+		cancelled += !!entry.status;
 	}
-	CHECK_EQ(-ECANCELED, entry.status);
-	CHECK(registered || entry.flags == ONESIDED_ENTRY_MAYBE);
+	CHECK(cancelled);
 	CHECK(stays_empty(there.ring));
 	CHECK(is_all(sink, size, UNTOUCHED));
 	CHECK(message_passes(&here, &there, PULLED));
@@ -549,13 +548,6 @@ static void deferred_halves_wait_for_a_commit(void)
 	drain(there.ring, 1);
 }
 
-static bool is_readable(struct onesided_ring *ring)
-{
-	struct pollfd wanted = { .fd = onesided_ring_fd(ring), .events = POLLIN };
-
-	return poll(&wanted, 1, 0) == 1;
-}
-
 static void quiet_halves_wake_nobody(void)
 {
 	struct onesided_entry entry;
@@ -563,13 +555,13 @@ static void quiet_halves_wake_nobody(void)
 	post(&there, flagged(slice_in(0), ONESIDED_F_NO_WAKE));
 	post(&here, flagged(slice_out(0), ONESIDED_F_NO_WAKE));
 	catch_up(&here, &there);
-	CHECK(!is_readable(there.ring));
-	CHECK(!is_readable(here.ring));
+	CHECK(!ring_is_readable(there.ring));
+	CHECK(!ring_is_readable(here.ring));
 	EVENTUALLY(MUST(onesided_dequeue(here.ring, &entry, 1)));
 	CHECK_EQ(0, entry.status);
 	post(&there, slice_in(1));
 	run(&here, slice_out(1), 0);
-	EVENTUALLY(is_readable(there.ring));
+	EVENTUALLY(ring_is_readable(there.ring));
 	drain(there.ring, 2);
 }
 

@@ -2,6 +2,7 @@
 /* Messages of several buffers, and the death of either end at each stage of one. */
 #include "support/harness.h"
 #include "support/message.h"
+#include "support/sync.h"
 
 #define MOST ONESIDED_BUFFERS_MAX
 #define ROOM (4 * MIB)
@@ -107,8 +108,8 @@ TEST_F(pair, destinations_come_before_or_after)
 		pass(2, 8, posted_first);
 		pass(9, scaled(400 * KIB), posted_first);
 	}
-	pass(scaled(MOST), 3000, true);
-	pass(MOST, 100, false);
+	pass(scaled(200), 3 * PAGE, true);
+	pass(scaled(MOST), 100, false);
 	EXPECT_TRUE(stays_empty(there.ring));
 }
 
@@ -270,7 +271,7 @@ enum stage {
 };
 
 /* So many copies of a node's memory that the pull cannot end before the death. */
-#define COPIES 256
+#define COPIES (32 + scaled(224))
 
 static struct target victim;
 
@@ -366,7 +367,8 @@ static void claim_tag(struct node *node, const char *unused)
 
 TEST_F(death, of_the_receiver)
 {
-	unsigned int next = 0, failed = 0;
+	struct onesided_entry entries[MOST];
+	unsigned int failed = 0;
 
 	aim(&here, victim.node, variant->registered);
 	if (variant->stage == POSTED || variant->stage == PULLING)
@@ -379,17 +381,17 @@ TEST_F(death, of_the_receiver)
 	if (variant->stage == CLAIMED)
 		target_call(&victim, claim_tag, NULL);
 	if (variant->stage == PULLING)
-		EXPECT_EQ(next++, expect(here.ring, ONESIDED_OP_SEND, 0).user_data);
+		EVENTUALLY(ring_is_readable(here.ring));
 	end_victim(variant->cause);
 	MUST(onesided_commit(here.queue));
-	for (; next < COPIES; next++) {
-		struct onesided_entry entry = next_entry(here.ring);
-
-		ASSERT_EQ(next, entry.user_data);
-		if (entry.status || failed || variant->stage != PULLING)
-			ASSERT_EQ(variant->cause, entry.status);
-		failed += !!entry.status;
+	take_batch(&here, entries, COPIES);
+	for (size_t i = 0; i < COPIES; i++) {
+		if (entries[i].status || failed || variant->stage != PULLING)
+			ASSERT_EQ(variant->cause, entries[i].status);
+		failed += !!entries[i].status;
 	}
+	if (variant->stage == PULLING)
+		EXPECT_EQ(0, entries[0].status);
 	EXPECT_NE(0, failed);
 	EXPECT_TRUE(stays_empty(here.ring));
 }

@@ -2,6 +2,7 @@
 #include "node.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -234,6 +235,13 @@ bool stays_empty(struct onesided_ring *ring)
 	struct onesided_entry entry;
 
 	return onesided_wait(ring, &entry, 1, 1, QUIET_MS) == -ETIME;
+}
+
+bool ring_is_readable(struct onesided_ring *ring)
+{
+	struct pollfd wanted = { .fd = onesided_ring_fd(ring), .events = POLLIN };
+
+	return poll(&wanted, 1, 0) == 1;
 }
 
 bool round_trip(struct node *node)

@@ -109,6 +109,8 @@ struct onesided_entry run_at(const char *where, struct node *node, struct onesid
 #define settle(node) run(node, flush_op((node)->peer), 0)
 
 bool stays_empty(struct onesided_ring *ring);
+/* Whether it holds an entry that wakes. */
+bool ring_is_readable(struct onesided_ring *ring);
 /* Whether fresh bytes survive the way to the peer's first LARGE and back. */
 bool round_trip(struct node *node);
 /* After this, a peer with no event ring holds back further notifications. */
