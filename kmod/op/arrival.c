@@ -245,11 +245,11 @@ static void source_exit(struct os_peer *peer)
 	drop_partial(source);
 	list_for_each_entry_safe(message, next, &source->answering, link)
 		os_message_free(message);
-	/* Without a cause it was never added, and has no handle. */
-	if (peer->cause) {
+	if (source->puller)
 		os_pulls_fail(source);
+	/* This walks every receive, which no stranger's dial may cause. */
+	if (source->named)
 		os_receives_fail(store, peer->handle, peer->cause);
-	}
 	os_source_put(source);
 	spin_unlock_bh(&store->lock);
 }

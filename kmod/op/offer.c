@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * An offer is a message whose sender waits to hear that it was taken. Its
- * buffers are parked, and end in order as the receiver is done with them.
+ * buffers are parked, and each is let go when the receiver is done with it.
  */
 #include <linux/slab.h>
 
@@ -84,7 +84,8 @@ static bool send_withdraw(struct os_peer *peer, struct os_control *control)
 /*
  * The buffers end when the receiver has answered, so that no receive can match
  * the message after its entry. A closing context leaves the envelope where it
- * is: the receive that was meant for it must fail, and not get the next one.
+ * is: the receive that was meant for it must fail, and not get the next one. So
+ * does a process that ends, which may lose its queue before its context.
  */
 static bool withdraw(struct os_request *req, int status)
 {
@@ -93,7 +94,8 @@ static bool withdraw(struct os_request *req, int status)
 
 	if (offer->status)
 		return true;
-	if (os_context_closed(peer->ctx) || peer->state != OS_PEER_UP) {
+	if (os_context_closed(peer->ctx) || current->flags & PF_EXITING ||
+	    peer->state != OS_PEER_UP) {
 		release(peer, offer, offer->count, status);
 	} else {
 		offer->status = status;

@@ -46,6 +46,8 @@ static bool may_still_come(struct os_context *ctx, u32 handle)
 	rcu_read_lock();
 	peer = xa_load(&ctx->peers, handle);
 	alive = peer && peer->source;
+	if (alive)
+		peer->source->named = true;
 	rcu_read_unlock();
 	return alive;
 }

@@ -214,6 +214,7 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 const struct os_op_type os_send_type = {
 	.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT | ONESIDED_F_MORE,
 	.extended = true,
+	.sends = true,
 	.prepare = send_prepare,
 	.step = send_step,
 	.end = send_end,
@@ -222,6 +223,7 @@ const struct os_op_type os_send_type = {
 const struct os_op_type os_send_sync_type = {
 	.flags = ONESIDED_F_INLINE | ONESIDED_F_MORE,
 	.extended = true,
+	.sends = true,
 	.prepare = send_prepare,
 	.step = send_step,
 	.end = send_end,

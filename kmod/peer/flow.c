@@ -86,7 +86,7 @@ static void dequeue(struct os_request *req, int status)
 		if (req->type->leads || req->doomed)
 			doom_follower(req, status);
 		set_status(req, status);
-		if (status == req->flow->peer->cause && !req->parent)
+		if (status == req->flow->peer->cause && !req->parent && !req->type->sends)
 			req->flow->dropped = true;
 	}
 	list_del_init(&req->link);
@@ -317,8 +317,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 	list_for_each_entry(flow, &peer->flows, link)
 		for (i = 0; i < OS_FLOW_LISTS; i++)
 			list_for_each_entry_safe(req, next, &flow->lists[i], link)
-				if (!spare_injects ||
-				    !(req->op.flags & ONESIDED_F_INJECT))
+				if (!spare_injects || !os_request_lingers(req))
 					os_flow_abort(req, status);
 }
 

@@ -36,6 +36,7 @@ struct os_flow {
 	struct list_head batch;
 	struct os_flow *next_in_batch;
 	u32 unstarted;
+	u64 sends, last_inject;		/* ordinals; the second is read with no lock */
 };
 
 /* These two need no lock. */
@@ -69,6 +70,17 @@ static inline bool os_flow_unsettled(const struct os_flow *flow)
 {
 	return !flow->loss_reported &&
 	       (flow->dropped || flow->settled != flow->issued);
+}
+
+/*
+ * Whether closing spares it. An inject takes the unsent messages before it
+ * along, or a receive that was meant for one of those would get the inject.
+ */
+static inline bool os_request_lingers(const struct os_request *req)
+{
+	return req->op.flags & ONESIDED_F_INJECT ||
+	       (req->ordinal && !READ_ONCE(req->parked) &&
+		req->ordinal < READ_ONCE(req->flow->last_inject));
 }
 
 static inline bool os_work_completed(const struct os_peer *peer, u64 work)
@@ -121,7 +133,7 @@ static inline void os_request_park(struct os_request *req,
 {
 	req->abort = abort;
 	req->replies++;
-	req->parked = true;
+	WRITE_ONCE(req->parked, true);
 	req->flow->parked++;
 }
 

@@ -85,9 +85,9 @@ static bool uses_region(const struct os_request *req, const void *region)
 	return req->region == region || req->result_region == region;
 }
 
-static bool is_not_inject(const struct os_request *req, const void *arg)
+static bool does_not_linger(const struct os_request *req, const void *arg)
 {
-	return !(req->op.flags & ONESIDED_F_INJECT);
+	return !os_request_lingers(req);
 }
 
 static bool is_any(const struct os_request *req, const void *arg)
@@ -141,5 +141,5 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects)
 {
-	cancel_matching(queue, &(struct match){ spare_injects ? is_not_inject : is_any });
+	cancel_matching(queue, &(struct match){ spare_injects ? does_not_linger : is_any });
 }

@@ -33,6 +33,7 @@ struct os_op_type {
 	u16 flags;	/* those that it takes, beyond the common ones */
 	bool extended;	/* it checks the members from @atomic on itself */
 	bool leads;	/* what follows in its batch fails if it does */
+	bool sends;	/* it is a message: in order with others, and not for a flush */
 	bool receives;	/* it goes in the queue's lane for receives */
 	/* Checks the operation, and takes what it needs from the process. */
 	int (*prepare)(struct os_context *ctx, struct os_request *req);
@@ -104,6 +105,7 @@ struct os_request {
 	/* One with no flow ends when it has started, and its children have ended. */
 	struct os_request *parent;
 	atomic_t children;
+	u64 ordinal;		/* a send's place among its flow's, from 1 */
 	u32 batch;		/* shared by those that were started together */
 	u32 replies;
 	int status, abort_status;

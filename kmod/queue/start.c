@@ -111,7 +111,7 @@ void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
 	if (req->op.peer == ONESIDED_PEER_ALL) {
 		if (!cmpxchg(&req->status, 0, queue->lost))
 			queue->lost = 0;
-	} else if (req->op.opcode != ONESIDED_OP_FLUSH &&
+	} else if (req->op.opcode != ONESIDED_OP_FLUSH && !req->type->sends &&
 		   req->status != -ECANCELED) {
 		queue->lost = req->status;
 	}

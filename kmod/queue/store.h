@@ -25,6 +25,7 @@ struct os_source {
 	struct os_allowance cap;	/* constant */
 	struct os_allowance seen, freed, told;
 	bool flooded;
+	bool named;			/* a receive or probe has named its peer */
 	struct os_message *partial;	/* some of its fragments have come */
 	struct rb_root awaited;		/* messages whose sender waits, by id */
 	struct list_head pulling;	/* messages with something left to ask for */

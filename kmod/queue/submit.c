@@ -138,6 +138,11 @@ static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
 		if (IS_ERR(flow))
 			return PTR_ERR(flow);
 	}
+	if (req->type->sends && flow) {
+		req->ordinal = ++flow->sends;
+		if (req->op.flags & ONESIDED_F_INJECT)
+			WRITE_ONCE(flow->last_inject, req->ordinal);
+	}
 	req->lane->share.taken++;
 	enlist(queue, req, flow);
 	return 0;
@@ -147,6 +152,7 @@ static void enlist_buffer(struct os_request *req, struct os_request *previous)
 {
 	req->op.peer = previous->op.peer;
 	req->op.tag = previous->op.tag;
+	req->ordinal = previous->ordinal;
 	req->flow = previous->flow;
 	req->live = true;
 	req->lane->nr_started++;
