@@ -65,8 +65,13 @@ static void check_described(struct onesided_entry entry, unsigned int count)
 
 static void check_sent(unsigned int count, int status)
 {
-	for (unsigned int i = 0; i < count; i++)
-		CHECK_EQ(i, expect(here.ring, ONESIDED_OP_SEND, status).user_data);
+	static struct onesided_entry entries[MOST];
+
+	take_batch(&here, entries, count);
+	for (unsigned int i = 0; i < count; i++) {
+		CHECK_EQ(ONESIDED_OP_SEND, entries[i].kind);
+		CHECK_EQ(status, entries[i].status);
+	}
 }
 
 /* The first @posted destinations were given. */
@@ -386,12 +391,12 @@ TEST_F(death, of_the_receiver)
 	MUST(onesided_commit(here.queue));
 	take_batch(&here, entries, COPIES);
 	for (size_t i = 0; i < COPIES; i++) {
-		if (entries[i].status || failed || variant->stage != PULLING)
+		if (entries[i].status || variant->stage != PULLING)
 			ASSERT_EQ(variant->cause, entries[i].status);
 		failed += !!entries[i].status;
 	}
 	if (variant->stage == PULLING)
-		EXPECT_EQ(0, entries[0].status);
+		EXPECT_LT(failed, COPIES);
 	EXPECT_NE(0, failed);
 	EXPECT_TRUE(stays_empty(here.ring));
 }

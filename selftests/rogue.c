@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "support/harness.h"
+#include "support/message.h"
 #include "support/rogue.h"
 #include "support/sync.h"
 
@@ -51,6 +52,8 @@ static void set_up(void)
 
 static void tear_down(void)
 {
+	/* Or the node would wait for it to answer the farewell. */
+	rdma_disconnect(rogue.id);
 	node_close(&honest);
 	node_close(&node);
 }
@@ -116,6 +119,24 @@ union forgery {
 		struct os_record put;
 		uint64_t put_offset, data;
 	} section;
+	struct {
+		struct os_record head;
+		uint64_t tag, data, length;
+		uint16_t space, buffers;
+		uint64_t bytes[9];
+	} send;
+	struct {
+		struct os_record head;
+		uint64_t tag, data, length;
+		uint16_t space, buffers;
+	} sends[2];
+	struct os_record_pull pulls[2];
+	struct {
+		struct os_record head;
+		uint32_t status, length, token, address;
+		uint64_t bytes[3];
+	} piece;
+	struct os_record_taken taken;
 };
 
 /* Each gives a record, and the number of bytes to send. */
@@ -134,6 +155,15 @@ union forgery {
 #define SECTION(slot, kind, length, at) \
 	{ .section = { HEAD(SECTION, 40, slot), 0, { OS_RECORD_##kind, 0, length, { BOTH } }, at, \
 		       UINT64_MAX } }, 40
+#define SEND(how, id, size, count, carried) \
+	{ .send = { { OS_RECORD_SEND, how, 40 + (carried), { id } }, 0, 0, size, 0, count } }, \
+	40 + (carried)
+#define EMPTY_SEND { HEAD(SEND, 40, 0), .buffers = 1 }
+#define PULL_OF(slot, at, size, buffer) { HEAD(PULL, 32, slot), at, size, OFFER_ID, buffer }
+#define PULL(slot, at, size, buffer) { .pulls = { PULL_OF(slot, at, size, buffer) } }, 32
+#define PIECE(slot, status, size, carried) \
+	{ .piece = { HEAD(PIECE, 24 + (carried), slot), status, size } }, 24 + (carried)
+#define TAKEN(status, buffers) { .taken = { HEAD(TAKEN, 16, OFFER_ID), status, buffers } }, 16
 #define BARE(kind, length, word, sent) { HEAD(kind, length, word) }, sent
 /* clang-format on */
 
@@ -293,7 +323,7 @@ ROW(map_on_an_empty_slot, MAP(EMPTY, 0, 0));
 ROW(map_to_no_slot, MAP(BOTH, 0, OS_WIRE_WINDOW_SLOTS));
 ROW(resolve_to_no_slot, BARE(RESOLVE, 16, OS_WIRE_KEY_SLOTS, 16));
 ROW(unknown_type, BARE(TYPES, 8, 0, 8));
-ROW(second_hello, BARE(HELLO, 32, 0, 32));
+ROW(second_hello, BARE(HELLO, 48, 0, 48));
 ROW(length_of_zero, BARE(FLUSH, 0, 0, 8));
 ROW(length_below_the_layout, BARE(PUT, 15, BOTH, 16));
 ROW(length_beyond_the_frame, BARE(PUT, 25, BOTH, 24));
@@ -310,6 +340,157 @@ TEST_F(record, is_refused)
 	check_dropped(-EPROTO);
 	EXPECT_EQ(replies, rogue.count[OS_RECORD_REPLY]);
 	EXPECT_EQ(ARRAY_SIZE(windows), rogue.count[OS_RECORD_MAPPED]);
+}
+
+/* That of each end's first offer. */
+#define OFFER_ID 1
+/* The length of the rogue's. */
+#define OFFERED 16
+
+/* The node offers KEY_SIZE bytes, and is left waiting in its first pull for the rogue's. */
+static void trade_offers(void)
+{
+	const struct forged offer = { SEND(OS_SEND_OFFER, OFFER_ID, OFFERED, 1, 0) };
+	const struct os_record_pull *pull = (void *)rogue.last[OS_RECORD_PULL];
+	const struct os_record *theirs = (void *)rogue.last[OS_RECORD_SEND];
+
+	node.peer = rogue.peer;
+	MUST(onesided_set_option(node.ctx, ONESIDED_OPT_EAGER_BYTES, 0));
+	post(&node, in_region(send_op(&node, 0, node.memory + KEY_START, KEY_SIZE), &node));
+	post(&node, in_region(recv_op(&node, 0, node.memory + KEY_START, 2 * OFFERED), &node));
+	rogue_ask(&rogue, &offer.record, offer.length, OS_RECORD_PULL);
+	CHECK_EQ(OFFERED, pull->length);
+	EVENTUALLY((rogue_poll(&rogue), rogue.count[OS_RECORD_SEND]));
+	CHECK_EQ(OFFER_ID, theirs->slot);
+}
+
+TEST_F(admitted, may_trade_messages_by_the_rules)
+{
+	const struct forged pull = { PULL(0, KEY_SIZE - 8, 8, 0) },
+			    taken = { TAKEN(OS_WIRE_OK, 1) };
+	const struct forged piece = { PIECE(0, OS_WIRE_OK, OFFERED, OFFERED) };
+	const struct os_record_piece *theirs;
+
+	trade_offers();
+	theirs = rogue_ask(&rogue, &pull.record, pull.length, OS_RECORD_PIECE);
+	EXPECT_TRUE(is_all(theirs->bytes, 8, GUARD));
+	rogue_send(&rogue, &taken.record, taken.length);
+	expect(node.ring, ONESIDED_OP_SEND, 0);
+	rogue_send(&rogue, &piece.record, piece.length);
+	expect(node.ring, ONESIDED_OP_RECV, 0);
+	EXPECT_TRUE(is_all(node.memory + KEY_START, OFFERED, 0));
+
+	/* These could have crossed the end of the offer. */
+	rogue_send(&rogue, &taken.record, taken.length);
+	theirs = rogue_ask(&rogue, &pull.record, pull.length, OS_RECORD_PIECE);
+	EXPECT_EQ(OS_WIRE_CANCELLED, theirs->status);
+	EXPECT_EQ(sizeof(*theirs), theirs->head.length);
+}
+
+/* clang-format off */
+static const struct {
+	const char *name;
+	struct forged forged;
+} message_forgeries[] = {
+	{ "no buffers", { SEND(OS_SEND_OFFER, 2, 0, 0, 0) } },
+	{ "too many buffers", { SEND(OS_SEND_OFFER, 2, 0, ONESIDED_BUFFERS_MAX + 1, 0) } },
+	{ "several eager buffers", { SEND(0, 2, 8, 2, 8) } },
+	{ "too long to be eager", { SEND(0, 2, ONESIDED_EAGER_MAX + 1, 1, 8) } },
+	{ "more bytes than its length", { SEND(0, 2, 7, 1, 8) } },
+	{ "sizes that do not add up", { SEND(OS_SEND_OFFER, 2, 1, 2, 16) } },
+	{ "an id that is in use", { SEND(OS_SEND_OFFER, OFFER_ID, 8, 1, 0) } },
+	{ "too many bytes", { SEND(0, 2, SMALL + 8, 1, SMALL + 8) } },
+	{ "too many envelopes", { { .sends = { EMPTY_SEND, EMPTY_SEND } }, 80 } },
+	{ "more of nothing", { BARE(MORE, 16, 0, 16) } },
+	{ "a pull in no slot", { PULL(OS_WIRE_PULLS, 0, 8, 0) } },
+	{ "a pull in a taken slot",
+	  { { .pulls = { PULL_OF(0, 0, KEY_SIZE, 0), PULL_OF(0, 0, 8, 0) } }, 64 } },
+	{ "a pull past the end", { PULL(0, KEY_SIZE - 7, 8, 0) } },
+	{ "a pull that wraps", { PULL(0, -8, 8, 0) } },
+	{ "a pull of no buffer", { PULL(0, 0, 8, 1) } },
+	{ "a piece in no slot", { PIECE(OS_WIRE_PULLS, OS_WIRE_OK, 8, 8) } },
+	{ "a piece that was not asked for", { PIECE(1, OS_WIRE_OK, 8, 8) } },
+	{ "a piece that is too long", { PIECE(0, OS_WIRE_OK, OFFERED + 8, OFFERED + 8) } },
+	{ "a piece short of its bytes", { PIECE(0, OS_WIRE_OK, OFFERED, 8) } },
+	{ "a piece with a bad status", { PIECE(0, OS_WIRE_NO_NAME, 0, 0) } },
+	{ "a return of nothing", { { HEAD(PULLED, 8, 0) }, 8 } },
+	{ "too many buffers taken", { TAKEN(OS_WIRE_OK, 2) } },
+	{ "taken with a bad status", { TAKEN(OS_WIRE_NO_NAME, 1) } },
+};
+/* clang-format on */
+
+/* One node outlives them all, which is also quicker than a fixture for each. */
+TEST_F(admitted, forges_records_of_messages)
+{
+	MUST(onesided_disconnect(node.ctx, rogue.peer));
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNABORTED);
+	MUST(onesided_set_option(node.ctx, ONESIDED_OPT_MAX_ENVELOPES, 2));
+	MUST(onesided_set_option(node.ctx, ONESIDED_OPT_MAX_STORED, SMALL));
+	for (size_t i = 0; i < ARRAY_SIZE(message_forgeries); i++) {
+		const struct forged *forged = &message_forgeries[i].forged;
+		struct onesided_entry event;
+
+		memset(&rogue, 0, sizeof(rogue));
+		rogue_join(&rogue, &node, DEADLINE_MS / 4);
+		trade_offers();
+		rogue_send(&rogue, &forged->record, forged->length);
+		do
+			event = next_entry(node.events);
+		while (event.kind == ONESIDED_EVENT_FLOOD);
+		if (event.status != -EPROTO || event.peer != rogue.peer)
+			FAIL("%s: the event has status %d", message_forgeries[i].name,
+			     event.status);
+		for (int ended = 0; ended < 2; ended++)
+			EXPECT_EQ(-EPROTO, next_entry(node.ring).status);
+	}
+	check_unharmed();
+}
+
+static const struct os_record_piece *borrow_a_piece(void)
+{
+	const struct forged pull = { PULL(0, 0, KEY_SIZE, 0) };
+	const struct os_record_piece *piece;
+
+	trade_offers();
+	piece = rogue_ask(&rogue, &pull.record, pull.length, OS_RECORD_PIECE);
+	CHECK_EQ(KEY_SIZE, piece->length);
+	return piece;
+}
+
+TEST_F(admitted, never_returns_a_piece)
+{
+	const struct forged taken = { TAKEN(OS_WIRE_OK, 1) };
+	struct onesided_entry entry;
+	int64_t start;
+
+	borrow_a_piece();
+	start = now_ms();
+	rogue_send(&rogue, &taken.record, taken.length);
+	while (!MUST(onesided_dequeue(node.ring, &entry, 1))) {
+		ASSERT_LE(now_ms() - start, DEADLINE_MS);
+		beat();
+	}
+	/* The send may not end while the window is open, so it has ended with the peer. */
+	check_dropped(-ETIMEDOUT);
+	EXPECT_NE(entry.kind, next_entry(node.ring).kind);
+}
+
+TEST_F(admitted, writes_to_a_piece)
+{
+	const struct os_record_piece *piece = borrow_a_piece();
+
+	rogue_transfer(&rogue, IBV_WR_RDMA_WRITE, (struct window){ piece->token, piece->address },
+		       0, 8);
+	check_dropped(-ECONNRESET);
+}
+
+TEST_F(admitted, reads_past_a_piece)
+{
+	const struct os_record_piece *piece = borrow_a_piece();
+
+	rogue_transfer(&rogue, IBV_WR_RDMA_READ, (struct window){ piece->token, piece->address },
+		       KEY_SIZE, 1);
+	check_dropped(-ECONNRESET);
 }
 
 ROGUE_FIXTURE(credits)

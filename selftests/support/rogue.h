@@ -253,8 +253,8 @@ static void rogue_open(struct rogue *rogue, struct sockaddr_in *address)
 /* Goes through admission at a node of this process, as the rules say. */
 static void rogue_join(struct rogue *rogue, struct node *node, int deadline_ms)
 {
-	struct os_record_hello hello = { HEAD(HELLO, sizeof(hello), 0),
-					 .deadline_ms = deadline_ms };
+	struct os_record_hello hello = { HEAD(HELLO, sizeof(hello), 0), .deadline_ms = deadline_ms,
+					 .limit = { .envelopes = OS_WIRE_FRAMES } };
 	struct os_wire_greeting greeting = { { OS_WIRE_MAGIC, OS_WIRE_VERSION } };
 	struct rdma_conn_param parameters = {
 		.private_data = &greeting,
