@@ -639,6 +639,8 @@ TEST(a_dead_senders_messages_keep_their_order)
 	run(&there, claim_op(&there, 9), -ECONNRESET);
 	run(&there, from_any(probe_op(&there, 9)), -ENOMSG);
 	run(&there, inject_op(&there, 0, NULL, 0), -ECONNRESET);
+	/* A flush does not cover messages, lost ones included. */
+	run(&there, flush_op(ONESIDED_PEER_ALL), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(sent); i++) {
 		struct onesided_op op = recv_op(&there, 4, there.memory, PULLED);
 
@@ -651,6 +653,37 @@ TEST(a_dead_senders_messages_keep_their_order)
 	run(&there, empty_recv(4), -ECONNRESET);
 	/* The receive from anybody has outlived the peer. */
 	EXPECT_EQ(0, onesided_cancel(there.queue, 2));
+	node_close(&there);
+}
+
+static void leave_while_connecting(size_t length, bool closes)
+{
+	struct onesided_entry entry;
+
+	node_open(&here, .size = MIB);
+	node_dial(&here, there.address);
+	post(&here, carrying(send_op(&here, 0, here.memory, length), 1));
+	post(&here, carrying(inject_op(&here, 0, NULL, 0), 2));
+	if (closes)
+		node_close(&here);
+	else
+		MUST(onesided_disconnect(here.ctx, here.peer));
+	node_accept(&there);
+	expect(there.events, ONESIDED_EVENT_PEER_DOWN, -ESHUTDOWN);
+	entry = run(&there, recv_op(&there, 0, there.memory, MIB), length > EAGER ? -ESHUTDOWN : 0);
+	CHECK_EQ(1, entry.data);
+	CHECK_EQ(2, run(&there, empty_recv(0), 0).data);
+	node_close(&here);
+}
+
+TEST(a_parting_inject_overtakes_no_message)
+{
+	node_open(&there, .size = MIB);
+	node_listen(&there);
+	for (int closes = 0; closes < 2; closes++) {
+		leave_while_connecting(SMALL, closes);
+		leave_while_connecting(MIB, closes);
+	}
 	node_close(&there);
 }
 

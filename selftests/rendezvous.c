@@ -398,7 +398,8 @@ TEST_F(death, of_the_receiver)
 	if (variant->stage == PULLING)
 		EXPECT_LT(failed, COPIES);
 	EXPECT_NE(0, failed);
-	EXPECT_TRUE(stays_empty(here.ring));
+	/* A flush does not cover messages, lost ones included. */
+	run(&here, flush_op(ONESIDED_PEER_ALL), 0);
 }
 
 TEST_HARNESS_MAIN
