@@ -8,12 +8,14 @@
 static void call_runner(struct os_ring *ring)
 {
 	lockdep_assert_held(&ring->lock);
-	if (atomic_read(&ring->chores.helpers))
+	if (!atomic_read(&ring->chores.helpers)) {
+		/* The work takes the ring's lock before it puts this. */
+		if (queue_work(ring->ctx->chore_wq, &ring->chores.work))
+			kref_get(&ring->ref);
+	} else if (wq_has_sleeper(&ring->waiters)) {
 		/* A key that poll and epoll do not wait for. */
 		wake_up_interruptible_poll(&ring->waiters, EPOLLMSG);
-	else if (queue_work(ring->ctx->chore_wq, &ring->chores.work))
-		/* The work takes the ring's lock before it puts this. */
-		kref_get(&ring->ref);
+	}
 }
 
 void os_chore_add(struct os_ring *ring, struct os_chore *chore,

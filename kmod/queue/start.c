@@ -125,14 +125,15 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 {
 	struct os_flow *flows = NULL, *flow;
 	struct os_peer *peer = NULL;
-	struct os_request *req;
+	struct os_request *req, *next;
+	LIST_HEAD(flowless);
 
 	queue->batches++;
 	do {
 		req = list_first_entry(&queue->deferred, typeof(*req), link);
 		flow = req->flow;
 		if (!flow) {
-			os_queue_start_flowless(queue, req);
+			list_move_tail(&req->link, &flowless);
 			continue;
 		}
 		if (list_empty(&flow->batch)) {
@@ -159,5 +160,8 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 			peer = NULL;
 		spin_unlock_bh(&flow->peer->lock);
 	}
+	/* These have no doorbell to delay, and are done while the rest travels. */
+	list_for_each_entry_safe(req, next, &flowless, link)
+		os_queue_start_flowless(queue, req);
 	return peer;
 }
