@@ -380,6 +380,9 @@ CASE(two_queues_of_a_context_contend_like_strangers)
 
 CASE(a_connection_has_only_so_many_locks)
 {
+	/* The count cannot be scaled, and takes the debug kernel over a minute. */
+	if (scaled(PER_CONNECTION) < PER_CONNECTION)
+		return;
 	for (int i = 0; i < PER_CONNECTION; i += NODE_DEPTH) {
 		for (int j = 0; j < NODE_DEPTH; j++)
 			post(&a, flagged(lock_op(&a, i + j), ONESIDED_F_DEFER));

@@ -110,9 +110,9 @@ int os_offer_reserve(struct os_peer *peer, u32 *id)
 
 	if (!offers->spare)
 		offers->spare = os_context_alloc_atomic(peer->ctx, sizeof(*offers->spare));
-	do
+	do {
 		*id = ++offers->last_id;
-	while (find_offer(peer, *id));
+	} while (find_offer(peer, *id));
 	return offers->spare ? 0 : -ENOMEM;
 }
 

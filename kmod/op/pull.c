@@ -38,10 +38,6 @@ struct os_puller {
 	u64 last_read;
 };
 
-#define for_each_pull(pull, source) \
-	for (pull = (source)->puller->pulls; \
-	     pull < (source)->puller->pulls + OS_WIRE_PULLS; pull++)
-
 static void wake_pulls(struct os_source *source);
 
 static u32 slot_of(const struct pull *pull)
@@ -166,10 +162,10 @@ bool os_pull_send_taken(struct os_peer *peer, u32 id, u16 buffers, int status)
 static bool report(struct os_peer *peer, const struct pull *done)
 {
 	struct os_message *message = done->message;
+	const struct pull *first = done->source->puller->pulls, *pull;
 	u16 taken = message->buffer;
-	const struct pull *pull;
 
-	for_each_pull(pull, done->source)
+	for (pull = first; pull < first + OS_WIRE_PULLS; pull++)
 		if (pull != done && pull->message == message)
 			taken = min(taken, pull->buffer);
 	if (taken > message->taken && !os_pull_send_taken(peer, message->id, taken, 0))
@@ -257,11 +253,11 @@ static bool take_chunk(struct pull *pull)
 
 bool os_pulls_run(struct os_source *source)
 {
+	struct pull *first = source->puller->pulls, *pull;
 	struct os_peer *peer = source->peer;
-	struct pull *pull;
 	bool done = true;
 
-	for_each_pull(pull, source) {
+	for (pull = first; pull < first + OS_WIRE_PULLS; pull++) {
 		bool stepped = step(peer, pull);
 
 		done &= take_chunk(pull) ? step(peer, pull) : stepped;
@@ -306,10 +302,10 @@ void os_pull_fail(struct os_message *message, int status)
 
 void os_pulls_fail(struct os_source *source)
 {
+	struct pull *first = source->puller->pulls, *pull;
 	struct os_message *message, *next;
-	struct pull *pull;
 
-	for_each_pull(pull, source) {
+	for (pull = first; pull < first + OS_WIRE_PULLS; pull++) {
 		pull->wire = QUIET;
 		if (pull->message)
 			mark_failed(pull->message, source->cause);

@@ -51,7 +51,7 @@ static bool all_ended(struct os_queue *queue)
 	struct os_lane *lane;
 	bool all = true;
 
-	os_for_each_lane(lane, queue) {
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
 		bool ended;
 
 		spin_lock_bh(&lane->ring->lock);
@@ -117,7 +117,7 @@ static void free_queue(struct os_queue *queue)
 		kfree(req);
 		cond_resched();
 	}
-	os_for_each_lane(lane, queue)
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)
 		os_ring_put(lane->ring);
 	kfree(queue);
 }
@@ -175,7 +175,7 @@ static int reserve(struct os_call *call, struct os_queue *queue)
 	struct os_lane *lane;
 	int err;
 
-	os_for_each_lane(lane, queue) {
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
 		claims[count] = (struct os_ring_claim){ lane->ring, &lane->share,
 							depths[count] };
 		count++;
@@ -206,7 +206,7 @@ long os_queue_resize_ioctl(struct os_call *call)
 	if (err)
 		return err;
 	if (cmd->ring_fd || cmd->recv_ring_fd || cmd->queue_data ||
-	    !cmd->recv_depth != (queue->recv_lane == queue->lanes))
+	    !cmd->recv_depth != !queue->lanes[1].ring)
 		return -EINVAL;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
@@ -239,7 +239,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	queue->lanes[1].ring = recv_ring;
 	queue->recv_lane = &queue->lanes[!!recv_ring];
 	atomic_set(&queue->holds, 1);
-	os_for_each_lane(lane, queue) {
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
 		lane->owner = queue;
 		lane->queue_data = call->cmd.queue.queue_data;
 		kref_get(&lane->ring->ref);

@@ -29,9 +29,6 @@ struct os_queue {
 	struct delayed_work linger_work, free_work;
 };
 
-#define os_for_each_lane(lane, queue) \
-	for (lane = (queue)->lanes; lane <= (queue)->recv_lane; lane++)
-
 /* Makes a queue as the call's argument asks. @recv_ring may be NULL. */
 struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 				 struct os_ring *recv_ring);

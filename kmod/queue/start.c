@@ -13,7 +13,7 @@ static void restock(struct os_queue *queue)
 {
 	struct os_lane *lane;
 
-	os_for_each_lane(lane, queue) {
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
 		spin_lock_bh(&lane->ring->lock);
 		os_ring_reap(lane->ring);
 		swap(lane->ended, queue->spare);

@@ -163,8 +163,8 @@ static void enlist_buffer(struct os_request *req, struct os_request *previous)
 
 /* With @previous, the operation is the buffer that follows that one. */
 static __always_inline struct os_request *
-accept(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 index,
-       struct os_request *previous)
+accept_op(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 index,
+	  struct os_request *previous)
 {
 	const void __user *op = u64_to_user_ptr(cmd->ops + (u64)index * cmd->op_size);
 	struct os_request *req;
@@ -204,7 +204,7 @@ static struct os_request *accept_buffers(struct os_queue *queue,
 		else if (!--room)
 			req = ERR_PTR(-EMSGSIZE);
 		else
-			req = accept(queue, cmd, *index, req);
+			req = accept_op(queue, cmd, *index, req);
 	}
 	if (IS_ERR(req))
 		take_back(queue, head->link.prev);
@@ -236,7 +236,7 @@ static int accept_batch(struct os_queue *queue,
 
 	while (at->accepted < cmd->count) {
 		u32 index = at->accepted;
-		struct os_request *req = accept(queue, cmd, index, NULL);
+		struct os_request *req = accept_op(queue, cmd, index, NULL);
 
 		if (!IS_ERR(req) && unlikely(req->op.flags & ONESIDED_F_MORE))
 			req = accept_buffers(queue, cmd, &index, req);
