@@ -113,7 +113,8 @@ void os_flow_start(struct os_flow *flow)
 	struct os_request *req, *next;
 
 	lockdep_assert_held(&peer->lock);
-	if (unlikely(peer->cause)) {
+	/* A dying peer's cause may yet change, so its teardown ends these too. */
+	if (unlikely(peer->cause) && peer->state != OS_PEER_DYING) {
 		list_for_each_entry_safe(req, next, &flow->batch, link) {
 			req->list = &flow->batch;
 			dequeue(req, peer->cause);
