@@ -97,7 +97,7 @@ static int check_access(const struct onesided_window *window, unsigned int rank)
 
 static int copy_op(struct onesided_op *op, const struct onesided_op *given, size_t size)
 {
-	if (size < offsetof(struct onesided_op, reserved) + sizeof(op->reserved))
+	if (size < offsetof(struct onesided_op, target_counter_key))
 		return onesided_fail_fast(EINVAL, "the size is less than that of an operation");
 	for (size_t i = sizeof(*op); i < size; i++)
 		if (((const char *)given)[i])

@@ -209,7 +209,6 @@ static const struct refusal refusals[] = {
 	BAD_OP(flags, ONESIDED_F_CONSISTENT, EINVAL),
 	BAD_OP(flags, ONESIDED_F_MORE, EINVAL),
 	BAD_OP(space, 1, EINVAL),
-	BAD_OP(reserved, 1, EOPNOTSUPP),
 	BAD_OP(atomic, ONESIDED_ADD, EINVAL),
 	BAD_OP(type, ONESIDED_U8, EINVAL),
 	BAD_OP(compare, 1, EINVAL),

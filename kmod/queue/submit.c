@@ -27,7 +27,7 @@ static int check(struct os_queue *queue, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS || op->reserved)
+	if (op->opcode >= OS_OPCODES || op->flags & ~KNOWN_FLAGS)
 		return -EOPNOTSUPP;
 	req->type = os_op_types[array_index_nospec(op->opcode, OS_OPCODES)];
 	if (!req->type)

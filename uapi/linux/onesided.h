@@ -31,8 +31,9 @@
  * - ENOKEY: no such key
  * - ERANGE: a range does not lie within its region
  * - EACCES: a write to a read-only region, or a privileged port
- * - EMSGSIZE: more inline data than %ONESIDED_INLINE_MAX, or a message of more
- *   buffers than %ONESIDED_BUFFERS_MAX or than the queue's depth
+ * - EMSGSIZE: more inline data than %ONESIDED_INLINE_MAX, more pieces than
+ *   %ONESIDED_PIECES_MAX, or a message of more buffers than
+ *   %ONESIDED_BUFFERS_MAX or than the queue's depth
  * - EAGAIN: the queue is full
  * - ENOBUFS: the ring has too little unreserved room
  * - ETOOMANYREFS: a new size is less than what is held or reserved
@@ -56,11 +57,13 @@
  * - ERANGE: the range does not lie within the key's
  * - EACCES: the key lacks the right
  * - ENOENT: the peer has published no such name
- * - EINVAL: an element is misaligned in the peer's memory
+ * - EINVAL: an element or a counter is misaligned in the peer's memory
  * - EFAULT: an unregistered buffer, at either end, has a bad address
  * - EOVERFLOW: the message was longer than the receive, which holds its start
  * - ENOMSG: no message matches the probe, or has that claim; or the receiver
  *   discarded a message of several buffers
+ * - EPIPE: the counter that it waits for was poisoned. Any other error that was
+ *   counted there is passed on likewise.
  * - EBUSY: a lock that was only tried is taken
  * - ETIME: a lock was not granted within its timeout
  * - EDEADLK: the queue holds that lock, or waits for it, already
@@ -100,11 +103,12 @@
 #define ONESIDED_INLINE_MAX	2048
 #define ONESIDED_EAGER_MAX	32768
 #define ONESIDED_BUFFERS_MAX	1024
+#define ONESIDED_PIECES_MAX	65536
 #define ONESIDED_RING_MAX	1048576U
 
 /* As the peer of a flush: every peer that the queue has used. */
 #define ONESIDED_PEER_ALL	0xffffffffU
-/* As the peer of a receive, a probe or a claim: whoever has sent a match. */
+/* As the peer of a receive, probe, claim or wait: none in particular. */
 #define ONESIDED_PEER_ANY	0
 /* As a deadline: wait without one. */
 #define ONESIDED_FOREVER	0xffffffffffffffffULL
@@ -190,6 +194,9 @@ struct onesided_address {
  * @ONESIDED_OP_DISCARD: drop the message with @claim
  * @ONESIDED_OP_SIZES: write the length of each buffer of the message with
  *	@claim to the address @local, as 64-bit words in at most @length bytes
+ * @ONESIDED_OP_WAIT: end when @gate has reached @gate_value. It fails if the
+ *	counter has more errors than @data first, or if @peer, unless that is any,
+ *	goes down first. The entry's @data is the counter's value.
  * @ONESIDED_EVENT_PEER_UP: a peer was admitted; the entry has its address
  * @ONESIDED_EVENT_PEER_DOWN: a peer is gone, or dialling it failed. The status
  *	is the cause. No event of that peer's follows this one.
@@ -217,6 +224,7 @@ enum onesided_kind {
 	ONESIDED_OP_CLAIM,
 	ONESIDED_OP_DISCARD,
 	ONESIDED_OP_SIZES,
+	ONESIDED_OP_WAIT,
 
 	ONESIDED_EVENT_PEER_UP = 128,
 	ONESIDED_EVENT_PEER_DOWN,
@@ -245,6 +253,13 @@ enum onesided_kind {
  *	message's next buffer. That has the same opcode, and otherwise only
  *	@user_data, its memory, and the flags DEFER, NO_WAKE and MORE. Each sent
  *	buffer has an entry; a receive has one, with the first @user_data.
+ * @ONESIDED_F_QUIET: with @counter: write no entry, whatever happens. Its place
+ *	in the queue is free by the time the counter shows its end.
+ * @ONESIDED_F_POISON: with @target_counter_key: count an error there, EPIPE, in
+ *	place of a success
+ * @ONESIDED_F_VECTOR: put or get: @shapes is the address of two of
+ *	&struct onesided_shape, the local one and then the remote one. They and
+ *	their pieces are copied during the submission.
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
@@ -256,6 +271,9 @@ enum onesided_op_flags {
 	ONESIDED_F_TRY = 1 << 6,
 	ONESIDED_F_CONSISTENT = 1 << 7,
 	ONESIDED_F_MORE = 1 << 8,
+	ONESIDED_F_QUIET = 1 << 9,
+	ONESIDED_F_POISON = 1 << 10,
+	ONESIDED_F_VECTOR = 1 << 11,
 };
 
 /**
@@ -312,6 +330,62 @@ enum onesided_type {
 };
 
 /**
+ * struct onesided_counter - any 16 bytes of a region, aligned to 16
+ * @value: how many operations have succeeded. It rises after their data has
+ *	landed, so load it with acquire order.
+ * @errors: how many have failed. It rises after @status is written.
+ * @status: why the last one did
+ *
+ * The process may write it, but that wakes nobody.
+ */
+struct onesided_counter {
+	__aligned_u64 value;
+	__u32 errors;
+	__s32 status;
+} __attribute__((aligned(16)));
+
+/**
+ * struct onesided_counter_ref - where a local counter is
+ * @region: its region's handle, or zero for no counter
+ * @offset: its offset there
+ */
+struct onesided_counter_ref {
+	__u32 region;
+	__u32 offset;
+};
+
+/**
+ * struct onesided_piece - a run of bytes in a list
+ * @offset: counted from the operation's @local or @offset
+ * @length: its length, which may be zero
+ */
+struct onesided_piece {
+	__aligned_u64 offset;
+	__aligned_u64 length;
+};
+
+/**
+ * struct onesided_shape - how an operation's bytes lie at one end
+ * @pieces: the address of an array of &struct onesided_piece, or zero
+ * @count: with @pieces, count[0] is their number, up to %ONESIDED_PIECES_MAX.
+ *	Without, the blocks in each dimension, innermost first; zero means one.
+ * @reserved: zero
+ * @block: without @pieces, the bytes in each block. A shape that is all zero
+ *	is one run of the operation's length.
+ * @stride: without @pieces, the bytes from one block to the next, by dimension
+ *
+ * Both shapes hold exactly the operation's length. A notification gives the
+ * range from the operation's offset to the end of its farthest piece.
+ */
+struct onesided_shape {
+	__aligned_u64 pieces;
+	__u32 count[3];
+	__u32 reserved;
+	__aligned_u64 block;
+	__aligned_u64 stride[3];
+};
+
+/**
  * struct onesided_op - one operation; members that it does not use are zero
  * @opcode: an ONESIDED_OP_* of &enum onesided_kind
  * @flags: a mask of &enum onesided_op_flags
@@ -327,13 +401,22 @@ enum onesided_type {
  * @atomic: one of &enum onesided_atomic
  * @type: one of &enum onesided_type
  * @space: messages match only within one; the library uses those from 0xff00
- * @data: 64 bits for the target's entry, or an operand
+ * @data: 64 bits for the target's entry, an operand, or the errors that a wait allows
  * @compare: for %ONESIDED_COMPARE_SWAP
  * @ignore: the bits of @tag that need not match
  * @timeout_ns: how long a lock may wait once sent, or zero for as long as it takes
+ * @shapes: see %ONESIDED_F_VECTOR
  * @result: where a fetch puts the old values, in @result_region
  * @result_region: the handle of that region
- * @reserved: zero
+ * @target_counter_offset: where that counter is, from the start of its key
+ * @target_counter_key: put, get, atomic or fetch: a key to a counter of the
+ *	peer's, which rises by one when the operation has had all its effect. A put
+ *	of no bytes then needs no other key.
+ * @counter: a local counter, which counts the operation's end, before its entry
+ * @gate: a local counter. A put, get, atomic or fetch starts only when that has
+ *	reached @gate_value, and holds nothing back meanwhile. If it has an error
+ *	first, the operation fails with the counter's status.
+ * @gate_value: see @gate
  */
 struct onesided_op {
 	__u16 opcode;
@@ -359,10 +442,15 @@ struct onesided_op {
 		__aligned_u64 compare;
 		__aligned_u64 ignore;
 		__aligned_u64 timeout_ns;
+		__aligned_u64 shapes;
 	};
 	__aligned_u64 result;
 	__u32 result_region;
-	__u32 reserved;
+	__u32 target_counter_offset;
+	__aligned_u64 target_counter_key;
+	struct onesided_counter_ref counter;
+	struct onesided_counter_ref gate;
+	__aligned_u64 gate_value;
 };
 
 /**
@@ -601,12 +689,14 @@ struct onesided_cmd_register {
  * @ONESIDED_WRITE: put
  * @ONESIDED_ATOMIC: atomic and fetch
  * @ONESIDED_LOCK: take locks
+ * @ONESIDED_COUNT: add to counters
  */
 enum onesided_rights {
 	ONESIDED_READ = 1 << 0,
 	ONESIDED_WRITE = 1 << 1,
 	ONESIDED_ATOMIC = 1 << 2,
 	ONESIDED_LOCK = 1 << 3,
+	ONESIDED_COUNT = 1 << 4,
 };
 
 /**
