@@ -3,7 +3,9 @@
 #ifndef ONESIDED_H
 #define ONESIDED_H
 
+#include <onesided/channel.h>
 #include <onesided/context.h>
+#include <onesided/counter.h>
 #include <onesided/group.h>
 #include <onesided/loop.h>
 #include <onesided/memory.h>
