@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The ioctls' layout, and each input that they refuse. Also built as 32-bit. */
 #include "support/commands.h"
+#include "support/counting.h"
 #include "support/message.h"
+#include "support/shapes.h"
 #include "support/sync.h"
 
 #define NOWHERE 0x10
@@ -20,7 +22,7 @@ TEST(layout)
 	}
 	EXPECT_EQ(24, sizeof(struct onesided_address));
 	EXPECT_EQ(32, sizeof(struct onesided_limit));
-	EXPECT_EQ(88, sizeof(struct onesided_op));
+	EXPECT_EQ(120, sizeof(struct onesided_op));
 	EXPECT_EQ(8, offsetof(struct onesided_op, user_data));
 	EXPECT_EQ(48, offsetof(struct onesided_op, region));
 	EXPECT_EQ(52, offsetof(struct onesided_op, atomic));
@@ -34,6 +36,23 @@ TEST(layout)
 	EXPECT_EQ(24, offsetof(struct onesided_op, claim));
 	EXPECT_EQ(54, offsetof(struct onesided_op, space));
 	EXPECT_EQ(64, offsetof(struct onesided_op, ignore));
+	EXPECT_EQ(64, offsetof(struct onesided_op, shapes));
+	EXPECT_EQ(84, offsetof(struct onesided_op, target_counter_offset));
+	EXPECT_EQ(88, offsetof(struct onesided_op, target_counter_key));
+	EXPECT_EQ(96, offsetof(struct onesided_op, counter.region));
+	EXPECT_EQ(100, offsetof(struct onesided_op, counter.offset));
+	EXPECT_EQ(104, offsetof(struct onesided_op, gate));
+	EXPECT_EQ(112, offsetof(struct onesided_op, gate_value));
+	EXPECT_EQ(8, offsetof(struct onesided_counter, errors));
+	EXPECT_EQ(12, offsetof(struct onesided_counter, status));
+	EXPECT_EQ(8, offsetof(struct onesided_piece, length));
+	EXPECT_EQ(8, offsetof(struct onesided_shape, count));
+	EXPECT_EQ(24, offsetof(struct onesided_shape, block));
+	EXPECT_EQ(32, offsetof(struct onesided_shape, stride));
+	EXPECT_EQ(16, sizeof(struct onesided_counter));
+	EXPECT_EQ(16, __alignof__(struct onesided_counter));
+	EXPECT_EQ(16, sizeof(struct onesided_piece));
+	EXPECT_EQ(56, sizeof(struct onesided_shape));
 	EXPECT_EQ(64, sizeof(struct onesided_entry));
 	EXPECT_EQ(12, offsetof(struct onesided_entry, buffers));
 	EXPECT_EQ(40, offsetof(struct onesided_entry, tag));
@@ -208,6 +227,13 @@ static const struct refusal refusals[] = {
 	BAD_OP(flags, ONESIDED_F_TRY, EINVAL),
 	BAD_OP(flags, ONESIDED_F_CONSISTENT, EINVAL),
 	BAD_OP(flags, ONESIDED_F_MORE, EINVAL),
+	BAD_OP(flags, ONESIDED_F_QUIET, EINVAL),
+	BAD_OP(flags, ONESIDED_F_POISON, EINVAL),
+	BAD_OP(flags, ONESIDED_F_VECTOR, EFAULT),
+	BAD_OP(target_counter_offset, 16, EINVAL),
+	BAD_OP(counter.offset, 16, EINVAL),
+	BAD_OP(gate.offset, 16, EINVAL),
+	BAD_OP(gate_value, 1, EINVAL),
 	BAD_OP(space, 1, EINVAL),
 	BAD_OP(atomic, ONESIDED_ADD, EINVAL),
 	BAD_OP(type, ONESIDED_U8, EINVAL),
@@ -398,6 +424,46 @@ static const struct refusal sizes_refusals[] = {
 	BAD_OP(region, 1, EINVAL),
 };
 
+/* Of whatever has both a counter and a gate. */
+static const struct refusal counter_refusals[] = {
+	BAD_OP(counter.region, 9999, ENOENT),
+	BAD_OP(counter.offset, 8, EINVAL),
+	BAD_OP(counter.offset, PAGE, ERANGE),
+	BAD_OP(counter.offset, UINT32_MAX - 15, ERANGE),
+	BAD_OP(gate.region, 9999, ENOENT),
+	BAD_OP(gate.region, 0, EINVAL),
+	BAD_OP(gate.offset, 8, EINVAL),
+	BAD_OP(gate.offset, PAGE, ERANGE),
+	BAD_OP(gate.offset, UINT32_MAX - 15, ERANGE),
+};
+
+static const struct refusal wait_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_FENCE, EINVAL),
+	BAD_OP(flags, ONESIDED_F_NOTIFY, EINVAL),
+	BAD_OP(flags, ONESIDED_F_QUIET, EINVAL),
+	BAD_OP(peer, 9999, ENOENT),
+	BAD_OP(key, 1, EINVAL),
+	BAD_OP(offset, 1, EINVAL),
+	BAD_OP(length, 1, EINVAL),
+	BAD_OP(local, 1, EINVAL),
+	BAD_OP(region, 1, EINVAL),
+	BAD_OP(shapes, 1, EINVAL),
+};
+
+/* Of whatever is not a put, get, atomic or fetch. */
+static const struct refusal not_rma_refusals[] = {
+	BAD_OP(flags, ONESIDED_F_VECTOR, EINVAL),
+	BAD_OP(flags, ONESIDED_F_POISON, EINVAL),
+	BAD_OP(target_counter_key, 1, EINVAL),
+};
+
+static const struct refusal vector_refusals[] = {
+	BAD_OP(shapes, NOWHERE, EFAULT),
+	BAD_OP(length, 15, EINVAL),
+	BAD_OP(region, 0, ENOENT),
+	BAD_OP(local, PAGE - 23, ERANGE),
+};
+
 /* Of a queue with room of its own for one receive. */
 static const struct refusal split_refusals[] = {
 	BAD(QUEUE_CREATE, queue.recv_ring_fd, 9999, EBADF),
@@ -517,6 +583,76 @@ TEST(each_bad_member_of_a_message_is_refused)
 	EXPECT_TRUE(REFUSES(sizes_op(1, &size, 1), sizes_refusals));
 }
 
+static bool op_gives(struct onesided_op op, int error, const char *why)
+{
+	cmd.op = flagged(op, ONESIDED_F_DEFER);
+	return gives(IOC(SUBMIT), error, why);
+}
+
+static void check_counters_and_gates(void)
+{
+	struct onesided_op put = gated(put_op(&node, 0, 0, 8), &node, 1, 1);
+	struct onesided_op inject = flagged(inline_op(&node, node.memory, 0, 8), ONESIDED_F_INJECT);
+	struct onesided_op wait = wait_op(&node, 1, 1), section[] = { lock_op(&node, 0), put };
+	const struct onesided_op others[] = { flush_op(node.peer), lookup_op(&node, "name"),
+					      lock_op(&node, 0), send_op(&node, 1, NULL, 0),
+					      recv_op(&node, 1, NULL, 0) };
+
+	CHECK(REFUSES(counted(put, &node, 0), counter_refusals));
+	CHECK(REFUSES(counted(wait, &node, 0), counter_refusals));
+	CHECK(REFUSES(wait, wait_refusals));
+	CHECK(REFUSES(wait, not_rma_refusals));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		CHECK(op_gives(gated(others[i], &node, 1, 1), EINVAL, "a gate on the wrong kind"));
+		CHECK(REFUSES(others[i], not_rma_refusals));
+	}
+	CHECK(op_gives((struct onesided_op){ .opcode = ONESIDED_OP_WAIT }, EINVAL, "no gate"));
+	CHECK(op_gives(gated(inject, &node, 1, 1), EINVAL, "a gated inject"));
+	CHECK_EQ(-EINVAL, onesided_submit(node.queue, section, ARRAY_SIZE(section)));
+	put.counter.region = node_register(&node, node.memory, PAGE, ONESIDED_REGION_READ_ONLY);
+	CHECK(op_gives(put, EACCES, "a counter in read-only memory"));
+}
+
+static void check_vectors(void)
+{
+	const struct onesided_piece piece = { 0, 16 };
+	const struct {
+		struct onesided_shape shape;
+		int error;
+		const char *why;
+	} rows[] = {
+		{ { .reserved = 1 }, EOPNOTSUPP, "reserved" },
+		{ { .stride = { 8 } }, EINVAL, "a stride without a block" },
+		{ { NOWHERE, { 1 } }, EFAULT, "pieces at a bad address" },
+		{ { (uintptr_t)&piece, { 1, 1 } }, EINVAL, "a list of two dimensions" },
+		{ { (uintptr_t)&piece, { 1 }, .block = 16 }, EINVAL, "a list with a block" },
+		{ { (uintptr_t)&piece, { 1 }, .stride = { 16 } }, EINVAL, "a list with a stride" },
+		{ list_of(&piece, UINT32_MAX), EMSGSIZE, "too many pieces" },
+		{ list_of(&piece, 1), 0, "a list" },
+	};
+	struct onesided_shape shapes[ENDS] = { column_of(8, 2, 16) };
+	struct onesided_op put = shaped(put_op(&node, 0, 0, 16), shapes);
+
+	CHECK(REFUSES(put, vector_refusals));
+	CHECK(op_gives(shaped(inline_op(&node, node.memory, 0, 16), shapes), EINVAL, "inline"));
+	CHECK(op_gives(flagged(add_op(&node, 0, 1), ONESIDED_F_VECTOR), EINVAL, "an atomic"));
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		for (int end = 0; end < ENDS; end++) {
+			shapes[end] = rows[i].shape;
+			shapes[!end] = (struct onesided_shape){};
+			CHECK(op_gives(put, rows[i].error, rows[i].why));
+		}
+}
+
+TEST(each_bad_counter_gate_or_shape_is_refused)
+{
+	prepare(IOC(SUBMIT));
+	MUST(onesided_ring_resize(node.ring, NODE_DEPTH, 0));
+	MUST(onesided_queue_resize(node.queue, NODE_DEPTH));
+	check_counters_and_gates();
+	check_vectors();
+}
+
 TEST(a_later_buffer_has_only_its_memory)
 {
 	static const struct onesided_op spoilt[] = {
@@ -535,6 +671,9 @@ TEST(a_later_buffer_has_only_its_memory)
 		ops[1] = spoilt[i];
 		EXPECT_EQ(-EINVAL, onesided_submit(node.queue, ops, 2));
 	}
+	ops[1] = counted((struct onesided_op){ .opcode = ONESIDED_OP_SEND }, &node, 0);
+	EXPECT_EQ(-EINVAL, onesided_submit(node.queue, ops, 2));
+	ops[1].counter = (struct onesided_counter_ref){};
 	ops[1].flags = ONESIDED_F_NO_WAKE;
 	EXPECT_EQ(2, onesided_submit(node.queue, ops, 2));
 }
@@ -582,6 +721,9 @@ TEST(an_operation_may_grow)
 	EXPECT_TRUE(gives(IOC(SUBMIT), 0, "a long operation, with zeros"));
 	cmd.op_tail = 1;
 	EXPECT_TRUE(gives(IOC(SUBMIT), E2BIG, "a long operation, with a tail"));
+	cmd.submit.op_size = offsetof(struct onesided_op, target_counter_key);
+	cmd.op.gate_value = 1;
+	EXPECT_TRUE(gives(IOC(SUBMIT), 0, "an operation that ends before its counters"));
 }
 
 TEST(bytes_move_for_this_word_size)

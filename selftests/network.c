@@ -3,9 +3,11 @@
 /* What needs a real link between two hosts. Both guests run every test. */
 #include <sys/socket.h>
 
+#include "support/counting.h"
 #include "support/guests.h"
 #include "support/harness.h"
 #include "support/message.h"
+#include "support/shapes.h"
 #include "support/stream.h"
 #include "support/sync.h"
 
@@ -70,6 +72,29 @@ TEST_F(guests, messages_cross)
 		drain(node.ring, 2);
 		EXPECT_TRUE(is_filled(in, lengths[i], 2 * i + !this_guest()));
 	}
+	guests_step();
+}
+
+TEST_F(guests, counted_vectors_cross)
+{
+	/* Packed, direct and packed again, and each before the last in the peer's memory. */
+	static const struct onesided_piece pieces[] = { { 2 * LARGE, SMALL },
+							{ PAGE, LARGE },
+							{ 1, PACKED_MAX } };
+	const struct onesided_shape shapes[ENDS] = { [REMOTE] = list_of(pieces, 3) };
+	const size_t length = SMALL + LARGE + PACKED_MAX, half = NODE_SIZE / 2;
+	uint64_t mine, theirs;
+
+	node_open(&node);
+	guests_join(&node, AF_INET);
+	mine = counters_key(&node);
+	guests_swap(&mine, &theirs, sizeof(mine));
+	fill(node.memory, length, this_guest());
+	run(&node, counted_there(shaped(put_op(&node, 0, half, length), shapes), theirs, 0), 0);
+	run(&node, wait_op(&node, 0, 1), 0);
+	for (size_t i = 0, at = 0; i < ARRAY_SIZE(pieces); at += pieces[i++].length)
+		memcpy(node.memory + at, node.memory + half + pieces[i].offset, pieces[i].length);
+	EXPECT_TRUE(is_filled(node.memory, length, !this_guest()));
 	guests_step();
 }
 
