@@ -7,9 +7,10 @@ onesided-y := $(addprefix kmod/, \
 	op/rma.o op/notify.o op/flush.o op/lookup.o op/atomic.o \
 	op/element.o op/float.o op/lock.o op/claim.o op/section.o \
 	op/send.o op/offer.o op/loan.o op/arrival.o op/receive.o op/pull.o \
+	op/count.o op/gate.o op/shape.o op/vector.o \
 	queue/ring.o queue/inbox.o queue/request.o queue/queue.o queue/start.o \
 	queue/cancel.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
-	queue/store.o \
+	queue/store.o queue/counter.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
 	mem/stage.o \
 	peer/peer.o peer/admit.o peer/proof.o peer/listener.o peer/frame.o \

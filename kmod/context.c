@@ -140,7 +140,8 @@ struct os_context *os_context_open(void)
 	kref_init(&ctx->ref);
 
 	ctx->store = os_store_alloc();
-	if (!ctx->store)
+	ctx->counters = os_counters_alloc();
+	if (!ctx->store || !ctx->counters)
 		goto out_free;
 	ctx->chore_wq = alloc_ordered_workqueue("onesided-chores", 0);
 	if (!ctx->chore_wq)
@@ -161,6 +162,7 @@ struct os_context *os_context_open(void)
 out_destroy_wq:
 	destroy_workqueue(ctx->chore_wq);
 out_free:
+	kvfree(ctx->counters);
 	kvfree(ctx->store);
 	kfree(ctx);
 	return ERR_PTR(err == -EINTR ? -ERESTARTSYS : err);
@@ -170,6 +172,7 @@ static void context_free(struct kref *ref)
 {
 	struct os_context *ctx = container_of(ref, struct os_context, ref);
 
+	kvfree(ctx->counters);
 	kvfree(ctx->store);
 	os_events_exit(&ctx->events);
 	xa_destroy(&ctx->regions);

@@ -9,7 +9,7 @@
  *       os_context.admit, or os_ring.map_lock
  *         os_peer.lock
  *           os_context.keys_lock, os_locks.lock, or os_store.lock
- *             os_events.lock
+ *             os_events.lock, or os_counters.lock
  *               os_ring.lock, two of them in the order of their addresses
  */
 #ifndef OS_CONTEXT_H
@@ -49,6 +49,7 @@ struct os_context {
 	/* Its own, so that a page fault that never ends stalls nobody else. */
 	struct workqueue_struct *chore_wq;
 	struct os_store *store;
+	struct os_counters *counters;
 	u32 options[OS_OPTIONS];
 	struct xarray regions;
 	struct xarray peers;		/* written under @admit, read under RCU */

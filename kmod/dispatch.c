@@ -23,6 +23,7 @@ const struct os_op_type *const os_op_types[OS_OPCODES] = {
 	[ONESIDED_OP_CLAIM] = &os_probe_type,
 	[ONESIDED_OP_DISCARD] = &os_probe_type,
 	[ONESIDED_OP_SIZES] = &os_sizes_type,
+	[ONESIDED_OP_WAIT] = &os_wait_type,
 };
 
 #define RECORD(name, layout, handler) \
@@ -55,6 +56,9 @@ const struct os_record_type_info os_record_types[OS_RECORD_TYPES] = {
 	RECORD(PULLED, os_record, os_loan_execute_pulled),
 	RECORD(TAKEN, os_record_taken, os_offer_execute_taken),
 	RECORD(WITHDRAW, os_record, os_arrival_execute_withdraw),
+	RECORD(COUNT, os_record_count, os_count_execute),
+	RECORD(SCATTER, os_record_vector, os_vector_execute_scatter),
+	RECORD(GATHER, os_record_vector, os_vector_execute_gather),
 };
 
 const struct os_service *const os_services[] = {
@@ -66,5 +70,6 @@ const struct os_service *const os_services[] = {
 	&os_offer_service,
 	&os_loan_service,
 	&os_source_service,
+	&os_gate_service,
 	NULL
 };

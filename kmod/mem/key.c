@@ -7,7 +7,8 @@
 #include "context.h"
 #include "mem/key.h"
 
-#define ALL_RIGHTS	(ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_LOCK)
+#define WRITING_RIGHTS	(ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_COUNT)
+#define ALL_RIGHTS	(ONESIDED_READ | ONESIDED_LOCK | WRITING_RIGHTS)
 
 /* The tree is sorted by a secret hash, so a search's time reveals no key. */
 static struct os_key probe_for(const struct os_context *ctx, u64 value)
@@ -123,7 +124,7 @@ static int insert(struct os_context *ctx, struct os_key *key, u32 handle)
 		return -ENOENT;
 	if (!os_range_fits(key->offset, key->length, region->length))
 		return -ERANGE;
-	if (region->read_only && key->rights & (ONESIDED_WRITE | ONESIDED_ATOMIC))
+	if (region->read_only && key->rights & WRITING_RIGHTS)
 		return -EACCES;
 	if (ctx->nr_keys >= OS_MAX_KEYS)
 		return -EDQUOT;

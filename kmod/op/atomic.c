@@ -60,11 +60,11 @@ static int take_inputs(struct os_context *ctx, struct os_request *req,
 		return os_request_copy_in(req, places, count);
 	for (i = 0; i < count && !err; i++)
 		err = os_request_use_region(ctx, req, &req->region, op->region,
-					    places[i], false);
+					    places[i], op->length, false);
 	return err;
 }
 
-static int atomic_prepare(struct os_context *ctx, struct os_request *req)
+static int take_memory(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	unsigned int size = os_element_size(op->atomic, op->type);
@@ -78,10 +78,15 @@ static int atomic_prepare(struct os_context *ctx, struct os_request *req)
 		return !fetch ? -EINVAL :
 		       take_inputs(ctx, req, size) ?:
 		       os_request_use_region(ctx, req, &req->result_region,
-					     op->result_region, op->result, true);
+					     op->result_region, op->result, op->length, true);
 	if (op->result || (fetch ? op->length > size : op->atomic == ONESIDED_LOAD))
 		return -EINVAL;
 	return take_inputs(ctx, req, size);
+}
+
+static int atomic_prepare(struct os_context *ctx, struct os_request *req)
+{
+	return take_memory(ctx, req) ?: os_count_prepare(req);
 }
 
 static int fetched(struct os_peer *peer, const struct os_question *question,
@@ -137,7 +142,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	    (os_element_size(op->atomic, op->type) - 1))
 		return -EINVAL;
 	if (!length)
-		return OS_STEP_DONE;
+		return os_count_after(req);
 
 	record = fetch ? os_request_ask(peer, req, OS_RECORD_ATOMIC, import->slot,
 					size, question) :
@@ -155,7 +160,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 		os_request_rides(peer, req);
 	os_request_issued(req);
 	req->done += length;
-	return req->done < op->length ? OS_STEP_MORE : OS_STEP_DONE;
+	return req->done < op->length ? OS_STEP_MORE : os_count_after(req);
 }
 
 /* The span is aligned, so no element straddles two pages. */
@@ -211,15 +216,17 @@ int os_atomic_execute(struct os_peer *peer, const struct os_record *head)
 }
 
 const struct os_op_type os_atomic_type = {
-	.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT,
+	.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT | ONESIDED_F_POISON,
 	.extended = true,
+	.counts = true,
 	.prepare = atomic_prepare,
 	.step = atomic_step,
 };
 
 const struct os_op_type os_fetch_type = {
-	.flags = ONESIDED_F_INLINE,
+	.flags = ONESIDED_F_INLINE | ONESIDED_F_POISON,
 	.extended = true,
+	.counts = true,
 	.prepare = atomic_prepare,
 	.step = atomic_step,
 };

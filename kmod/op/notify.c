@@ -16,9 +16,9 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	struct os_record_notify *notify;
 	struct os_import *import;
 
-	if (get && (req->replies || !list_empty(&req->sent)))
+	if (get && os_request_is_reading(req))
 		return OS_STEP_WAIT;
-	import = os_import_get(peer, req->op.key, req->op.offset, req->op.length,
+	import = os_import_get(peer, req->op.key, req->op.offset, req->extent,
 			       get ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);
@@ -38,7 +38,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	notify->head.flags = (get ? OS_NOTIFY_GET : 0) |
 			     (answer ? OS_NOTIFY_ANSWER : 0);
 	notify->offset = cpu_to_le64(req->op.offset);
-	notify->length = cpu_to_le64(req->op.length);
+	notify->length = cpu_to_le64(req->extent);
 	notify->data = cpu_to_le64(req->op.data);
 	frames->notifications_sent++;
 	req->effect = true;

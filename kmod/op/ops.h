@@ -5,14 +5,46 @@
 
 #include "peer/flow.h"
 
+struct os_window;
+
 /* rma.c */
 extern const struct os_op_type os_put_type, os_get_type;
+/* The longest run that travels in a frame when it could go direct. */
+#define OS_RMA_SMALL	1024
+/* Posts the start of @local, and returns its length: 0 while there is no room. */
+long os_rma_transfer(struct os_peer *peer, struct os_request *req,
+		     struct os_window *window, u64 offset, struct os_span local);
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req);
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record);
 int os_rma_execute_get(struct os_peer *peer, const struct os_record *record);
 
+/* vector.c */
+int os_vector_prepare(struct os_context *ctx, struct os_request *req);
+int os_vector_execute_scatter(struct os_peer *peer, const struct os_record *record);
+int os_vector_execute_gather(struct os_peer *peer, const struct os_record *record);
+
+/* gate.c */
+extern const struct os_op_type os_wait_type;
+extern const struct os_service os_gate_service;
+int os_gate_step(struct os_peer *peer, struct os_request *req);
+
+/* count.c */
+int os_count_check_step(struct os_peer *peer, struct os_request *req);
+/* The last result of a step that moves data: a count and a notification are next. */
+int os_count_after(struct os_request *req);
+int os_count_execute(struct os_peer *peer, const struct os_record *record);
+
+/* The end of a prepare, for a type that counts: puts those steps before its own. */
+static inline int os_count_prepare(struct os_request *req)
+{
+	if (req->gate_region || req->op.target_counter_key) {
+		req->data_step = req->step;
+		req->step = req->gate_region ? os_gate_step : os_count_check_step;
+	}
+	return 0;
+}
+
 /* notify.c */
-/* The last result of a put's or get's step: its notification is next, if any. */
 int os_notify_after(struct os_request *req);
 int os_notify_execute(struct os_peer *peer, const struct os_record *record);
 

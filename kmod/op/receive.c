@@ -16,13 +16,10 @@ static struct os_label label_of(const struct onesided_op *op)
 
 static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 {
-	if (op->flags & ONESIDED_F_FENCE || op->data || op->peer == ONESIDED_PEER_ALL ||
+	if (op->flags & ONESIDED_F_FENCE || op->data ||
 	    (op->claim && (op->tag || op->ignore || op->peer || op->space)))
 		return -EINVAL;
-	if (op->peer != ONESIDED_PEER_ANY && !xa_load(&ctx->peers, op->peer) &&
-	    !os_peer_epitaph(ctx, op->peer))
-		return -ENOENT;
-	return 0;
+	return os_peer_check_handle(ctx, op->peer);
 }
 
 static struct os_message *find(struct os_store *store, const struct onesided_op *op)
@@ -50,27 +47,6 @@ static bool may_still_come(struct os_context *ctx, u32 handle)
 		peer->source->named = true;
 	rcu_read_unlock();
 	return alive;
-}
-
-static int cause_of(struct os_context *ctx, u32 handle)
-{
-	struct os_peer *peer = os_peer_find(ctx, handle);
-	int cause;
-
-	if (!peer)
-		return os_peer_epitaph(ctx, handle) ?: -ENOTCONN;
-	cause = READ_ONCE(peer->cause);
-	os_peer_put(peer);
-	return cause;
-}
-
-/* For a request that is in no index, so that nobody else can reach it. */
-static void end_now(struct os_request *req, int status)
-{
-	req->status = status;
-	local_bh_disable();
-	os_request_end(req);
-	local_bh_enable();
 }
 
 static void describe(struct os_request *req, const struct os_label *label,
@@ -263,7 +239,8 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 	}
 	spin_unlock_bh(&store->lock);
 	if (!accepted)
-		end_now(req, req->op.claim ? -ENOMSG : cause_of(ctx, req->op.peer));
+		os_request_end_now(req, req->op.claim ? -ENOMSG :
+						os_peer_cause(ctx, req->op.peer));
 }
 
 static void recv_cancel(struct os_context *ctx, struct os_request *req,
@@ -325,7 +302,8 @@ static void probe_start(struct os_context *ctx, struct os_request *req)
 		os_message_finish(message, message->envelope.buffers > 1 ? -ENOMSG : 0);
 	}
 	spin_unlock_bh(&store->lock);
-	end_now(req, message ? 0 : alive ? -ENOMSG : cause_of(ctx, req->op.peer));
+	os_request_end_now(req, message ? 0 : alive ? -ENOMSG :
+				os_peer_cause(ctx, req->op.peer));
 }
 
 static u32 sizes_room(const struct os_request *req)
@@ -361,11 +339,11 @@ static void sizes_start(struct os_context *ctx, struct os_request *req)
 	req->op.length = req->buffers * sizeof(u64);
 	req->effect = count;
 	if (!message)
-		end_now(req, -ENOMSG);
+		os_request_end_now(req, -ENOMSG);
 	else if (copy_to_user(u64_to_user_ptr(req->op.local), sizes, count * sizeof(u64)))
-		end_now(req, -EFAULT);
+		os_request_end_now(req, -EFAULT);
 	else
-		end_now(req, count < req->buffers ? -EOVERFLOW : 0);
+		os_request_end_now(req, count < req->buffers ? -EOVERFLOW : 0);
 }
 
 const struct os_op_type os_recv_type = {

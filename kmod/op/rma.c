@@ -7,25 +7,37 @@
 #include "mem/import.h"
 #include "op/ops.h"
 
-#define SMALL	1024
-
 static bool is_get(const struct os_request *req)
 {
 	return req->op.opcode == ONESIDED_OP_GET;
+}
+
+static int take_memory(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (op->flags & ONESIDED_F_VECTOR)
+		return op->flags & (ONESIDED_F_INLINE | ONESIDED_F_INJECT) ? -EINVAL :
+		       os_vector_prepare(ctx, req);
+	if (op->shapes)
+		return -EINVAL;
+	req->extent = op->length;
+	if (op->flags & ONESIDED_F_INLINE)
+		return os_request_copy_in(req, &op->local, 1);
+	if (op->flags & ONESIDED_F_INJECT)
+		return -EINVAL;
+	return os_request_use_region(ctx, req, &req->region, op->region,
+				     op->local, op->length, is_get(req));
 }
 
 static int rma_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	if (op->data && !(op->flags & ONESIDED_F_NOTIFY))
+	if (op->atomic | op->type | op->space | op->result | op->result_region ||
+	    (op->data && !(op->flags & ONESIDED_F_NOTIFY)))
 		return -EINVAL;
-	if (op->flags & ONESIDED_F_INLINE)
-		return os_request_copy_in(req, &op->local, 1);
-	if (op->flags & ONESIDED_F_INJECT)
-		return -EINVAL;
-	return os_request_use_region(ctx, req, &req->region, op->region,
-				     op->local, is_get(req));
+	return take_memory(ctx, req) ?: os_count_prepare(req);
 }
 
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
@@ -49,7 +61,7 @@ static int put_in_frame(struct os_peer *peer, struct os_request *req,
 	os_rma_fill_put(put, req);
 	os_request_rides(peer, req);
 	os_request_issued(req);
-	return os_notify_after(req);
+	return os_count_after(req);
 }
 
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record)
@@ -94,7 +106,7 @@ static int get_in_frame(struct os_peer *peer, struct os_request *req,
 	get->length = cpu_to_le32(req->op.length);
 	get->reserved = 0;
 	os_request_issued(req);
-	return os_notify_after(req);
+	return os_count_after(req);
 }
 
 int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
@@ -115,26 +127,36 @@ int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
 	return 0;
 }
 
-static int move_piece(struct os_peer *peer, struct os_request *req,
-		      struct os_window *window)
+long os_rma_transfer(struct os_peer *peer, struct os_request *req,
+		     struct os_window *window, u64 offset, struct os_span local)
 {
-	long length = os_import_transfer(peer, window, req->op.offset + req->done,
-					 os_request_rest(req), is_get(req));
+	long length = os_import_transfer(peer, window, offset, local, is_get(req));
 
 	if (length <= 0)
-		return length ?: OS_STEP_WAIT;
+		return length;
 	os_request_posted(peer, req);
 	os_request_issued(req);
 	if (is_get(req))
 		req->flow->last_read = req->work;
 	req->done += length;
-	return req->done < req->op.length ? OS_STEP_MORE : os_notify_after(req);
+	return length;
+}
+
+static int move_piece(struct os_peer *peer, struct os_request *req,
+		      struct os_window *window)
+{
+	long length = os_rma_transfer(peer, req, window, req->op.offset + req->done,
+				      os_request_rest(req));
+
+	if (length <= 0)
+		return length ?: OS_STEP_WAIT;
+	return req->done < req->op.length ? OS_STEP_MORE : os_count_after(req);
 }
 
 static bool has_company(const struct os_peer *peer, const struct os_request *req)
 {
 	return peer->frames.open || req->op.flags & ONESIDED_F_NOTIFY ||
-	       !list_is_singular(&req->flow->lists[OS_FLOW_MAIN]);
+	       req->op.target_counter_key || !list_is_singular(req->list);
 }
 
 static int rma_step(struct os_peer *peer, struct os_request *req)
@@ -148,9 +170,9 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 	if (IS_ERR(import))
 		return os_step_error(import);
 	if (!op->length)
-		return os_notify_after(req);
+		return os_count_after(req);
 
-	if (req->region && (op->length > SMALL || req->done))
+	if (req->region && (op->length > OS_RMA_SMALL || req->done))
 		window = os_import_map(peer, import, op->offset + req->done);
 	else if (req->region && !has_company(peer, req))
 		window = os_import_try_map(peer, import, op->offset);
@@ -164,13 +186,18 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 }
 
 const struct os_op_type os_put_type = {
-	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | ONESIDED_F_INJECT,
+	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | ONESIDED_F_INJECT |
+		 ONESIDED_F_POISON | ONESIDED_F_VECTOR,
+	.extended = true,
+	.counts = true,
 	.prepare = rma_prepare,
 	.step = rma_step,
 };
 
 const struct os_op_type os_get_type = {
-	.flags = ONESIDED_F_NOTIFY,
+	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_POISON | ONESIDED_F_VECTOR,
+	.extended = true,
+	.counts = true,
 	.prepare = rma_prepare,
 	.step = rma_step,
 };

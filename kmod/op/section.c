@@ -21,8 +21,8 @@ static size_t put_size(const struct os_request *put)
 
 static bool is_plain(const struct os_request *req, enum onesided_kind opcode)
 {
-	return req->op.opcode == opcode && !req->doomed &&
-	       !(req->op.flags & (ONESIDED_F_FENCE | ONESIDED_F_NOTIFY));
+	return req->op.opcode == opcode && !req->doomed && !req->op.target_counter_key &&
+	       !(req->op.flags & (ONESIDED_F_FENCE | ONESIDED_F_NOTIFY | ONESIDED_F_VECTOR));
 }
 
 static struct os_import *put_import(struct os_peer *peer,
@@ -67,7 +67,7 @@ static int answered(struct os_peer *peer, const struct os_question *question,
 
 	if (!status) {
 		req->op.data = le64_to_cpup(token);
-		flow->settled = flow->issued;
+		flow->settled = req->done;
 	} else {
 		flow->section_backoff = BACKOFF;
 	}
@@ -132,7 +132,8 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 	if (record) {
 		record->offset = cpu_to_le64(lock->op.offset);
 		fill(peer, lock, record->puts, puts);
-		flow->issued++;
+		/* What its answer settles; an opened gate may let more go meanwhile. */
+		lock->done = ++flow->issued;
 	}
 	return true;
 }

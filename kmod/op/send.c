@@ -26,7 +26,7 @@ int os_message_prepare(struct os_context *ctx, struct os_request *req)
 		return -EINVAL;
 	if (op->region)
 		return os_request_use_region(ctx, req, &req->region, op->region,
-					     op->local, req->type->receives);
+					     op->local, op->length, req->type->receives);
 	if (op->length > OS_BUFFER_MAX ||
 	    !os_range_fits(op->local, op->length, ULONG_MAX))
 		return -EFAULT;

@@ -130,8 +130,20 @@ void os_flow_move(struct os_request *req, enum os_flow_list list,
 		  int (*step)(struct os_peer *peer, struct os_request *req))
 {
 	req->step = step;
+	if (req->list == &req->flow->lists[list])
+		return;
 	req->list = &req->flow->lists[list];
 	list_move_tail(&req->link, req->list);
+}
+
+void os_flow_resume(struct os_request *req, enum os_flow_list list)
+{
+	struct os_flow *flow = req->flow;
+
+	req->list = &flow->lists[list];
+	list_add_tail(&req->link, req->list);
+	if (list_empty(&flow->link))
+		list_add_tail(&flow->link, &flow->peer->flows);
 }
 
 void os_request_answered(struct os_request *req, int status)
@@ -195,8 +207,11 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 {
 	struct os_flow *flow = req->flow;
 
-	req->fenced = flow->settled != flow->issued;
-	if (req->fenced && flow->asked != flow->issued)
+	/* The flow's other lists go on, and must not keep moving the goal. */
+	if (!req->fence)
+		req->fence = flow->issued;
+	req->fenced = flow->settled < req->fence;
+	if (req->fenced && flow->asked < req->fence)
 		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);
 	return !req->fenced;
 }
@@ -236,6 +251,8 @@ static void run_flows(struct os_peer *peer)
 			if (unlikely(flow->paused))
 				continue;
 			for (i = 0; i < OS_FLOW_LISTS; i++) {
+				if (list_empty(&flow->lists[i]))
+					continue;
 				more |= run_list(peer, &flow->lists[i]);
 				idle &= list_empty(&flow->lists[i]);
 			}

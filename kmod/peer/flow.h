@@ -13,6 +13,8 @@
 /* What waits on the other process has a list of its own, and blocks no data. */
 enum os_flow_list {
 	OS_FLOW_MAIN,
+	OS_FLOW_OPENED,		/* gated requests that have had to wait */
+	OS_FLOW_COUNTS,		/* gets whose count waits for their data */
 	OS_FLOW_NOTIFY,
 	OS_FLOW_LOCKS,
 	OS_FLOW_SENDS,
@@ -45,8 +47,11 @@ void os_flow_free(struct os_flow *flow);
 
 /* Takes over the flow's batch. */
 void os_flow_start(struct os_flow *flow);
+/* It keeps its place if it is in that list already. */
 void os_flow_move(struct os_request *req, enum os_flow_list list,
 		  int (*step)(struct os_peer *peer, struct os_request *req));
+/* Puts a parked request back, before it is unparked. */
+void os_flow_resume(struct os_request *req, enum os_flow_list list);
 /*
  * Adds a bare record, whose answer says that the flow's work so far is visible.
  * Returns NULL while it cannot go.
@@ -86,6 +91,11 @@ static inline bool os_request_lingers(const struct os_request *req)
 static inline bool os_work_completed(const struct os_peer *peer, u64 work)
 {
 	return peer->link->completed >= work;
+}
+
+static inline bool os_request_is_reading(const struct os_request *get)
+{
+	return get->replies || !list_empty(&get->sent);
 }
 
 /* The request has sent data or an atomic, which a flush must cover. */

@@ -50,6 +50,26 @@ int os_peer_epitaph(struct os_context *ctx, u32 handle)
 	return cause;
 }
 
+int os_peer_check_handle(struct os_context *ctx, u32 handle)
+{
+	if (handle == ONESIDED_PEER_ALL)
+		return -EINVAL;
+	return handle == ONESIDED_PEER_ANY || xa_load(&ctx->peers, handle) ||
+	       os_peer_epitaph(ctx, handle) ? 0 : -ENOENT;
+}
+
+int os_peer_cause(struct os_context *ctx, u32 handle)
+{
+	struct os_peer *peer = os_peer_find(ctx, handle);
+	int cause;
+
+	if (!peer)
+		return os_peer_epitaph(ctx, handle) ?: -ENOTCONN;
+	cause = READ_ONCE(peer->cause);
+	os_peer_put(peer);
+	return cause;
+}
+
 void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 {
 	const struct onesided_entry entry = {

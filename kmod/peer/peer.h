@@ -19,6 +19,7 @@
 #include "link/link.h"
 #include "peer/allowance.h"
 #include "peer/proof.h"
+#include "queue/counter.h"
 
 struct os_flow;
 struct os_peer;
@@ -127,6 +128,7 @@ struct os_peer {
 	struct os_loans *loans;
 	struct os_source *source;	/* cleared under the store's lock */
 	struct os_outbox outbox;
+	struct os_gates gates;
 	struct os_inbox *inbox;
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* how far it moved in the tick before that */
@@ -241,6 +243,10 @@ unsigned int os_peers_count(struct os_context *ctx);
 struct os_peer *os_peer_find(struct os_context *ctx, u32 handle);
 /* For a handle that names no peer: why it went down, or 0 if it never was. */
 int os_peer_epitaph(struct os_context *ctx, u32 handle);
+/* For an operation that may name any peer, or one that has gone. */
+int os_peer_check_handle(struct os_context *ctx, u32 handle);
+/* Why a peer that is known to be down went down. */
+int os_peer_cause(struct os_context *ctx, u32 handle);
 void os_peer_put(struct os_peer *peer);
 
 /* These need the peer's lock. */

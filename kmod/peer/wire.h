@@ -103,6 +103,9 @@ enum os_record_type {
 	OS_RECORD_PULLED,
 	OS_RECORD_TAKEN,
 	OS_RECORD_WITHDRAW,
+	OS_RECORD_COUNT,
+	OS_RECORD_SCATTER,
+	OS_RECORD_GATHER,
 	OS_RECORD_TYPES
 };
 
@@ -291,6 +294,24 @@ struct os_record_taken {
 	__le32 status;
 	__le16 buffers;		/* how many, from the first, are done with */
 	__le16 reserved;
+};
+
+#define OS_COUNT_POISON		0x01
+
+struct os_record_count {
+	struct os_record head;
+	__le64 offset;
+};
+
+/* A piece is its offset, above this many bits of length. */
+#define OS_PIECE_SHIFT		16
+
+/* SCATTER, in which the bytes of all the pieces follow, and GATHER. */
+struct os_record_vector {
+	struct os_record head;
+	__le32 count;
+	__le32 reserved;
+	__le64 pieces[];
 };
 
 #endif

@@ -82,7 +82,7 @@ static bool has_user_data(const struct os_request *req, const void *user_data)
 
 static bool uses_region(const struct os_request *req, const void *region)
 {
-	return req->region == region || req->result_region == region;
+	return os_request_uses_region(req, region);
 }
 
 static bool does_not_linger(const struct os_request *req, const void *arg)

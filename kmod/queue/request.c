@@ -37,16 +37,16 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
  */
 int os_request_use_region(struct os_context *ctx, struct os_request *req,
 			  struct os_region **out, u32 handle, u64 offset,
-			  bool write)
+			  u64 length, bool write)
 {
 	struct os_region *region;
 
-	if (!handle && !req->op.length)
+	if (!handle && !length)
 		return 0;
 	region = xa_load(&ctx->regions, handle);
 	if (!region)
 		return -ENOENT;
-	if (!os_range_fits(offset, req->op.length, region->length))
+	if (!os_range_fits(offset, length, region->length))
 		return -ERANGE;
 	if (write && region->read_only)
 		return -EACCES;
@@ -56,18 +56,40 @@ int os_request_use_region(struct os_context *ctx, struct os_request *req,
 	return 0;
 }
 
+static int index_of(const struct os_request *req, const struct os_region *region)
+{
+	int i;
+
+	for (i = 0; i < OS_REQUEST_REGIONS; i++)
+		if (req->regions[i] == region)
+			return i;
+	return -ENOENT;
+}
+
+bool os_request_uses_region(const struct os_request *req,
+			    const struct os_region *region)
+{
+	return index_of(req, region) >= 0;
+}
+
 void os_request_hold_region(struct os_request *req,
 			    const struct os_region *region)
 {
-	if (!region)
-		return;
-	if (req->region == region) {
-		atomic_inc(&req->region->users);
-		req->holds_region = true;
-	} else {
-		atomic_inc(&req->result_region->users);
-		req->holds_result_region = true;
+	int i = region ? index_of(req, region) : -ENOENT;
+
+	if (i >= 0) {
+		atomic_inc(&req->regions[i]->users);
+		req->holds |= BIT(i);
 	}
+}
+
+static void release_regions(const struct os_request *req)
+{
+	int i;
+
+	for (i = 0; i < OS_REQUEST_REGIONS; i++)
+		if (req->holds & BIT(i))
+			os_region_unuse(req->regions[i]);
 }
 
 static void write_entry(struct os_request *req)
@@ -92,15 +114,43 @@ static void write_entry(struct os_request *req)
 			!(op->flags & ONESIDED_F_NO_WAKE));
 }
 
-static void finish(struct os_request *req, bool silent)
+static bool is_silent(const struct os_request *req)
+{
+	return req->op.flags & ONESIDED_F_QUIET ||
+	       (req->op.flags & ONESIDED_F_INJECT && !req->status) ||
+	       (req->head && req->type->receives);
+}
+
+static void return_place(struct os_request *req)
+{
+	struct os_share *share = &req->lane->share;
+
+	WRITE_ONCE(share->returned, share->returned + 1);
+	req->returned = true;
+}
+
+/* Whoever sees the count may submit again at once, so the place goes first. */
+u64 os_request_take_counter(struct os_request *req)
+{
+	if (is_silent(req)) {
+		spin_lock(&req->lane->ring->lock);
+		return_place(req);
+		spin_unlock(&req->lane->ring->lock);
+	}
+	req->counted = true;
+	return os_counter_place(req->counter_region, req->op.counter.offset);
+}
+
+static void finish(struct os_request *req)
 {
 	struct os_lane *lane = req->lane;
 	struct os_ring *ring = lane->ring;
 
-	if (unlikely(req->holds_region))
-		os_region_unuse(req->region);
-	if (unlikely(req->holds_result_region))
-		os_region_unuse(req->result_region);
+	if (req->counter_region && !req->counted)
+		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
+				 req->status);
+	if (unlikely(req->holds))
+		release_regions(req);
 	if (unlikely(req->scratch))
 		kvfree(req->scratch);
 	/* Pairs with cancel_matching(): the region is not touched after this. */
@@ -108,10 +158,12 @@ static void finish(struct os_request *req, bool silent)
 
 	/* Once this lock is dropped, the queue may be gone. */
 	spin_lock(&ring->lock);
-	if (silent)
-		WRITE_ONCE(lane->share.returned, lane->share.returned + 1);
-	else if (!req->parent)
-		write_entry(req);
+	if (likely(!req->parent && !req->returned)) {
+		if (is_silent(req))
+			return_place(req);
+		else
+			write_entry(req);
+	}
 	os_request_push(&lane->ended, req);
 	lane->nr_ended++;
 	if (unlikely(lane->drained) && lane->nr_ended == lane->nr_started)
@@ -119,13 +171,13 @@ static void finish(struct os_request *req, bool silent)
 	spin_unlock(&ring->lock);
 }
 
-static void finish_buffers(struct os_request *req, int status, bool silent)
+static void finish_buffers(struct os_request *req, int status)
 {
 	while (req) {
 		struct os_request *next = req->next_buffer;
 
 		req->status = status;
-		finish(req, silent);
+		finish(req);
 		req = next;
 	}
 }
@@ -133,13 +185,13 @@ static void finish_buffers(struct os_request *req, int status, bool silent)
 static void conclude(struct os_request *req)
 {
 	if (likely(!req->next_buffer)) {
-		finish(req, req->op.flags & ONESIDED_F_INJECT && !req->status);
+		finish(req);
 	} else if (req->type->receives) {
 		/* All of its room is back by the time its one entry is read. */
-		finish_buffers(req->next_buffer, 0, true);
-		finish(req, false);
+		finish_buffers(req->next_buffer, 0);
+		finish(req);
 	} else {
-		finish_buffers(req, req->status, false);
+		finish_buffers(req, req->status);
 	}
 }
 
@@ -160,4 +212,12 @@ void os_request_end(struct os_request *req)
 	conclude(req);
 	if (unlikely(parent))
 		os_request_put_parent(parent);
+}
+
+void os_request_end_now(struct os_request *req, int status)
+{
+	req->status = status;
+	local_bh_disable();
+	os_request_end(req);
+	local_bh_enable();
 }

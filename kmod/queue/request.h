@@ -4,6 +4,7 @@
 #define OS_QUEUE_REQUEST_H
 
 #include "mem/region.h"
+#include "queue/counter.h"
 #include "queue/match.h"
 #include "queue/ring.h"
 
@@ -33,6 +34,8 @@ struct os_op_type {
 	u16 flags;	/* those that it takes, beyond the common ones */
 	bool extended;	/* it checks the members from @atomic on itself */
 	bool leads;	/* what follows in its batch fails if it does */
+	bool counts;	/* it takes a gate and a counter at the target */
+	bool waits;	/* it takes a gate alone */
 	bool sends;	/* it is a message: in order with others, and not for a flush */
 	bool receives;	/* it goes in the queue's lane for receives */
 	/* Checks the operation, and takes what it needs from the process. */
@@ -62,16 +65,19 @@ struct os_lane {
 };
 
 #define OS_REQUEST_SMALL	64
+#define OS_REQUEST_REGIONS	4
 
 /*
  * The queue's mutex guards a request until it is started. From then on it is the
  * peer's lock, and it ends when it is on no list and expects no reply; or, for a
- * receive, the store's lock.
+ * receive or a wait, the lock of the store or of the counters.
  */
 struct os_request {
 	struct onesided_op op;		/* results are written here too */
 	const struct os_op_type *type;
 	int (*step)(struct os_peer *peer, struct os_request *req);
+	/* The step that follows its gate, and the check of its target's counter. */
+	int (*data_step)(struct os_peer *peer, struct os_request *req);
 	struct list_head link;		/* in a list of its flow, or its queue's */
 	struct list_head *list;		/* which one */
 	struct os_request *next;	/* while it is not in use */
@@ -82,15 +88,23 @@ struct os_request {
 	void *bytes;			/* copied from the process: @small or @large */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
 	u8 small[OS_REQUEST_SMALL] __aligned(sizeof(u64));
+	u64 extent;			/* of a put or get at the target, from its offset */
 	unsigned long pin_limit;	/* see os_stage_limit() */
 	union {
 		struct os_posted posted;
 		struct os_chore chore;
+		struct os_waiter waiter;
 	};
 
 	/* From here on, all is zero at each submission. */
 	struct os_flow *flow;
-	struct os_region *region, *result_region;
+	union {
+		struct {
+			struct os_region *region, *result_region;
+			struct os_region *counter_region, *gate_region;
+		};
+		struct os_region *regions[OS_REQUEST_REGIONS];
+	};
 	union {
 		struct os_hold *hold;		/* while a lock waits for its grant */
 		struct os_offer *offer;		/* while a send waits to be taken */
@@ -105,6 +119,7 @@ struct os_request {
 	/* One with no flow ends when it has started, and its children have ended. */
 	struct os_request *parent;
 	atomic_t children;
+	u64 fence;		/* once known, what its flow must have settled */
 	u64 ordinal;		/* a send's place among its flow's, from 1 */
 	u32 batch;		/* shared by those that were started together */
 	u32 replies;
@@ -119,10 +134,11 @@ struct os_request {
 	bool fenced;		/* it still waits for earlier work */
 	bool parked;		/* it is counted as such in its flow */
 	bool eager;		/* a send whose bytes may go before it is matched */
-	bool waiting;		/* a receive that is posted */
+	bool waiting;		/* a receive that is posted, or it is at its gate */
 	bool truncated;
-	/* A deregistration waits for it. */
-	bool holds_region, holds_result_region;
+	bool returned;		/* its place in the queue is free already */
+	bool counted;
+	u8 holds;		/* a bit for each of @regions whose deregistration waits */
 };
 
 static inline void os_request_push(struct os_request **stack,
@@ -142,15 +158,21 @@ static inline struct os_span os_request_rest(const struct os_request *req)
 /* Copies the operation's length from each of @count addresses to its @bytes. */
 int os_request_copy_in(struct os_request *req, const u64 *addresses,
 		       unsigned int count);
-/* Sets @out, one of the request's, if it has the operation's length there. */
+/* Sets @out, one of the request's, if it has @length bytes there. */
 int os_request_use_region(struct os_context *ctx, struct os_request *req,
 			  struct os_region **out, u32 handle, u64 offset,
-			  bool write);
+			  u64 length, bool write);
+bool os_request_uses_region(const struct os_request *req,
+			    const struct os_region *region);
 /* Under the request's lock. It gives the use back whenever it ends. */
 void os_request_hold_region(struct os_request *req,
 			    const struct os_region *region);
+/* For an ending request with a counter: returns where to count it, once. */
+u64 os_request_take_counter(struct os_request *req);
 /* Needs bottom halves off. The request may be reused at once. */
 void os_request_end(struct os_request *req);
+/* For a request that nobody else can reach, with bottom halves on. */
+void os_request_end_now(struct os_request *req, int status);
 /* Drops one of the counts that keep @parent from ending. */
 void os_request_put_parent(struct os_request *parent);
 

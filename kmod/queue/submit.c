@@ -8,9 +8,10 @@
 #include "queue/submit.h"
 #include "queue/wait.h"
 
-#define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE)
+#define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE | \
+			 ONESIDED_F_QUIET)
 #define BUFFER_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_MORE)
-#define KNOWN_FLAGS	((ONESIDED_F_MORE << 1) - 1)
+#define KNOWN_FLAGS	((ONESIDED_F_VECTOR << 1) - 1)
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
 static bool has_room(struct os_lane *lane)
@@ -21,6 +22,43 @@ static bool has_room(struct os_lane *lane)
 	os_ring_reap(lane->ring);
 	spin_unlock_bh(&lane->ring->lock);
 	return os_share_used(&lane->share) < lane->share.size;
+}
+
+static bool names_counters(const struct onesided_op *op)
+{
+	return (op->flags & (ONESIDED_F_QUIET | ONESIDED_F_POISON)) |
+	       op->target_counter_offset | op->target_counter_key |
+	       op->counter.region | op->counter.offset |
+	       op->gate.region | op->gate.offset | op->gate_value;
+}
+
+static int use_counter(struct os_context *ctx, struct os_request *req,
+		       struct os_region **out, struct onesided_counter_ref ref)
+{
+	if (!ref.region)
+		return ref.offset ? -EINVAL : 0;
+	return os_request_use_region(ctx, req, out, ref.region, ref.offset,
+				     sizeof(struct onesided_counter), true) ?:
+	       os_counter_aligned((*out)->skew + ref.offset) ? 0 : -EINVAL;
+}
+
+static int check_counters(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	const struct os_op_type *type = req->type;
+
+	/* A flush of all peers ends under no one lock that a deregistration could take. */
+	if (req->head || op->peer == ONESIDED_PEER_ALL ||
+	    (op->flags & ONESIDED_F_QUIET && !op->counter.region))
+		return -EINVAL;
+	if (op->target_counter_key ? !type->counts :
+	    op->target_counter_offset || op->flags & ONESIDED_F_POISON)
+		return -EINVAL;
+	if (op->gate.region ? !(type->counts || type->waits) ||
+			      op->flags & ONESIDED_F_INJECT : op->gate_value)
+		return -EINVAL;
+	return use_counter(ctx, req, &req->counter_region, op->counter) ?:
+	       use_counter(ctx, req, &req->gate_region, op->gate);
 }
 
 static int check(struct os_queue *queue, struct os_request *req)
@@ -45,14 +83,15 @@ static int check(struct os_queue *queue, struct os_request *req)
 	if (!has_room(req->lane))
 		return -EAGAIN;
 	req->step = req->type->step;
-	return req->type->prepare(queue->ctx, req);
+	return (names_counters(op) ? check_counters(queue->ctx, req) : 0) ?:
+	       req->type->prepare(queue->ctx, req);
 }
 
 static void enlist(struct os_queue *queue, struct os_request *req,
 		   struct os_flow *flow)
 {
 	req->live = true;
-	req->fenced = req->op.flags & ONESIDED_F_FENCE;
+	req->fenced = req->op.flags & ONESIDED_F_FENCE && !req->gate_region;
 	req->lane->nr_started++;
 	req->flow = flow;
 	if (likely(flow))
@@ -240,6 +279,10 @@ static int accept_batch(struct os_queue *queue,
 
 		if (!IS_ERR(req) && unlikely(req->op.flags & ONESIDED_F_MORE))
 			req = accept_buffers(queue, cmd, &index, req);
+		/* It would start after the unlock. */
+		if (unlikely(before_lock.end) && !IS_ERR(req) && req->gate_region &&
+		    !req->type->waits)
+			req = ERR_PTR(-EINVAL);
 		if (IS_ERR(req)) {
 			if (before_lock.end) {
 				take_back(queue, before_lock.end);

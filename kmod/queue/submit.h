@@ -5,7 +5,7 @@
 
 #include "queue/request.h"
 
-#define OS_OPCODES	(ONESIDED_OP_SIZES + 1)
+#define OS_OPCODES	(ONESIDED_OP_WAIT + 1)
 
 /* In dispatch.c. */
 extern const struct os_op_type *const os_op_types[OS_OPCODES];

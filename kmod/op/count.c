@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A count at the target is a record behind its operation's data. It needs no
+ * credit, since it takes no room there.
+ */
+#include "mem/grant.h"
+#include "mem/import.h"
+#include "op/ops.h"
+
+static struct os_import *counter_import(struct os_peer *peer,
+					const struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	struct os_import *import;
+
+	import = os_import_get(peer, op->target_counter_key, op->target_counter_offset,
+			       sizeof(struct onesided_counter), ONESIDED_COUNT);
+	if (!IS_ERR(import) &&
+	    !os_counter_aligned((u64)import->skew + op->target_counter_offset))
+		return ERR_PTR(-EINVAL);
+	return import;
+}
+
+static int count_step(struct os_peer *peer, struct os_request *req)
+{
+	bool get = req->op.opcode == ONESIDED_OP_GET;
+	struct os_record_count *record;
+	struct os_import *import;
+
+	if (get && os_request_is_reading(req))
+		return OS_STEP_WAIT;
+	import = counter_import(peer, req);
+	if (IS_ERR(import))
+		return os_step_error(import);
+	record = os_frame_add(peer, OS_RECORD_COUNT, import->slot, sizeof(*record));
+	if (!record)
+		return OS_STEP_WAIT;
+	record->head.flags = req->op.flags & ONESIDED_F_POISON ? OS_COUNT_POISON : 0;
+	record->offset = cpu_to_le64(req->op.target_counter_offset);
+	os_request_rides(peer, req);
+	os_request_issued(req);
+	return os_notify_after(req);
+}
+
+int os_count_after(struct os_request *req)
+{
+	if (likely(!req->op.target_counter_key))
+		return os_notify_after(req);
+	/* A get waits for its data aside, and keeps its notification's place. */
+	if (req->op.opcode == ONESIDED_OP_GET)
+		os_flow_move(req, req->op.flags & ONESIDED_F_NOTIFY ? OS_FLOW_NOTIFY :
+								      OS_FLOW_COUNTS,
+			     count_step);
+	req->step = count_step;
+	return OS_STEP_MOVED;
+}
+
+int os_count_check_step(struct os_peer *peer, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	struct os_import *import;
+
+	req->step = req->data_step;
+	if (!op->target_counter_key)
+		return OS_STEP_MOVED;
+	if (op->opcode == ONESIDED_OP_PUT && !op->key && !op->offset && !op->length &&
+	    !(op->flags & ONESIDED_F_NOTIFY))
+		return os_count_after(req);
+	import = counter_import(peer, req);
+	if (!IS_ERR(import))
+		return OS_STEP_MOVED;
+	req->step = os_count_check_step;
+	return os_step_error(import);
+}
+
+int os_count_execute(struct os_peer *peer, const struct os_record *record)
+{
+	u64 offset = le64_to_cpu(os_record_as(count, record)->offset), place;
+	struct os_key *key = os_grant_check(peer, record, offset,
+					    sizeof(struct onesided_counter), ONESIDED_COUNT);
+
+	if (!key)
+		return -EPROTO;
+	place = os_counter_place(key->region, key->offset + offset);
+	if (!os_counter_aligned(place))
+		return -EPROTO;
+	os_counter_count(peer->ctx->counters, place,
+			 record->flags & OS_COUNT_POISON ? -EPIPE : 0);
+	return 0;
+}
