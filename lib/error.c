@@ -24,6 +24,7 @@ static const char *const statuses[] = {
 	[EOVERFLOW] =
 		"the message is longer than the buffer, which holds its start; probe for its length first",
 	[ENOMSG] = "no such message is stored, or the receiver declined this one",
+	[EPIPE] = "the other end poisoned the counter, so as to end the wait",
 	[EBUSY] = "the lock is taken",
 	[ETIME] = "the lock was not granted in time",
 	[EDEADLK] = "the queue already holds that lock, or waits for it",

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/queue.h>
@@ -73,6 +74,12 @@ uint64_t onesided_deadline_after(int timeout_ms);
 /* Takes no entries, and gives 0 or a positive errno. */
 int onesided_ring_sleep(const struct onesided_ring *ring, unsigned int entries,
 			uint64_t deadline_ns);
+/*
+ * Runs one operation, and cancels it when the time is up. Gives a negative errno if there
+ * is no entry; else 0, or ETIME or EINTR if it was cancelled for that reason.
+ */
+int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op_size,
+		   bool interruptible, struct onesided_entry *entry, int timeout_ms);
 /* Ends the operations of a queue that is not freed yet. */
 void onesided_queue_close(struct onesided_queue *queue);
 /* Frees the ring and its queues, without unlinking it or asking the module. */

@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What the files of channels share. The end that starts transfers is called active
+ * here, and the end that marks slots passive.
+ */
+#ifndef ONESIDED_CHANNEL_INTERNAL_H
+#define ONESIDED_CHANNEL_INTERNAL_H
+
+#include <stddef.h>
+
+#include "internal.h"
+
+/* Where one end's slots are, as the other end needs to know it. */
+struct channel_slots {
+	uint64_t key;
+	uint64_t stride;
+	struct onesided_shape shape;
+};
+
+/*
+ * An end's pinned memory. A passive end's key leaves out @marks and an active end's leaves
+ * out @done, so the peer cannot falsify the count of this end's own operations.
+ */
+struct channel_block {
+	/* One for each slot, so that a later transfer cannot stand in for one that failed. */
+	struct onesided_counter done[ONESIDED_CHANNEL_DEPTH_MAX];
+	/* These three are the receiver's, and the sender's attach writes them. */
+	struct onesided_counter attached;
+	uint64_t sender_key;
+	struct channel_slots sender_slots;
+	/* The active end's gate. At the passive end it counts the marks that have left. */
+	struct onesided_counter marks;
+};
+
+/* A peer's death, as an error that can be read with no system call. */
+struct channel_vigil {
+	struct onesided_counter never, down;
+};
+
+struct channel_tallies {
+	/* Adds up the waits of one call. */
+	struct onesided_counter joined;
+	/* Takes the ends of operations whose failure changes nothing. */
+	struct onesided_counter ignored;
+};
+
+union channel_memory {
+	struct channel_block block;
+	struct channel_vigil vigil;
+	struct channel_tallies tallies;
+};
+
+/* A piece of a set's pinned memory. */
+struct channel_cell {
+	union channel_memory *memory;
+	struct onesided_counter_ref where;
+	SLIST_ENTRY(channel_cell) link;
+};
+
+struct channel_peer {
+	uint32_t handle;
+	unsigned int channels;
+	struct channel_cell *cell;
+	LIST_ENTRY(channel_peer) link;
+};
+
+struct onesided_channel_set {
+	struct onesided *ctx;
+	struct onesided_ring *ring;
+	struct onesided_queue *queue;
+	unsigned int depth;
+	struct channel_cell *tallies;
+	SLIST_HEAD(, channel_slab) slabs;
+	SLIST_HEAD(, channel_cell) free_cells;
+	LIST_HEAD(, channel_peer) peers;
+	LIST_HEAD(, onesided_channel) channels;
+	/* Where onesided_channel_run() builds its batch. */
+	struct onesided_op *ops;
+	size_t ops_room;
+};
+
+struct onesided_channel {
+	struct onesided_channel_set *set;
+	struct channel_peer *peer;
+	struct channel_cell *cell;
+	bool active, receiver;
+	uint32_t region, depth;
+	uint64_t offset, length, stride;
+	/* This end's and the other's, as a vectored operation takes them. */
+	struct onesided_shape shapes[2];
+	uint64_t block_key, data_key;
+	/* Zero until they are known. */
+	uint64_t far_block_key, far_data_key, far_stride;
+	/* The last generation started or marked, and the last seen complete. */
+	uint64_t issued, generation;
+	struct channel_watch *watch;
+	LIST_ENTRY(onesided_channel) link;
+};
+
+#pragma GCC visibility push(hidden)
+
+/* The cell's memory is zero. */
+int onesided_cell_take(struct onesided_channel_set *set, struct channel_cell **cell);
+void onesided_cell_return(struct onesided_channel_set *set, struct channel_cell *cell);
+int onesided_peer_hold(struct onesided_channel_set *set, uint32_t handle,
+		       struct channel_peer **peer);
+void onesided_peer_release(struct onesided_channel_set *set, struct channel_peer *peer);
+
+/*
+ * Submits all of @ops, or fails and says how many it did. Only the last may have an entry,
+ * and then onesided_set_await() must follow, with the same deadline.
+ */
+int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_op *ops,
+			size_t count, uint64_t deadline_ns, size_t *accepted);
+/* Gives that entry's status, or -ETIME. The operation's user_data must be the set's address. */
+int onesided_set_await(struct onesided_channel_set *set, uint64_t deadline_ns,
+		       struct onesided_entry *entry);
+/* Runs one operation to its end, and gives its status. */
+int onesided_set_call(struct onesided_channel_set *set, struct onesided_op op,
+		      struct onesided_entry *entry);
+/* Cancels what has @owner as its user_data, and waits until a counter has @total ends. */
+void onesided_set_settle(struct onesided_channel_set *set, const void *owner,
+			 const struct channel_cell *cell, const struct onesided_counter *counter,
+			 uint64_t total);
+
+/* Reads what the sender's attach has left with the receiver. False if it has not come. */
+bool onesided_channel_meet(struct onesided_channel *channel);
+/* Sets the last error for a transfer's status, and gives that as users see it. */
+int onesided_channel_failed(int status);
+void onesided_channel_unwatch(struct onesided_channel *channel);
+
+#pragma GCC visibility pop
+
+static inline struct onesided_counter_ref cell_ref(const struct channel_cell *cell,
+						   const void *member)
+{
+	struct onesided_counter_ref ref = cell->where;
+
+	ref.offset += (uint32_t)((const char *)member - (const char *)cell->memory);
+	return ref;
+}
+
+static inline struct channel_block *block_of(const struct onesided_channel *channel)
+{
+	return &channel->cell->memory->block;
+}
+
+/* Where the key to an end's block starts. */
+static inline uint32_t block_key_start(bool active)
+{
+	return active ? offsetof(struct channel_block, attached) : 0;
+}
+
+/* Where the other end has what this end has at @member, from the start of its key. */
+static inline uint32_t far_offset(const struct onesided_channel *channel, const void *member)
+{
+	return (uint32_t)((const char *)member - (const char *)block_of(channel)) -
+	       block_key_start(!channel->active);
+}
+
+static inline uint32_t slot_of(const struct onesided_channel *channel, uint64_t generation)
+{
+	return (uint32_t)((generation - 1) % channel->depth);
+}
+
+static inline struct onesided_counter *done_of(const struct onesided_channel *channel,
+					       uint64_t generation)
+{
+	return &block_of(channel)->done[slot_of(channel, generation)];
+}
+
+/* What its slot's counter shows once a generation is complete. */
+static inline uint64_t round_of(const struct onesided_channel *channel, uint64_t generation)
+{
+	return (generation - 1) / channel->depth + 1;
+}
+
+static inline bool is_done(const struct onesided_channel *channel, uint64_t generation)
+{
+	return onesided_counter_value(done_of(channel, generation)) >=
+	       round_of(channel, generation);
+}
+
+/* A key that is gone means that the other end was destroyed, and its word is on the way. */
+static inline int channel_status(int status)
+{
+	return status == -ENOKEY ? -EPIPE : status;
+}
+
+/* Adds one to the other end's counterpart of @theirs, and counts its own end in @ours. */
+static inline struct onesided_op signal_op(const struct onesided_channel *channel,
+					   const struct onesided_counter *theirs,
+					   struct onesided_counter_ref ours)
+{
+	return (struct onesided_op){
+		.opcode = ONESIDED_OP_PUT,
+		.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT | ONESIDED_F_QUIET,
+		.peer = channel->peer->handle,
+		.target_counter_key = channel->far_block_key,
+		.target_counter_offset = far_offset(channel, theirs),
+		.counter = ours,
+	};
+}
+
+#endif /* ONESIDED_CHANNEL_INTERNAL_H */
