@@ -10,6 +10,15 @@ struct onesided *onesided_group_context(const struct onesided_group *group)
 	return group->ctx;
 }
 
+int onesided_group_peer(const struct onesided_group *group, unsigned int rank, uint32_t *peer)
+{
+	const int ret = onesided_check_rank(group, rank);
+
+	if (!ret)
+		*peer = group->members[rank].peer;
+	return ret;
+}
+
 int onesided_check_rank(const struct onesided_group *group, unsigned int rank)
 {
 	if (rank >= group->size)

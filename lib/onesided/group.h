@@ -98,6 +98,16 @@ void onesided_group_destroy(struct onesided_group *group);
 struct onesided *onesided_group_context(const struct onesided_group *group);
 
 /**
+ * onesided_group_peer() - give a member's handle in the group's context
+ * @group: the group
+ * @rank: the member, which may be the caller
+ * @peer: receives the handle, for messages and channels. Do not disconnect it.
+ *
+ * Return: 0, or -EINVAL for a rank out of range.
+ */
+int onesided_group_peer(const struct onesided_group *group, unsigned int rank, uint32_t *peer);
+
+/**
  * onesided_group_status() - say what is known of a member, without waiting
  * @group: the group
  * @rank: the member
