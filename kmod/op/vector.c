@@ -143,6 +143,11 @@ static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 	struct vector *vector = req->scratch;
 	struct os_record_vector *record;
 
+	/* Or the reply would have to walk through all that has gone direct. */
+	if (!req->replies) {
+		vector->landing = vector->local;
+		vector->landed = req->done;
+	}
 	record = os_request_ask(peer, req, OS_RECORD_GATHER, slot,
 				struct_size(record, pieces, count), question);
 	if (!record)
@@ -223,8 +228,6 @@ int os_vector_prepare(struct os_context *ctx, struct os_request *req)
 			    &vector->remote, &req->extent);
 	if (err)
 		return err;
-	vector->landing = vector->local;
-	vector->landed = 0;
 	return os_request_use_region(ctx, req, &req->region, op->region, op->local,
 				     extent, is_get(req));
 }

@@ -176,9 +176,19 @@ static int settled(struct os_peer *peer, const struct os_question *question,
 	struct os_request *req = question->asker;
 
 	if (!status)
-		req->flow->settled = question->cookie;
+		req->flow->settled = max(req->flow->settled, question->cookie);
 	os_request_answered(req, status);
 	return status ? -EPROTO : 0;
+}
+
+/* The flow's other lists go on, and must not keep moving the goal. */
+static u64 set_fence(struct os_request *req)
+{
+	if (!req->fence) {
+		req->fence = req->flow->issued;
+		req->fence_read = req->flow->last_read;
+	}
+	return req->fence;
 }
 
 /*
@@ -191,15 +201,15 @@ struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 	struct os_flow *flow = req->flow;
 	const struct os_question question = {
 		.answered = settled,
-		.cookie = flow->issued,
+		.cookie = set_fence(req),
 	};
 	struct os_record *record;
 
-	if (!os_work_completed(peer, flow->last_read))
+	if (!os_work_completed(peer, req->fence_read))
 		return NULL;
 	record = os_request_ask(peer, req, type, slot, sizeof(*record), question);
 	if (record)
-		flow->asked = flow->issued;
+		flow->asked = max(flow->asked, req->fence);
 	return record;
 }
 
@@ -207,10 +217,7 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 {
 	struct os_flow *flow = req->flow;
 
-	/* The flow's other lists go on, and must not keep moving the goal. */
-	if (!req->fence)
-		req->fence = flow->issued;
-	req->fenced = flow->settled < req->fence;
+	req->fenced = flow->settled < set_fence(req);
 	if (req->fenced && flow->asked < req->fence)
 		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);
 	return !req->fenced;

@@ -53,12 +53,17 @@ static u64 gate_of(const struct os_request *req)
 	return os_counter_place(req->gate_region, req->op.gate.offset);
 }
 
+static u64 fatal_errors(const struct os_request *req)
+{
+	return (req->type->waits ? min_t(u64, req->op.data, U32_MAX) : 0) + 1;
+}
+
 static bool is_open(const struct os_request *req, const struct onesided_counter *seen,
 		    int *status)
 {
 	if (seen->value >= req->op.gate_value)
 		*status = 0;
-	else if (seen->errors > (req->type->waits ? req->op.data : 0))
+	else if (seen->errors >= fatal_errors(req))
 		*status = seen->status;
 	else
 		return false;
@@ -77,32 +82,35 @@ u64 os_gate_value(const struct os_request *req)
 	return look(gate_of(req)).value;
 }
 
-static struct os_request *request_of(const struct rb_node *node)
+static const struct os_waiter_node *node_of(const struct rb_node *rb)
 {
-	return rb_entry(node, struct os_request, waiter.node);
+	return rb_entry(rb, struct os_waiter_node, rb);
 }
 
-static struct rb_root *tree_of(struct os_counters *counters, u64 place)
+static struct rb_root *trees_of(struct os_counters *counters, u64 place)
 {
-	return &counters->waiters[hash_64(place, OS_COUNTER_BITS)];
+	return counters->waiters[hash_64(place, OS_COUNTER_BITS)];
 }
 
-static int compare_places(const void *place, const struct rb_node *node)
+static int compare_places(const void *place, const struct rb_node *rb)
 {
-	return os_compare(*(const u64 *)place, request_of(node)->waiter.place);
+	return os_compare(*(const u64 *)place, node_of(rb)->place);
 }
 
 /* Equal ones stay in the order of their coming. */
 static bool less(struct rb_node *a, const struct rb_node *b)
 {
-	return (compare_places(&request_of(a)->waiter.place, b) ?:
-		os_compare(request_of(a)->op.gate_value, request_of(b)->op.gate_value)) < 0;
+	return (compare_places(&node_of(a)->place, b) ?:
+		os_compare(node_of(a)->least, node_of(b)->least)) < 0;
 }
 
 void os_gate_leave(struct os_counters *counters, struct os_request *req)
 {
-	if (req->waiting)
-		rb_erase(&req->waiter.node, tree_of(counters, req->waiter.place));
+	struct os_waiter_node *nodes = req->waiter.nodes;
+	unsigned int i;
+
+	for (i = 0; req->waiting && i < OS_WAITER_ORDERS; i++)
+		rb_erase(&nodes[i].rb, &trees_of(counters, nodes[i].place)[i]);
 	req->waiting = false;
 	list_del_init(&req->waiter.link);
 }
@@ -120,24 +128,18 @@ static void wake(struct os_counters *counters, struct os_request *req, int statu
 	}
 }
 
-/* A success can wake only those with the lowest values, and an error any. */
-static void wake_at(struct os_counters *counters, u64 place, bool error,
-		    struct list_head *waits)
+static void wake_at(struct os_counters *counters, u64 place, struct list_head *waits)
 {
-	struct rb_node *node = rb_find_first(&place, tree_of(counters, place),
-					     compare_places);
 	const struct onesided_counter seen = look(place);
+	struct rb_root *trees = trees_of(counters, place);
+	struct rb_node *rb;
+	unsigned int i;
+	int status;
 
-	while (node) {
-		struct os_request *req = request_of(node);
-		int status;
-
-		node = rb_next_match(&place, node, compare_places);
-		if (is_open(req, &seen, &status))
-			wake(counters, req, status, waits);
-		else if (!error)
-			break;
-	}
+	for (i = 0; i < (seen.errors ? OS_WAITER_ORDERS : OS_BY_ERRORS); i++)
+		while ((rb = rb_find_first(&place, &trees[i], compare_places)) &&
+		       is_open(node_of(rb)->req, &seen, &status))
+			wake(counters, node_of(rb)->req, status, waits);
 }
 
 /* A wait's own count may wake more. They join the list, so nothing recurses. */
@@ -153,7 +155,7 @@ static void end_waits(struct os_counters *counters, struct list_head *waits)
 			u64 place = os_request_take_counter(req);
 
 			add(place, req->status);
-			wake_at(counters, place, req->status, waits);
+			wake_at(counters, place, waits);
 		}
 		os_request_end(req);
 	}
@@ -164,10 +166,10 @@ void os_counter_count(struct os_counters *counters, u64 place, int status)
 	LIST_HEAD(waits);
 
 	add(place, status);
-	if (RB_EMPTY_ROOT(tree_of(counters, place)))
+	if (RB_EMPTY_ROOT(&trees_of(counters, place)[OS_BY_VALUE]))
 		return;
 	spin_lock(&counters->lock);
-	wake_at(counters, place, status, &waits);
+	wake_at(counters, place, &waits);
 	end_waits(counters, &waits);
 	spin_unlock(&counters->lock);
 }
@@ -183,23 +185,24 @@ void os_gate_wake(struct os_counters *counters, struct os_request *req, int stat
 void os_gate_await(struct os_counters *counters, struct os_request *req,
 		   struct os_gates *gates)
 {
+	const u64 least[OS_WAITER_ORDERS] = { req->op.gate_value, fatal_errors(req) };
 	struct os_waiter *waiter = &req->waiter;
+	u64 place = gate_of(req);
 	LIST_HEAD(waits);
-	int status;
+	unsigned int i;
 
-	waiter->place = gate_of(req);
-	rb_add(&waiter->node, tree_of(counters, waiter->place), less);
+	for (i = 0; i < OS_WAITER_ORDERS; i++) {
+		waiter->nodes[i] = (struct os_waiter_node){
+			.place = place, .least = least[i], .req = req,
+		};
+		rb_add(&waiter->nodes[i].rb, &trees_of(counters, place)[i], less);
+	}
 	req->waiting = true;
 	INIT_LIST_HEAD(&waiter->link);
 	if (gates)
 		list_add_tail(&waiter->link, &gates->waiting);
 	/* Pairs with add(): this sees the count, or the adder sees the waiter. */
 	smp_mb();
-	if (!os_gate_is_open(req, &status))
-		return;
-	/* Those with lower values, whose adder has yet to get the lock, go first. */
-	wake_at(counters, waiter->place, false, &waits);
-	if (req->waiting)
-		wake(counters, req, status, &waits);
+	wake_at(counters, place, &waits);
 	end_waits(counters, &waits);
 }

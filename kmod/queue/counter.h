@@ -16,16 +16,25 @@
 
 struct os_request;
 
+/* A waiter is sorted both ways, so that a count meets none that it does not wake. */
+enum os_waiter_order { OS_BY_VALUE, OS_BY_ERRORS, OS_WAITER_ORDERS };
+
+struct os_waiter_node {
+	struct rb_node rb;
+	u64 place;
+	u64 least;		/* the value, or the number of errors, that wakes it */
+	struct os_request *req;
+};
+
 struct os_counters {
 	/* Guards the trees, every os_gates, and each wait that has started. */
 	spinlock_t lock;
-	struct rb_root waiters[1 << OS_COUNTER_BITS];
+	struct rb_root waiters[1 << OS_COUNTER_BITS][OS_WAITER_ORDERS];
 };
 
 /* A wait, or a gated request. */
 struct os_waiter {
-	struct rb_node node;
-	u64 place;
+	struct os_waiter_node nodes[OS_WAITER_ORDERS];
 	struct list_head link;	/* in one of its peer's lists, if it has a peer */
 	int status;		/* once it is woken */
 };

@@ -119,7 +119,7 @@ struct os_request {
 	/* One with no flow ends when it has started, and its children have ended. */
 	struct os_request *parent;
 	atomic_t children;
-	u64 fence;		/* once known, what its flow must have settled */
+	u64 fence, fence_read;	/* its flow's @issued and @last_read when it came to settle */
 	u64 ordinal;		/* a send's place among its flow's, from 1 */
 	u32 batch;		/* shared by those that were started together */
 	u32 replies;

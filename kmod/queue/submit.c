@@ -54,8 +54,9 @@ static int check_counters(struct os_context *ctx, struct os_request *req)
 	if (op->target_counter_key ? !type->counts :
 	    op->target_counter_offset || op->flags & ONESIDED_F_POISON)
 		return -EINVAL;
-	if (op->gate.region ? !(type->counts || type->waits) ||
-			      op->flags & ONESIDED_F_INJECT : op->gate_value)
+	if (op->gate.region ? !type->counts && !type->waits : op->gate_value)
+		return -EINVAL;
+	if (op->gate.region && op->flags & ONESIDED_F_INJECT)
 		return -EINVAL;
 	return use_counter(ctx, req, &req->counter_region, op->counter) ?:
 	       use_counter(ctx, req, &req->gate_region, op->gate);
