@@ -607,6 +607,7 @@ static void check_counters_and_gates(void)
 		CHECK(REFUSES(others[i], not_rma_refusals));
 	}
 	CHECK(op_gives((struct onesided_op){ .opcode = ONESIDED_OP_WAIT }, EINVAL, "no gate"));
+	CHECK(op_gives(counted(flush_op(ONESIDED_PEER_ALL), &node, 0), EINVAL, "all peers"));
 	CHECK(op_gives(gated(inject, &node, 1, 1), EINVAL, "a gated inject"));
 	CHECK_EQ(-EINVAL, onesided_submit(node.queue, section, ARRAY_SIZE(section)));
 	put.counter.region = node_register(&node, node.memory, PAGE, ONESIDED_REGION_READ_ONLY);

@@ -157,7 +157,6 @@ static void messages_count(void)
 		post(&there, quiet(recv_op(&there, i, there.memory, lengths[i]), &there, ARRIVED));
 		run(&here, counted(send_op(&here, i, here.memory, lengths[i]), &here, DONE), 0);
 		CHECK_COUNTER(&here, DONE, i + 1, 0, 0);
-		/* Unregistered memory is filled only while its process is in the module. */
 		run(&there, wait_op(&there, ARRIVED, i + 1), 0);
 		CHECK(is_filled(there.memory, lengths[i], i));
 	}
@@ -387,6 +386,18 @@ static void a_counter_is_the_same_through_any_region(void)
 	expect(here.ring, ONESIDED_OP_WAIT, 0);
 }
 
+static void another_context_counts_but_wakes_nobody(void)
+{
+	struct onesided_op add = wait_op(&there, SPARE, 0);
+
+	add.counter.region = node_register(&there, counter_at(&here, GATE), COUNTER_SIZE, 0);
+	post(&here, wait_op(&here, GATE, 1));
+	run(&there, add, 0);
+	check_still_waiting();
+	raise_here(GATE);
+	CHECK_EQ(2, expect(here.ring, ONESIDED_OP_WAIT, 0).data);
+}
+
 static void a_scribble_wakes_nobody_but_is_counted_on(void)
 {
 	post(&here, wait_op(&here, GATE, 1ULL << 40));
@@ -463,7 +474,7 @@ TEST_F(pair, waiting)
 {
 	RUN_CASES(a_wait_ends_at_its_value, a_wait_ends_at_one_error_too_many,
 		  an_error_finds_every_wait_that_it_ends, waits_form_chains,
-		  a_counter_is_the_same_through_any_region,
+		  a_counter_is_the_same_through_any_region, another_context_counts_but_wakes_nobody,
 		  a_scribble_wakes_nobody_but_is_counted_on, a_scribbled_status_is_still_a_failure,
 		  no_wake_up_is_lost);
 }
@@ -508,18 +519,22 @@ static void a_gate_opens_by_value_and_then_by_submission(void)
 	}
 }
 
+/* The add goes in frames, which a direct get would overtake. */
 static void a_fence_follows_what_was_sent_when_the_gate_opened(void)
 {
 	struct onesided_op get = flagged(get_op(&here, LARGE, 0, LARGE), ONESIDED_F_FENCE);
-	struct onesided_op add = array_op(add_op(&here, 0, 0), &here, 0, 0, LARGE);
-	struct onesided_op ops[] = { unfetched(add),
-				     counted(wait_op(&here, SPARE, 0), &here, GATE) };
+	struct onesided_op add = unfetched(array_op(add_op(&here, 0, 0), &here, 0, 0, LARGE));
+	struct onesided_op open = counted(wait_op(&here, SPARE, 0), &here, GATE);
+	struct onesided_op orders[][3] = { { gated(get, &here, GATE, 1), add, open },
+					   { open, add, gated(get, &here, GATE, 2) } };
 
-	fill(here.memory, LARGE, 1);
-	post(&here, gated(get, &here, GATE, 1));
-	post_all(&here, ops, ARRAY_SIZE(ops));
-	drain(here.ring, 3);
-	CHECK(is_filled(here.memory + LARGE, LARGE, 1));
+	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
+		fill(here.memory, LARGE, i);
+		memset(there.memory, 0, LARGE);
+		post_all(&here, orders[i], 3);
+		drain(here.ring, 3);
+		CHECK(is_filled(here.memory + LARGE, LARGE, i));
+	}
 }
 
 static void an_error_fails_what_is_gated(void)
@@ -660,12 +675,12 @@ static void share_counters_key(struct node *node, const char *unused)
 
 static void a_stopped_process_counts_and_sends(void)
 {
-	struct onesided_op reply = put_op(target.node, 0, LARGE, LARGE);
+	struct onesided_op reply = keyed(put_op(target.node, 0, LARGE, LARGE), here.key);
 
 	reply = gated(counted_there(reply, here_counters, ARRIVED), target.node, GATE, 1);
 	target_post(&target, &reply, 1);
 	target_stop(&target);
-	/* Its ring is full, and no notification could pass now. */
+	/* After these no notification could pass. */
 	for (int i = 0; i < NODE_EVENTS; i++)
 		run(&here, notifying(put_op(&here, 0, 0, 0), i), 0);
 	use_up_credits(&here);

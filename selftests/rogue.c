@@ -14,6 +14,9 @@
 #define KEY_SIZE (2 * PAGE)
 /* The first offset in the keys at which a 64-bit element is aligned. */
 #define ALIGNED 4
+/* And those of their first and last whole counters. */
+#define FIRST_COUNTER 12
+#define LAST_COUNTER (KEY_SIZE - 32 + FIRST_COUNTER)
 #define GUARD 0x5a
 #define GET_MAX (RECORDS_MAX - sizeof(struct os_record_reply))
 
@@ -36,7 +39,8 @@ static struct window windows[EMPTY];
 
 static void set_up(void)
 {
-	static const unsigned int rights[] = { ALL_RIGHTS, ONESIDED_READ, ONESIDED_WRITE };
+	static const unsigned int rights[] = { ALL_RIGHTS | ONESIDED_COUNT, ONESIDED_READ,
+					       ONESIDED_WRITE };
 
 	node_open(&node, .deadline_ms = DEADLINE_MS);
 	memset(node.memory, GUARD, node.size);
@@ -137,6 +141,12 @@ union forgery {
 		uint64_t bytes[3];
 	} piece;
 	struct os_record_taken taken;
+	struct os_record_count count;
+	struct {
+		struct os_record head;
+		uint32_t count, reserved;
+		uint64_t pieces[2], data[2];
+	} vector;
 };
 
 /* Each gives a record, and the number of bytes to send. */
@@ -164,6 +174,14 @@ union forgery {
 #define PIECE(slot, status, size, carried) \
 	{ .piece = { HEAD(PIECE, 24 + (carried), slot), status, size } }, 24 + (carried)
 #define TAKEN(status, buffers) { .taken = { HEAD(TAKEN, 16, OFFER_ID), status, buffers } }, 16
+#define COUNT(how, slot, at) { .count = { { OS_RECORD_COUNT, how, 16, { slot } }, at } }, 16
+#define RUN(at, size) ((uint64_t)(at) << OS_PIECE_SHIFT | (size))
+/* The first piece is good, and shows whether the second was checked in time. */
+#define VECTOR(kind, length, slot, count, at, size) \
+	{ .vector = { HEAD(kind, length, slot), count, 0, { RUN(0, 8), RUN(at, size) }, \
+		      { UINT64_MAX, UINT64_MAX } } }, length
+#define SCATTER(slot, count, at, size) VECTOR(SCATTER, 48, slot, count, at, size)
+#define GATHER(slot, count, at, size) VECTOR(GATHER, 32, slot, count, at, size)
 #define BARE(kind, length, word, sent) { HEAD(kind, length, word) }, sent
 /* clang-format on */
 
@@ -223,6 +241,30 @@ TEST_F(admitted, may_run_a_section_at_the_edge_of_a_key)
 
 	rogue_ask(&rogue, &section.record, section.length, OS_RECORD_REPLY);
 	EXPECT_TRUE(is_all(node.memory + KEY_START + KEY_SIZE - 8, 8, 0xff));
+}
+
+TEST_F(admitted, may_count_scatter_and_gather_at_the_edge_of_a_key)
+{
+	const struct forged scatter = { SCATTER(WRITE_ONLY, 2, KEY_SIZE - 8, 8) };
+	const struct forged gather = { GATHER(READ_ONLY, 2, KEY_SIZE - GET_MAX + 8, GET_MAX - 8) };
+	const struct forged count = { COUNT(0, BOTH, FIRST_COUNTER) };
+	const struct forged poison = { COUNT(OS_COUNT_POISON, BOTH, LAST_COUNTER) };
+	struct onesided_counter *first = (void *)(node.memory + KEY_START + FIRST_COUNTER);
+	struct onesided_counter *last = (void *)(node.memory + KEY_START + LAST_COUNTER);
+	const struct os_record_reply *reply;
+
+	rogue_send(&rogue, &scatter.record, scatter.length);
+	reply = rogue_ask(&rogue, &gather.record, gather.length, OS_RECORD_REPLY);
+	EXPECT_TRUE(is_all(reply->body, 8, 0xff));
+	EXPECT_TRUE(is_all(reply->body + 8, GET_MAX - 16, GUARD));
+	EXPECT_TRUE(is_all(reply->body + GET_MAX - 8, 8, 0xff));
+	*first = *last = (struct onesided_counter){};
+	rogue_send(&rogue, &count.record, count.length);
+	rogue_send(&rogue, &poison.record, poison.length);
+	rogue_flush(&rogue);
+	EXPECT_EQ(1, first->value);
+	EXPECT_EQ(1, last->errors);
+	EXPECT_EQ(-EPIPE, last->status);
 }
 
 TEST_F(admitted, floods_with_notifications)
@@ -318,6 +360,21 @@ ROW(section_with_an_overlong_put, SECTION(BOTH, PUT, 32, 0));
 ROW(section_with_a_short_put, SECTION(BOTH, PUT, 8, 0));
 ROW(section_with_a_get, SECTION(BOTH, GET, 24, 0));
 ROW(verdict_with_a_bad_status, BARE(VERDICT, 24, OS_WIRE_NO_NAME, 24));
+ROW(count_past_the_end, COUNT(0, BOTH, LAST_COUNTER + 16));
+ROW(count_that_wraps, COUNT(0, BOTH, FIRST_COUNTER - 16));
+ROW(count_misaligned, COUNT(0, BOTH, FIRST_COUNTER + 8));
+ROW(count_without_the_right, COUNT(0, WRITE_ONLY, FIRST_COUNTER));
+ROW(count_on_an_empty_slot, COUNT(OS_COUNT_POISON, EMPTY, FIRST_COUNTER));
+ROW(scatter_past_the_end, SCATTER(BOTH, 2, KEY_SIZE - 7, 8));
+ROW(scatter_at_the_greatest_offset, SCATTER(BOTH, 2, -8, 8));
+ROW(scatter_without_the_right, SCATTER(READ_ONLY, 2, 8, 8));
+ROW(scatter_short_of_data, SCATTER(BOTH, 2, 8, 9));
+ROW(scatter_with_data_to_spare, SCATTER(BOTH, 2, 8, 7));
+ROW(scatter_whose_count_wraps, SCATTER(BOTH, (1U << 29) + 2, 8, 8));
+ROW(gather_past_the_end, GATHER(BOTH, 2, KEY_SIZE - 7, 8));
+ROW(gather_without_the_right, GATHER(WRITE_ONLY, 2, 8, 8));
+ROW(gather_of_more_than_a_frame, GATHER(BOTH, 2, 8, GET_MAX - 7));
+ROW(gather_short_of_pieces, GATHER(BOTH, 3, 8, 8));
 ROW(map_past_the_end, MAP(BOTH, 1, 0));
 ROW(map_on_an_empty_slot, MAP(EMPTY, 0, 0));
 ROW(map_to_no_slot, MAP(BOTH, 0, OS_WIRE_WINDOW_SLOTS));

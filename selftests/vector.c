@@ -165,13 +165,13 @@ static uint64_t random_length(void)
 	return length;
 }
 
-static uint64_t extent_of(const struct layout *layout, bool empty_runs_count)
+static uint64_t extent_of(const struct layout *layout)
 {
 	uint64_t extent = 0;
 
 	for (const struct onesided_piece *run = layout->runs; run < layout->runs + layout->count;
 	     run++)
-		if ((run->length || empty_runs_count) && run->offset + run->length > extent)
+		if (run->length && run->offset + run->length > extent)
 			extent = run->offset + run->length;
 	return extent;
 }
@@ -197,7 +197,7 @@ static void random_transfer(size_t round, uint8_t *models[ENDS])
 
 	for (int end = 0; end < ENDS; end++) {
 		shapes[end] = random_shape(&layouts[end], length, end == from);
-		extents[end] = extent_of(&layouts[end], true);
+		extents[end] = extent_of(&layouts[end]);
 		CHECK(extents[end] <= ARENA);
 		starts[end] = below(ARENA - extents[end] + 1);
 	}
@@ -210,8 +210,7 @@ static void random_transfer(size_t round, uint8_t *models[ENDS])
 	if (memcmp(memories[to] + starts[to], models[to] + starts[to], extents[to]))
 		FAIL("round %zu: the %s's bytes differ", round, put ? "put" : "get");
 	CHECK_EQ(starts[REMOTE], event.offset);
-	CHECK(event.length == extents[REMOTE] ||
-	      event.length == extent_of(&layouts[REMOTE], false));
+	CHECK_EQ(extents[REMOTE], event.length);
 	CHECK_EQ(length, expect(here.ring, put ? ONESIDED_OP_PUT : ONESIDED_OP_GET, 0).length);
 	CHECK_COUNTER(&here, 0, round + 1, 0, 0);
 	check_announced(round + 1);
@@ -292,8 +291,7 @@ static void wrong_sums_are_refused(void)
 
 		shape_one_end(i % 2, wrong[i / 4]);
 		result = try_post(here.queue, announced(vector_op(i & 2, 0, 0, 16)));
-		/* One that wraps is also out of any range. */
-		if (result != -EINVAL && (i / 4 < 6 || result != -ERANGE))
+		if (result != -EINVAL)
 			FAIL("shape %zu at end %zu gave %d", i / 4, i % 2, result);
 	}
 }
@@ -304,22 +302,18 @@ static void a_piece_out_of_range_fails_the_whole(void)
 	const struct {
 		struct onesided_shape shape;
 		uint64_t start, length;
-		bool wraps;
 	} rows[] = {
 		{ LIST({ 0, 8 }, { 16, LARGE }, { size - 7, 8 }), 0, LARGE + 16 },
 		{ LIST({ 0, 8 }, { size - LARGE, LARGE }), 1, LARGE + 8 },
 		{ LIST({ size, 1 }, { 0, 8 }), 0, 9 },
 		{ column_of(8, 2, size - 7), 0, 16 },
 		{ { .block = 8, .count = { 2, 2, 2 }, .stride = { 8, 16, size - 31 } }, 0, 64 },
-		{ LIST({ 0, 8 }, { -8, 8 }), 0, 16, true },
-		{ LIST({ 0, 8 }, { -16, 8 }), 16, 16, true },
-		{ LIST({ 8, 8 }), -8, 8, true },
-		{ column_of(8, 3, 1ULL << 63), 0, 24, true },
-		{ column_of(8, 2, -8), 8, 16, true },
-		{ { .block = 8, .count = { 2, 2 }, .stride = { 1ULL << 63, 1ULL << 63 } },
-		  0,
-		  32,
-		  true },
+		{ LIST({ 0, 8 }, { -8, 8 }), 0, 16 },
+		{ LIST({ 0, 8 }, { -16, 8 }), 16, 16 },
+		{ LIST({ 8, 8 }), -8, 8 },
+		{ column_of(8, 3, 1ULL << 63), 0, 24 },
+		{ column_of(8, 2, -8), 8, 16 },
+		{ { .block = 8, .count = { 2, 2 }, .stride = { 1ULL << 63, 1ULL << 63 } }, 0, 32 },
 	};
 
 	for (size_t i = 0; i < 4 * ARRAY_SIZE(rows); i++) {
@@ -332,8 +326,7 @@ static void a_piece_out_of_range_fails_the_whole(void)
 		error = failure_of(
 			vector_op(i & 2, starts[LOCAL], starts[REMOTE], rows[i / 4].length),
 			&refused);
-		/* What no key could hold need not wait to hear of this one. */
-		if (error != ERANGE || (end == LOCAL ? !refused : refused && !rows[i / 4].wraps))
+		if (error != ERANGE || refused != (end == LOCAL))
 			FAIL("shape %zu at end %d gave %d, refused: %d", i / 4, end, error,
 			     refused);
 	}
@@ -394,7 +387,7 @@ static void shapes_are_copied_and_may_reach_the_last_byte(void)
 
 static void a_vector_of_no_bytes_is_announced(void)
 {
-	shapes[LOCAL] = LIST({ 0, 0 }, { 0, 0 });
+	shapes[LOCAL] = LIST({ 0, 0 }, { UINT64_MAX, 0 });
 	shapes[REMOTE] = (struct onesided_shape){};
 	run(&here, announced(vector_op(true, 0, 0, 0)), 0);
 	CHECK_EQ(0, expect(there.events, ONESIDED_EVENT_PUT, 0).length);
@@ -483,11 +476,11 @@ static void interrupt_half_way(bool put, enum interruption how)
 	entry = next_entry(here.ring);
 	if (how == BY_CANCEL)
 		memset(owner->memory, RECLAIMED, ARENA);
-	fprintf(stderr, "# put %d, interruption %d: status %d\n", put, how, entry.status);
 	if (entry.status || must_fail) {
 		CHECK_EQ(status, entry.status);
 		CHECK_EQ(ONESIDED_ENTRY_MAYBE, entry.flags);
 	} else {
+		fprintf(stderr, "# interruption %d came too late\n", how);
 		run(&there, wait_op(&there, 0, 1), 0);
 	}
 	check_reclaimed(owner, owner == &here ? &there : &here);
