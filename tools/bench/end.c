@@ -11,6 +11,8 @@
 #include "fail.h"
 
 #define ALIGNMENT (2UL << 20)
+/* A word of memory that nothing has been moved to. */
+#define UNTOUCHED UINT64_MAX
 
 /*
  * Alignment, huge pages and first touches all change what a transfer costs, so
@@ -57,6 +59,36 @@ void end_check_inbox(const struct end *end, unsigned int round)
 	for (size_t i = 0; i < count; i++)
 		if (words[i] != pattern(round, sender, i))
 			fail("round %u left wrong data at offset %zu", round, i * sizeof(*words));
+}
+
+/* Never a cell's last place, so that no two pieces touch and could go as one. */
+static size_t offset_in_cell(size_t cell)
+{
+	return (cell * 0x9e3779b97f4a7c15ULL >> 32) % (CELL_BYTES / PIECE_BYTES - 1) * PIECE_BYTES;
+}
+
+/* An odd step visits each of a power of two of cells once. */
+size_t end_piece_offset(unsigned int piece)
+{
+	size_t cell = (size_t)piece * 389 % PIECES;
+
+	return cell * CELL_BYTES + offset_in_cell(cell);
+}
+
+void end_check_pieces(const struct end *end, unsigned int round)
+{
+	const uint64_t *words = end_inbox(end);
+	size_t count = end_words(end);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t offset = i * sizeof(*words);
+		size_t start = offset_in_cell(offset / CELL_BYTES);
+		bool moved = offset % CELL_BYTES / PIECE_BYTES == start / PIECE_BYTES;
+
+		if (words[i] != (moved ? pattern(round, INITIATOR, i) : UNTOUCHED))
+			fail("round %u left wrong data at offset %zu, %s", round, offset,
+			     moved ? "in a piece" : "between pieces");
+	}
 }
 
 /* The target has the sum, and the initiator the sums that its last batch found. */

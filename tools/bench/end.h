@@ -10,6 +10,12 @@
 
 /* The most operations that an end submits at once. */
 #define BATCH_MAX 64
+/* A scattered row moves one piece from each cell of a box, and leaves the rest alone. */
+#define PIECES 1024
+#define PIECE_BYTES 64UL
+#define CELL_BYTES 256UL
+/* An exchange is double buffered: its iterations move each half of a box in turn. */
+#define SLOTS 2
 
 enum role {
 	INITIATOR,
@@ -67,9 +73,13 @@ static inline size_t end_words(const struct end *end)
 	return end->size / sizeof(uint64_t);
 }
 
+/* Where a piece lies, in both boxes. */
+size_t end_piece_offset(unsigned int piece);
+
 void end_allocate(struct end *end);
 void end_fill_outbox(const struct end *end, unsigned int round);
 void end_check_inbox(const struct end *end, unsigned int round);
+void end_check_pieces(const struct end *end, unsigned int round);
 /* After @batches of fetch-and-adds, as ADDS in rows.h describes them. */
 void end_check_sum(const struct end *end, unsigned int round, unsigned int batches);
 void end_check_counter(const struct end *end, unsigned int increments);

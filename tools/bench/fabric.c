@@ -27,6 +27,7 @@ static struct {
 	bool receiving;
 	/* A target has a receive posted between rounds too. */
 	bool answering;
+	uint64_t exchanges;
 } self;
 
 static void must(ssize_t result, const char *what)
@@ -112,11 +113,22 @@ static void finish_both(const struct end *end)
 		progress(end);
 }
 
-void fabric_exchange(const struct end *end, unsigned int count)
+static void exchange(const struct end *end, unsigned int count)
 {
 	while (count--) {
 		start_both(end);
 		finish_both(end);
+	}
+}
+
+void fabric_exchange(const struct end *end, unsigned int count)
+{
+	struct end slot = *end;
+
+	slot.size = end->size / SLOTS;
+	while (count--) {
+		slot.memory = end->memory + self.exchanges++ % SLOTS * slot.size;
+		exchange(&slot, 1);
 	}
 }
 
@@ -138,7 +150,7 @@ void fabric_tagged(const struct end *end, unsigned int count)
 	if (end->role == TARGET)
 		answer(end, count);
 	else
-		fabric_exchange(end, count);
+		exchange(end, count);
 }
 
 static struct fi_info *find_provider(const struct end *end)

@@ -6,9 +6,9 @@
 
 extern const struct transport fabric;
 
-/* Sends the outbox and receives into the inbox. Both ends may do so at once. */
+/* Both ends at once send a slot of the outbox, and receive one of the inbox. */
 work_fn fabric_exchange;
-/* The same at the initiator, while the target only answers. */
+/* The initiator sends its whole outbox, and the target answers with its own. */
 work_fn fabric_tagged;
 
 #endif /* BENCH_FABRIC_H */

@@ -14,6 +14,7 @@
 #define KEY_NAME "bench"
 #define TAG 1
 #define IDLE_RECEIVES 10000
+#define IDLE_CHANNELS 10000
 /* Only the smallest are injected, which leaves the rest to ONESIDED_OPT_EAGER_BYTES. */
 #define INJECT_BYTES 64
 /* A deadline would cost a clock read for each wait. A hang is seen from outside. */
@@ -22,6 +23,12 @@
 struct invitation {
 	char address[ONESIDED_ADDRESS_SIZE];
 	char secret[ONESIDED_SECRET_SIZE];
+};
+
+/* This process's ends of two channels that run in opposite directions. */
+struct duplex {
+	struct onesided_channel *in;
+	struct onesided_channel *out;
 };
 
 static struct {
@@ -33,6 +40,9 @@ static struct {
 	uint64_t peer_key;
 	/* A target of messages has a receive posted between rounds too. */
 	bool answering;
+	struct onesided_channel_set *set;
+	struct duplex duplex;
+	uint64_t generation;
 } self;
 
 static int must(int result)
@@ -177,6 +187,43 @@ static void open_eager(const struct end *end)
 	must(onesided_set_option(self.ctx, ONESIDED_OPT_EAGER_BYTES, ONESIDED_EAGER_MAX));
 }
 
+/* The slots to send from are at @buffer, and those that receive @inbox_offset after it. */
+static struct duplex open_duplex(const struct end *end, struct onesided_channel_buffer buffer,
+				 size_t inbox_offset)
+{
+	struct onesided_channel_buffer inbox = buffer;
+	struct onesided_channel_handle handle;
+	struct duplex duplex;
+
+	inbox.offset += inbox_offset;
+	must(onesided_channel_create(self.set, self.peer, &inbox, 0, &handle, &duplex.in));
+	message_send(end->partners[0], &handle, sizeof(handle));
+	message_receive(end->partners[0], &handle, sizeof(handle));
+	must(onesided_channel_attach(self.set, self.peer, &buffer, &handle, &duplex.out));
+	return duplex;
+}
+
+static void open_channels(const struct end *end)
+{
+	struct onesided_channel_buffer buffer = { .depth = SLOTS, .length = end->size / SLOTS };
+
+	open_bare(end);
+	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &buffer.region));
+	must(onesided_channel_set_create(self.ctx, &self.set));
+	self.duplex = open_duplex(end, buffer, end->inbox_offset);
+}
+
+static void open_idle_channels(const struct end *end)
+{
+	static uint64_t words[IDLE_CHANNELS];
+	struct onesided_channel_buffer buffer = { .length = sizeof(*words) };
+
+	open_channels(end);
+	must(onesided_register(self.ctx, words, sizeof(words), 0, &buffer.region));
+	for (; buffer.offset < sizeof(words); buffer.offset += 2 * sizeof(*words))
+		open_duplex(end, buffer, sizeof(*words));
+}
+
 static void ours_settle(void)
 {
 	struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH, .peer = self.peer };
@@ -187,6 +234,12 @@ static void ours_settle(void)
 static void ours_close(void)
 {
 	onesided_close(self.ctx);
+}
+
+static void close_channels(void)
+{
+	onesided_channel_set_destroy(self.set);
+	ours_close();
 }
 
 static struct onesided_op transfer(const struct end *end, enum onesided_kind opcode)
@@ -218,6 +271,26 @@ void ours_get(const struct end *end, unsigned int count)
 
 	while (count--)
 		run(&op, 0);
+}
+
+void ours_scatter(const struct end *end, unsigned int count)
+{
+	static struct onesided_piece pieces[PIECES];
+	struct onesided_shape list = { .pieces = (uintptr_t)pieces, .count = { PIECES } };
+	struct onesided_shape shapes[] = { list, list };
+	struct onesided_op ops[] = { transfer(end, ONESIDED_OP_PUT),
+				     { .opcode = ONESIDED_OP_FLUSH, .peer = self.peer } };
+	struct onesided_entry entries[2];
+
+	/* Once, since a round may hold only a few operations. */
+	if (!pieces[0].length)
+		for (unsigned int i = 0; i < PIECES; i++)
+			pieces[i] = (struct onesided_piece){ end_piece_offset(i), PIECE_BYTES };
+	ops[0].flags = ONESIDED_F_VECTOR | ONESIDED_F_NO_WAKE;
+	ops[0].length = PIECES * PIECE_BYTES;
+	ops[0].shapes = (uintptr_t)shapes;
+	while (count--)
+		run_batch(ops, 2, entries, 2);
 }
 
 void ours_notify(const struct end *end, unsigned int count)
@@ -338,8 +411,27 @@ void ours_tagged_registered(const struct end *end, unsigned int count)
 	ping_pong(end, count, self.region);
 }
 
+/* The mark goes out before the waits, and frees the slot of the previous iteration, if any. */
+void ours_exchange(const struct end *end, unsigned int count)
+{
+	(void)end;
+	while (count--) {
+		uint64_t generation = ++self.generation;
+		struct onesided_channel_step steps[] = {
+			{ self.duplex.out, ONESIDED_CHANNEL_START, 0 },
+			{ self.duplex.out, ONESIDED_CHANNEL_WAIT, generation },
+			{ self.duplex.in, ONESIDED_CHANNEL_WAIT, generation },
+			{ self.duplex.in, ONESIDED_CHANNEL_MARK, 0 },
+		};
+
+		must(onesided_channel_run(steps, generation > 1 ? 4 : 3, NO_TIMEOUT));
+	}
+}
+
 const struct transport ours = { ours_open, ours_settle, ours_close, ours_increment };
 const struct transport ours_bare = { .open = open_bare, .close = ours_close };
 const struct transport ours_cluttered = { .open = open_cluttered, .close = ours_close };
 const struct transport ours_pulled = { .open = open_pulled, .close = ours_close };
 const struct transport ours_eager = { .open = open_eager, .close = ours_close };
+const struct transport ours_channels = { .open = open_channels, .close = close_channels };
+const struct transport ours_idle_channels = { .open = open_idle_channels, .close = close_channels };

@@ -87,7 +87,10 @@ static double obey(const struct part *part, const struct end *end, const struct 
 		contender->transport->increment(end, order->count);
 		break;
 	case CHECK:
-		end_check_inbox(end, order->round);
+		if (part->row->flags & PIECES_ONLY)
+			end_check_pieces(end, order->round);
+		else
+			end_check_inbox(end, order->round);
 		break;
 	case CHECK_SUM:
 		end_check_sum(end, order->round, lead_in(order->count) + order->count);

@@ -26,6 +26,10 @@ const struct row rows[] = {
 	{ "tag8",     8,   PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.2 } },
 	{ "tag1m",    MIB, PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.2 } },
 	{ "match10k", 8,   PING_PONG, { { &ours_cluttered, ours_tagged }, { &ours_bare, ours_tagged } }, { 1.2, 1.5 } },
+
+	{ "putv",    CELL_BYTES * PIECES, SCATTERED, { { &ours, ours_scatter },                { &verbs_deep, verbs_scatter } },    { 0.25, 0.5 } },
+	{ "channel", 4 * KIB * SLOTS,     EXCHANGE,  { { &ours_channels, ours_exchange },      { &fabric, fabric_exchange } },      { 1.0,  1.2 } },
+	{ "idle10k", 4 * KIB * SLOTS,     EXCHANGE,  { { &ours_idle_channels, ours_exchange }, { &ours_channels, ours_exchange } }, { 1.1,  1.3 } },
 	{ 0 },
 };
 

@@ -30,6 +30,12 @@ enum row_flags {
 	ADDS = 1 << 3,
 	/* RUNNERS initiators work at once, each for as long as race_lap() lets it. */
 	CONTENDED = 1 << 4,
+	/* Only the pieces that end_piece_offset() gives may reach the target. */
+	PIECES_ONLY = 1 << 5,
+	SCATTERED = TO_TARGET | PIECES_ONLY,
+	/* It takes SLOTS operations to move a whole box. */
+	SLOTTED = 1 << 6,
+	EXCHANGE = TO_TARGET | TO_INITIATOR | ANSWERED | SLOTTED,
 };
 
 struct contender {

@@ -130,6 +130,8 @@ static double counted_round(const struct team *team, unsigned int count)
 	enum row_flags flags = team->part.row->flags;
 	double elapsed;
 
+	if (flags & SLOTTED && count < SLOTS)
+		count = SLOTS;
 	if (flags & TO_INITIATOR)
 		complete(team, target(team), FILL, 0);
 	if (flags & (TO_TARGET | ADDS))

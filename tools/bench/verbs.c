@@ -41,8 +41,9 @@ static struct {
 	struct rdma_cm_id *id;
 	struct ibv_mr *mr;
 	struct remote_memory peer;
+	uint32_t send_depth;
 	uint64_t notifications_sent;
-} self;
+} self = { .send_depth = DEPTH };
 
 static void must(int error, const char *what)
 {
@@ -122,7 +123,7 @@ static void create_queue_pair(void)
 {
 	struct ibv_qp_init_attr attr = {
 		.qp_type = IBV_QPT_RC,
-		.cap = { .max_send_wr = DEPTH,
+		.cap = { .max_send_wr = self.send_depth,
 			 .max_recv_wr = DEPTH,
 			 .max_send_sge = 1,
 			 .max_recv_sge = 1,
@@ -177,6 +178,12 @@ static void verbs_open(const struct end *end)
 {
 	for (unsigned int i = 0; i < end->partner_count; i++)
 		add_connection(end, end->partners[i]);
+}
+
+static void open_deep(const struct end *end)
+{
+	self.send_depth = PIECES;
+	verbs_open(end);
 }
 
 static void verbs_close(void)
@@ -238,6 +245,36 @@ void verbs_write(const struct end *end, unsigned int count)
 void verbs_read(const struct end *end, unsigned int count)
 {
 	repeat(end, IBV_WR_RDMA_READ, count);
+}
+
+static void chain_pieces(const struct end *end, struct ibv_send_wr *wrs, struct ibv_sge *sges)
+{
+	for (unsigned int i = 0; i < PIECES; i++) {
+		size_t offset = end_piece_offset(i);
+
+		wrs[i] = transfer(end, IBV_WR_RDMA_WRITE, &sges[i]);
+		wrs[i].wr.rdma.remote_addr += offset;
+		wrs[i].send_flags = IBV_SEND_INLINE;
+		sges[i].addr += offset;
+		sges[i].length = PIECE_BYTES;
+		if (i + 1 < PIECES)
+			wrs[i].next = &wrs[i + 1];
+		else
+			wrs[i].send_flags |= IBV_SEND_SIGNALED;
+	}
+}
+
+/* rxe acknowledges a write once it is in memory, so no read need follow the chain. */
+void verbs_scatter(const struct end *end, unsigned int count)
+{
+	static struct ibv_send_wr wrs[PIECES];
+	static struct ibv_sge sges[PIECES];
+
+	/* Once, since a round may hold only one chain. */
+	if (!wrs[0].next)
+		chain_pieces(end, wrs, sges);
+	while (count--)
+		run(wrs);
 }
 
 /* A completion is taken half a period after its request, so none is waited for. */
@@ -372,3 +409,4 @@ static void verbs_increment(const struct end *end, unsigned int count)
 }
 
 const struct transport verbs = { verbs_open, NULL, verbs_close, verbs_increment };
+const struct transport verbs_deep = { .open = open_deep, .close = verbs_close };

@@ -5,9 +5,12 @@
 #include "end.h"
 
 extern const struct transport verbs;
+/* Its send queue holds a write for every piece. */
+extern const struct transport verbs_deep;
 
 work_fn verbs_write;
 work_fn verbs_read;
+work_fn verbs_scatter;
 work_fn verbs_notify;
 work_fn verbs_add;
 work_fn verbs_lock;
