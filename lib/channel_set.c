@@ -79,7 +79,15 @@ static int grow(struct onesided_channel_set *set)
 int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_op *ops,
 			size_t count, uint64_t deadline_ns, size_t *accepted)
 {
-	for (*accepted = 0; *accepted < count;) {
+	*accepted = 0;
+	/* With room for the batch before it too, a repeated batch is never cut in two. */
+	while (set->depth < 2 * count && set->depth < ONESIDED_RING_MAX) {
+		const int ret = grow(set);
+
+		if (ret)
+			return ret;
+	}
+	while (*accepted < count) {
 		const size_t left = count - *accepted;
 		struct onesided_cmd_submit cmd = {
 			.size = sizeof(cmd),
