@@ -519,21 +519,22 @@ static void a_gate_opens_by_value_and_then_by_submission(void)
 	}
 }
 
-/* The add goes in frames, which a direct get would overtake. */
+/* The put passes on the last bytes that the get brings, and would copy them at once. */
 static void a_fence_follows_what_was_sent_when_the_gate_opened(void)
 {
-	struct onesided_op get = flagged(get_op(&here, LARGE, 0, LARGE), ONESIDED_F_FENCE);
-	struct onesided_op add = unfetched(array_op(add_op(&here, 0, 0), &here, 0, 0, LARGE));
+	struct onesided_op put =
+		flagged(put_op(&here, LARGE - SMALL, LARGE, SMALL), ONESIDED_F_FENCE);
+	struct onesided_op get = get_op(&here, 0, 0, LARGE);
 	struct onesided_op open = counted(wait_op(&here, SPARE, 0), &here, GATE);
-	struct onesided_op orders[][3] = { { gated(get, &here, GATE, 1), add, open },
-					   { open, add, gated(get, &here, GATE, 2) } };
+	struct onesided_op orders[][3] = { { gated(put, &here, GATE, 1), get, open },
+					   { open, get, gated(put, &here, GATE, 2) } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
-		fill(here.memory, LARGE, i);
-		memset(there.memory, 0, LARGE);
+		memset(there.memory, i + 1, LARGE);
 		post_all(&here, orders[i], 3);
 		drain(here.ring, 3);
-		CHECK(is_filled(here.memory + LARGE, LARGE, i));
+		settle(&here);
+		CHECK(is_all(there.memory + LARGE, SMALL, i + 1));
 	}
 }
 
