@@ -519,15 +519,17 @@ static void a_gate_opens_by_value_and_then_by_submission(void)
 	}
 }
 
-/* The put passes on the last bytes that the get brings, and would copy them at once. */
+/* The swap passes on the get's last bytes, and would copy them into its frame at once. */
 static void a_fence_follows_what_was_sent_when_the_gate_opened(void)
 {
-	struct onesided_op put =
-		flagged(put_op(&here, LARGE - SMALL, LARGE, SMALL), ONESIDED_F_FENCE);
+	struct onesided_op one = fetch_op(&here, ONESIDED_SWAP, ONESIDED_U8, LARGE, 0);
+	struct onesided_op swap =
+		flagged(unfetched(array_op(one, &here, LARGE - SMALL, 0, SMALL)), ONESIDED_F_FENCE);
 	struct onesided_op get = get_op(&here, 0, 0, LARGE);
-	struct onesided_op open = counted(wait_op(&here, SPARE, 0), &here, GATE);
-	struct onesided_op orders[][3] = { { gated(put, &here, GATE, 1), get, open },
-					   { open, get, gated(put, &here, GATE, 2) } };
+	struct onesided_op open = counted(put_op(&here, 0, 0, 0), &here, GATE);
+	/* The second finds its gate open already. */
+	struct onesided_op orders[][3] = { { gated(swap, &here, GATE, 1), get, open },
+					   { open, get, gated(swap, &here, GATE, 1) } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
 		memset(there.memory, i + 1, LARGE);
