@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-siw
 /* The ioctls' layout, and each input that they refuse. Also built as 32-bit. */
 #include "support/commands.h"
 #include "support/counting.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe
 /* What is charged to whom, and refusals that name their limit. */
 #include <sys/resource.h>
 #include <sys/socket.h>

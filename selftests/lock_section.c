@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe
 /* A section stays whole, however it is deferred or cancelled. */
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-siw
 /* Queues: batches, deferring, cancelling, closing, and threads. */
 #include <pthread.h>
 
