@@ -4,6 +4,7 @@
 #include "context.h"
 #include "device.h"
 #include "link/link.h"
+#include "queue/request.h"
 #include "queue/store.h"
 
 struct workqueue_struct *os_wq, *os_tick_wq;
@@ -19,9 +20,12 @@ static int __init onesided_init(void)
 	err = -ENOMEM;
 	if (!os_tick_wq)
 		goto out_destroy_wq;
-	err = os_stores_init();
+	err = os_requests_init();
 	if (err)
 		goto out_destroy_tick_wq;
+	err = os_stores_init();
+	if (err)
+		goto out_exit_requests;
 	err = os_links_init();
 	if (err)
 		goto out_exit_stores;
@@ -34,6 +38,8 @@ out_exit_links:
 	os_links_exit();
 out_exit_stores:
 	os_stores_exit();
+out_exit_requests:
+	os_requests_exit();
 out_destroy_tick_wq:
 	destroy_workqueue(os_tick_wq);
 out_destroy_wq:
@@ -50,6 +56,7 @@ static void __exit onesided_exit(void)
 	destroy_workqueue(os_tick_wq);
 	os_links_exit();
 	os_stores_exit();
+	os_requests_exit();
 	/* A peer's softirq may not have returned yet. */
 	synchronize_rcu();
 }

@@ -113,8 +113,7 @@ static void free_queue(struct os_queue *queue)
 	struct os_lane *lane;
 
 	list_for_each_entry_safe(req, next, &queue->requests, all) {
-		kfree(req->large);
-		kfree(req);
+		os_request_free(req);
 		cond_resched();
 	}
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)

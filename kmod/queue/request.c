@@ -5,6 +5,39 @@
 #include "context.h"
 #include "queue/request.h"
 
+/* A deep queue is many of these, which kmalloc() would nearly double. */
+static struct kmem_cache *request_cache;
+
+int os_requests_init(void)
+{
+	request_cache = kmem_cache_create_usercopy("onesided_request",
+						   sizeof(struct os_request), 0,
+						   SLAB_ACCOUNT | SLAB_HWCACHE_ALIGN, 0,
+						   offsetofend(struct os_request, small),
+						   NULL);
+	return request_cache ? 0 : -ENOMEM;
+}
+
+void os_requests_exit(void)
+{
+	kmem_cache_destroy(request_cache);
+}
+
+struct os_request *os_request_alloc(void)
+{
+	struct os_request *req = kmem_cache_zalloc(request_cache, GFP_KERNEL);
+
+	if (req)
+		INIT_LIST_HEAD(&req->sent);
+	return req;
+}
+
+void os_request_free(struct os_request *req)
+{
+	kfree(req->large);
+	kmem_cache_free(request_cache, req);
+}
+
 int os_request_copy_in(struct os_request *req, const u64 *addresses,
 		       unsigned int count)
 {

@@ -74,6 +74,7 @@ struct os_lane {
  */
 struct os_request {
 	struct onesided_op op;		/* results are written here too */
+	u8 small[OS_REQUEST_SMALL];	/* the last that is copied to or from a process */
 	const struct os_op_type *type;
 	int (*step)(struct os_peer *peer, struct os_request *req);
 	/* The step that follows its gate, and the check of its target's counter. */
@@ -87,7 +88,6 @@ struct os_request {
 	struct list_head all;		/* in the queue's list */
 	void *bytes;			/* copied from the process: @small or @large */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
-	u8 small[OS_REQUEST_SMALL] __aligned(sizeof(u64));
 	u64 extent;			/* of a put or get at the target, from its offset */
 	unsigned long pin_limit;	/* see os_stage_limit() */
 	union {
@@ -154,6 +154,11 @@ static inline struct os_span os_request_rest(const struct os_request *req)
 	return os_region_span(req->region, req->op.local + req->done,
 			      req->op.length - req->done);
 }
+
+int os_requests_init(void);
+void os_requests_exit(void);
+struct os_request *os_request_alloc(void);
+void os_request_free(struct os_request *req);
 
 /* Copies the operation's length from each of @count addresses to its @bytes. */
 int os_request_copy_in(struct os_request *req, const u64 *addresses,

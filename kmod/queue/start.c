@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A queue's stock of requests and flows, and handing the one to the other. */
-#include <linux/slab.h>
-
 #include "peer/progress.h"
 #include "queue/queue.h"
 
@@ -33,10 +31,9 @@ struct os_request *os_queue_alloc_request(struct os_queue *queue)
 	if (likely(req)) {
 		queue->spare = req->next;
 	} else {
-		req = kzalloc(sizeof(*req), GFP_KERNEL_ACCOUNT);
+		req = os_request_alloc();
 		if (!req)
 			return NULL;
-		INIT_LIST_HEAD(&req->sent);
 		list_add(&req->all, &queue->requests);
 		queue->nr_requests++;
 	}
