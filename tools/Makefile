@@ -10,7 +10,7 @@ user: $(if $(TOOL_SOURCES),$(B)/bin/onesided)
 $(B)/bin/onesided: $(call objects,$(TOOL_SOURCES)) $(STATIC_LIB) \
 		$(call remember,tool,$(TOOL_SOURCES))
 	@mkdir -p $(@D)
-	$(LINK) -lm
+	$(LINK) -lmnl -lm
 
 $(B)/bench/compare: $(call objects,$(BENCH_SOURCES)) $(SHARED_LIB) \
 		$(call remember,bench,$(BENCH_SOURCES))
