@@ -2,8 +2,10 @@
 #ifndef COMMAND_H
 #define COMMAND_H
 
+#include <stdbool.h>
+
 #define MAX_OPERANDS 3
-#define MAX_OPTIONS 2
+#define MAX_OPTIONS 4
 
 struct arguments {
 	const char *operands[MAX_OPERANDS];
@@ -17,8 +19,10 @@ struct command {
 	const char *summary;
 	const char *details;
 	int operand_count;
-	/* Long names. Each option takes a value. */
+	/* Long names. Each option takes a value, unless it is a flag. */
 	const char *options[MAX_OPTIONS];
+	/* Which of them are flags. The value of one that is given is "". */
+	bool is_flag[MAX_OPTIONS];
 	/* Returns only if it succeeded. */
 	void (*run)(const struct arguments *arguments);
 };

@@ -80,8 +80,10 @@ static void parse(const struct command *command, int argc, char **argv, struct a
 	int found, count = 0;
 
 	for (int i = 0; i < MAX_OPTIONS; i++)
-		options[2 + i] = (struct option){ command->options[i], required_argument, NULL,
-						  FIRST_OPTION + i };
+		options[2 + i] =
+			(struct option){ command->options[i],
+					 command->is_flag[i] ? no_argument : required_argument,
+					 NULL, FIRST_OPTION + i };
 
 	/* The "-" lets options follow operands even under POSIXLY_CORRECT. */
 	for (int at = optind; (found = getopt_long(argc, argv, "-:hV", options, NULL)) != -1;
@@ -89,7 +91,7 @@ static void parse(const struct command *command, int argc, char **argv, struct a
 		if (found == OPERAND)
 			add_operand(command, arguments, &count, optarg);
 		else if (found >= FIRST_OPTION)
-			arguments->options[found - FIRST_OPTION] = optarg;
+			arguments->options[found - FIRST_OPTION] = optarg ? optarg : "";
 		else if (found == 'h')
 			help(command);
 		else if (found == 'V')
