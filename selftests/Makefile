@@ -48,3 +48,23 @@ $(B)/selftests/abi32: $(B)/obj/32/selftests/abi.o $(B)/obj/32/support.a \
 		$(call objects,$(addprefix 32/,$(LIB_SOURCES)))
 	@mkdir -p $(@D)
 	$(LINK) -m32 -static -lm
+
+# The tutorial's programs come from the page: a C block that starts "// NAME" is
+# the file NAME. They belong to "user", which is all that a shell test gets.
+TUTORIAL_PAGE := $(wildcard docs/tutorial.md)
+TUTORIAL_DIR := $(B)/examples/tutorial
+TUTORIAL_FILES := $(addprefix $(TUTORIAL_DIR)/, \
+	$(shell sed -n 's,^// \([a-z]*\.[ch]\)$$,\1,p' $(TUTORIAL_PAGE) </dev/null))
+TUTORIAL := $(basename $(filter %.c,$(TUTORIAL_FILES)))
+
+user: $(TUTORIAL)
+
+$(TUTORIAL_FILES): $(TUTORIAL_PAGE)
+	@mkdir -p $(@D)
+	sed -n '\,^// $(@F)$$,,/^```$$/{/^```$$/!p}' $< >$@
+
+# Without our own definitions, which a reader's command line would lack.
+$(TUTORIAL): %: %.c $(filter %.h,$(TUTORIAL_FILES)) $(SHARED_LIB) \
+		$(wildcard lib/onesided.h lib/onesided/*.h uapi/linux/onesided.h)
+	$(CC) -Ilib -Iuapi $(CPPFLAGS) $(ALL_CFLAGS) -Werror $(LDFLAGS) -o $@ $< \
+		-L$(B)/lib -lonesided -Wl,-rpath,'$$ORIGIN/../../lib'
