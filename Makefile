@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-#   make             user space, then the module for the running kernel or KDIR
+#   make             user space and the manual, then the module for the running kernel or KDIR
 #   make user        the library, the command and the examples
 #   make module      the module alone, as build/kmod/host/onesided.ko
+#   make manual      the man pages, in build/man
+#   make install     user space and the manual, by PREFIX and DESTDIR; or uninstall
+#   make dist        a source archive, in build
 #   make demo        two guests show what it does
 #   make check       linters, then selftests in guests; T=name K=kernel picks
 #   make check-full  the same, with the slow tests
@@ -40,7 +43,8 @@ all: user
 	@$(MAKE) module
 
 # DKMS copies only the module's part of the tree.
-include $(wildcard lib/Makefile tools/Makefile selftests/Makefile)
+include $(wildcard lib/Makefile lib/man/Makefile tools/Makefile tools/packaging/Makefile \
+	selftests/Makefile)
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 $(B)/obj/%.o: %.c dkms.conf

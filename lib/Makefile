@@ -3,6 +3,8 @@
 
 LIB_SOURCES := $(wildcard lib/*.c)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(call remember,lib,$(LIB_SOURCES))
+LIB_HEADERS := $(wildcard lib/onesided/*.h)
+UAPI_HEADERS := $(wildcard uapi/linux/*.h)
 SONAME := libonesided.so.0
 STATIC_LIB := $(B)/lib/libonesided.a
 SHARED_LIB := $(B)/lib/libonesided.so

@@ -1,0 +1,116 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# rig: host
+# shellcheck disable=SC2317 # check calls the functions
+#
+# From the source archive to a program that uses the installed library, and back
+# to nothing. Everything is installed below a temporary directory.
+. selftests/support/tap.sh
+set -o pipefail
+unset MAKEFLAGS PREFIX DESTDIR BINDIR LIBDIR INCLUDEDIR MANDIR COMPLETIONDIR UDEVDIR
+
+tmp=$(mktemp -d) || exit
+trap 'rm -rf "$tmp"' EXIT
+version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+source=$tmp/onesided-$version
+stage="$tmp/a stage"
+prefix=$tmp/prefix
+
+mkdir "$tmp/bin"
+printf '#!/bin/sh\ntouch "%s/git-was-run"\nexit 1\n' "$tmp" >"$tmp/bin/git"
+chmod +x "$tmp/bin/git"
+PATH=$tmp/bin:$PATH
+
+in_source() {
+	make -s -C "$source" -j"$(nproc)" CFLAGS=-O0 "$@"
+}
+
+archive() {
+	make -s B="$tmp/dist" dist && tar -C "$tmp" -xf "$tmp/dist/onesided-$version.tar.gz" &&
+		[[ ! -e $source/.git && ! -e $source/build ]] && in_source user &&
+		[[ ! -e $tmp/git-was-run ]]
+}
+
+staged() {
+	local file
+
+	(umask 077 && in_source install DESTDIR="$stage" PREFIX="$prefix") || return
+	for file in bin/onesided lib/libonesided.{a,so,so.0} lib/pkgconfig/onesided.pc \
+		include/{onesided.h,onesided/ring.h,linux/onesided.h,linux/onesided_netlink.h} \
+		share/man/{man1/onesided.1,man3/onesided_open.3,man7/onesided.7} \
+		share/bash-completion/completions/onesided lib/udev/rules.d/70-onesided.rules; do
+		[[ -s $stage$prefix/$file ]] || { echo "$file is missing" && return 1; }
+	done
+	[[ ! -e $prefix ]] && ! grep -rlF "$stage" "$stage"
+}
+
+modes() {
+	same "" "$(find "$stage$prefix" ! -type l ! -perm 644 ! -perm 755)"
+}
+
+udev_rule() {
+	same 'SUBSYSTEM=="misc", KERNEL=="onesided", GROUP="rdma", MODE="0660"' \
+		"$(grep -v '^#' "$stage$prefix/lib/udev/rules.d/70-onesided.rules")"
+}
+
+# completes EXPECTED WORD...
+completes() (
+	# shellcheck source=tools/packaging/completion.bash
+	. "$stage$prefix/share/bash-completion/completions/onesided" || exit
+	COMP_WORDS=("$stage$prefix/bin/onesided" "${@:2}")
+	COMP_CWORD=$(($# - 1))
+	_onesided "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}"
+	same "$1" "${COMPREPLY[*]}"
+)
+
+unstaged() {
+	local other=$stage$prefix/share/man/man3/other.3
+
+	touch "$other" && in_source uninstall DESTDIR="$stage" PREFIX="$prefix" &&
+		same "$other" "$(find "$stage" ! -type d -o -name '*onesided*')"
+}
+
+ask() {
+	PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$prefix/lib64/pkgconfig pkg-config "$@" onesided
+}
+
+# hello [--static]. With no arguments the program stops before it needs the module.
+hello() {
+	local flags
+
+	read -ra flags < <(ask "$@" --cflags --libs)
+	cc "$@" -Wall -Werror -o "$tmp/hello" lib/examples/hello.c "${flags[@]}" &&
+		same "hello: usage: hello ADDRESS NAME" "$(LD_LIBRARY_PATH=$prefix/lib64 "$tmp/hello" 2>&1)"
+}
+
+versions() {
+	same "$version" "$(ask --modversion)" &&
+		same "onesided $version" "$("$prefix/bin/onesided" --version)" &&
+		grep -qF "\"onesided $version\"" "$prefix/share/man/man3/onesided_open.3"
+}
+
+removed_twice() {
+	in_source uninstall PREFIX="$prefix" LIBDIR="$prefix/lib64" &&
+		same "" "$(find "$prefix" ! -type d)" &&
+		in_source uninstall PREFIX="$prefix" LIBDIR="$prefix/lib64"
+}
+
+relative_prefix() {
+	! in_source install DESTDIR="$tmp/refused/" PREFIX=usr 2>"$tmp/said" &&
+		grep "not an absolute path" "$tmp/said" && [[ ! -e $tmp/refused ]]
+}
+
+check "user space builds from the archive, with no git" archive
+check "install puts everything below DESTDIR, and records it nowhere" staged
+check "all may read and only the owner may write, whatever the umask" modes
+check "the device is for the group rdma alone" udev_rule
+check "bash completes a command" completes serve ser
+check "bash completes an option" completes --offset get --o
+check "uninstall leaves nothing but what others installed" unstaged
+check "install takes another LIBDIR" in_source install PREFIX="$prefix" LIBDIR="$prefix/lib64"
+check "a program builds with pkg-config" hello
+check "and statically" hello --static
+check "the version is that of dkms.conf" versions
+check "uninstall can be repeated" removed_twice
+check "a relative PREFIX is refused" relative_prefix
+finish

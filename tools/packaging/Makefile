@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Included by the top Makefile: installing user space, and the source archive.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+
+REALNAME := $(SONAME).$(VERSION:$(firstword $(subst ., ,$(VERSION))).%=%)
+PC_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/onesided.pc
+
+# A relative path would go into onesided.pc, and mean nothing there.
+CHECK_PATHS = for dir in "$(PREFIX)/" "$(BINDIR)" "$(LIBDIR)" "$(INCLUDEDIR)" "$(MANDIR)" \
+		"$(COMPLETIONDIR)" "$(UDEVDIR)"; do \
+	case $$dir in /*) ;; *) echo "Cannot $@: '$$dir' is not an absolute path." >&2; exit 1;; esac; \
+	done
+
+.PHONY: install uninstall dist
+
+install: $(STATIC_LIB) $(SHARED_LIB) $(B)/bin/onesided manual
+	@$(CHECK_PATHS)
+	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(B)/bin/onesided
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIB)
+	install -m 755 $(B)/lib/$(SONAME) "$(DESTDIR)$(LIBDIR)/$(REALNAME)"
+	ln -sf $(REALNAME) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libonesided.so"
+	install -D -m 644 /dev/null "$(PC_FILE)"
+	@tools/packaging/pkg-config-file $(VERSION) "$(PREFIX)" "$(LIBDIR)" "$(INCLUDEDIR)" >"$(PC_FILE)"
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" lib/onesided.h
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/onesided" $(LIB_HEADERS)
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" $(UAPI_HEADERS)
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(MAN)/man1/onesided.1
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" $(MAN)/man3/*
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" $(MAN)/man7/onesided.7
+	install -D -m 644 tools/packaging/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/onesided"
+	install -D -m 644 -t "$(DESTDIR)$(UDEVDIR)" tools/packaging/70-onesided.rules
+
+# It builds nothing. Directories that other software shares stay, even if empty.
+uninstall:
+	@$(CHECK_PATHS)
+	rm -f "$(DESTDIR)$(BINDIR)/onesided" "$(PC_FILE)"
+	rm -f $(foreach f,libonesided.a libonesided.so $(SONAME) $(REALNAME),"$(DESTDIR)$(LIBDIR)/$(f)")
+	rm -f $(foreach f,onesided.h $(LIB_HEADERS:lib/%=%) $(UAPI_HEADERS:uapi/%=%),"$(DESTDIR)$(INCLUDEDIR)/$(f)")
+	dir="$(DESTDIR)$(INCLUDEDIR)/onesided"; test ! -d "$$dir" || rmdir --ignore-fail-on-non-empty "$$dir"
+	rm -f "$(DESTDIR)$(MANDIR)/man1/onesided.1" "$(DESTDIR)$(MANDIR)/man7/onesided.7"
+	rm -f "$(DESTDIR)$(MANDIR)"/man3/onesided_*.3 "$(DESTDIR)$(MANDIR)"/man3/onesided_*.3type
+	rm -f "$(DESTDIR)$(COMPLETIONDIR)/onesided" "$(DESTDIR)$(UDEVDIR)/70-onesided.rules"
+
+# Named here and not asked of git, so that an archive can make an archive.
+DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md Kbuild LICENSES Makefile \
+	README.md dkms.conf docs kmod lib selftests tools uapi
+
+dist:
+	@mkdir -p $(B)
+	tar -czf $(B)/onesided-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+		--mode=u+w,go-w,a+rX --exclude-backups --transform='s,^,onesided-$(VERSION)/,S' $(DIST_FILES)
