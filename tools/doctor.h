@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The parts of doctor. Each check reports what it finds. */
+#ifndef DOCTOR_H
+#define DOCTOR_H
+
+#include <net/if.h>
+#include <onesided.h>
+#include <stdbool.h>
+
+/* doctor.c */
+
+/* Prints one line. FAIL makes the command fail, and a FIX or a TRY follows it. */
+void report(const char *verdict, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#define OK "ok"
+#define NOTE "note"
+#define FAIL "FAIL"
+#define FIX "  fix"
+/* Where no command is sure to help, one that tells more. */
+#define TRY "  try"
+
+/* doctor_device.c */
+
+/* Returns the device's minor number, or -1 if the module is not loaded. */
+int check_module(void);
+bool check_node(int minor);
+
+/* doctor_ports.c */
+
+#define PORT_NAME_SIZE 80
+
+struct port {
+	/* As in "rxe0/1". */
+	char name[PORT_NAME_SIZE];
+	/* Empty on InfiniBand, or if it is in another network namespace. */
+	char interface[IF_NAMESIZE];
+	bool infiniband, active, awaits_manager;
+};
+
+/* Loads ib_core if that is missing. The caller frees the array. */
+size_t list_ports(struct port **ports);
+
+/* doctor_transfer.c */
+
+/* Two contexts, and memory for a transfer between them. */
+struct ends {
+	struct end {
+		struct onesided *ctx;
+		uint64_t *memory;
+		uint32_t region;
+	} source, target;
+	char secret[ONESIDED_SECRET_SIZE];
+	bool pinned;
+};
+
+void ends_open(struct ends *ends);
+void ends_close(struct ends *ends);
+void check_memlock(struct ends *ends);
+/* Dials the target's listener. */
+void check_transfer(struct ends *ends, const char *address);
+
+/* doctor_network.c */
+
+/* Gives an active port, if there is one. */
+bool check_ports(bool module_loaded, struct port *active);
+/* For each interface that the module can use: its address, its MTU and a transfer. */
+void check_interfaces(struct ends *ends, const struct port *active);
+
+#endif /* DOCTOR_H */
