@@ -112,7 +112,9 @@ refusals() {
 			"${nobody[@]}" &&
 		chgrp daemon node &&
 		finds 'permission: * not in the group daemon, *' 'fix sudo usermod -aG daemon nobody' \
-			"${nobody[@]}"
+			"${nobody[@]}" &&
+		mount -o remount,bind,nodev /dev/onesided &&
+		finds 'device node: its mode admits this user, *' 'try findmnt '
 }
 
 permission() {
