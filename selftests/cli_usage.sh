@@ -15,15 +15,28 @@ version() {
 general_help() {
 	local text
 
-	text=$(onesided --help) && matches "$text" 'usage: *serve *put *get *bench *ONESIDED_SECRET*'
+	text=$(onesided --help) &&
+		matches "$text" 'usage: *serve *put *get *bench *show *top *monitor *ping *doctor *ONESIDED_SECRET*'
 }
 
 command_help() {
 	local name text
 
-	for name in serve put get bench; do
-		text=$(onesided "$name" operand --help) &&
-			matches "$text" "usage: onesided $name *" || return
+	for name in serve put get bench show top monitor ping doctor; do
+		text=$(onesided "$name" --help) && matches "$text" "usage: onesided $name *" || return
+	done
+	text=$(onesided get operand --help) && matches "$text" 'usage: onesided get *'
+}
+
+nonsense_repeats() {
+	local value
+
+	for value in '' 0 -1 ' 1' 1.5 1k 18446744073709551616; do
+		fails "--count '$value' is not *" onesided top --count "$value" &&
+			fails "--count '$value' is not *" onesided monitor --count "$value" || return
+	done
+	for value in '' 0 -1 1s nan inf 3601; do
+		fails "--interval '$value' is not *" onesided top --interval "$value" || return
 	done
 }
 
@@ -54,6 +67,14 @@ closed_streams() {
 		fails 'cannot read standard input: Bad file*' bash -c 'exec onesided put :0 m - <&-'
 }
 
+no_module() {
+	local name
+
+	for name in show top monitor; do
+		fails 'the module is not loaded; *' onesided "$name" || return
+	done
+}
+
 link_loop() {
 	ln -s loop loop && fails 'cannot write loop: Too many levels*' onesided get :0 m loop
 }
@@ -78,6 +99,9 @@ check "serve says which operand is no size" fails "SIZE 'x' is not a size; *" on
 check "a size cannot overflow" huge_sizes
 check "bench needs a time above zero" fails "--seconds '0' is not *" onesided bench :0 m --seconds 0
 check "bench needs a size above zero" fails '--max-size must *' onesided bench :0 m --max-size 0
+check "a flag takes no value" fails "unknown option '--json=1'; *" onesided show --json=1
+check "nor the word after it" fails "extra operand 'x'; *" onesided show --json x
+check "nonsense is no count or interval" nonsense_repeats
 check "control characters are escaped, and letters are not" \
 	fails 'cannot read é\\x0a\\x1b\\xc2\\x9b\\xff: *' onesided put :0 m $'é\n\e\xc2\x9b\xff'
 check "put refuses a folder" fails 'cannot read .: Is a directory' onesided put :0 m .
@@ -86,4 +110,5 @@ check "get refuses :0 missing folder" fails 'cannot write no/f: *No such file*' 
 check "get refuses an empty name" fails 'cannot write : No such file*' onesided get :0 m ''
 check "get refuses a loop of links" link_loop
 check "closed standard streams" closed_streams
+[[ -e /sys/module/onesided ]] || check "watching needs the module" no_module
 finish

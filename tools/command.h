@@ -28,5 +28,7 @@ struct command {
 };
 
 extern const struct command serve_command, put_command, get_command, bench_command;
+extern const struct command show_command, top_command, monitor_command;
+extern const struct command ping_command, doctor_command;
 
 #endif /* COMMAND_H */

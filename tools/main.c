@@ -10,7 +10,8 @@
 #include "output.h"
 
 static const struct command *const commands[] = {
-	&serve_command, &put_command, &get_command, &bench_command, NULL,
+	&serve_command, &put_command,	  &get_command,	 &bench_command,  &show_command,
+	&top_command,	&monitor_command, &ping_command, &doctor_command, NULL,
 };
 
 /* What getopt_long() returns, beside the letters. */
