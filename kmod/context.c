@@ -14,8 +14,12 @@
 #include "peer/peer.h"
 #include "queue/queue.h"
 #include "queue/store.h"
+#include "watch/monitor.h"
 
 static atomic_t contexts;
+/* Until each ends. */
+static DEFINE_XARRAY_ALLOC1(contexts_by_id);
+static u32 next_id;
 
 static const struct {
 	u32 min, max, initial;
@@ -57,11 +61,24 @@ void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
 	return memory;
 }
 
+struct os_context *os_context_next(unsigned long *id)
+{
+	struct os_context *ctx;
+
+	xa_lock(&contexts_by_id);
+	ctx = xa_find(&contexts_by_id, id, U32_MAX, XA_PRESENT);
+	while (ctx && !os_context_enter(ctx))
+		ctx = xa_find_after(&contexts_by_id, id, U32_MAX, XA_PRESENT);
+	xa_unlock(&contexts_by_id);
+	return ctx;
+}
+
 /* With no peer, ioctl or chore left, nothing uses the keys or the memory. */
 static void end_work(struct work_struct *work)
 {
 	struct os_context *ctx = container_of(work, typeof(*ctx), end_work);
 
+	xa_erase(&contexts_by_id, ctx->id);
 	destroy_workqueue(ctx->chore_wq);
 	os_store_empty(ctx->store);
 	os_keys_exit(ctx);
@@ -78,6 +95,7 @@ void os_context_close(struct os_context *ctx, bool orderly)
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
 	WRITE_ONCE(ctx->farewell, orderly ? -ESHUTDOWN : -ECONNRESET);
+	os_monitor_tell(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->farewell);
 	os_listeners_close(ctx);
 	os_queues_shut(ctx);
 	os_peers_close(ctx, ctx->farewell);
@@ -123,6 +141,7 @@ struct os_context *os_context_open(void)
 	xa_init_flags(&ctx->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->peers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->listeners, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->queue_numbers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	os_events_init(&ctx->events);
 	spin_lock_init(&ctx->locks.lock);
 	mutex_init(&ctx->admit);
@@ -147,18 +166,29 @@ struct os_context *os_context_open(void)
 	if (!ctx->chore_wq)
 		goto out_free;
 
+	if (xa_alloc_cyclic(&contexts_by_id, &ctx->id, NULL, xa_limit_32b, &next_id,
+			    GFP_KERNEL) < 0)
+		goto out_destroy_wq;
+
 	/* The notifier holds the mm_struct, but not the address space. */
 	ctx->mm = current->mm;
 	ctx->notifier.ops = &notifier_ops;
 	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
 	if (err)
-		goto out_destroy_wq;
+		goto out_erase;
 	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
 	ctx->user = get_uid(current_user());
+	ctx->opener = get_pid(task_tgid(current));
+	get_task_comm(ctx->comm, current->group_leader);
+	ctx->pin_limit = os_pin_limit();
+	xa_store(&contexts_by_id, ctx->id, ctx, GFP_KERNEL);
+	os_monitor_tell(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
 	return ctx;
 
+out_erase:
+	xa_erase(&contexts_by_id, ctx->id);
 out_destroy_wq:
 	destroy_workqueue(ctx->chore_wq);
 out_free:
@@ -178,6 +208,8 @@ static void context_free(struct kref *ref)
 	xa_destroy(&ctx->regions);
 	xa_destroy(&ctx->peers);
 	xa_destroy(&ctx->listeners);
+	xa_destroy(&ctx->queue_numbers);
+	put_pid(ctx->opener);
 	free_uid(ctx->user);
 	mem_cgroup_put(ctx->memcg);
 	put_net(ctx->net);

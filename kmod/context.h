@@ -8,7 +8,7 @@
  *     os_queue.mutex, or the lock that a link holds around its events
  *       os_context.admit, or os_ring.map_lock
  *         os_peer.lock
- *           os_context.keys_lock, os_locks.lock, or os_store.lock
+ *           os_context.keys_lock, then os_locks.lock; or os_store.lock
  *             os_events.lock, or os_counters.lock
  *               os_ring.lock, two of them in the order of their addresses
  */
@@ -50,6 +50,7 @@ struct os_context {
 	struct workqueue_struct *chore_wq;
 	struct os_store *store;
 	struct os_counters *counters;
+	u32 id;				/* what those who watch know it by */
 	u32 options[OS_OPTIONS];
 	struct xarray regions;
 	struct xarray peers;		/* written under @admit, read under RCU */
@@ -63,7 +64,8 @@ struct os_context {
 	struct list_head all_peers;
 	struct xarray listeners;
 	u32 next_peer, next_listener;
-	u32 nr_listeners;
+	u64 last_serial;
+	u32 nr_peers, nr_listeners;
 	atomic_t nr_half_open;		/* rises only under the mutex */
 	/* Why the last few peers went down, by handle. */
 	struct {
@@ -77,6 +79,14 @@ struct os_context {
 	siphash_key_t key_order;
 	struct list_head all_regions, revoked_keys;
 	u32 nr_keys, nr_regions, next_region;
+
+	/* For those who watch. */
+	struct pid *opener;
+	char comm[TASK_COMM_LEN];
+	atomic_long_t pinned;		/* pages of its regions */
+	unsigned long pin_limit;
+	struct xarray queue_numbers;	/* whose lock keeps a queue from being freed */
+	u32 next_queue;
 
 	struct os_locks locks ____cacheline_aligned;
 
@@ -149,6 +159,8 @@ static inline unsigned long os_linger(unsigned int deadline_ms)
 struct os_call;
 
 struct os_context *os_context_open(void);
+/* The first context from *@id on, entered; or NULL. */
+struct os_context *os_context_next(unsigned long *id);
 /* With @orderly, its peers hear that it closed, and not that it died. */
 void os_context_close(struct os_context *ctx, bool orderly);
 /* Waits until every context has been freed. */

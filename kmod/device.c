@@ -5,6 +5,7 @@
 #include <linux/file.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/seq_file.h>
 
 #include "call.h"
 #include "device.h"
@@ -13,6 +14,7 @@
 #include "peer/admit.h"
 #include "peer/listener.h"
 #include "queue/queue.h"
+#include "queue/store.h"
 #include "queue/submit.h"
 #include "queue/wait.h"
 
@@ -268,12 +270,25 @@ static int context_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
+static void context_show_fdinfo(struct seq_file *seq, struct file *file)
+{
+	struct os_context *ctx = file->private_data;
+
+	seq_printf(seq, "context:\t%u\npeers:\t%u\nregions:\t%u\nkeys:\t%u\n", ctx->id,
+		   READ_ONCE(ctx->nr_peers), READ_ONCE(ctx->nr_regions),
+		   READ_ONCE(ctx->nr_keys));
+	seq_printf(seq, "pinned:\t%llu\nmessages:\t%llu\n",
+		   (u64)atomic_long_read(&ctx->pinned) << PAGE_SHIFT,
+		   READ_ONCE(ctx->store->match.nr_arrived));
+}
+
 static const struct file_operations context_fops = {
 	.owner = THIS_MODULE,
 	.open = context_open,
 	.unlocked_ioctl = context_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.release = context_release,
+	.show_fdinfo = context_show_fdinfo,
 };
 
 static struct miscdevice device = {

@@ -6,6 +6,7 @@
 #include "link/link.h"
 #include "queue/request.h"
 #include "queue/store.h"
+#include "watch/netlink.h"
 
 struct workqueue_struct *os_wq, *os_tick_wq;
 
@@ -29,11 +30,16 @@ static int __init onesided_init(void)
 	err = os_links_init();
 	if (err)
 		goto out_exit_stores;
-	err = os_device_init();
+	err = os_netlink_init();
 	if (err)
 		goto out_exit_links;
+	err = os_device_init();
+	if (err)
+		goto out_exit_netlink;
 	return 0;
 
+out_exit_netlink:
+	os_netlink_exit();
 out_exit_links:
 	os_links_exit();
 out_exit_stores:
@@ -52,6 +58,7 @@ static void __exit onesided_exit(void)
 {
 	os_device_exit();
 	os_contexts_exit();
+	os_netlink_exit();
 	destroy_workqueue(os_wq);
 	destroy_workqueue(os_tick_wq);
 	os_links_exit();

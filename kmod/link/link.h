@@ -43,6 +43,8 @@ struct os_link_events {
 };
 
 struct os_link_ops {
+	const char *name;
+
 	/* Set-up and teardown, in this order. All may sleep. */
 	int (*prepare)(struct os_link *link);
 	/* Accepting prepares and starts the link; either consumes a request. */
@@ -105,6 +107,7 @@ struct os_link {
 	u8 window_shift;	/* a window spans at most this many address bits */
 	unsigned int deadline_ms;
 	struct onesided_address local, remote;
+	char device[64];	/* its name, once prepared; always ends with a NUL */
 	int obstacle;		/* why a request cannot be accepted, or 0 */
 };
 

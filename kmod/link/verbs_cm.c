@@ -292,6 +292,7 @@ static void verbs_free(struct os_link *link)
 }
 
 static const struct os_link_ops verbs_ops = {
+	.name = "verbs",
 	.prepare = os_verbs_prepare,
 	.accept = verbs_accept,
 	.reject = verbs_reject,

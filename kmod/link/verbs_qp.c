@@ -144,6 +144,7 @@ int os_verbs_prepare(struct os_link *link)
 	if (!ib_device_try_get(device))
 		return -ENETDOWN;
 	verbs->device = device;
+	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
 	link->acknowledges = !verbs->iwarp;
 	link->window_shift = min(ilog2(max_pages) + PAGE_SHIFT,

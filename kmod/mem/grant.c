@@ -5,6 +5,7 @@
 #include "mem/grant.h"
 #include "peer/flow.h"
 #include "peer/progress.h"
+#include "trace.h"
 
 struct grant {
 	struct os_key *key;		/* holds a use */
@@ -108,6 +109,8 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 {
 	struct window *window, *next;
 
+	if (!list_empty(&grant->recalled))
+		trace_onesided_recall(peer->ctx->id, peer->handle, grant->slot, true);
 	list_for_each_entry_safe(window, next, &grant->windows, link)
 		retire_window(peer, window, list_empty(&grant->recalled) ?
 					    jiffies : grant->recalled_at);
@@ -212,6 +215,7 @@ static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
 	grant = peer->state < OS_PEER_DYING ?
 		xa_load(&peer->grants->grants, slot) : NULL;
 	if (grant && grant->key == key) {
+		trace_onesided_recall(peer->ctx->id, peer->handle, slot, false);
 		grant->recalled_at = jiffies;
 		list_move_tail(&grant->recalled, &peer->grants->recalled);
 		os_control_queue(peer, &grant->recall);

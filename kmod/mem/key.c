@@ -79,6 +79,7 @@ void os_key_withdraw(struct os_context *ctx, struct os_key *key)
 	rb_erase(&key->by_value, &ctx->keys);
 	if (key->name)
 		rb_erase(&key->by_name, &ctx->names);
+	key->region->nr_keys--;
 	/* There the context's end finds it, should its revoker be killed. */
 	list_move(&key->link, &ctx->revoked_keys);
 }
@@ -131,7 +132,8 @@ static int insert(struct os_context *ctx, struct os_key *key, u32 handle)
 	if (rb_find_add(&key->by_value, &ctx->keys, compare_value_nodes))
 		return -EEXIST;
 	key->region = region;
-	list_add(&key->link, &region->keys);
+	list_add_tail(&key->link, &region->keys);
+	region->nr_keys++;
 	ctx->nr_keys++;
 	return 0;
 }
@@ -201,6 +203,7 @@ long os_key_publish_ioctl(struct os_call *call)
 	} else {
 		swap(key->name, name);
 		key->name_length = cmd->name_length;
+		list_move(&key->link, &key->region->keys);
 		rb_find_add(&key->by_name, &ctx->names, compare_name_nodes);
 	}
 	spin_unlock_bh(&ctx->keys_lock);

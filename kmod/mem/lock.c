@@ -4,6 +4,7 @@
 #include "context.h"
 #include "mem/lock.h"
 #include "mem/region.h"
+#include "trace.h"
 
 /* A region's locks, which outlive it for as long as one is held. */
 struct os_lock_set {
@@ -16,8 +17,8 @@ struct os_lock {
 	struct os_lock_set *set;
 	u64 offset;
 	struct rb_node node;
-	struct list_head waiters;
-	u32 holders;
+	struct list_head waiters, holding;
+	u32 holders, nr_waiters;
 	bool shared;		/* how its holders have it */
 	bool in_doubt;		/* an exclusive holder has died with it */
 };
@@ -53,6 +54,7 @@ static struct os_lock *find_or_add(struct os_region *region, u64 offset)
 	lock->set = set;
 	lock->offset = offset;
 	INIT_LIST_HEAD(&lock->waiters);
+	INIT_LIST_HEAD(&lock->holding);
 	rb_add(&lock->node, &set->tree, lock_less);
 	set->count++;
 	return lock;
@@ -79,15 +81,23 @@ static bool admits(const struct os_lock *lock, const struct os_claim *claim)
 	return !lock->holders || (lock->shared && claim->shared);
 }
 
+static void trace(struct os_locks *locks, const struct os_claim *claim, bool released)
+{
+	trace_onesided_lock(container_of(locks, struct os_context, locks)->id, claim->peer,
+			    claim->lock->offset, claim->shared, released);
+}
+
 static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
 {
 	struct os_claim *claim, *next;
 
-	list_for_each_entry_safe(claim, next, &lock->waiters, waiting) {
+	list_for_each_entry_safe(claim, next, &lock->waiters, link) {
 		if (!admits(lock, claim))
 			break;
-		list_del(&claim->waiting);
+		list_move_tail(&claim->link, &lock->holding);
+		lock->nr_waiters--;
 		lock->holders++;
+		trace(locks, claim, false);
 		lock->shared = claim->shared;
 		claim->held = true;
 		claim->status = lock->in_doubt ? -EOWNERDEAD : 0;
@@ -108,7 +118,8 @@ void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
 		return;
 	}
 	claim->lock = lock;
-	list_add_tail(&claim->waiting, &lock->waiters);
+	list_add_tail(&claim->link, &lock->waiters);
+	lock->nr_waiters++;
 	grant_waiters(locks, lock);
 }
 
@@ -121,9 +132,11 @@ void os_lock_release(struct os_locks *locks, struct os_claim *claim,
 	lockdep_assert_held(&locks->lock);
 	if (!lock)
 		return;
+	list_del(&claim->link);
 	if (!claim->held) {
-		list_del(&claim->waiting);
+		lock->nr_waiters--;
 	} else {
+		trace(locks, claim, true);
 		lock->holders--;
 		if (how == OS_LEFT_CONSISTENT)
 			lock->in_doubt = false;
@@ -143,6 +156,45 @@ u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
 	if (region->locks && rb_find(&offset, &region->locks->tree, compare_offsets))
 		return 0;
 	return ++locks->last_token;
+}
+
+static void list_peers(const struct list_head *claims, u32 *peers)
+{
+	const struct os_claim *claim;
+	unsigned int count = 0;
+
+	list_for_each_entry(claim, claims, link) {
+		peers[count++] = claim->peer;
+		if (count == ONESIDED_GENL_LISTED)
+			break;
+	}
+}
+
+bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
+		      u64 offset, struct os_lock_state *state)
+{
+	const struct os_lock *first = NULL;
+	const struct rb_node *node;
+
+	spin_lock_bh(&locks->lock);
+	for (node = region->locks ? region->locks->tree.rb_node : NULL; node;) {
+		const struct os_lock *lock = rb_entry(node, struct os_lock, node);
+
+		if (lock->offset >= offset)
+			first = lock;
+		node = first == lock ? node->rb_left : node->rb_right;
+	}
+	if (first) {
+		state->offset = first->offset;
+		state->shared = first->holders && first->shared;
+		state->in_doubt = first->in_doubt;
+		state->nr_holders = first->holders;
+		state->nr_waiters = first->nr_waiters;
+		list_peers(&first->holding, state->holders);
+		list_peers(&first->waiters, state->waiters);
+	}
+	spin_unlock_bh(&locks->lock);
+	return first;
 }
 
 /* The region has no grant left, so nothing else sets its pointer. */

@@ -7,6 +7,7 @@
 #ifndef OS_MEM_LOCK_H
 #define OS_MEM_LOCK_H
 
+#include <linux/onesided_netlink.h>
 #include <linux/spinlock.h>
 
 /* For each region, so that a peer can use up only those that its keys reach. */
@@ -23,13 +24,22 @@ struct os_locks {
 struct os_claim {
 	/* Called under the table's lock once @status and @token are known. */
 	void (*decided)(struct os_claim *claim);
+	u32 peer;
 	bool shared;
 
 	struct os_lock *lock;		/* NULL if it was refused */
-	struct list_head waiting;
+	struct list_head link;		/* among its waiters, or its holders */
 	bool held;
 	int status;
 	u64 token;
+};
+
+/* A lock as those who watch see it. */
+struct os_lock_state {
+	u64 offset;
+	bool shared, in_doubt;
+	u32 nr_holders, nr_waiters;
+	u32 holders[ONESIDED_GENL_LISTED], waiters[ONESIDED_GENL_LISTED];
 };
 
 enum os_release {
@@ -49,6 +59,9 @@ void os_lock_release(struct os_locks *locks, struct os_claim *claim,
  */
 u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
 		   u64 offset);
+/* Describes the region's first lock from @offset on, if it has one. */
+bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
+		      u64 offset, struct os_lock_state *state);
 /* The region is gone. Its locks last until their holders release them. */
 void os_locks_forget(struct os_locks *locks, struct os_region *region);
 

@@ -39,8 +39,11 @@ long os_pins_charge(struct os_context *ctx, unsigned long pages,
 static int charge(struct os_call *call, struct os_region *region,
 		  unsigned long pages)
 {
-	long used, charged = os_pins_charge(call->object, pages, os_pin_limit(), &used);
+	unsigned long limit = os_pin_limit();
+	struct os_context *ctx = call->object;
+	long used, charged = os_pins_charge(ctx, pages, limit, &used);
 
+	WRITE_ONCE(ctx->pin_limit, limit);
 	if (charged < 0)
 		return os_call_refuse(call, &call->cmd.reg.out_limit,
 				      ONESIDED_LIMIT_MEMLOCK, (u64)pages << PAGE_SHIFT,
@@ -107,6 +110,7 @@ void os_region_free(struct os_context *ctx, struct os_region *region)
 					    !region->read_only);
 		cond_resched();
 	}
+	atomic_long_sub(region->nr_pages, &ctx->pinned);
 	atomic_long_sub(region->charged, &ctx->user->locked_vm);
 
 	spin_lock_bh(&ctx->keys_lock);
@@ -180,6 +184,7 @@ long os_region_register_ioctl(struct os_call *call)
 				     OS_MAX_REGIONS);
 	else
 		err = fill(call, region);
+	atomic_long_add(region->nr_pages, &ctx->pinned);
 	if (err)
 		goto out_free;
 	/* Handles are not reused, so that a stale one names nothing. */

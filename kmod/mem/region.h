@@ -18,7 +18,8 @@ struct os_region {
 	bool used;		/* an operation has named it */
 	unsigned long nr_pages;
 	unsigned long charged;	/* pages counted against RLIMIT_MEMLOCK */
-	struct list_head keys;	/* under keys_lock */
+	struct list_head keys;	/* under keys_lock; the published ones first */
+	u32 nr_keys;
 	struct list_head link;	/* in the context's list, under keys_lock */
 	struct os_lock_set *locks;	/* under the lock of the context's locks */
 	/* Grants, windows, and requests that a deregistration waits for. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Taking a peer's messages in, and telling it what has become of them. */
 #include "op/message.h"
+#include "watch/monitor.h"
 
 static int charge(struct os_source *source, struct os_allowance cost)
 {
@@ -27,6 +28,7 @@ static void watch_for_flood(struct os_peer *peer, struct os_source *source)
 	    source->seen.envelopes - source->freed.envelopes < source->cap.envelopes)
 		return;
 	source->flooded = true;
+	os_monitor_tell(peer->ctx, ONESIDED_GENL_FLOOD, peer->handle, &peer->address, 0);
 	os_inbox_post(peer->inbox, &(struct onesided_entry){
 		.kind = ONESIDED_EVENT_FLOOD,
 		.peer = peer->handle,
@@ -94,6 +96,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	if (!envelope.buffers || envelope.buffers > (offer ? ONESIDED_BUFFERS_MAX : 1) ||
 	    envelope.length > S64_MAX || carried > ONESIDED_EAGER_MAX)
 		return -EPROTO;
+	peer->totals.bytes_in += envelope.length;
 	drop_partial(source);
 	if (length == carried && !(send->head.flags & (OS_SEND_OFFER | OS_SEND_SYNC)) &&
 	    os_allowance_covers(source->told, source->seen, cost) &&

@@ -224,6 +224,7 @@ const struct os_op_type os_atomic_type = {
 };
 
 const struct os_op_type os_fetch_type = {
+	.reads = true,
 	.flags = ONESIDED_F_INLINE | ONESIDED_F_POISON,
 	.extended = true,
 	.counts = true,

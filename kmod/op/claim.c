@@ -111,6 +111,7 @@ static int add_claim(struct os_peer *peer, const struct os_record_lock *record,
 		return -ENOMEM;
 	remote->claim.decided = decided;
 	remote->claim.shared = record->head.flags & OS_LOCK_SHARED;
+	remote->claim.peer = peer->handle;
 	remote->peer = peer;
 	remote->id = le32_to_cpu(record->id);
 	INIT_LIST_HEAD(&remote->decided);

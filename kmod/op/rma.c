@@ -195,6 +195,7 @@ const struct os_op_type os_put_type = {
 };
 
 const struct os_op_type os_get_type = {
+	.reads = true,
 	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_POISON | ONESIDED_F_VECTOR,
 	.extended = true,
 	.counts = true,

@@ -8,6 +8,7 @@
 #include "mem/grant.h"
 #include "mem/import.h"
 #include "op/ops.h"
+#include "trace.h"
 
 #define MAX_PUTS	16
 /* After a refusal the lock is likely to stay busy, so this many do not try. */
@@ -170,8 +171,13 @@ int os_section_execute(struct os_peer *peer, const struct os_record *head)
 		return -EPROTO;
 	spin_lock(&locks->lock);
 	token = os_lock_borrow(locks, key->region, key->offset + offset);
-	if (token)
+	if (token) {
+		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset,
+				    false, false);
 		err = run_puts(peer, record->puts, length);
+		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset,
+				    false, true);
+	}
 	spin_unlock(&locks->lock);
 
 	reply = os_frame_reply(peer, token ? 0 : -EBUSY, token ? sizeof(*reply) : 0);

@@ -98,7 +98,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 	if (peer->state != OS_PEER_GREETING)
 		return 0;
 
-	peer->state = OS_PEER_UP;
+	os_peer_set_state(peer, OS_PEER_UP);
 	peer->interval = os_tick_interval(min(peer->deadline_ms, deadline_ms));
 	mod_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	return admission->accepted ? send_hello(peer, OS_PROOF_LISTENER_HELLO) : 0;
@@ -110,7 +110,7 @@ static void begin_greeting(struct os_peer *peer)
 	spin_lock_bh(&peer->lock);
 	peer->polled = true;
 	if (peer->state == OS_PEER_DIALLING) {
-		peer->state = OS_PEER_GREETING;
+		os_peer_set_state(peer, OS_PEER_GREETING);
 		peer->heard = jiffies;
 		if (!peer->admission.accepted &&
 		    send_hello(peer, OS_PROOF_DIALLER_HELLO))

@@ -39,12 +39,24 @@ void os_flow_free(struct os_flow *flow)
 	kfree(flow);
 }
 
+static void add_to_totals(struct os_totals *totals, const struct os_request *req)
+{
+	totals->operations++;
+	if (unlikely(req->status))
+		totals->errors++;
+	else if (req->type->reads)
+		totals->bytes_in += req->op.length;
+	else if (req->type->counts || req->type->sends)
+		totals->bytes_out += req->op.length;
+}
+
 static void end_if_idle(struct os_request *req)
 {
 	if (!list_empty(&req->link) || !list_empty(&req->sent) || req->replies)
 		return;
 	if (unlikely(req->parked))
 		req->flow->parked--;
+	add_to_totals(&req->flow->peer->totals, req);
 	os_request_end(req);
 }
 

@@ -107,6 +107,7 @@ static void send_frame(struct os_peer *peer)
 	link->ops->send_frame(link, frames->fill);
 	frames->open = NULL;
 	frames->sent++;
+	peer->totals.frames_out++;
 	frames->heartbeat = false;
 	peer->spoke = jiffies;
 
@@ -314,6 +315,7 @@ void os_frame_receive(void *owner, const void *frame, size_t length)
 	if (unlikely(peer->frames.deaf))
 		return;
 	peer->frames.done++;
+	peer->totals.frames_in++;
 	peer->heard = jiffies;
 	err = execute_frame(peer, frame, length);
 	if (unlikely(err)) {

@@ -5,6 +5,7 @@
 #include "call.h"
 #include "peer/admit.h"
 #include "peer/listener.h"
+#include "watch/monitor.h"
 
 static struct os_listener *take(struct os_context *ctx, u32 handle)
 {
@@ -15,6 +16,7 @@ static struct os_listener *take(struct os_context *ctx, u32 handle)
 	if (listener) {
 		xa_erase(&ctx->listeners, handle);
 		listener->open = false;
+		os_monitor_tell(ctx, ONESIDED_GENL_UNLISTENED, handle, &listener->address, 0);
 	}
 	mutex_unlock(&ctx->admit);
 	return listener;
@@ -109,6 +111,8 @@ static int publish(struct os_listener *listener)
 		err = -ENODEV;
 	} else {
 		listener->open = true;
+		os_monitor_tell(ctx, ONESIDED_GENL_LISTENING, listener->handle,
+				&listener->address, 0);
 		xa_store(&ctx->listeners, listener->handle, listener, GFP_KERNEL);
 	}
 	mutex_unlock(&ctx->admit);

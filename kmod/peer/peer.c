@@ -7,6 +7,8 @@
 #include "peer/flow.h"
 #include "peer/progress.h"
 #include "queue/store.h"
+#include "trace.h"
+#include "watch/monitor.h"
 
 /* A flush of the receive queue takes no network, so it needs far less. */
 #define DRAIN_TIMEOUT_US	(500 * USEC_PER_MSEC)
@@ -80,8 +82,24 @@ void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 	};
 
 	lockdep_assert_held(&peer->lock);
-	if (peer->known && !peer->mirror)
-		os_inbox_post(peer->inbox, &entry);
+	if (!peer->known || peer->mirror)
+		return;
+	/* First, so that a process that has seen the event can rely on this one. */
+	os_monitor_tell(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
+			peer->handle, &peer->address, entry.status);
+	os_inbox_post(peer->inbox, &entry);
+}
+
+void os_peer_set_state(struct os_peer *peer, enum os_peer_state state)
+{
+	static const char *const names[] = {
+		[OS_PEER_DIALLING] = "dialling", [OS_PEER_GREETING] = "greeting",
+		[OS_PEER_UP] = "up", [OS_PEER_DYING] = "dying", [OS_PEER_DEAD] = "dead",
+	};
+
+	lockdep_assert_held(&peer->lock);
+	peer->state = state;
+	trace_onesided_peer_state(peer->ctx->id, peer->handle, names[state], peer->cause);
 }
 
 void os_peer_fail_locked(struct os_peer *peer, int cause)
@@ -91,7 +109,7 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 		return;
 	if (!peer->cause)
 		peer->cause = cause;
-	peer->state = OS_PEER_DYING;
+	os_peer_set_state(peer, OS_PEER_DYING);
 	queue_work(os_wq, &peer->end_work);
 }
 
@@ -296,7 +314,7 @@ static void end_work(struct work_struct *work)
 		peer->cause = -ENETDOWN;
 	os_flows_fail(peer);
 	os_peer_leave_half_open(peer);
-	peer->state = OS_PEER_DEAD;
+	os_peer_set_state(peer, OS_PEER_DEAD);
 	spin_unlock_bh(&peer->lock);
 
 	free_parts(peer);
@@ -314,6 +332,7 @@ static void end_work(struct work_struct *work)
 		ctx->epitaphs[peer->handle % OS_EPITAPHS].handle = peer->handle;
 		ctx->epitaphs[peer->handle % OS_EPITAPHS].cause = peer->cause;
 		xa_erase(&ctx->peers, peer->handle);
+		WRITE_ONCE(ctx->nr_peers, ctx->nr_peers - 1);
 	}
 	list_del(&peer->all);
 	mutex_unlock(&ctx->admit);
@@ -396,6 +415,8 @@ struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)
 	/* Closing takes the admit mutex before it lets the context end. */
 	refcount_inc(&ctx->busy);
 	os_context_get(ctx);
+	peer->serial = ++ctx->last_serial;
+	WRITE_ONCE(ctx->nr_peers, ctx->nr_peers + !mirrored);
 	list_add_tail(&peer->all, &ctx->all_peers);
 	queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	if (!mirrored)

@@ -99,6 +99,11 @@ struct os_outbox {
 	u8 flags;
 };
 
+/* For those who watch. They sit beside what the same lock's holder writes anyway. */
+struct os_totals {
+	u64 bytes_out, bytes_in, operations, errors, frames_out, frames_in;
+};
+
 /* What admit.c knows of the other end. Under the context's admit mutex. */
 struct os_admission {
 	u8 secret[BLAKE2S_KEY_SIZE];
@@ -120,6 +125,7 @@ struct os_peer {
 	struct list_head sent;		/* requests, by os_request.work */
 	struct list_head controls;
 	struct os_frames frames;
+	struct os_totals totals;
 	struct os_imports *imports;
 	struct os_grants *grants;
 	struct os_holds *holds;
@@ -148,6 +154,7 @@ struct os_peer {
 	/* Constant once the peer is in the context's list. */
 	struct os_context *ctx;
 	u32 handle;
+	u64 serial;			/* rises along the context's list */
 	/* The accepting end of a dial to oneself, which has the dial's handle. */
 	bool mirror;
 	unsigned int deadline_ms;
@@ -253,6 +260,7 @@ void os_peer_put(struct os_peer *peer);
 /* For each tick: whether it has waited too long for @progress to change. */
 bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
 		u64 progress);
+void os_peer_set_state(struct os_peer *peer, enum os_peer_state state);
 void os_peer_leave_half_open(struct os_peer *peer);
 int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);
 void os_peer_announce(struct os_peer *peer, enum onesided_kind kind);

@@ -115,6 +115,7 @@ void os_match_store(struct os_match *match, struct os_unexpected *message)
 	const struct os_label *label = &message->label;
 
 	message->claim = 0;
+	WRITE_ONCE(match->nr_arrived, match->nr_arrived + 1);
 	list_add_tail(&message->link, &match->arrived);
 	add(match->messages, &message->by_tag, label->tag,
 	    scope_of(label->space, ONESIDED_PEER_ANY));
@@ -126,8 +127,10 @@ void os_match_remove(struct os_match *match, struct os_unexpected *message)
 {
 	list_del(&message->link);
 	erase(match->messages, &message->by_tag);
-	if (!message->claim)
+	if (!message->claim) {
 		erase(match->messages, &message->by_peer);
+		WRITE_ONCE(match->nr_arrived, match->nr_arrived - 1);
+	}
 }
 
 void os_match_claim(struct os_match *match, struct os_unexpected *message)

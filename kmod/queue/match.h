@@ -41,7 +41,7 @@ struct os_unexpected {
 };
 
 struct os_match {
-	u64 last_order, last_claim;
+	u64 last_order, last_claim, nr_arrived;
 	struct list_head exact, masked;		/* receives, oldest first */
 	struct list_head arrived, claimed;	/* messages, likewise */
 	struct rb_root receives[1 << OS_MATCH_BITS];

@@ -112,6 +112,8 @@ static void free_queue(struct os_queue *queue)
 	struct os_request *req, *next;
 	struct os_lane *lane;
 
+	if (queue->number)
+		xa_erase(&queue->ctx->queue_numbers, queue->number);
 	list_for_each_entry_safe(req, next, &queue->requests, all) {
 		os_request_free(req);
 		cond_resched();
@@ -245,11 +247,14 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 		atomic_inc(&queue->holds);
 	}
 
-	err = reserve(call, queue);
+	err = xa_alloc_cyclic(&ctx->queue_numbers, &queue->number, NULL, xa_limit_32b,
+			      &ctx->next_queue, GFP_KERNEL);
+	err = err < 0 ? -ENOMEM : reserve(call, queue);
 	if (err) {
 		free_queue(queue);
 		return ERR_PTR(err);
 	}
+	xa_store(&ctx->queue_numbers, queue->number, queue, GFP_KERNEL);
 	mutex_lock(&ctx->queues_lock);
 	/* The context's end may have been past the list already. */
 	queue->shut = os_context_closed(ctx);

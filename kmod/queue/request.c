@@ -4,6 +4,7 @@
 
 #include "context.h"
 #include "queue/request.h"
+#include "trace.h"
 
 /* A deep queue is many of these, which kmalloc() would nearly double. */
 static struct kmem_cache *request_cache;
@@ -179,6 +180,8 @@ static void finish(struct os_request *req)
 	struct os_lane *lane = req->lane;
 	struct os_ring *ring = lane->ring;
 
+	if (likely(!req->parent))
+		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
 	if (req->counter_region && !req->counted)
 		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
 				 req->status);

@@ -34,6 +34,7 @@ struct os_op_type {
 	u16 flags;	/* those that it takes, beyond the common ones */
 	bool extended;	/* it checks the members from @atomic on itself */
 	bool leads;	/* what follows in its batch fails if it does */
+	bool reads;	/* its bytes come from the peer */
 	bool counts;	/* it takes a gate and a counter at the target */
 	bool waits;	/* it takes a gate alone */
 	bool sends;	/* it is a message: in order with others, and not for a flush */

@@ -42,6 +42,7 @@ void os_store_empty(struct os_store *store)
 		os_message_free(message);
 		cond_resched();
 	}
+	WRITE_ONCE(store->match.nr_arrived, 0);
 }
 
 struct os_source *os_source_alloc(struct os_peer *peer)

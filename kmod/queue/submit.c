@@ -7,6 +7,7 @@
 #include "queue/queue.h"
 #include "queue/submit.h"
 #include "queue/wait.h"
+#include "trace.h"
 
 #define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE | \
 			 ONESIDED_F_QUIET)
@@ -224,6 +225,7 @@ accept_op(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 ind
 	else if (!err)
 		err = req->op.peer == ONESIDED_PEER_ALL ?
 		      enlist_for_all(queue, req) : enlist_for_peer(queue, req);
+	trace_onesided_submit(queue->ctx->id, &req->op, err);
 	if (likely(!err))
 		return req;
 	put_back(queue, req);
