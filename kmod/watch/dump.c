@@ -222,12 +222,12 @@ static int dump_peers(struct writer *w)
 	return err;
 }
 
-/* The queue's mutex may be held over a page fault, so this reads without it. */
 static void put_lane(struct writer *w, const struct os_lane *lane,
 		     enum onesided_genl_attr depth, enum onesided_genl_attr pending)
 {
 	spin_lock_bh(&lane->ring->lock);
 	put_u32(w, depth, lane->share.size);
+	/* The queue's mutex may be held over a page fault, so this reads without it. */
 	put_u32(w, pending, data_race(lane->nr_started) - lane->nr_ended);
 	spin_unlock_bh(&lane->ring->lock);
 }
@@ -240,6 +240,7 @@ static int dump_queues(struct writer *w)
 
 	xa_lock(queues);
 	xa_for_each_start(queues, w->at->index, queue, w->at->index) {
+		/* Likewise. */
 		if (data_race(queue->shut))
 			continue;
 		begin(w, ONESIDED_CMD_QUEUE);

@@ -25,7 +25,7 @@
  * @ONESIDED_CMD_DUMP: a request with NLM_F_DUMP and no attribute. For each
  *	context the answer has a CONTEXT message, and then those of its listeners,
  *	peers, queues, regions and locks.
- * @ONESIDED_CMD_MONITOR: a request, after whose acknowledgement the socket gets
+ * @ONESIDED_CMD_MONITOR: a request, after whose success the socket gets
  *	EVENT messages until it is closed. ENOBUFS on it means that some were lost.
  *	A user may have 64 such sockets (EUSERS).
  * @ONESIDED_CMD_CONTEXT: PID, UID, COMM, REGIONS, KEYS, PINNED, USER_PINNED,
