@@ -247,9 +247,11 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 		atomic_inc(&queue->holds);
 	}
 
-	err = xa_alloc_cyclic(&ctx->queue_numbers, &queue->number, NULL, xa_limit_32b,
-			      &ctx->next_queue, GFP_KERNEL);
-	err = err < 0 ? -ENOMEM : reserve(call, queue);
+	/* A failure may leave a number that is then given to another. */
+	if (xa_alloc_cyclic(&ctx->queue_numbers, &queue->number, NULL, xa_limit_32b,
+			    &ctx->next_queue, GFP_KERNEL) < 0)
+		queue->number = 0;
+	err = queue->number ? reserve(call, queue) : -ENOMEM;
 	if (err) {
 		free_queue(queue);
 		return ERR_PTR(err);

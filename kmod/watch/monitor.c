@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Events go to each subscriber by unicast, because a multicast group cannot give
- * each user only their own.
+ * Events go straight to each subscriber's socket. A multicast group cannot give
+ * each user only their own, and a port id may have passed to another user.
  */
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
@@ -12,17 +12,24 @@
 #define MAX_PER_USER	64
 #define EVENT_SIZE	128
 
-/* It lasts as long as its socket, which holds the viewer's namespace. */
+/* It holds its socket, which holds the viewer's namespace. */
 struct monitor {
 	struct list_head link;
 	struct os_viewer viewer;
-	u32 portid;
+	struct sock *socket;
 	struct pid_namespace *pid_ns;
 };
 
-/* Inside every other lock but the rings'. Taken with bottom halves off. */
-static DEFINE_SPINLOCK(monitors_lock);
+/* For changing the list. It is read under RCU, so no user's monitor delays another. */
+static DEFINE_MUTEX(monitors_lock);
 static LIST_HEAD(monitors);
+
+static void lose(struct sock *socket, struct sk_buff *skb)
+{
+	nlmsg_free(skb);
+	WRITE_ONCE(socket->sk_err, ENOBUFS);
+	sk_error_report(socket);
+}
 
 static void tell(const struct monitor *monitor, const struct os_context *ctx,
 		 enum onesided_genl_event event, u32 handle,
@@ -31,9 +38,7 @@ static void tell(const struct monitor *monitor, const struct os_context *ctx,
 	struct sk_buff *skb = genlmsg_new(EVENT_SIZE, GFP_ATOMIC | __GFP_NOWARN);
 	void *header;
 
-	if (!skb)
-		return;
-	header = genlmsg_put(skb, 0, 0, &os_genl_family, 0, ONESIDED_CMD_EVENT);
+	header = skb ? genlmsg_put(skb, 0, 0, &os_genl_family, 0, ONESIDED_CMD_EVENT) : NULL;
 	if (!header || nla_put_u32(skb, ONESIDED_A_CONTEXT, ctx->id) ||
 	    nla_put_u32(skb, ONESIDED_A_EVENT, event) ||
 	    nla_put_u32(skb, ONESIDED_A_PID, pid_nr_ns(ctx->opener, monitor->pid_ns)) ||
@@ -41,12 +46,12 @@ static void tell(const struct monitor *monitor, const struct os_context *ctx,
 	    (handle && nla_put_u32(skb, ONESIDED_A_HANDLE, handle)) ||
 	    (address && nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*address), address)) ||
 	    (cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -cause))) {
-		nlmsg_free(skb);
+		lose(monitor->socket, skb);
 		return;
 	}
 	genlmsg_end(skb, header);
-	/* A socket that is full gets ENOBUFS instead. */
-	genlmsg_unicast(monitor->viewer.net, skb, monitor->portid);
+	if (sock_queue_rcv_skb(monitor->socket, skb))
+		lose(monitor->socket, skb);
 }
 
 void os_monitor_tell(const struct os_context *ctx, enum onesided_genl_event event,
@@ -54,22 +59,16 @@ void os_monitor_tell(const struct os_context *ctx, enum onesided_genl_event even
 {
 	const struct monitor *monitor;
 
-	if (list_empty(&monitors))
-		return;
-	spin_lock_bh(&monitors_lock);
-	list_for_each_entry(monitor, &monitors, link)
+	rcu_read_lock();
+	list_for_each_entry_rcu(monitor, &monitors, link)
 		if (os_viewer_sees(&monitor->viewer, ctx))
 			tell(monitor, ctx, event, handle, address, cause);
-	spin_unlock_bh(&monitors_lock);
-}
-
-static bool is_socket(const struct monitor *monitor, const struct net *net, u32 portid)
-{
-	return net_eq(monitor->viewer.net, net) && monitor->portid == portid;
+	rcu_read_unlock();
 }
 
 static void free_monitor(struct monitor *monitor)
 {
+	sock_put(monitor->socket);
 	put_pid_ns(monitor->pid_ns);
 	kfree(monitor);
 }
@@ -81,13 +80,13 @@ static int add(struct monitor *monitor)
 
 	lockdep_assert_held(&monitors_lock);
 	list_for_each_entry(other, &monitors, link) {
-		if (is_socket(other, monitor->viewer.net, monitor->portid))
+		if (other->socket == monitor->socket)
 			return -EALREADY;
 		same_user += uid_eq(other->viewer.uid, monitor->viewer.uid);
 	}
 	if (same_user >= MAX_PER_USER)
 		return -EUSERS;
-	list_add_tail(&monitor->link, &monitors);
+	list_add_tail_rcu(&monitor->link, &monitors);
 	return 0;
 }
 
@@ -99,11 +98,12 @@ int os_monitor_subscribe(struct sk_buff *request, struct genl_info *info)
 	if (!monitor)
 		return -ENOMEM;
 	monitor->viewer = os_viewer_of(request);
-	monitor->portid = info->snd_portid;
+	monitor->socket = NETLINK_CB(request).sk;
+	sock_hold(monitor->socket);
 	monitor->pid_ns = get_pid_ns(task_active_pid_ns(current));
-	spin_lock_bh(&monitors_lock);
+	mutex_lock(&monitors_lock);
 	err = add(monitor);
-	spin_unlock_bh(&monitors_lock);
+	mutex_unlock(&monitors_lock);
 	if (err)
 		free_monitor(monitor);
 	return err;
@@ -116,17 +116,20 @@ static int socket_closed(struct notifier_block *block, unsigned long event, void
 
 	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC)
 		return NOTIFY_DONE;
-	spin_lock_bh(&monitors_lock);
+	mutex_lock(&monitors_lock);
 	list_for_each_entry(monitor, &monitors, link) {
-		if (is_socket(monitor, socket->net, socket->portid)) {
+		/* Each that closes comes here once, and takes one away. */
+		if (sock_flag(monitor->socket, SOCK_DEAD)) {
 			found = monitor;
-			list_del(&monitor->link);
+			list_del_rcu(&monitor->link);
 			break;
 		}
 	}
-	spin_unlock_bh(&monitors_lock);
-	if (found)
+	mutex_unlock(&monitors_lock);
+	if (found) {
+		synchronize_rcu();
 		free_monitor(found);
+	}
 	return NOTIFY_DONE;
 }
 
