@@ -277,18 +277,30 @@ int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 	return err;
 }
 
+static bool holds(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
+{
+	return tail - head >= entries &&
+	       READ_ONCE(ring->waking) - 1 - head < tail - head;
+}
+
 bool os_ring_peek(struct os_ring *ring, u32 entries)
 {
-	u32 head = READ_ONCE(ring->head);
+	u32 head = READ_ONCE(ring->head), claimed;
 	/* Pairs with os_ring_publish(). */
 	u32 tail = smp_load_acquire(&ring->tail);
 
 	rcu_read_lock();
 	/* Pairs with swap_storage(). */
-	head = checked_head(smp_load_acquire(&ring->header), head, tail);
+	claimed = READ_ONCE(smp_load_acquire(&ring->header)->head);
 	rcu_read_unlock();
-	return tail - head >= entries &&
-	       READ_ONCE(ring->waking) - 1 - head < tail - head;
+	/* The reader may have taken an entry that @tail does not show yet. */
+	return claimed - head <= tail - head && holds(ring, claimed, tail, entries);
+}
+
+static bool ready_locked(const struct os_ring *ring, u32 entries)
+{
+	return holds(ring, checked_head(ring->header, ring->head, ring->tail),
+		     ring->tail, entries);
 }
 
 bool os_ring_ready(struct os_ring *ring, u32 entries)
@@ -296,7 +308,7 @@ bool os_ring_ready(struct os_ring *ring, u32 entries)
 	bool ready;
 
 	spin_lock_bh(&ring->lock);
-	ready = os_ring_peek(ring, entries);
+	ready = ready_locked(ring, entries);
 	spin_unlock_bh(&ring->lock);
 	return ready;
 }
@@ -321,7 +333,7 @@ int os_ring_arm(struct os_ring *ring, int fd)
 	spin_lock_bh(&ring->lock);
 	if (!ring->eventfd) {
 		swap(ring->eventfd, eventfd);
-		if (ring->backlog || os_ring_peek(ring, 1))
+		if (ring->backlog || ready_locked(ring, 1))
 			os_ring_wake(ring);
 	}
 	spin_unlock_bh(&ring->lock);
