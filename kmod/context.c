@@ -180,6 +180,7 @@ struct os_context *os_context_open(void)
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
 	ctx->user = get_uid(current_user());
+	ctx->born = ktime_get_ns();
 	ctx->opener = get_pid(task_tgid(current));
 	get_task_comm(ctx->comm, current->group_leader);
 	ctx->pin_limit = os_pin_limit();

@@ -81,6 +81,7 @@ struct os_context {
 	u32 nr_keys, nr_regions, next_region;
 
 	/* For those who watch. */
+	u64 born;			/* ktime_get_ns(), as in its other objects */
 	struct pid *opener;
 	char comm[TASK_COMM_LEN];
 	atomic_long_t pinned;		/* pages of its regions */

@@ -16,6 +16,8 @@
 
 #define TRACING "/sys/kernel/debug/tracing"
 #define RECEIVE_BUFFER "/proc/sys/net/core/rmem_default"
+#define STABLE_LENGTH 77
+#define CHURN_EVERY 10
 
 static struct node here, there;
 
@@ -268,6 +270,63 @@ TEST(show_gives_every_kind_of_object)
 }
 
 static atomic_bool stopping;
+static uint32_t *churned;
+static size_t churned_count;
+
+static void *churn(void *unused)
+{
+	for (size_t i = 0; !stopping; i = (i + 1) % churned_count) {
+		MUST(onesided_deregister(here.ctx, churned[i]));
+		churned[i] = node_register(&here, here.memory, 1, 0);
+	}
+	return NULL;
+}
+
+static int compare_handles(const void *a, const void *b)
+{
+	const uint32_t *left = a, *right = b;
+
+	return (*left > *right) - (*left < *right);
+}
+
+TEST(a_dump_gives_each_lasting_region_once_while_others_change)
+{
+	const size_t count = scaled(10000);
+	uint32_t *stable = calloc(count, sizeof(*stable)), *seen = calloc(count, sizeof(*seen));
+	const char *mark = text_of(",\"length\":%d,", STABLE_LENGTH);
+	pthread_t thread;
+	size_t found = 0;
+	char *json, *end;
+
+	node_open(&here, .size = PAGE);
+	churned = calloc(count, sizeof(*churned));
+	for (size_t i = 0; i < count; i++) {
+		stable[i] = node_register(&here, here.memory, STABLE_LENGTH, 0);
+		if (i % CHURN_EVERY == 0)
+			churned[churned_count++] = node_register(&here, here.memory, 1, 0);
+	}
+	CHECK(!pthread_create(&thread, NULL, churn, NULL));
+	json = shown(&here);
+	stopping = true;
+	pthread_join(thread, NULL);
+
+	for (const char *line; (line = strsep(&json, "\n"));) {
+		uint32_t handle;
+
+		if (strncmp(line, "{\"region\":", strlen("{\"region\":")))
+			continue;
+		handle = strtoul(strchr(line, ':') + 1, &end, 10);
+		if (strncmp(end, mark, strlen(mark)))
+			continue;
+		CHECK(found < count);
+		seen[found++] = handle;
+	}
+	CHECK_EQ(count, found);
+	qsort(stable, count, sizeof(*stable), compare_handles);
+	qsort(seen, count, sizeof(*seen), compare_handles);
+	CHECK(!memcmp(stable, seen, count * sizeof(*seen)));
+	node_close(&here);
+}
 
 TEST(a_user_sees_only_their_own_and_root_sees_all)
 {

@@ -170,6 +170,7 @@ long os_region_register_ioctl(struct os_call *call)
 	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
 	if (!region)
 		return -ENOMEM;
+	region->born = ktime_get_ns();
 	region->length = cmd->length;
 	region->read_only = cmd->flags & ONESIDED_REGION_READ_ONLY;
 	INIT_LIST_HEAD(&region->keys);

@@ -13,6 +13,7 @@ struct os_context;
 struct os_region {
 	struct page **pages;
 	u64 length;
+	u64 born;
 	u32 skew;		/* where it starts in its first page */
 	bool read_only;
 	bool used;		/* an operation has named it */

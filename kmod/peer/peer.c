@@ -387,6 +387,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)
 	peer = kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
+	peer->born = ktime_get_ns();
 	peer->ctx = ctx;
 	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->flows);

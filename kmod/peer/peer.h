@@ -154,6 +154,7 @@ struct os_peer {
 	/* Constant once the peer is in the context's list. */
 	struct os_context *ctx;
 	u32 handle;
+	u64 born;
 	u64 serial;			/* rises along the context's list */
 	/* The accepting end of a dial to oneself, which has the dial's handle. */
 	bool mirror;

@@ -235,6 +235,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	INIT_LIST_HEAD(&queue->requests);
 	INIT_DELAYED_WORK(&queue->linger_work, linger_work);
 	INIT_DELAYED_WORK(&queue->free_work, free_work);
+	queue->born = ktime_get_ns();
 	queue->ctx = ctx;
 	queue->lanes[0].ring = ring;
 	queue->lanes[1].ring = recv_ring;

@@ -24,6 +24,7 @@ struct os_queue {
 	bool shut;
 
 	struct os_context *ctx;		/* held through the ring */
+	u64 born;
 	u32 number;			/* for those who watch */
 	struct list_head link;		/* in the context's list */
 	atomic_t holds;			/* its file, and each lane until drained */

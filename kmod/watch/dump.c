@@ -14,6 +14,7 @@
 
 /* The next object to give. */
 struct cursor {
+	u64 started;	/* what is born later is left out, or a dump might never end */
 	unsigned long context, index;
 	u64 offset;
 	unsigned int part;
@@ -208,7 +209,7 @@ static int dump_peers(struct writer *w)
 	if (mutex_lock_killable(&w->ctx->admit))
 		return -EINTR;
 	list_for_each_entry(peer, &w->ctx->all_peers, all) {
-		if (peer->serial < w->at->offset)
+		if (peer->serial < w->at->offset || peer->born > w->at->started)
 			continue;
 		w->at->offset = peer->serial;
 		spin_lock_bh(&peer->lock);
@@ -241,7 +242,7 @@ static int dump_queues(struct writer *w)
 	xa_lock(queues);
 	xa_for_each_start(queues, w->at->index, queue, w->at->index) {
 		/* Likewise. */
-		if (data_race(queue->shut))
+		if (data_race(queue->shut) || queue->born > w->at->started)
 			continue;
 		begin(w, ONESIDED_CMD_QUEUE);
 		put_u32(w, ONESIDED_A_HANDLE, queue->number);
@@ -315,7 +316,7 @@ static int for_regions(struct writer *w,
 		region = xa_find(&ctx->regions, &w->at->index, U32_MAX - 1, XA_PRESENT);
 		if (w->at->index != wanted)
 			w->at->offset = 0;
-		if (region)
+		if (region && region->born <= w->at->started)
 			err = dump(w, region);
 		spin_unlock_bh(&ctx->keys_lock);
 		if (!region || err)
@@ -347,7 +348,9 @@ static int dump_parts(struct writer *w)
 
 		if (err)
 			return err;
-		*at = (struct cursor){ .context = at->context, .part = at->part + 1 };
+		at->part++;
+		at->index = 0;
+		at->offset = 0;
 	}
 	return 0;
 }
@@ -355,6 +358,7 @@ static int dump_parts(struct writer *w)
 int os_dump_start(struct netlink_callback *cb)
 {
 	BUILD_BUG_ON(sizeof(struct cursor) > sizeof(cb->ctx));
+	((struct cursor *)cb->ctx)->started = ktime_get_ns();
 	/* A region with all its names is more than a page. */
 	cb->min_dump_alloc = SZ_8K;
 	return 0;
@@ -370,8 +374,8 @@ int os_dump(struct sk_buff *skb, struct netlink_callback *cb)
 		int err = 0;
 
 		if (id != w.at->context)
-			*w.at = (struct cursor){ .context = id };
-		if (os_viewer_sees(&viewer, w.ctx))
+			*w.at = (struct cursor){ .started = w.at->started, .context = id };
+		if (w.ctx->born <= w.at->started && os_viewer_sees(&viewer, w.ctx))
 			err = dump_parts(&w);
 		os_context_leave(w.ctx);
 		if (err)
