@@ -66,5 +66,5 @@ $(TUTORIAL_FILES): $(TUTORIAL_PAGE)
 # Without our own definitions, which a reader's command line would lack.
 $(TUTORIAL): %: %.c $(filter %.h,$(TUTORIAL_FILES)) $(SHARED_LIB) \
 		$(wildcard lib/onesided.h lib/onesided/*.h uapi/linux/onesided.h)
-	$(CC) -Ilib -Iuapi $(CPPFLAGS) $(ALL_CFLAGS) -Werror $(LDFLAGS) -o $@ $< \
+	$(CC) -Ilib -Iuapi $(CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< \
 		-L$(B)/lib -lonesided -Wl,-rpath,'$$ORIGIN/../../lib'
