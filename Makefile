@@ -5,7 +5,9 @@
 #   make module      the module alone, as build/kmod/host/onesided.ko
 #   make manual      the man pages, in build/man
 #   make install     user space and the manual, by PREFIX and DESTDIR; or uninstall
+#   make dkms-install  the module, for each kernel now and later; or dkms-uninstall
 #   make dist        a source archive, in build
+#   make deb         Debian's packages, in build
 #   make demo        two guests show what it does
 #   make check       linters, then selftests in guests; T=name K=kernel picks
 #   make check-full  the same, with the slow tests
@@ -37,7 +39,7 @@ differ = $(subst <$(strip $(1))>,,<$(strip $(2))>)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all user module demo check check-full bench lint format clean
+.PHONY: all user module kernel-check demo check check-full bench lint format clean
 
 all: user
 	@$(MAKE) module
@@ -58,29 +60,29 @@ $(B)/obj/%.list:
 # kbuild puts objects beside their sources, so it is given a tree of links. It
 # cannot bear spaces in a path, so there it comes in through one more link.
 MODULE_DIR := $(B)/kmod/$(KERNEL)
-MODULE_SOURCES := $(wildcard Kbuild) dkms.conf \
-	$(shell find kmod uapi -type f -not -name '.*' 2>/dev/null | sort)
+MODULE_TREE := Kbuild dkms.conf kmod uapi
+MODULE_SOURCES := $(shell find $(MODULE_TREE) -type f -not -name '.*' 2>/dev/null | sort)
 
 module: $(MODULE_DIR)/.built
 
+kernel-check:
+	@refuse() { echo "Cannot build the module: $$*." >&2; exit 1; }; \
+	test -e "$(KDIR)/Makefile" || refuse "there are no kernel headers in $(KDIR);" \
+		"install them (Debian: linux-headers-$$(uname -r)) or set KDIR"; \
+	code=$$(sed -n 's/.* LINUX_VERSION_CODE //p' "$(KDIR)/include/generated/uapi/linux/version.h"); \
+	test "$${code:-0}" -ge $$((0x060100)) || refuse "it needs Linux 6.1 or later," \
+		"and $(KDIR) is $$((code >> 16)).$$((code >> 8 & 255))"; \
+	for option in INFINIBAND_ADDR_TRANS MMU_NOTIFIER; do \
+		grep -qs "^CONFIG_$$option=y" "$(KDIR)/include/config/auto.conf" || \
+			refuse "the kernel in $(KDIR) lacks CONFIG_$$option"; \
+	done
+
 $(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
-		$(call remember,kmod-$(KERNEL),$(KDIR) $(MODULE_SOURCES))
-	@test -e "$(KDIR)/Makefile" || { \
-		echo "Cannot build the module: there are no kernel headers in $(KDIR)."; \
-		echo "Install them (Debian: linux-headers-$$(uname -r)) or set KDIR."; \
-		echo "'make demo' and 'make check' need neither: they use guests."; \
-		exit 1; } >&2
-	@grep -qs '^CONFIG_INFINIBAND_ADDR_TRANS=y' "$(KDIR)/include/config/auto.conf" || { \
-		echo "Cannot build the module: the kernel in $(KDIR) is not configured"; \
-		echo "with CONFIG_INFINIBAND and CONFIG_INFINIBAND_ADDR_TRANS."; \
-		exit 1; } >&2
-	@grep -qs '^CONFIG_MMU_NOTIFIER=y' "$(KDIR)/include/config/auto.conf" || { \
-		echo "Cannot build the module: the kernel in $(KDIR) lacks CONFIG_MMU_NOTIFIER."; \
-		exit 1; } >&2
+		$(call remember,kmod-$(KERNEL),$(KDIR) $(MODULE_SOURCES)) | kernel-check
 	+@set -e; mkdir -p $(@D); exec 9>$(@D).lock; flock 9; \
 	touch $(@D)/.started; \
 	find $(@D) -type l -delete; \
-	cp -rs $(foreach f,Kbuild dkms.conf kmod uapi,"$$PWD/$(f)") $(@D); \
+	cp -rs $(foreach f,$(MODULE_TREE),"$$PWD/$(f)") $(@D); \
 	dir=$$PWD/$(@D); \
 	case $$dir in *[!A-Za-z0-9_./+~-]*) \
 		tmp=$$(mktemp -d); trap 'rm -r "$$tmp"' EXIT; \

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <poll.h>
 #include <rdma/rdma_cma.h>
+#include <sys/wait.h>
 
 #include "support/harness.h"
 
@@ -76,8 +77,8 @@ static struct rdma_conn_param make_queue_pair(struct rdma_cm_id *id, const struc
 	};
 }
 
-/* Has the node dial the stand-in, whose greeting is then in @heard. */
-static struct rdma_cm_id *take_call(void)
+/* Has the stand-in listen, at node.address. */
+static void open_door(void)
 {
 	struct sockaddr_in address;
 
@@ -86,6 +87,12 @@ static struct rdma_cm_id *take_call(void)
 	CHECK(!rdma_listen(door, 1));
 	snprintf(node.address, sizeof(node.address), "%s:%u", guest_host(0, AF_INET),
 		 ntohs(rdma_get_src_port(door)));
+}
+
+/* Has the node dial the stand-in, whose greeting is then in @heard. */
+static struct rdma_cm_id *take_call(void)
+{
+	open_door();
 	node_dial(&node, node.address);
 	return await_event(RDMA_CM_EVENT_CONNECT_REQUEST);
 }
@@ -136,6 +143,22 @@ TEST_F(stand_in, a_refusal_gives_its_cause)
 	refuse_call(WIRE_FULL, -EUSERS);
 	refuse_call(UINT16_MAX, -EPROTO);
 	EXPECT_TRUE(stays_empty(node.events));
+}
+
+TEST_F(stand_in, ping_names_another_wire_version)
+{
+	const struct greeting answer = { WIRE_MAGIC, WIRE_VERSION + 1, WIRE_BAD_VERSION };
+	char command[128], said[256];
+	FILE *ping;
+
+	open_door();
+	snprintf(command, sizeof(command), "onesided ping %s 2>&1", node.address);
+	ping = popen(command, "r");
+	ASSERT_NE(NULL, ping);
+	CHECK(!rdma_reject(await_event(RDMA_CM_EVENT_CONNECT_REQUEST), &answer, ANSWER_SIZE));
+	ASSERT_NE(NULL, fgets(said, sizeof(said), ping));
+	EXPECT_NE(NULL, strstr(said, "another version of the wire protocol"));
+	EXPECT_EQ(W_EXITCODE(1, 0), pclose(ping));
 }
 
 TEST_F(stand_in, an_unanswered_dial_ends_by_the_deadline)

@@ -100,6 +100,22 @@ relative_prefix() {
 		grep "not an absolute path" "$tmp/said" && [[ ! -e $tmp/refused ]]
 }
 
+# refused TEXT ARGUMENT...: make says that, in one line beside its own.
+refused() {
+	! in_source B="$tmp/refusing" "${@:2}" 2>"$tmp/said" &&
+		same "$1" "$(grep -v '^make' "$tmp/said")"
+}
+
+# kernel_refused REASON VERSION_CODE OPTION...
+kernel_refused() {
+	local include=$tmp/kernel/include
+
+	mkdir -p "$include"/{generated/uapi/linux,config} && touch "$tmp/kernel/Makefile" &&
+		echo "#define LINUX_VERSION_CODE $(($2))" >"$include/generated/uapi/linux/version.h" &&
+		printf 'CONFIG_%s=y\n' "${@:3}" >"$include/config/auto.conf" &&
+		refused "Cannot build the module: $1." module KDIR="$tmp/kernel"
+}
+
 check "user space builds from the archive, with no git" archive
 check "install puts everything below DESTDIR, and records it nowhere" staged
 check "all may read and only the owner may write, whatever the umask" modes
@@ -113,4 +129,11 @@ check "and statically" hello --static
 check "the version is that of dkms.conf" versions
 check "uninstall can be repeated" removed_twice
 check "a relative PREFIX is refused" relative_prefix
+check "an old kernel gets one line" kernel_refused \
+	"it needs Linux 6.1 or later, and $tmp/kernel is 5.10" 0x050ab0 INFINIBAND_ADDR_TRANS MMU_NOTIFIER
+check "so does one without RDMA" kernel_refused \
+	"the kernel in $tmp/kernel lacks CONFIG_INFINIBAND_ADDR_TRANS" 0x060100 MMU_NOTIFIER
+check "and a machine without libmnl" refused \
+	"Cannot build the command: libmnl's headers are missing (Debian: libmnl-dev)." \
+	"$tmp/refusing/obj/tools/main.o" CPPFLAGS=-nostdinc
 finish

@@ -6,6 +6,14 @@ BENCH_SOURCES := $(wildcard tools/bench/*.c)
 
 user: $(if $(TOOL_SOURCES),$(B)/bin/onesided)
 
+$(call objects,$(TOOL_SOURCES)): | $(B)/obj/libmnl.found
+
+$(B)/obj/libmnl.found:
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_CPPFLAGS) -E -include libmnl/libmnl.h -o $@ -xc /dev/null 2>/dev/null || { \
+		echo "Cannot build the command: libmnl's headers are missing (Debian: libmnl-dev)." >&2; \
+		exit 1; }
+
 # With the library inside, so that the command can be copied to another host.
 $(B)/bin/onesided: $(call objects,$(TOOL_SOURCES)) $(STATIC_LIB) \
 		$(call remember,tool,$(TOOL_SOURCES))

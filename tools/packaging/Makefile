@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Included by the top Makefile: installing user space, and the source archive.
+# Included by the top Makefile: installing, the source archive and Debian's packages.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -18,7 +18,7 @@ CHECK_PATHS = for dir in "$(PREFIX)/" "$(BINDIR)" "$(LIBDIR)" "$(INCLUDEDIR)" "$
 	case $$dir in /*) ;; *) echo "Cannot $@: '$$dir' is not an absolute path." >&2; exit 1;; esac; \
 	done
 
-.PHONY: install uninstall dist
+.PHONY: install uninstall dkms-install dkms-uninstall module-source dist deb
 
 install: $(STATIC_LIB) $(SHARED_LIB) $(B)/bin/onesided manual
 	@$(CHECK_PATHS)
@@ -49,6 +49,17 @@ uninstall:
 	rm -f "$(DESTDIR)$(MANDIR)"/man3/onesided_*.3 "$(DESTDIR)$(MANDIR)"/man3/onesided_*.3type
 	rm -f "$(DESTDIR)$(COMPLETIONDIR)/onesided" "$(DESTDIR)$(UDEVDIR)/70-onesided.rules"
 
+# DKMS skips a kernel that will not do, without saying why.
+dkms-install: kernel-check
+	@$(SCRIPT) tools/packaging/dkms install $(VERSION) Makefile $(MODULE_TREE)
+
+dkms-uninstall:
+	@$(SCRIPT) tools/packaging/dkms uninstall
+
+module-source:
+	install -d "$(DESTDIR)/usr/src/onesided-$(VERSION)"
+	cp -R Makefile $(MODULE_TREE) "$(DESTDIR)/usr/src/onesided-$(VERSION)"
+
 # Named here and not asked of git, so that an archive can make an archive.
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md Kbuild LICENSES Makefile \
 	README.md dkms.conf docs kmod lib selftests tools uapi
@@ -57,3 +68,7 @@ dist:
 	@mkdir -p $(B)
 	tar -czf $(B)/onesided-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
 		--mode=u+w,go-w,a+rX --exclude-backups --transform='s,^,onesided-$(VERSION)/,S' $(DIST_FILES)
+
+deb: dist
+	@$(RIG)/packages build deb
+	@$(SCRIPT) tools/packaging/deb $(VERSION) $(B)

@@ -1,0 +1,125 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# rig: full alone kernels=6.1 memory=2G timeout=3600 prepare=install-media
+# shellcheck disable=SC2317 # check calls the functions
+#
+# Installs as an administrator would, from the packages and then from a clone,
+# in a guest whose root is made writable. A kernel update follows each time.
+
+if [[ ${1-} != writable ]]; then
+	[[ ${GUEST-} ]] || { echo "This changes the system, so it runs only in a guest." && exit 1; }
+	set -e
+	mkdir -p /run/install/{upper,work,root}
+	cd /run/install
+	mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work install root
+	for dir in dev proc sys tmp; do
+		mount --rbind "/$dir" "root/$dir"
+	done
+	mount -t tmpfs run root/run
+	exec chroot root env -C "$OLDPWD" "$0" writable
+fi
+. selftests/support/cli.sh
+
+# Nothing of the build tree's may stand in for what is installed.
+PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+# An emulated CPU takes minutes for each build, and the second route's are the same.
+export CCACHE_DIR=/run/ccache SYSTEMD_IGNORE_CHROOT=1 MAKEFLAGS=-j2
+media=$top/build/media
+version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")
+packages=(onesided-dkms libonesided0 libonesided-dev onesided-tools)
+old=$(<"$media/6.1/release") new=$(<"$media/6.12/release")
+member=(setpriv --reuid=65534 --regid=65534 --groups=rdma)
+
+# As much of a kernel's packages as DKMS and modprobe look at.
+add_kernel() {
+	local release from to
+
+	release=$(<"$media/$1/release")
+	from=$media/$1/root/lib/modules/$release to=/lib/modules/$release
+	mkdir -p "$to/kernel" && cp "$from"/modules.{builtin,builtin.modinfo,order} "$to" &&
+		cp -R "$from/kernel/drivers/infiniband/core" "$from/kernel/fs/configfs" "$to/kernel" &&
+		ln -s "$(readlink -f "$media/$1/build")" "$to/build" && depmod "$release"
+}
+
+set_up() {
+	rmmod onesided && add_kernel 6.1 && dpkg -i "$media"/dkms_*.deb &&
+		{ ! getent group rdma || groupdel rdma; } && /lib/systemd/systemd-udevd --daemon
+}
+
+# built_for RELEASE
+built_for() {
+	matches "$(modinfo -k "$1" -F vermagic onesided)" "$1 *" &&
+		same "$version" "$(modinfo -k "$1" -F version onesided)"
+}
+
+show_build_log() {
+	tail -n 40 /var/lib/dkms/onesided/*/build/make.log
+	return 1
+}
+
+install_packages() {
+	local name files=()
+
+	for name in "${packages[@]}"; do
+		files+=("$top/build/${name}_${version}_"*.deb)
+	done
+	dpkg -i "${files[@]}" || show_build_log && built_for "$old"
+}
+
+# The checkout is committed afresh, so that this tests what is in the tree.
+install_clone() {
+	mkdir origin && tar -C origin --strip-components=1 -xf "$top/build/onesided-$version.tar.gz" &&
+		git -C origin init -q && git -C origin add . &&
+		git -C origin -c user.name=test -c user.email=test@onesided.invalid commit -qm all &&
+		git clone -q "file://$PWD/origin" clone && make -s -C clone CFLAGS=-O0 install && ldconfig &&
+		{ make -s -C clone dkms-install || show_build_log; } && built_for "$old"
+}
+
+kernel_update() {
+	add_kernel 6.12 && { /etc/kernel/header_postinst.d/dkms "$new" || show_build_log; } &&
+		built_for "$new"
+}
+
+loads() {
+	udevadm control --reload && modprobe onesided && udevadm settle &&
+		same 'root:rdma 660' "$(stat -c '%U:%G %a' /dev/onesided)" &&
+		cat /{etc,usr/lib}/modules-load.d/* | grep -x onesided
+}
+
+member_runs() {
+	# shellcheck disable=SC2016 # the member's shell expands it
+	"${member[@]}" env PATH=/usr/bin sh -c 'cc -o hello -xc - $(pkg-config --cflags --libs onesided)' \
+		<"$top/lib/examples/hello.c" &&
+		start_server "${member[@]}" onesided serve --listen "$host:0" m 5 &&
+		"${member[@]}" ./hello "$address" m && logged_visit "put 5 bytes at offset 0, data 42" &&
+		stop_server TERM
+}
+
+stranger_is_refused() {
+	"${nobody[@]}" ./hello "$host" m 2>stderr
+	same 1 $? && one_line 'hello: *group*rdma*' stderr
+}
+
+# leaves_nothing COMMAND...
+leaves_nothing() {
+	rmmod onesided && "$@" && ldconfig && rm -r hello "/lib/modules/$new/build" || return
+	# Whatever was written is in the upper layer.
+	same '' "$(find "/proc/1/root/run/install/upper" ! -type c -iname '*onesided*')" &&
+		! grep -r onesided /lib/modules/*/modules.dep && rm -r "/lib/modules/$new"
+}
+
+use() {
+	check "$1: a new kernel gets the module too" kernel_update
+	check "$1: it loads, for the group rdma, and will at boot" loads
+	check "$1: a member compiles the README's program and runs it" member_runs
+	check "$1: a stranger is told of the group" stranger_is_refused
+}
+
+check "the guest has DKMS and udev" set_up
+check "packages: they install" install_packages
+use packages
+check "packages: purging leaves nothing" leaves_nothing dpkg --purge "${packages[@]}"
+check "clone: it installs" install_clone
+use clone
+check "clone: uninstalling leaves nothing" leaves_nothing make -s -C clone uninstall dkms-uninstall
+finish
