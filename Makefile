@@ -83,7 +83,7 @@ $(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
 	touch $(@D)/.started; \
 	find $(@D) -type l -delete; \
 	cp -rs $(foreach f,$(MODULE_TREE),"$$PWD/$(f)") $(@D); \
-	dir=$$PWD/$(@D); \
+	dir=$$(pwd -P)/$(@D); \
 	case $$dir in *[!A-Za-z0-9_./+~-]*) \
 		tmp=$$(mktemp -d); trap 'rm -r "$$tmp"' EXIT; \
 		ln -s "$$dir" "$$tmp/onesided"; dir=$$tmp/onesided;; \

@@ -69,12 +69,6 @@ $(TUTORIAL): %: %.c $(filter %.h,$(TUTORIAL_FILES)) $(SHARED_LIB) \
 	$(CC) -Ilib -Iuapi $(CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< \
 		-L$(B)/lib -lonesided -Wl,-rpath,'$$ORIGIN/../../lib'
 
-# What a guest, which has no network, needs to install the project. DKMS is only
-# fetched: installed, it would hook into the build machine's kernel updates.
 .PHONY: install-media
 install-media: deb
-	@$(RIG)/packages install
-	@rm -rf $(B)/media && mkdir $(B)/media
-	@cd $(B)/media && { apt-get -qq -o APT::Sandbox::User=root download dkms || \
-		{ "$(CURDIR)/$(RIG)/packages" lists && apt-get -qq -o APT::Sandbox::User=root download dkms; }; }
-	@for kernel in 6.1 6.12; do ln -s "$$($(RIG)/kernel $$kernel)" $(B)/media/$$kernel; done
+	@$(RIG)/install-media $(VERSION) $(B)/media

@@ -22,9 +22,9 @@ fi
 
 # Nothing of the build tree's may stand in for what is installed.
 PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-# An emulated CPU takes minutes for each build, and the second route's are the same.
-export CCACHE_DIR=/run/ccache SYSTEMD_IGNORE_CHROOT=1 MAKEFLAGS=-j2
-media=$top/build/media
+media=$(readlink -f "$top/build/media")
+export CCACHE_DIR=$media/ccache CCACHE_READONLY=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/run/ccache
+export DEBIAN_FRONTEND=noninteractive SYSTEMD_IGNORE_CHROOT=1
 version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")
 packages=(onesided-dkms libonesided0 libonesided-dev onesided-tools)
 old=$(<"$media/6.1/release") new=$(<"$media/6.12/release")
@@ -42,6 +42,10 @@ add_kernel() {
 }
 
 set_up() {
+	# Indexing every man page of the host's would take longer than all the rest.
+	rm -f /var/lib/man-db/auto-update
+	# See selftests/qemu/install-media.
+	mount -t tmpfs dkms "$media/dkms" && ln -s "$media/dkms" /var/lib/dkms || return
 	rmmod onesided && add_kernel 6.1 && dpkg -i "$media"/dkms_*.deb &&
 		{ ! getent group rdma || groupdel rdma; } && /lib/systemd/systemd-udevd --daemon
 }
@@ -71,7 +75,7 @@ install_clone() {
 	mkdir origin && tar -C origin --strip-components=1 -xf "$top/build/onesided-$version.tar.gz" &&
 		git -C origin init -q && git -C origin add . &&
 		git -C origin -c user.name=test -c user.email=test@onesided.invalid commit -qm all &&
-		git clone -q "file://$PWD/origin" clone && make -s -C clone CFLAGS=-O0 install && ldconfig &&
+		git clone -q "file://$PWD/origin" clone && make -s -j2 -C clone CFLAGS=-O0 install && ldconfig &&
 		{ make -s -C clone dkms-install || show_build_log; } && built_for "$old"
 }
 
@@ -104,7 +108,8 @@ stranger_is_refused() {
 leaves_nothing() {
 	rmmod onesided && "$@" && ldconfig && rm -r hello "/lib/modules/$new/build" || return
 	# Whatever was written is in the upper layer.
-	same '' "$(find "/proc/1/root/run/install/upper" ! -type c -iname '*onesided*')" &&
+	same '' "$(find /proc/1/root/run/install/upper "$media/dkms" -mindepth 1 \
+		! -type c -iname '*onesided*')" &&
 		! grep -r onesided /lib/modules/*/modules.dep && rm -r "/lib/modules/$new"
 }
 
