@@ -3,7 +3,7 @@
 # rig: full alone kernels=6.1 memory=2G timeout=3600 prepare=install-media
 # shellcheck disable=SC2317 # check calls the functions
 #
-# Installs as an administrator would, from the packages and then from a clone,
+# Installs as an administrator would, from a clone and then from the packages,
 # in a guest whose root is made writable. A kernel update follows each time.
 
 if [[ ${1-} != writable ]]; then
@@ -47,6 +47,7 @@ set_up() {
 	# See selftests/qemu/install-media.
 	mount -t tmpfs dkms "$media/dkms" && ln -s "$media/dkms" /var/lib/dkms || return
 	rmmod onesided && add_kernel 6.1 && dpkg -i "$media"/dkms_*.deb &&
+		echo "dkms_tree=${media@Q}/dkms" >>/etc/dkms/framework.conf &&
 		{ ! getent group rdma || groupdel rdma; } && /lib/systemd/systemd-udevd --daemon
 }
 
@@ -121,10 +122,10 @@ use() {
 }
 
 check "the guest has DKMS and udev" set_up
-check "packages: they install" install_packages
-use packages
-check "packages: purging leaves nothing" leaves_nothing dpkg --purge "${packages[@]}"
 check "clone: it installs" install_clone
 use clone
 check "clone: uninstalling leaves nothing" leaves_nothing make -s -C clone uninstall dkms-uninstall
+check "packages: they install" install_packages
+use packages
+check "packages: purging leaves nothing" leaves_nothing dpkg --purge "${packages[@]}"
 finish
