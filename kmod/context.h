@@ -34,7 +34,7 @@
 #define OS_MIN_DEADLINE_MS	200
 /* Unloading the module waits for this. */
 #define OS_MAX_LINGER_MS	30000U
-#define OS_OPTIONS		(ONESIDED_OPT_MAX_STORED + 1)
+#define OS_OPTIONS		(ONESIDED_OPT_LINK + 1)
 #define OS_EPITAPHS		256
 
 /* For work done for a peer, which cannot sleep and is bounded by count. */

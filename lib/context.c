@@ -28,11 +28,38 @@ static const char *open_reason(int error)
 	}
 }
 
+/* Gives the link that the environment asks for, or an error. */
+static int wanted_link(void)
+{
+	static const char blanks[] = " \t\r\n";
+	static const char *const names[] = {
+		[ONESIDED_LINK_ANY] = "any",
+		[ONESIDED_LINK_VERBS] = "verbs",
+	};
+	const char *text = secure_getenv("ONESIDED_LINK");
+	size_t length;
+
+	text = text ? text + strspn(text, blanks) : "";
+	length = strlen(text);
+	while (length && strchr(blanks, text[length - 1]))
+		length--;
+	if (!length)
+		return ONESIDED_LINK_ANY;
+	for (size_t link = 0; link < sizeof(names) / sizeof(*names); link++)
+		if (length == strlen(names[link]) && !strncasecmp(text, names[link], length))
+			return (int)link;
+	return onesided_fail_fast(EINVAL, "ONESIDED_LINK must be 'verbs', 'any' or empty");
+}
+
 int onesided_open(struct onesided **ctx)
 {
-	const int fd = open(ONESIDED_DEVICE, O_RDWR | O_CLOEXEC);
+	const int link = wanted_link();
+	int fd, error;
 
 	*ctx = NULL;
+	if (link < 0)
+		return link;
+	fd = open(ONESIDED_DEVICE, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return onesided_fail(errno, "cannot open %s: %s", ONESIDED_DEVICE,
 				     open_reason(errno));
@@ -47,7 +74,12 @@ int onesided_open(struct onesided **ctx)
 		.opener = getpid(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	return 0;
+	error = link ? onesided_set_option(*ctx, ONESIDED_OPT_LINK, link) : 0;
+	if (error) {
+		onesided_close(*ctx);
+		*ctx = NULL;
+	}
+	return error;
 }
 
 void onesided_close(struct onesided *ctx)

@@ -102,6 +102,8 @@
 #define ONESIDED_NAME_MAX	255
 #define ONESIDED_INLINE_MAX	2048
 #define ONESIDED_EAGER_MAX	32768
+/* The longest put or get from a region that may share a frame. */
+#define ONESIDED_PACK_MAX	4032
 #define ONESIDED_BUFFERS_MAX	1024
 #define ONESIDED_PIECES_MAX	65536
 #define ONESIDED_RING_MAX	1048576U
@@ -197,7 +199,8 @@ struct onesided_address {
  * @ONESIDED_OP_WAIT: end when @gate has reached @gate_value. It fails if the
  *	counter has more errors than @data first, or if @peer, unless that is any,
  *	goes down first. The entry's @data is the counter's value.
- * @ONESIDED_EVENT_PEER_UP: a peer was admitted; the entry has its address
+ * @ONESIDED_EVENT_PEER_UP: a peer was admitted; the entry has its address, and
+ *	its &enum onesided_link in @data
  * @ONESIDED_EVENT_PEER_DOWN: a peer is gone, or dialling it failed. The status
  *	is the cause. No event of that peer's follows this one.
  * @ONESIDED_EVENT_LISTENER_DOWN: the device under a listener was removed; the
@@ -594,6 +597,12 @@ struct onesided_cmd_close {
  *	have here: 1 to 1,048,576, by default 65,536
  * @ONESIDED_OPT_MAX_STORED: how many bytes of their data, not counting messages
  *	of up to 64: 0 to 2^30, by default 2^22
+ * @ONESIDED_OPT_PACK_BYTES: the longest put, get or piece of a vector that is
+ *	copied into a frame, and not moved directly: 0 to %ONESIDED_PACK_MAX, by
+ *	default 1,024
+ * @ONESIDED_OPT_LINK: %ONESIDED_LINK_VERBS keeps listeners and dials made from
+ *	now on to an RDMA device, even within one host; by default
+ *	%ONESIDED_LINK_ANY
  */
 enum onesided_option {
 	ONESIDED_OPT_DEADLINE_MS,
@@ -601,6 +610,21 @@ enum onesided_option {
 	ONESIDED_OPT_EAGER_BYTES,
 	ONESIDED_OPT_MAX_ENVELOPES,
 	ONESIDED_OPT_MAX_STORED,
+	ONESIDED_OPT_PACK_BYTES,
+	ONESIDED_OPT_LINK,
+};
+
+/**
+ * enum onesided_link - what carries a connection
+ * @ONESIDED_LINK_ANY: as an option: the same-host link where both ends allow it
+ * @ONESIDED_LINK_VERBS: an RDMA device
+ * @ONESIDED_LINK_LOCAL: copies between two contexts of one network namespace;
+ *	not a value of the option
+ */
+enum onesided_link {
+	ONESIDED_LINK_ANY,
+	ONESIDED_LINK_VERBS,
+	ONESIDED_LINK_LOCAL,
 };
 
 #define ONESIDED_OPTION_SET	0x1U
