@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: rdma=rxe,siw
 /* The RDMA device goes away, with the module holding on to it. */
 #include <sys/socket.h>
 

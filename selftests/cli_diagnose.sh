@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: kernels=6.1
+# rig: kernels=6.1 rdma=rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # ping and doctor, with each fault caused in turn.

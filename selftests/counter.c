@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-siw
 /* Counters, waits and gates. Connecting is slow, so related cases share one pair of nodes. */
 #include <pthread.h>
 #include <sched.h>

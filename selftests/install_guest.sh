@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: full alone kernels=6.1 memory=2G timeout=2400 prepare=install-media
+# rig: full alone kernels=6.1 memory=2G timeout=2400 prepare=install-media rdma=rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # Installs as an administrator would, from a clone and then from the packages,

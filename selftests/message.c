@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-siw
 /*
  * Messages of one buffer. A connection is slow to make on the debug kernel, so a
  * test goes through several cases, each of which leaves nothing posted or stored.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-siw
 /* Messages from and to memory that is not registered, as an ordinary user. */
 #include <sys/resource.h>
 

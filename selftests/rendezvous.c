@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe quick=debug-none
 /* Messages of several buffers, and the death of either end at each stage of one. */
 #include "support/harness.h"
 #include "support/message.h"

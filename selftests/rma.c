@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe
 /* Put, get and lookup: the bytes, the entries, and errors that stay local. */
 #include "support/pair.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs kernels=6.1,6.12
+// rig: verbs kernels=6.1,6.12 rdma=rxe slow=6.12-rxe
 /* An admitted peer that breaks the protocol loses its connection, and harms nothing else. */
 #include <pthread.h>
 #include <stdatomic.h>
