@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: kernels=6.12
+# rig: kernels=6.12 slow=6.12-rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # What get does to FILE, when it succeeds and when it does not.
@@ -129,18 +129,18 @@ start() {
 }
 
 check "a server holds the bytes to get" start
-check_if_fast "a new file obeys the umask" new_file
-check_if_fast "an old file keeps its mode and owner" keeps_mode
-check_if_fast "links are followed, and stay links" follows_links
-check_if_fast "a dangling link gets its file" dangling_link
-check_if_fast "a name may have the greatest length" longest_name
-check_if_fast "a named pipe is written directly" named_pipe
-check_if_fast "a device is written directly" device
-check_if_fast "/dev/stdout adds to the open file" open_file
+check "a new file obeys the umask" new_file
+check "an old file keeps its mode and owner" keeps_mode
+check "links are followed, and stay links" follows_links
+check "a dangling link gets its file" dangling_link
+check "a name may have the greatest length" longest_name
+check "a named pipe is written directly" named_pipe
+check "a device is written directly" device
+check "/dev/stdout adds to the open file" open_file
 check "an unknown name leaves the file" no_such_name
-check_if_fast "a read-only file is not replaced" read_only_file
+check "a read-only file is not replaced" read_only_file
 check "a file size limit leaves the file" size_limit
-check_if_fast "a full disk leaves the file" full_disk
-check_if_fast "a signal leaves the file, and no temporary" interrupted
-check_if_fast "a temporary with a name is removed too" named_temporary
+check "a full disk leaves the file" full_disk
+check "a signal leaves the file, and no temporary" interrupted
+check "a temporary with a name is removed too" named_temporary
 finish

@@ -112,7 +112,7 @@ spent_limit() {
 
 check "serve prints an address that works, with the default port" default_address
 check "the default listener takes IPv6 too" both_families
-check_if_fast "a host name" host_name
+check "a host name" host_name
 check "a port in use" port_in_use
 check "a wrong secret" wrong_secret
 check "SIGINT ends serve cleanly" ends_cleanly INT
@@ -121,8 +121,8 @@ check "nobody listens afterwards" fails "cannot connect to $host: nobody listens
 check "an IPv6 listener on a free port" ipv6_listener
 check "SIGTERM ends serve cleanly" ends_cleanly TERM
 check "a stopped server is put into, and reports it before it ends" stopped_server
-check_if_fast "a stalled reader does not keep serve from ending" stalled_reader
-check_if_fast "serve fails when its reader has gone" lost_reader
+check "a stalled reader does not keep serve from ending" stalled_reader
+check "serve fails when its reader has gone" lost_reader
 check "put learns of a dead server while it waits for input" waiting_put
 check "put and get fit in what serve leaves of the memlock limit" shared_limit
 check "with none of it left, put works and get gives the amounts" spent_limit
