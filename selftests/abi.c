@@ -160,6 +160,7 @@ struct refusal {
 static const struct refusal refusals[] = {
 	BAD(CLOSE, close.flags, 1, EOPNOTSUPP),
 	BAD(OPTION, option.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(OPTION, option.option, ONESIDED_OPT_LINK + 1, EOPNOTSUPP),
 	BAD(OPTION, option.option, 1000, EOPNOTSUPP),
 	BAD(OPTION, option.reserved, 1, EOPNOTSUPP),
 	BAD(OPTION, option.value, 199, EINVAL),
@@ -691,7 +692,7 @@ TEST(room_for_receives_is_checked)
 			    &(struct onesided_cmd_queue){ sizeof(cmd.queue), .depth = 1 }));
 }
 
-TEST(the_options_of_messages_have_defaults_and_ranges)
+TEST(options_have_defaults_and_ranges)
 {
 	static const struct {
 		enum onesided_option option;
@@ -700,9 +701,13 @@ TEST(the_options_of_messages_have_defaults_and_ranges)
 		{ ONESIDED_OPT_EAGER_BYTES, 0, EAGER, ONESIDED_EAGER_MAX },
 		{ ONESIDED_OPT_MAX_ENVELOPES, 1, 65536, 1 << 20 },
 		{ ONESIDED_OPT_MAX_STORED, 0, 1 << 22, 1 << 30 },
+		{ ONESIDED_OPT_PACK_BYTES, 0, 1024, ONESIDED_PACK_MAX },
+		{ ONESIDED_OPT_LINK, ONESIDED_LINK_ANY, ONESIDED_LINK_ANY, ONESIDED_LINK_VERBS },
 	};
 	uint64_t value;
 
+	/* Or the library would have replaced the module's default. */
+	ASSERT_EQ(0, unsetenv("ONESIDED_LINK"));
 	prepare(IOC(OPTION));
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
 		enum onesided_option option = options[i].option;
