@@ -77,6 +77,8 @@ bool check_node(int minor)
 		return false;
 	}
 
+	/* A bad value would pass for a fault of the node's, and doctor picks its own link. */
+	unsetenv("ONESIDED_LINK");
 	ret = onesided_open(&ctx);
 	onesided_close(ctx);
 	if (!ret) {

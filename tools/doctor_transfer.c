@@ -15,13 +15,20 @@
 /* Too long for a frame, so that the device reads and writes the memory itself. */
 #define LENGTH (128U << 10)
 
+/* The same-host link would work with any device, or with none. */
+static void end_open(struct end *end)
+{
+	must(onesided_open(&end->ctx));
+	must(onesided_set_option(end->ctx, ONESIDED_OPT_LINK, ONESIDED_LINK_VERBS));
+}
+
 void ends_open(struct ends *ends)
 {
 	*ends = (struct ends){ 0 };
 	/* The user's own would be created if it were missing. */
 	must(onesided_secret_generate(ends->secret));
-	must(onesided_open(&ends->source.ctx));
-	must(onesided_open(&ends->target.ctx));
+	end_open(&ends->source);
+	end_open(&ends->target);
 }
 
 void ends_close(struct ends *ends)
