@@ -54,6 +54,26 @@ static inline void os_span_write(struct os_span span, const void *from)
 	}
 }
 
+/* Both have the same length. */
+static inline void os_span_copy(struct os_span to, struct os_span from)
+{
+	while (to.length) {
+		size_t step = min(os_span_step(&to), os_span_step(&from));
+		void *source = kmap_local_page(os_span_page(&from));
+
+		memcpy_to_page(os_span_page(&to), offset_in_page(to.offset),
+			       source + offset_in_page(from.offset), step);
+		kunmap_local(source);
+		os_span_advance(&to, step);
+		os_span_advance(&from, step);
+	}
+}
+
+static inline bool os_page_is_huge(struct page *page)
+{
+	return folio_size(page_folio(page)) >= PMD_SIZE;
+}
+
 /* For sorting offsets, keys and the like. */
 static inline int os_compare(u64 a, u64 b)
 {

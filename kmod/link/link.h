@@ -19,7 +19,7 @@
 struct net;
 struct os_link;
 
-/* Pages that the other end may reach directly, from offset_in_page() on. */
+/* Pages that the other end may reach directly, from the address given to map(). */
 struct os_link_window {
 	u32 token;
 };
@@ -44,8 +44,12 @@ struct os_link_events {
 
 struct os_link_ops {
 	const char *name;
+	enum onesided_link kind;
+	/* Whether it is the caller's CPU that moves the bytes. */
+	bool copies;
 
 	/* Set-up and teardown, in this order. All may sleep. */
+	int (*dial)(struct os_link *link);
 	int (*prepare)(struct os_link *link);
 	/* Accepting prepares and starts the link; either consumes a request. */
 	int (*accept)(struct os_link *link, const void *answer, size_t length);
@@ -57,9 +61,12 @@ struct os_link_ops {
 	/* Every window must have been unmapped. */
 	void (*free)(struct os_link *link);
 
-	/* These two may sleep, and may run beside the data path. */
+	/*
+	 * These two may sleep, and may run beside the data path. @address has the
+	 * span's offset in its page, and its pages stay listed until unmap().
+	 */
 	struct os_link_window *(*map)(struct os_link *link,
-				      const struct os_span *span,
+				      const struct os_span *span, u32 address,
 				      unsigned int rights);
 	/* Its expose() must have completed, or the link have stopped. */
 	void (*unmap)(struct os_link *link, struct os_link_window *window);
@@ -97,9 +104,9 @@ struct os_link {
 	u64 bytes_posted;	/* by transfer() */
 	u64 bytes_completed;
 	int error;		/* why the data path broke */
+	int armed;		/* for frames; cleared just before the wake */
 	bool read_completed;	/* a sign of life; the owner clears it */
 	bool drained;		/* after shut(): no frame is left to deliver */
-	bool armed;		/* for frames; cleared just before the wake */
 	bool started;		/* set by the owner, in accepted() */
 
 	/* Whether a frame that has completed has reached the other host. */
@@ -128,12 +135,12 @@ struct os_port_events {
 /* The link is silent until it is dialled. */
 struct os_link *os_link_create(struct net *net,
 			       const struct onesided_address *remote,
-			       unsigned int deadline_ms,
+			       enum onesided_link wanted, unsigned int deadline_ms,
 			       const struct os_link_events *events, void *owner);
-int os_link_dial(struct os_link *link);
 
 /* Binds with the caller's privileges, and fills in a port that was 0. */
 struct os_port *os_port_open(struct net *net, struct onesided_address *address,
+			     enum onesided_link wanted,
 			     const struct os_port_events *events, void *owner);
 /* On return no event is running, and the port number is free. */
 void os_port_close(struct os_port *port);

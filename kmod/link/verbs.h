@@ -61,7 +61,7 @@ struct os_verbs {
 	bool iwarp;
 	bool draining;			/* an exposure waits for an empty queue */
 	bool send_failed;		/* no later success counts */
-	bool send_armed;		/* cleared by the interrupt */
+	int send_armed;			/* cleared by the interrupt */
 	struct os_verbs_buffer tx[OS_LINK_FRAMES], rx[OS_LINK_FRAMES];
 	struct ib_mr *sinks[OS_VERBS_SINKS];
 	struct scatterlist sink_list[OS_VERBS_SGES];
@@ -102,7 +102,7 @@ bool os_verbs_arm(struct os_link *link, bool work);
 
 /* verbs_mr.c */
 struct os_link_window *os_verbs_map(struct os_link *link,
-				    const struct os_span *span,
+				    const struct os_span *span, u32 address,
 				    unsigned int rights);
 void os_verbs_unmap(struct os_link *link, struct os_link_window *window);
 bool os_verbs_expose(struct os_link *link, struct os_link_window *window);

@@ -4,21 +4,19 @@
 #include <linux/in6.h>
 #include <rdma/ib_cm.h>
 
+#include "link/kinds.h"
 #include "link/verbs.h"
 
 #define MAX_READS	16
 /* The owner's heartbeat finds a dead peer, so the adapter may keep trying. */
 #define RETRIES		7
 
-struct os_port {
+struct os_verbs_port {
 	/* iWARP takes no IPv4 on [::], so that wildcard is two listeners. */
 	struct rdma_cm_id *id, *ipv4_id;
 	const struct os_port_events *events;
 	void *owner;
 };
-
-/* siw's connect blocks for as long as TCP's, so nothing else waits here. */
-static struct workqueue_struct *verbs_wq;
 
 /* Its data for a device is gone before rdma_cm tells anyone of the removal. */
 static struct ib_client client;
@@ -168,7 +166,7 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 			report_failure(verbs, dial_cause(err));
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		queue_work(verbs_wq, &verbs->connect_work);
+		queue_work(os_link_wq, &verbs->connect_work);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!link->started)
@@ -209,6 +207,18 @@ static int link_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		handle_event(verbs, event);
 	mutex_unlock(&verbs->gate);
 	return 0;
+}
+
+static int verbs_dial(struct os_link *link)
+{
+	struct sockaddr_storage remote;
+	int err;
+
+	to_sockaddr(&remote, &link->remote);
+	/* In time to name the cause, before the owner's own clock runs out. */
+	err = rdma_resolve_addr(to_verbs(link)->id, NULL,
+				(struct sockaddr *)&remote, link->deadline_ms / 2);
+	return err ? dial_cause(err) : 0;
 }
 
 static int verbs_accept(struct os_link *link, const void *answer, size_t length)
@@ -286,13 +296,15 @@ static void verbs_free(struct os_link *link)
 	struct os_verbs *verbs = to_verbs(link);
 
 	if (verbs->id)
-		queue_work(verbs_wq, &verbs->free_work);
+		queue_work(os_link_wq, &verbs->free_work);
 	else
 		free_work(&verbs->free_work);
 }
 
 static const struct os_link_ops verbs_ops = {
 	.name = "verbs",
+	.kind = ONESIDED_LINK_VERBS,
+	.dial = verbs_dial,
 	.prepare = os_verbs_prepare,
 	.accept = verbs_accept,
 	.reject = verbs_reject,
@@ -323,19 +335,12 @@ static struct os_verbs *verbs_alloc(void)
 	return verbs;
 }
 
-struct os_link *os_link_create(struct net *net,
-			       const struct onesided_address *remote,
-			       unsigned int deadline_ms,
-			       const struct os_link_events *events, void *owner)
+struct os_link *os_verbs_create(struct net *net)
 {
 	struct os_verbs *verbs = verbs_alloc();
 
 	if (!verbs)
 		return NULL;
-	verbs->link.remote = *remote;
-	verbs->link.deadline_ms = deadline_ms;
-	verbs->link.events = events;
-	verbs->link.owner = owner;
 	verbs->id = rdma_create_id(net, link_handler, verbs, RDMA_PS_TCP,
 				   IB_QPT_RC);
 	if (IS_ERR(verbs->id)) {
@@ -343,18 +348,6 @@ struct os_link *os_link_create(struct net *net,
 		return NULL;
 	}
 	return &verbs->link;
-}
-
-int os_link_dial(struct os_link *link)
-{
-	struct sockaddr_storage remote;
-	int err;
-
-	to_sockaddr(&remote, &link->remote);
-	/* In time to name the cause, before the owner's own clock runs out. */
-	err = rdma_resolve_addr(to_verbs(link)->id, NULL,
-				(struct sockaddr *)&remote, link->deadline_ms / 2);
-	return err ? dial_cause(err) : 0;
 }
 
 /* The dialler chooses the path's MTU, and a larger packet would be dropped. */
@@ -370,7 +363,7 @@ static int check_mtu(struct rdma_cm_id *id)
 static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
-	struct os_port *port = id->context;
+	struct os_verbs_port *port = id->context;
 	struct os_verbs *verbs;
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
@@ -413,8 +406,19 @@ static int bind_address(struct rdma_cm_id *id, struct onesided_address address)
 	return rdma_bind_addr(id, (struct sockaddr *)&local) ?: -EADDRINUSE;
 }
 
-static int listen_at(struct os_port *port, struct rdma_cm_id **out,
-		     struct net *net, struct onesided_address *address)
+static int hold_number(struct rdma_cm_id *id, struct onesided_address *address)
+{
+	struct onesided_address any = { address->family, address->port };
+	int err = bind_address(id, any);
+
+	from_sockaddr(&any, &id->route.addr.src_addr);
+	address->port = any.port;
+	return err;
+}
+
+static int listen_at(struct os_verbs_port *port, struct rdma_cm_id **out,
+		     struct net *net, struct onesided_address *address,
+		     bool needs_device)
 {
 	struct rdma_cm_id *id;
 	int err;
@@ -424,6 +428,8 @@ static int listen_at(struct os_port *port, struct rdma_cm_id **out,
 		return PTR_ERR(id);
 	*out = id;
 	err = rdma_set_afonly(id, 1) ?: bind_address(id, *address);
+	if (err == -ENODEV && !needs_device)
+		return hold_number(id, address);
 	if (err)
 		return err;
 	from_sockaddr(address, &id->route.addr.src_addr);
@@ -431,11 +437,14 @@ static int listen_at(struct os_port *port, struct rdma_cm_id **out,
 	return rdma_listen(id, 0);
 }
 
-struct os_port *os_port_open(struct net *net, struct onesided_address *address,
-			     const struct os_port_events *events, void *owner)
+struct os_verbs_port *os_verbs_listen(struct net *net,
+				      struct onesided_address *address,
+				      bool needs_device,
+				      const struct os_port_events *events,
+				      void *owner)
 {
 	struct onesided_address ipv4 = { .family = AF_INET };
-	struct os_port *port;
+	struct os_verbs_port *port;
 	int err;
 
 	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
@@ -443,19 +452,19 @@ struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 		return ERR_PTR(-ENOMEM);
 	port->events = events;
 	port->owner = owner;
-	err = listen_at(port, &port->id, net, address);
+	err = listen_at(port, &port->id, net, address, needs_device);
 	ipv4.port = address->port;
 	if (!err && address->family == AF_INET6 &&
 	    !memchr_inv(address->ip, 0, sizeof(address->ip)))
-		err = listen_at(port, &port->ipv4_id, net, &ipv4);
+		err = listen_at(port, &port->ipv4_id, net, &ipv4, needs_device);
 	if (err) {
-		os_port_close(port);
+		os_verbs_unlisten(port);
 		return ERR_PTR(err);
 	}
 	return port;
 }
 
-void os_port_close(struct os_port *port)
+void os_verbs_unlisten(struct os_verbs_port *port)
 {
 	if (port->ipv4_id)
 		rdma_destroy_id(port->ipv4_id);
@@ -464,21 +473,12 @@ void os_port_close(struct os_port *port)
 	kfree(port);
 }
 
-int os_links_init(void)
+int os_verbs_init(void)
 {
-	int err;
-
-	verbs_wq = alloc_workqueue("onesided-link", WQ_UNBOUND, 0);
-	if (!verbs_wq)
-		return -ENOMEM;
-	err = ib_register_client(&client);
-	if (err)
-		destroy_workqueue(verbs_wq);
-	return err;
+	return ib_register_client(&client);
 }
 
-void os_links_exit(void)
+void os_verbs_exit(void)
 {
-	destroy_workqueue(verbs_wq);
 	ib_unregister_client(&client);
 }

@@ -390,7 +390,7 @@ bool os_verbs_poll(struct os_link *link, bool frames)
 	return (frames && poll_receives(verbs)) || sent;
 }
 
-static bool arm_cq(struct ib_cq *cq, bool *armed)
+static bool arm_cq(struct ib_cq *cq, int *armed)
 {
 	/* The interrupt clears the flag, then wakes: the next arm sees that. */
 	if (READ_ONCE(*armed))

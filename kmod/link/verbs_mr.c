@@ -20,8 +20,29 @@ static enum dma_data_direction direction_of(const struct verbs_window *window)
 							 DMA_TO_DEVICE;
 }
 
+/* Huge, if the device has that size and every break in @table falls on one. */
+static unsigned int page_size_for(const struct ib_device *device,
+				  const struct os_span *span,
+				  const struct sg_table *table, u32 address)
+{
+	u64 bits = address ^ sg_dma_address(table->sgl);
+	struct scatterlist *sg;
+	unsigned int i;
+
+	if (!(device->attrs.page_size_cap & PMD_SIZE) ||
+	    !os_page_is_huge(os_span_page(span)))
+		return PAGE_SIZE;
+	for_each_sgtable_dma_sg(table, sg, i) {
+		if (i)
+			bits |= sg_dma_address(sg);
+		if (i + 1 < table->nents)
+			bits |= sg_dma_address(sg) + sg_dma_len(sg);
+	}
+	return IS_ALIGNED(bits, PMD_SIZE) ? PMD_SIZE : PAGE_SIZE;
+}
+
 struct os_link_window *os_verbs_map(struct os_link *link,
-				    const struct os_span *span,
+				    const struct os_span *span, u32 address,
 				    unsigned int rights)
 {
 	unsigned int offset = offset_in_page(span->offset);
@@ -30,6 +51,7 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 	struct os_verbs *verbs = to_verbs(link);
 	struct ib_device *device = verbs->device;
 	struct verbs_window *window;
+	unsigned int page_size;
 	struct sg_table *table;
 	struct ib_mr *mr;
 
@@ -49,15 +71,17 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 		goto out_free_table;
 	if (ib_dma_map_sgtable_attrs(device, table, direction_of(window), 0))
 		goto out_free_table;
-	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG, count);
+	page_size = page_size_for(device, span, table, address);
+	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG,
+			 DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
 	if (IS_ERR(mr))
 		goto out_unmap;
-	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, PAGE_SIZE) !=
+	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, page_size) !=
 	    table->nents || mr->length != span->length)
 		goto out_dereg;
 
 	/* Hides the DMA address, and keeps the offset that drivers rely on. */
-	mr->iova = offset;
+	mr->iova = address;
 	ib_update_fast_reg_key(mr, get_random_u8());
 	window->mr = mr;
 	window->window.token = mr->rkey;

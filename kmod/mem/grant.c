@@ -70,9 +70,14 @@ struct os_key *os_grant_check(struct os_peer *peer,
 	return grant->key;
 }
 
-static u32 skew_of(const struct os_key *key)
+/* A device can use huge pages only if a window's addresses are in step with them. */
+static u32 skew_of(const struct os_link *link, const struct os_key *key)
 {
-	return offset_in_page(key->region->skew + key->offset);
+	const struct os_region *region = key->region;
+
+	if (region->huge && link->window_shift >= PMD_SHIFT)
+		return (region->huge_skew + key->offset) & ~PMD_MASK;
+	return offset_in_page(region->skew + key->offset);
 }
 
 int os_grant_describe(struct os_peer *peer, const struct os_key *key)
@@ -84,7 +89,7 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
 	*body = (struct os_wire_key){
 		.key = cpu_to_le64(key->value),
 		.length = cpu_to_le64(key->length),
-		.skew = cpu_to_le32(skew_of(key)),
+		.skew = cpu_to_le32(skew_of(peer->link, key)),
 		.rights = key->rights,
 		.window_shift = peer->link->window_shift,
 	};
@@ -253,7 +258,7 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 
 	if (grants->job.grant || !grant || !grant->key->length ||
 	    slot >= OS_WIRE_WINDOW_SLOTS ||
-	    index > (skew_of(grant->key) + grant->key->length - 1) >>
+	    index > (skew_of(peer->link, grant->key) + grant->key->length - 1) >>
 		    peer->link->window_shift)
 		return -EPROTO;
 	slot = array_index_nospec(slot, OS_WIRE_WINDOW_SLOTS);
@@ -271,15 +276,15 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 static struct window *make_window(struct os_link *link, struct os_key *key,
 				  u64 index)
 {
-	u64 start = max_t(u64, index << link->window_shift, skew_of(key));
-	u64 end = min((index + 1) << link->window_shift,
-		      skew_of(key) + key->length);
-	struct os_span span = os_key_span(key, start - skew_of(key), end - start);
+	u64 base = index << link->window_shift, skew = skew_of(link, key);
+	u64 start = max(base, skew);
+	u64 end = min(base + BIT_ULL(link->window_shift), skew + key->length);
+	struct os_span span = os_key_span(key, start - skew, end - start);
 	struct window *window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
 
 	if (!window)
 		return NULL;
-	window->mapping = link->ops->map(link, &span, key->rights);
+	window->mapping = link->ops->map(link, &span, start - base, key->rights);
 	if (!window->mapping) {
 		kfree(window);
 		return NULL;

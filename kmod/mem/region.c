@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/capability.h>
+#include <linux/pfn.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 #include <linux/slab.h>
@@ -130,6 +131,20 @@ void os_regions_exit(struct os_context *ctx)
 		os_region_free(ctx, region);
 }
 
+/* Any huge page that lies wholly within the region is met, and all lie alike. */
+static void find_huge_pages(struct os_region *region)
+{
+	unsigned long i;
+
+	if (region->length < PMD_SIZE)
+		return;
+	for (i = 0; i < region->nr_pages && !region->huge; i += PMD_SIZE >> PAGE_SHIFT) {
+		region->huge = os_page_is_huge(region->pages[i]);
+		region->huge_skew = (PFN_PHYS(page_to_pfn(region->pages[i])) +
+				     region->skew) & ~PMD_MASK;
+	}
+}
+
 static int fill(struct os_call *call, struct os_region *region)
 {
 	const struct onesided_cmd_register *cmd = &call->cmd.reg;
@@ -154,7 +169,10 @@ static int fill(struct os_call *call, struct os_region *region)
 				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!region->pages)
 		return -ENOMEM;
-	return pin(region, start & PAGE_MASK, pages);
+	err = pin(region, start & PAGE_MASK, pages);
+	if (!err)
+		find_huge_pages(region);
+	return err;
 }
 
 long os_region_register_ioctl(struct os_call *call)

@@ -15,6 +15,8 @@ struct os_region {
 	u64 length;
 	u64 born;
 	u32 skew;		/* where it starts in its first page */
+	u32 huge_skew;		/* the same among huge pages, if it has any */
+	bool huge;
 	bool read_only;
 	bool used;		/* an operation has named it */
 	unsigned long nr_pages;

@@ -23,7 +23,7 @@ static struct os_import *counter_import(struct os_peer *peer,
 
 static int count_step(struct os_peer *peer, struct os_request *req)
 {
-	bool get = req->op.opcode == ONESIDED_OP_GET;
+	bool get = os_is_get(req);
 	struct os_record_count *record;
 	struct os_import *import;
 
@@ -47,7 +47,7 @@ int os_count_after(struct os_request *req)
 	if (likely(!req->op.target_counter_key))
 		return os_notify_after(req);
 	/* A get waits for its data aside, and keeps its notification's place. */
-	if (req->op.opcode == ONESIDED_OP_GET)
+	if (os_is_get(req))
 		os_flow_move(req, req->op.flags & ONESIDED_F_NOTIFY ? OS_FLOW_NOTIFY :
 								      OS_FLOW_COUNTS,
 			     count_step);

@@ -225,7 +225,9 @@ static void loans_work(struct os_peer *peer)
 			link->ops->unmap(link, loan->window);
 			os_stage_drop(peer->ctx, &loan->stage);
 		} else {
-			loan->window = link->ops->map(link, &loan->span, ONESIDED_READ);
+			loan->window = link->ops->map(link, &loan->span,
+						      offset_in_page(loan->span.offset),
+						      ONESIDED_READ);
 			loan->status = loan->window ? 0 : -ENOMEM;
 		}
 		cond_resched();

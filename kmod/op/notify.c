@@ -10,7 +10,7 @@
 static int notify_step(struct os_peer *peer, struct os_request *req)
 {
 	const struct os_question question = { .answered = os_request_confirmed };
-	bool get = req->op.opcode == ONESIDED_OP_GET;
+	bool get = os_is_get(req);
 	bool answer = !peer->link->acknowledges;
 	struct os_frames *frames = &peer->frames;
 	struct os_record_notify *notify;

@@ -9,8 +9,18 @@ struct os_window;
 
 /* rma.c */
 extern const struct os_op_type os_put_type, os_get_type;
+
+static inline bool os_is_get(const struct os_request *req)
+{
+	return req->op.opcode == ONESIDED_OP_GET;
+}
+
 /* The longest run that travels in a frame when it could go direct. */
-#define OS_RMA_SMALL	1024
+static inline u32 os_pack_bytes(const struct os_request *req)
+{
+	return os_option(req->lane->ring->ctx, ONESIDED_OPT_PACK_BYTES);
+}
+
 /* Posts the start of @local, and returns its length: 0 while there is no room. */
 long os_rma_transfer(struct os_peer *peer, struct os_request *req,
 		     struct os_window *window, u64 offset, struct os_span local);

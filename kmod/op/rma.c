@@ -7,10 +7,8 @@
 #include "mem/import.h"
 #include "op/ops.h"
 
-static bool is_get(const struct os_request *req)
-{
-	return req->op.opcode == ONESIDED_OP_GET;
-}
+static_assert(sizeof(struct os_record_put) + ONESIDED_PACK_MAX <= OS_RECORD_MAX &&
+	      ONESIDED_PACK_MAX <= OS_REPLY_MAX);
 
 static int take_memory(struct os_context *ctx, struct os_request *req)
 {
@@ -27,7 +25,7 @@ static int take_memory(struct os_context *ctx, struct os_request *req)
 	if (op->flags & ONESIDED_F_INJECT)
 		return -EINVAL;
 	return os_request_use_region(ctx, req, &req->region, op->region,
-				     op->local, op->length, is_get(req));
+				     op->local, op->length, os_is_get(req));
 }
 
 static int rma_prepare(struct os_context *ctx, struct os_request *req)
@@ -130,13 +128,13 @@ int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
 long os_rma_transfer(struct os_peer *peer, struct os_request *req,
 		     struct os_window *window, u64 offset, struct os_span local)
 {
-	long length = os_import_transfer(peer, window, offset, local, is_get(req));
+	long length = os_import_transfer(peer, window, offset, local, os_is_get(req));
 
 	if (length <= 0)
 		return length;
 	os_request_posted(peer, req);
 	os_request_issued(req);
-	if (is_get(req))
+	if (os_is_get(req))
 		req->flow->last_read = req->work;
 	req->done += length;
 	return length;
@@ -166,13 +164,13 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 	struct os_import *import;
 
 	import = os_import_get(peer, op->key, op->offset, op->length,
-			       is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
+			       os_is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);
 	if (!op->length)
 		return os_count_after(req);
 
-	if (req->region && (op->length > OS_RMA_SMALL || req->done))
+	if (req->region && (op->length > os_pack_bytes(req) || req->done))
 		window = os_import_map(peer, import, op->offset + req->done);
 	else if (req->region && !has_company(peer, req))
 		window = os_import_try_map(peer, import, op->offset);
@@ -181,8 +179,8 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 		return os_step_error(window);
 	if (window)
 		return move_piece(peer, req, window);
-	return is_get(req) ? get_in_frame(peer, req, import) :
-			     put_in_frame(peer, req, import);
+	return os_is_get(req) ? get_in_frame(peer, req, import) :
+				put_in_frame(peer, req, import);
 }
 
 const struct os_op_type os_put_type = {

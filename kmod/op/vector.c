@@ -23,11 +23,6 @@ struct vector {
 	struct onesided_piece pieces[];
 };
 
-static bool is_get(const struct os_request *req)
-{
-	return req->op.opcode == ONESIDED_OP_GET;
-}
-
 static struct os_span local_run(const struct os_request *req,
 				const struct os_cursor *cursor, u64 most)
 {
@@ -58,14 +53,15 @@ static u32 plan(const struct os_request *req, u32 *bytes)
 		u32 step = min_t(u64, cursor.left, most - *bytes);
 
 		room -= sizeof(__le64);
-		if (!is_get(req)) {
+		if (!os_is_get(req)) {
 			step = min_t(u32, step, room);
 			room -= step;
 		}
 		os_cursor_advance(&cursor, step);
 		*bytes += step;
 		count++;
-	} while (*bytes < most && room > sizeof(__le64) && cursor.left <= OS_RMA_SMALL);
+	} while (*bytes < most && room > sizeof(__le64) &&
+		 cursor.left <= os_pack_bytes(req));
 	return count;
 }
 
@@ -185,15 +181,15 @@ static int vector_step(struct os_peer *peer, struct os_request *req)
 	long moved;
 
 	import = os_import_get(peer, op->key, op->offset, req->extent,
-			       is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
+			       os_is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);
 	if (!op->length)
 		return os_count_after(req);
 
-	if (min(vector->local.left, vector->remote.left) > OS_RMA_SMALL)
+	if (min(vector->local.left, vector->remote.left) > os_pack_bytes(req))
 		moved = go_direct(peer, req, import);
-	else if (is_get(req))
+	else if (os_is_get(req))
 		moved = gather(peer, req, import->slot);
 	else
 		moved = scatter(peer, req, import->slot);
@@ -229,7 +225,7 @@ int os_vector_prepare(struct os_context *ctx, struct os_request *req)
 	if (err)
 		return err;
 	return os_request_use_region(ctx, req, &req->region, op->region, op->local,
-				     extent, is_get(req));
+				     extent, os_is_get(req));
 }
 
 static struct onesided_piece piece_at(const struct os_record_vector *record, u32 i)

@@ -468,14 +468,14 @@ static struct os_peer *dial(struct os_context *ctx,
 	if (IS_ERR(peer))
 		return peer;
 	memcpy(peer->admission.secret, secret, BLAKE2S_KEY_SIZE);
-	link = os_link_create(ctx->net, address, peer->deadline_ms, &link_events,
-			      peer);
+	link = os_link_create(ctx->net, address, os_option(ctx, ONESIDED_OPT_LINK),
+			      peer->deadline_ms, &link_events, peer);
 	spin_lock_bh(&peer->lock);
 	peer->address = *address;
 	peer->link = link;
 	spin_unlock_bh(&peer->lock);
 	if (link)
-		err = os_link_dial(link);
+		err = link->ops->dial(link);
 	if (err)
 		os_peer_fail(peer, err);
 	return peer;

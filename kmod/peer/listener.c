@@ -145,7 +145,8 @@ long os_listener_listen_ioctl(struct os_call *call)
 	if (err)
 		goto out_release;
 
-	listener->port = os_port_open(ctx->net, &cmd->address, &port_events,
+	listener->port = os_port_open(ctx->net, &cmd->address,
+				      os_option(ctx, ONESIDED_OPT_LINK), &port_events,
 				      listener);
 	err = PTR_ERR_OR_ZERO(listener->port);
 	if (err)

@@ -78,6 +78,7 @@ void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 		.kind = kind,
 		.status = kind == ONESIDED_EVENT_PEER_DOWN ? peer->cause : 0,
 		.peer = peer->handle,
+		.data = kind == ONESIDED_EVENT_PEER_UP ? peer->link->ops->kind : 0,
 		.address = peer->address,
 	};
 

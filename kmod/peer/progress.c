@@ -35,10 +35,41 @@ bool os_progress_poll(struct os_peer *peer)
 	return poll(peer, true);
 }
 
-/* Sent work completes first, and a frame that comes meanwhile interrupts. */
-void os_progress_spin(struct os_peer *peer)
+/*
+ * A waiter names its peer by handle, so that threads share no reference count.
+ * Past its end a peer is no longer polled, and RCU keeps its memory.
+ */
+bool os_progress_spin(struct os_context *ctx, u32 handle)
 {
-	poll(peer, list_empty(&peer->sent) || !list_empty(&peer->flows));
+	struct os_peer *peer;
+	bool copied = false;
+
+	rcu_read_lock();
+	peer = xa_load(&ctx->peers, handle);
+	/* Whoever holds the lock is making the progress. */
+	if (peer && spin_trylock_bh(&peer->lock)) {
+		/* Sent work completes first, and a frame that comes meanwhile interrupts. */
+		if (poll(peer, list_empty(&peer->sent) || !list_empty(&peer->flows)))
+			copied = peer->link->ops->copies &&
+				 peer->link->bytes_posted != peer->link->bytes_completed;
+		spin_unlock_bh(&peer->lock);
+	}
+	rcu_read_unlock();
+	return copied;
+}
+
+void os_progress_hand_back(struct os_context *ctx, u32 handle)
+{
+	struct os_peer *peer;
+
+	rcu_read_lock();
+	peer = xa_load(&ctx->peers, handle);
+	if (peer) {
+		spin_lock_bh(&peer->lock);
+		os_progress_arm(peer);
+		spin_unlock_bh(&peer->lock);
+	}
+	rcu_read_unlock();
 }
 
 bool os_progress_after_post(struct os_peer *peer, bool will_poll)

@@ -10,11 +10,14 @@ void os_progress_init(struct os_peer *peer);
 void os_progress_wake(void *owner);
 /* Has its services look for work, where its lock cannot be taken. */
 void os_progress_summon(struct os_peer *peer);
+/* One poll by a waiter. Returns true if it spent its time copying. */
+bool os_progress_spin(struct os_context *ctx, u32 handle);
+/* What a waiter owes when it has done polling. */
+void os_progress_hand_back(struct os_context *ctx, u32 handle);
 
 /* These need the peer's lock. */
 /* Polls the link and sends what that allows. Says if anything had happened. */
 bool os_progress_poll(struct os_peer *peer);
-void os_progress_spin(struct os_peer *peer);
 /*
  * Takes the completions of work just posted, and arms. Returns false if it left
  * that to a caller who @will_poll for what is still under way.

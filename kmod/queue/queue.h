@@ -51,10 +51,9 @@ struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 				   int *cause);
 /*
  * Starts the deferred requests up to @last, with one doorbell for each peer.
- * With @will_poll it leaves the last peer unarmed, and returns it.
+ * With @will_poll it leaves the last peer unarmed, and returns its handle.
  */
-struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
-			       bool will_poll);
+u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll);
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects);
 

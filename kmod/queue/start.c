@@ -117,12 +117,11 @@ void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
 	local_bh_enable();
 }
 
-struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
-			       bool will_poll)
+u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll)
 {
 	struct os_flow *flows = NULL, *flow;
-	struct os_peer *peer = NULL;
 	struct os_request *req, *next;
+	u32 unarmed = 0;
 	LIST_HEAD(flowless);
 
 	queue->batches++;
@@ -145,20 +144,22 @@ struct os_peer *os_queue_start(struct os_queue *queue, struct os_request *last,
 	} while (req != last);
 
 	for (flow = flows; flow; flow = flow->next_in_batch) {
-		peer = flow->peer;
+		struct os_peer *peer = flow->peer;
+
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
 		os_flows_pump(peer);
 		/* rxe on 6.1 does the work here, as bottom halves come back on. */
+		if (peer->polled && !peer->link->ops->copies) {
+			spin_unlock_bh(&peer->lock);
+			spin_lock_bh(&peer->lock);
+		}
+		if (!os_progress_after_post(peer, will_poll && !flow->next_in_batch))
+			unarmed = peer->handle;
 		spin_unlock_bh(&peer->lock);
-
-		spin_lock_bh(&peer->lock);
-		if (os_progress_after_post(peer, will_poll && !flow->next_in_batch))
-			peer = NULL;
-		spin_unlock_bh(&flow->peer->lock);
 	}
 	/* These have no doorbell to delay, and are done while the rest travels. */
 	list_for_each_entry_safe(req, next, &flowless, link)
 		os_queue_start_flowless(queue, req);
-	return peer;
+	return unarmed;
 }

@@ -311,8 +311,8 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 {
 	struct os_ring *ring = queue->lanes[0].ring;
 	struct os_ring *helped = NULL;
-	struct os_peer *peer = NULL;
 	struct position at = {};
+	u32 peer = 0;
 	int err;
 
 	if (cmd->count && cmd->op_size < MIN_OP_SIZE)
@@ -341,9 +341,6 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 				      list_entry(at.last_to_start,
 						 struct os_request, link),
 				      cmd->wait_entries && !err);
-	/* The flow's reference lasts only as long as the mutex is held. */
-	if (peer)
-		os_peer_get(peer);
 	mutex_unlock(&queue->mutex);
 
 	if (helped) {

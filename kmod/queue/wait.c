@@ -46,8 +46,7 @@ static void pause(const struct os_ring *ring, u32 tail)
 			break;
 }
 
-static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
-		 struct os_peer *peer)
+static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 {
 	s64 limit = os_option(ring->ctx, ONESIDED_OPT_SPIN_US) * NSEC_PER_USEC;
 	unsigned int looks = 0;
@@ -57,17 +56,19 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns,
 		return false;
 	do {
 		u32 tail = READ_ONCE(ring->tail);
+		bool copied = peer && os_progress_spin(ring->ctx, peer);
 
-		/* Whoever holds the lock is making the progress. */
-		if (peer && spin_trylock_bh(&peer->lock)) {
-			os_progress_spin(peer);
-			spin_unlock_bh(&peer->lock);
-		}
 		if (os_chores_due(ring))
 			os_chores_run(ring, 0);
 		if (os_ring_peek(ring, entries))
 			return true;
-		pause(ring, tail);
+		/* Copying is work, not waiting, and a softirq would only take it over. */
+		if (!copied)
+			pause(ring, tail);
+		else if (time_left(deadline_ns) > 0)
+			start = 0;
+		else
+			break;
 		/* A software adapter's workers may need this very CPU. */
 		cond_resched();
 		if (++looks % LOOKS_PER_CLOCK)
@@ -109,8 +110,7 @@ static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
 	}
 }
 
-int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
-	    struct os_peer *peer)
+int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 {
 	bool ready, helps;
 	int err = 0;
@@ -121,15 +121,11 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
 	if (helps) {
 		os_chores_enter(ring);
 		if (!peer)
-			peer = os_peer_find(ring->ctx, READ_ONCE(ring->last_peer));
+			peer = READ_ONCE(ring->last_peer);
 		ready = spin(ring, entries, deadline_ns, peer);
 	}
-	if (peer) {
-		spin_lock_bh(&peer->lock);
-		os_progress_arm(peer);
-		spin_unlock_bh(&peer->lock);
-		os_peer_put(peer);
-	}
+	if (peer)
+		os_progress_hand_back(ring->ctx, peer);
 	if (!ready)
 		err = sleep(ring, entries, deadline_ns);
 	if (helps)
@@ -145,7 +141,7 @@ long os_wait_ioctl(struct os_call *call)
 	if (cmd->entries > READ_ONCE(ring->entries))
 		return -EINVAL;
 	if (cmd->entries)
-		return os_wait(ring, cmd->entries, cmd->deadline_ns, NULL);
+		return os_wait(ring, cmd->entries, cmd->deadline_ns, 0);
 	let_backlog_in(ring);
 	return 0;
 }

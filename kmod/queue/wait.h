@@ -7,9 +7,8 @@
 
 #include "peer/peer.h"
 
-/* Arms @peer, if there is one, and drops the caller's reference to it. */
-int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns,
-	    struct os_peer *peer);
+/* Polls the peer with that handle, or else the ring's last, and then arms it. */
+int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer);
 __poll_t os_wait_poll(struct os_ring *ring, struct file *file,
 		      poll_table *table);
 long os_wait_ioctl(struct os_call *call);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What each kind of link gives to link.c and port.c, which choose between them. */
+#ifndef OS_LINK_KINDS_H
+#define OS_LINK_KINDS_H
+
+#include "link/link.h"
+
+/* For set-up and freeing alone, since siw's connect blocks for as long as TCP's. */
+extern struct workqueue_struct *os_link_wq;
+
+/* Both return a link whose owner has yet to be filled in, or NULL. */
+struct os_link *os_verbs_create(struct net *net);
+struct os_link *os_local_create(struct net *net);
+
+struct os_verbs_port;
+
+/*
+ * Unless it @needs_device, an address that has none gets a port which holds its
+ * number and hears nothing. So rdma_cm alone gives out numbers, for both links.
+ */
+struct os_verbs_port *os_verbs_listen(struct net *net,
+				      struct onesided_address *address,
+				      bool needs_device,
+				      const struct os_port_events *events,
+				      void *owner);
+void os_verbs_unlisten(struct os_verbs_port *port);
+
+int os_verbs_init(void);
+void os_verbs_exit(void);
+
+#endif

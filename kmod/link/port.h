@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* How a dial finds a port of its own network namespace. */
+#ifndef OS_LINK_PORT_H
+#define OS_LINK_PORT_H
+
+#include "link/link.h"
+
+/* Whether @address is the namespace's own, and no port there insists on verbs. */
+bool os_port_is_near(struct net *net, const struct onesided_address *address);
+/* Runs the request event of the port at @link's local address, if there is one. */
+bool os_port_request(struct net *net, struct os_link *link, const void *greeting,
+		     size_t length);
+
+#endif
