@@ -50,45 +50,63 @@ void end_fill_outbox(const struct end *end, unsigned int round)
 		words[i] = pattern(round, end->role, i);
 }
 
-void end_check_inbox(const struct end *end, unsigned int round)
+static size_t cell_bytes(const struct end *end)
+{
+	return end->size / end->pieces.count;
+}
+
+/* Never a cell's last place, so that no two pieces touch and could go as one. */
+static size_t piece_in_cell(const struct end *end, size_t cell)
+{
+	size_t places = cell_bytes(end) / end->pieces.bytes - 1;
+
+	return cell * cell_bytes(end) +
+	       (cell * 0x9e3779b97f4a7c15ULL >> 32) % places * end->pieces.bytes;
+}
+
+/* An odd step visits each of a power of two of cells once. */
+size_t end_piece_offset(const struct end *end, unsigned int piece)
+{
+	return piece_in_cell(end, (size_t)piece * 389 % end->pieces.count);
+}
+
+/* Between the offsets @from and @to. */
+static void check_moved(const struct end *end, unsigned int round, size_t from, size_t to)
 {
 	const uint64_t *words = end_inbox(end);
 	enum role sender = end->role == TARGET ? INITIATOR : TARGET;
-	size_t count = end_words(end);
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = from / sizeof(*words); i < to / sizeof(*words); i++)
 		if (words[i] != pattern(round, sender, i))
 			fail("round %u left wrong data at offset %zu", round, i * sizeof(*words));
 }
 
-/* Never a cell's last place, so that no two pieces touch and could go as one. */
-static size_t offset_in_cell(size_t cell)
-{
-	return (cell * 0x9e3779b97f4a7c15ULL >> 32) % (CELL_BYTES / PIECE_BYTES - 1) * PIECE_BYTES;
-}
-
-/* An odd step visits each of a power of two of cells once. */
-size_t end_piece_offset(unsigned int piece)
-{
-	size_t cell = (size_t)piece * 389 % PIECES;
-
-	return cell * CELL_BYTES + offset_in_cell(cell);
-}
-
-void end_check_pieces(const struct end *end, unsigned int round)
+static void check_untouched(const struct end *end, unsigned int round, size_t from, size_t to)
 {
 	const uint64_t *words = end_inbox(end);
-	size_t count = end_words(end);
 
-	for (size_t i = 0; i < count; i++) {
-		size_t offset = i * sizeof(*words);
-		size_t start = offset_in_cell(offset / CELL_BYTES);
-		bool moved = offset % CELL_BYTES / PIECE_BYTES == start / PIECE_BYTES;
+	for (size_t i = from / sizeof(*words); i < to / sizeof(*words); i++)
+		if (words[i] != UNTOUCHED)
+			fail("round %u wrote between pieces, at offset %zu", round,
+			     i * sizeof(*words));
+}
 
-		if (words[i] != (moved ? pattern(round, INITIATOR, i) : UNTOUCHED))
-			fail("round %u left wrong data at offset %zu, %s", round, offset,
-			     moved ? "in a piece" : "between pieces");
+void end_check_inbox(const struct end *end, unsigned int round)
+{
+	size_t checked = 0;
+
+	if (!end->pieces.count) {
+		check_moved(end, round, 0, end->size);
+		return;
 	}
+	for (size_t cell = 0; cell < end->pieces.count; cell++) {
+		size_t start = piece_in_cell(end, cell);
+
+		check_untouched(end, round, checked, start);
+		checked = start + end->pieces.bytes;
+		check_moved(end, round, start, checked);
+	}
+	check_untouched(end, round, checked, end->size);
 }
 
 /* The target has the sum, and the initiator the sums that its last batch found. */

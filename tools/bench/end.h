@@ -10,10 +10,8 @@
 
 /* The most operations that an end submits at once. */
 #define BATCH_MAX 64
-/* A scattered row moves one piece from each cell of a box, and leaves the rest alone. */
-#define PIECES 1024
-#define PIECE_BYTES 64UL
-#define CELL_BYTES 256UL
+/* The most pieces of a scattered row. */
+#define PIECES_MAX 1024
 /* An exchange is double buffered: its iterations move each half of a box in turn. */
 #define SLOTS 2
 
@@ -23,13 +21,21 @@ enum role {
 	ROLES
 };
 
+/* A scattered row cuts a box into equal cells, moves a piece of each, and leaves the rest alone. */
+struct pieces {
+	/* A power of two, or zero if the whole box moves. */
+	unsigned int count;
+	/* A multiple of 8, and at most half a cell. */
+	size_t bytes;
+};
+
 /*
  * One process's half of a connection. Its memory is an outbox followed by an
  * inbox, and data always moves from one end's outbox to the other's inbox.
  */
 struct end {
 	enum role role;
-	/* Of this host: both ends use it. */
+	/* Of the host that this end is on. */
 	struct in_addr address;
 	/* A socket to each other end, for what they must agree on to connect. */
 	int partners[RUNNERS];
@@ -40,6 +46,7 @@ struct end {
 	unsigned int runner;
 	/* The bytes in each box, a multiple of 8. */
 	size_t size;
+	struct pieces pieces;
 	uint8_t *memory;
 	size_t memory_length;
 	size_t inbox_offset;
@@ -53,9 +60,13 @@ struct transport {
 	void (*open)(const struct end *end);
 	/* Optional: returns once what this end has written is visible. */
 	void (*settle)(void);
+	/* Optional too. */
 	void (*close)(void);
 	/* For contended rows: adds one to the target's inbox by lock, read, write, unlock. */
 	work_fn *increment;
+	/* For rows timed apart: both ends start, and stop, what would slow the other side too. */
+	void (*rouse)(const struct end *end);
+	void (*rest)(const struct end *end);
 };
 
 static inline uint64_t *end_outbox(const struct end *end)
@@ -74,12 +85,11 @@ static inline size_t end_words(const struct end *end)
 }
 
 /* Where a piece lies, in both boxes. */
-size_t end_piece_offset(unsigned int piece);
+size_t end_piece_offset(const struct end *end, unsigned int piece);
 
 void end_allocate(struct end *end);
 void end_fill_outbox(const struct end *end, unsigned int round);
 void end_check_inbox(const struct end *end, unsigned int round);
-void end_check_pieces(const struct end *end, unsigned int round);
 /* After @batches of fetch-and-adds, as ADDS in rows.h describes them. */
 void end_check_sum(const struct end *end, unsigned int round, unsigned int batches);
 void end_check_counter(const struct end *end, unsigned int increments);

@@ -10,11 +10,12 @@
 
 #include "../clock.h"
 #include "fail.h"
-#include "team.h"
 
 #define ROUND_SECONDS 0.02
 /* One side alone is being profiled, and the work should fill the profile. */
 #define LONE_ROUND_SECONDS 0.25
+/* Every idle peer has a heartbeat in this time, so the median cannot leave those out. */
+#define APART_ROUND_SECONDS 1.0
 #define WARM_UP_SECONDS 0.3
 #define MIN_ROUNDS 5
 
@@ -35,7 +36,7 @@ static void sample(struct series *series)
 }
 
 /* Also sizes a round, by the fastest seen: a stall must not shorten them all. */
-static void warm_up(struct series *series, double round_seconds)
+static void warm_up(struct series *series, double seconds)
 {
 	double fastest = team_round(&series->team, 1);
 	double until = clock_seconds() + WARM_UP_SECONDS;
@@ -45,7 +46,7 @@ static void warm_up(struct series *series, double round_seconds)
 
 		fastest = fmin(fastest, team_round(&series->team, count));
 	}
-	series->count = (unsigned int)ceil(round_seconds / fastest);
+	series->count = (unsigned int)ceil(seconds / fastest);
 	memset(series->team.sections, 0, sizeof(series->team.sections));
 }
 
@@ -89,6 +90,22 @@ static struct timing summarise(struct series *series)
 	return timing;
 }
 
+static double round_seconds(const struct row *row, size_t playing)
+{
+	if (row->flags & APART)
+		return APART_ROUND_SECONDS;
+	return playing == SIDES ? ROUND_SECONDS : LONE_ROUND_SECONDS;
+}
+
+static void take_turn(struct series *all, size_t playing, size_t turn)
+{
+	for (size_t i = 0; i < playing; i++)
+		if (i != turn)
+			team_rouse(&all[i].team, false);
+	team_rouse(&all[turn].team, true);
+	sample(&all[turn]);
+}
+
 void measure(const struct row *row, const struct settings *settings, struct timing timings[SIDES])
 {
 	struct series all[SIDES] = { 0 };
@@ -98,15 +115,15 @@ void measure(const struct row *row, const struct settings *settings, struct timi
 	for (enum side side = 0; side < SIDES; side++) {
 		timings[side] = (struct timing){ .median = NAN, .spread = NAN, .unfairness = NAN };
 		if (!settings->skip[side])
-			team_start(&all[playing++].team, row, side, settings->address);
+			team_start(&all[playing++].team, row, side, &settings->hosts);
 	}
 	for (size_t i = 0; i < playing; i++)
-		warm_up(&all[i], playing == SIDES ? ROUND_SECONDS : LONE_ROUND_SECONDS);
+		warm_up(&all[i], round_seconds(row, playing));
 
 	until = clock_seconds() + settings->seconds;
 	for (size_t round = 0; round < MIN_ROUNDS || clock_seconds() < until; round++)
 		for (size_t turn = 0; turn < playing; turn++)
-			sample(&all[(round + turn) % playing]);
+			take_turn(all, playing, (round + turn) % playing);
 
 	for (size_t i = 0; i < playing; i++) {
 		timings[all[i].team.part.side] = summarise(&all[i]);

@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
-#include "rows.h"
+#include "team.h"
 
 struct settings {
-	struct in_addr address;
+	struct hosts hosts;
 	/* For the timed rounds of one row. */
 	double seconds;
 	bool skip[SIDES];

@@ -8,7 +8,7 @@
 
 void message_sockets(int sockets[2])
 {
-	require(!socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets), "socketpair");
+	require(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets), "socketpair");
 }
 
 void message_send(int socket, const void *message, size_t size)

@@ -1,29 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Our side of each row: libonesided on the verbs link. */
+/* Our side of each row: libonesided. */
 #include "ours.h"
 
-#include <arpa/inet.h>
-#include <onesided.h>
-#include <stdio.h>
-
-#include "fail.h"
 #include "message.h"
+#include "scale.h"
+#include "session.h"
 
 #define DEPTH 128
-#define EVENTS 16
 #define KEY_NAME "bench"
 #define TAG 1
 #define IDLE_RECEIVES 10000
 #define IDLE_CHANNELS 10000
 /* Only the smallest are injected, which leaves the rest to ONESIDED_OPT_EAGER_BYTES. */
 #define INJECT_BYTES 64
-/* A deadline would cost a clock read for each wait. A hang is seen from outside. */
-#define NO_TIMEOUT (-1)
-
-struct invitation {
-	char address[ONESIDED_ADDRESS_SIZE];
-	char secret[ONESIDED_SECRET_SIZE];
-};
 
 /* This process's ends of two channels that run in opposite directions. */
 struct duplex {
@@ -32,9 +21,7 @@ struct duplex {
 };
 
 static struct {
-	struct onesided *ctx;
-	struct onesided_ring *ring;
-	struct onesided_queue *queue;
+	struct session session;
 	uint32_t region;
 	uint32_t peer;
 	uint64_t peer_key;
@@ -45,48 +32,10 @@ static struct {
 	uint64_t generation;
 } self;
 
-static int must(int result)
-{
-	if (result < 0)
-		fail("%s", onesided_last_error());
-	return result;
-}
-
-static void check_status(const struct onesided_entry *entry)
-{
-	if (entry->status)
-		fail("an entry of kind %u says: %s", entry->kind,
-		     onesided_status_text(entry->status));
-}
-
-/* Returns the peer that the entry came from. */
-static uint32_t await_entry(enum onesided_kind kind)
-{
-	struct onesided_entry entry;
-
-	must(onesided_wait(self.ring, &entry, 1, 1, NO_TIMEOUT));
-	check_status(&entry);
-	if (entry.kind != kind)
-		fail("got an entry of kind %u instead of %u", entry.kind, kind);
-	return entry.peer;
-}
-
-/* One system call: submits @op_count operations, and takes @count entries. */
 static void run_batch(const struct onesided_op *ops, unsigned int op_count,
 		      struct onesided_entry *entries, unsigned int count)
 {
-	int taken;
-
-	if (must(onesided_submit_and_wait(self.queue, ops, op_count, count, NO_TIMEOUT)) !=
-	    (int)op_count)
-		fail("part of a batch was refused");
-	taken = must(onesided_dequeue(self.ring, entries, count));
-	/* Stopping the process, as a debugger does, cuts a wait short. */
-	if ((unsigned int)taken < count)
-		taken += must(onesided_wait(self.ring, entries + taken, count - taken,
-					    count - taken, NO_TIMEOUT));
-	for (int i = 0; i < taken; i++)
-		check_status(&entries[i]);
+	session_run(&self.session, ops, op_count, entries, count);
 }
 
 /* Takes the entry of @op, and @events events. */
@@ -97,66 +46,93 @@ static void run(const struct onesided_op *op, unsigned int events)
 	run_batch(op, 1, entries, 1 + events);
 }
 
-static void invite(const struct end *end)
-{
-	struct invitation invitation = { 0 };
-	struct onesided_address bound;
-	char any_port[ONESIDED_ADDRESS_SIZE];
-	char ip[INET_ADDRSTRLEN];
-
-	inet_ntop(AF_INET, &end->address, ip, sizeof(ip));
-	snprintf(any_port, sizeof(any_port), "%s:0", ip);
-	must(onesided_secret_generate(invitation.secret));
-	must(onesided_listen(self.ctx, any_port, invitation.secret, &bound, NULL));
-	onesided_address_text(&bound, invitation.address);
-	for (unsigned int i = 0; i < end->partner_count; i++)
-		message_send(end->partners[i], &invitation, sizeof(invitation));
-}
-
 static void dial(const struct end *end)
 {
 	struct invitation invitation;
 
 	message_receive(end->partners[0], &invitation, sizeof(invitation));
-	must(onesided_connect(self.ctx, invitation.address, invitation.secret, &self.peer));
-}
-
-static void open_context(unsigned int depth)
-{
-	/* Two ends on one host must still do what the other side does. */
-	require(!setenv("ONESIDED_LINK", "verbs", 1), "setenv");
-	must(onesided_open(&self.ctx));
-	must(onesided_ring_create(self.ctx, depth + EVENTS, EVENTS, &self.ring));
-	must(onesided_queue_create(self.ring, depth, 0, &self.queue));
+	must(onesided_connect(self.session.ctx, invitation.address, invitation.secret, &self.peer));
 }
 
 static void join(const struct end *end)
 {
 	if (end->role == TARGET)
-		invite(end);
+		session_invite(&self.session, end);
 	else
 		dial(end);
 	for (unsigned int i = 0; i < end->partner_count; i++)
-		self.peer = await_entry(ONESIDED_EVENT_PEER_UP);
+		self.peer = session_await_peer(&self.session);
+}
+
+static void open_on(enum onesided_link link, const struct end *end)
+{
+	uint64_t key = 0;
+
+	session_open(&self.session, link, DEPTH);
+	must(onesided_register(self.session.ctx, end->memory, end->memory_length, 0, &self.region));
+	must(onesided_key_create(self.session.ctx, self.region, 0, end->memory_length,
+				 ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_LOCK,
+				 &key));
+	must(onesided_publish(self.session.ctx, key, KEY_NAME));
+	join(end);
+	must(onesided_lookup(self.session.ctx, self.peer, KEY_NAME, &self.peer_key, NULL));
 }
 
 static void ours_open(const struct end *end)
 {
-	uint64_t key = 0;
+	open_on(ONESIDED_LINK_VERBS, end);
+}
 
-	open_context(DEPTH);
-	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &self.region));
-	must(onesided_key_create(self.ctx, self.region, 0, end->memory_length,
-				 ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_LOCK,
-				 &key));
-	must(onesided_publish(self.ctx, key, KEY_NAME));
-	join(end);
-	must(onesided_lookup(self.ctx, self.peer, KEY_NAME, &self.peer_key, NULL));
+static void open_local(const struct end *end)
+{
+	open_on(ONESIDED_LINK_LOCAL, end);
+}
+
+static void open_packing(enum onesided_link link, const struct end *end, uint64_t bytes)
+{
+	open_on(link, end);
+	must(onesided_set_option(self.session.ctx, ONESIDED_OPT_PACK_BYTES, bytes));
+}
+
+static void open_packed(const struct end *end)
+{
+	open_packing(ONESIDED_LINK_VERBS, end, ONESIDED_PACK_MAX);
+}
+
+static void open_direct(const struct end *end)
+{
+	open_packing(ONESIDED_LINK_VERBS, end, 0);
+}
+
+static void open_local_packed(const struct end *end)
+{
+	open_packing(ONESIDED_LINK_LOCAL, end, ONESIDED_PACK_MAX);
+}
+
+static void open_local_direct(const struct end *end)
+{
+	open_packing(ONESIDED_LINK_LOCAL, end, 0);
+}
+
+static void open_scaled(const struct end *end)
+{
+	ours_open(end);
+	scale_open(&self.session, end, self.peer);
+}
+
+static void rouse_scaled(const struct end *end)
+{
+	scale_rouse(&self.session, end);
+}
+
+static void rest_scaled(const struct end *end)
+{
+	scale_rest(&self.session, end);
 }
 
 static void open_bare(const struct end *end)
 {
-	open_context(DEPTH);
+	session_open(&self.session, ONESIDED_LINK_VERBS, DEPTH);
 	join(end);
 }
 
@@ -168,23 +144,23 @@ static void open_cluttered(const struct end *end)
 				  .length = sizeof(unused),
 				  .local = (uintptr_t)&unused };
 
-	open_context(DEPTH + IDLE_RECEIVES);
+	session_open(&self.session, ONESIDED_LINK_VERBS, DEPTH + IDLE_RECEIVES);
 	join(end);
 	op.peer = self.peer;
 	for (op.tag = TAG + 1; op.tag <= TAG + IDLE_RECEIVES; op.tag++)
-		must(onesided_submit(self.queue, &op, 1));
+		must(onesided_submit(self.session.queue, &op, 1));
 }
 
 static void open_pulled(const struct end *end)
 {
 	ours_open(end);
-	must(onesided_set_option(self.ctx, ONESIDED_OPT_EAGER_BYTES, 0));
+	must(onesided_set_option(self.session.ctx, ONESIDED_OPT_EAGER_BYTES, 0));
 }
 
 static void open_eager(const struct end *end)
 {
 	ours_open(end);
-	must(onesided_set_option(self.ctx, ONESIDED_OPT_EAGER_BYTES, ONESIDED_EAGER_MAX));
+	must(onesided_set_option(self.session.ctx, ONESIDED_OPT_EAGER_BYTES, ONESIDED_EAGER_MAX));
 }
 
 /* The slots to send from are at @buffer, and those that receive @inbox_offset after it. */
@@ -208,8 +184,9 @@ static void open_channels(const struct end *end)
 	struct onesided_channel_buffer buffer = { .depth = SLOTS, .length = end->size / SLOTS };
 
 	open_bare(end);
-	must(onesided_register(self.ctx, end->memory, end->memory_length, 0, &buffer.region));
-	must(onesided_channel_set_create(self.ctx, &self.set));
+	must(onesided_register(self.session.ctx, end->memory, end->memory_length, 0,
+			       &buffer.region));
+	must(onesided_channel_set_create(self.session.ctx, &self.set));
 	self.duplex = open_duplex(end, buffer, end->inbox_offset);
 }
 
@@ -219,7 +196,7 @@ static void open_idle_channels(const struct end *end)
 	struct onesided_channel_buffer buffer = { .length = sizeof(*words) };
 
 	open_channels(end);
-	must(onesided_register(self.ctx, words, sizeof(words), 0, &buffer.region));
+	must(onesided_register(self.session.ctx, words, sizeof(words), 0, &buffer.region));
 	for (; buffer.offset < sizeof(words); buffer.offset += 2 * sizeof(*words))
 		open_duplex(end, buffer, sizeof(*words));
 }
@@ -233,7 +210,7 @@ static void ours_settle(void)
 
 static void ours_close(void)
 {
-	onesided_close(self.ctx);
+	onesided_close(self.session.ctx);
 }
 
 static void close_channels(void)
@@ -275,8 +252,9 @@ void ours_get(const struct end *end, unsigned int count)
 
 void ours_scatter(const struct end *end, unsigned int count)
 {
-	static struct onesided_piece pieces[PIECES];
-	struct onesided_shape list = { .pieces = (uintptr_t)pieces, .count = { PIECES } };
+	static struct onesided_piece pieces[PIECES_MAX];
+	struct onesided_shape list = { .pieces = (uintptr_t)pieces,
+				       .count = { end->pieces.count } };
 	struct onesided_shape shapes[] = { list, list };
 	struct onesided_op ops[] = { transfer(end, ONESIDED_OP_PUT),
 				     { .opcode = ONESIDED_OP_FLUSH, .peer = self.peer } };
@@ -284,13 +262,59 @@ void ours_scatter(const struct end *end, unsigned int count)
 
 	/* Once, since a round may hold only a few operations. */
 	if (!pieces[0].length)
-		for (unsigned int i = 0; i < PIECES; i++)
-			pieces[i] = (struct onesided_piece){ end_piece_offset(i), PIECE_BYTES };
+		for (unsigned int i = 0; i < end->pieces.count; i++)
+			pieces[i] = (struct onesided_piece){ end_piece_offset(end, i),
+							     end->pieces.bytes };
 	ops[0].flags = ONESIDED_F_VECTOR | ONESIDED_F_NO_WAKE;
-	ops[0].length = PIECES * PIECE_BYTES;
+	ops[0].length = end->pieces.count * end->pieces.bytes;
 	ops[0].shapes = (uintptr_t)shapes;
 	while (count--)
 		run_batch(ops, 2, entries, 2);
+}
+
+/* A put that has completed may still be in a frame, so a flush ends a batch of those. */
+static unsigned int list_pieces(const struct end *end, enum onesided_kind opcode,
+				struct onesided_op *ops)
+{
+	unsigned int length = end->pieces.count;
+
+	for (unsigned int i = 0; i < length; i++) {
+		size_t offset = end_piece_offset(end, i);
+
+		ops[i] = transfer(end, opcode);
+		ops[i].flags = ONESIDED_F_NO_WAKE;
+		ops[i].offset += offset;
+		ops[i].local += offset;
+		ops[i].length = end->pieces.bytes;
+	}
+	if (opcode == ONESIDED_OP_PUT)
+		ops[length++] =
+			(struct onesided_op){ .opcode = ONESIDED_OP_FLUSH, .peer = self.peer };
+	ops[length - 1].flags = 0;
+	return length;
+}
+
+static void repeat_batch(const struct end *end, enum onesided_kind opcode, unsigned int count)
+{
+	static struct onesided_op ops[BATCH_MAX + 1];
+	static unsigned int length;
+	struct onesided_entry entries[BATCH_MAX + 1];
+
+	/* Once, as the other side builds its chain. */
+	if (!length)
+		length = list_pieces(end, opcode, ops);
+	while (count--)
+		run_batch(ops, length, entries, length);
+}
+
+void ours_put_batch(const struct end *end, unsigned int count)
+{
+	repeat_batch(end, ONESIDED_OP_PUT, count);
+}
+
+void ours_get_batch(const struct end *end, unsigned int count)
+{
+	repeat_batch(end, ONESIDED_OP_GET, count);
 }
 
 void ours_notify(const struct end *end, unsigned int count)
@@ -299,7 +323,7 @@ void ours_notify(const struct end *end, unsigned int count)
 
 	op.flags = ONESIDED_F_NOTIFY;
 	if (end->role == TARGET)
-		await_entry(ONESIDED_EVENT_PUT);
+		session_await(&self.session, ONESIDED_EVENT_PUT);
 	/* Each put but the target's last is answered by a notification. */
 	while (count--)
 		run(&op, count || end->role == INITIATOR);
@@ -392,9 +416,9 @@ static void ping_pong(const struct end *end, unsigned int count, uint32_t region
 		ops[1].flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT;
 	if (end->role == TARGET) {
 		if (!self.answering)
-			must(onesided_submit(self.queue, &ops[0], 1));
+			must(onesided_submit(self.session.queue, &ops[0], 1));
 		self.answering = true;
-		await_entry(ONESIDED_OP_RECV);
+		session_await(&self.session, ONESIDED_OP_RECV);
 	}
 	/* The target's last receive is for the next round. */
 	while (count--)
@@ -428,7 +452,16 @@ void ours_exchange(const struct end *end, unsigned int count)
 	}
 }
 
-const struct transport ours = { ours_open, ours_settle, ours_close, ours_increment };
+#define ONE_SIDED(opener) .open = (opener), .settle = ours_settle, .close = ours_close
+
+const struct transport ours = { ONE_SIDED(ours_open), .increment = ours_increment };
+const struct transport ours_scaled = { ONE_SIDED(open_scaled), .rouse = rouse_scaled,
+				       .rest = rest_scaled };
+const struct transport ours_packed = { ONE_SIDED(open_packed) };
+const struct transport ours_direct = { ONE_SIDED(open_direct) };
+const struct transport ours_local = { ONE_SIDED(open_local) };
+const struct transport ours_local_packed = { ONE_SIDED(open_local_packed) };
+const struct transport ours_local_direct = { ONE_SIDED(open_local_direct) };
 const struct transport ours_bare = { .open = open_bare, .close = ours_close };
 const struct transport ours_cluttered = { .open = open_cluttered, .close = ours_close };
 const struct transport ours_pulled = { .open = open_pulled, .close = ours_close };

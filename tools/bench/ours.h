@@ -14,10 +14,22 @@ extern const struct transport ours_eager;
 /* A channel each way. The second has 10,000 more in the same set, attached and never used. */
 extern const struct transport ours_channels;
 extern const struct transport ours_idle_channels;
+/* Among 256 peers and 100,000 keys. */
+extern const struct transport ours_scaled;
+/* With ONESIDED_OPT_PACK_BYTES at its most, and at its least. */
+extern const struct transport ours_packed;
+extern const struct transport ours_direct;
+/* Only these are on the same-host link. */
+extern const struct transport ours_local;
+extern const struct transport ours_local_packed;
+extern const struct transport ours_local_direct;
 
 work_fn ours_put;
 work_fn ours_get;
 work_fn ours_scatter;
+/* An operation for each piece, in one submission. */
+work_fn ours_put_batch;
+work_fn ours_get_batch;
 work_fn ours_notify;
 work_fn ours_add;
 work_fn ours_lock;

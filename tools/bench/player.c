@@ -65,6 +65,19 @@ static double work(const struct contender *contender, const struct end *end, uns
 	return elapsed;
 }
 
+/* An order takes longer to reach another host, and the clock must not run meanwhile. */
+static void meet(const struct part *part, const struct end *end)
+{
+	char ready = 0;
+
+	if (part->rendezvous)
+		rendezvous_meet(part->rendezvous, end->role);
+	else if (end->role == TARGET)
+		message_send(end->partners[0], &ready, sizeof(ready));
+	else
+		message_receive(end->partners[0], &ready, sizeof(ready));
+}
+
 static double obey(const struct part *part, const struct end *end, const struct order *order)
 {
 	const struct contender *contender = &part->row->sides[part->side];
@@ -78,7 +91,7 @@ static double obey(const struct part *part, const struct end *end, const struct 
 		break;
 	case WORK:
 		if (part->row->flags & ANSWERED)
-			rendezvous_meet(part->rendezvous, end->role);
+			meet(part, end);
 		return work(contender, end, order->count);
 	case CONTEND:
 		contender->work(end, UINT_MAX);
@@ -87,10 +100,7 @@ static double obey(const struct part *part, const struct end *end, const struct 
 		contender->transport->increment(end, order->count);
 		break;
 	case CHECK:
-		if (part->row->flags & PIECES_ONLY)
-			end_check_pieces(end, order->round);
-		else
-			end_check_inbox(end, order->round);
+		end_check_inbox(end, order->round);
 		break;
 	case CHECK_SUM:
 		end_check_sum(end, order->round, lead_in(order->count) + order->count);
@@ -98,8 +108,15 @@ static double obey(const struct part *part, const struct end *end, const struct 
 	case CHECK_COUNTER:
 		end_check_counter(end, order->count);
 		break;
+	case ROUSE:
+		contender->transport->rouse(end);
+		break;
+	case REST:
+		contender->transport->rest(end);
+		break;
 	case STOP:
-		contender->transport->close();
+		if (contender->transport->close)
+			contender->transport->close();
 		break;
 	}
 	return 0;
@@ -114,6 +131,8 @@ void player_run(const struct part *part, struct end *end, int parent)
 	/* Contenders outnumber the CPUs, and sharing those is part of their work. */
 	if (!(part->row->flags & CONTENDED))
 		take_cpu(end->role);
+	end->size = part->row->box.size;
+	end->pieces = part->row->box.pieces;
 	end_allocate(end);
 	part->row->sides[part->side].transport->open(end);
 	do {

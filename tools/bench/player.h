@@ -14,6 +14,8 @@ enum step {
 	CHECK,
 	CHECK_SUM,
 	CHECK_COUNTER,
+	ROUSE,
+	REST,
 	STOP
 };
 
@@ -27,14 +29,16 @@ struct order {
 struct part {
 	const struct row *row;
 	enum side side;
+	/* NULL if the ends are on two hosts. */
 	struct rendezvous *rendezvous;
 };
 
 extern const char *const role_names[ROLES];
 
 /*
- * Makes this process @end, and obeys orders from the socket @parent until STOP.
- * It sends a double when ready and after each order: for WORK, the seconds taken.
+ * Makes this process @end, with the row's box, and obeys orders from the socket
+ * @parent until STOP. It sends a double when ready and after each order: for
+ * WORK, the seconds taken.
  */
 void player_run(const struct part *part, struct end *end, int parent);
 

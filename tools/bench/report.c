@@ -38,7 +38,7 @@ static void print_number(int width, int decimals, double value)
 
 void report_header(void)
 {
-	printf("%-6s %-8s %10s %10s %-4s %6s %6s %-6s %7s %7s\n", "kernel", "row", side_names[OURS],
+	printf("%-6s %-9s %10s %10s %-4s %6s %6s %-6s %7s %7s\n", "kernel", "row", side_names[OURS],
 	       side_names[OTHER], "unit", "ratio", "wanted", "met", "ours~%", "other~%");
 }
 
@@ -74,7 +74,7 @@ void report_row(const struct row *row, const struct timing timings[SIDES])
 	else if (wanted != REPORT && !isnan(ratio))
 		met = ratio <= wanted ? "yes" : "no";
 
-	printf("%-6s %-8s", host.release, row->name);
+	printf("%-6s %-9s", host.release, row->name);
 	for (enum side side = 0; side < SIDES; side++)
 		print_number(10, 2, timings[side].median * 1e6);
 	printf(" %-4s", "us");

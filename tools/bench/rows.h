@@ -30,12 +30,13 @@ enum row_flags {
 	ADDS = 1 << 3,
 	/* RUNNERS initiators work at once, each for as long as race_lap() lets it. */
 	CONTENDED = 1 << 4,
-	/* Only the pieces that end_piece_offset() gives may reach the target. */
-	PIECES_ONLY = 1 << 5,
-	SCATTERED = TO_TARGET | PIECES_ONLY,
+	/* One side has a link that cannot leave the host. */
+	SAME_HOST = 1 << 5,
 	/* It takes SLOTS operations to move a whole box. */
 	SLOTTED = 1 << 6,
 	EXCHANGE = TO_TARGET | TO_INITIATOR | ANSWERED | SLOTTED,
+	/* A side keeps the host busy even while it sleeps, so it rests in the other's turns. */
+	APART = 1 << 7,
 };
 
 struct contender {
@@ -46,19 +47,39 @@ struct contender {
 /* As a wanted ratio: there is none. */
 #define REPORT 0
 
+struct box {
+	size_t size;
+	struct pieces pieces;
+};
+
 struct row {
 	const char *name;
-	size_t size;
+	struct box box;
 	enum row_flags flags;
 	struct contender sides[SIDES];
 	/* The highest ratio of our time to the other's that is wanted. */
 	double wanted[KERNELS];
 };
 
-/* Each table ends with a row that has no name. */
-extern const struct row rows[];
-/* Messages that are pulled, as ours, against the same sent eagerly, as the other. */
-extern const struct row sweep_rows[];
+struct table {
+	/* They end with one that has no name. No two rows of any tables share a name. */
+	const struct row *rows;
+	/* The option that picks it, and what its sides are. The main table has neither. */
+	const char *option;
+	const char *legend;
+};
+
+enum table_id {
+	MAIN_TABLE,
+	EAGER_TABLE,
+	PACK_TABLE,
+	SIZE_TABLE,
+	TABLES
+};
+
+extern const struct table tables[TABLES];
+/* Returns NULL if there is none. */
+const struct row *table_find(const struct table *table, const char *name);
 
 extern const char *const side_names[SIDES];
 extern const char *const kernel_names[KERNELS];

@@ -14,6 +14,7 @@
 
 #include "fail.h"
 #include "message.h"
+#include "remote.h"
 
 #define HANG_SECONDS 60
 #define INCREMENTS 200
@@ -31,7 +32,7 @@ static _Noreturn void blame(const struct team *team, unsigned int player, const 
 	     role_names[player == target(team) ? TARGET : INITIATOR], what);
 }
 
-static void spawn(struct team *team, unsigned int player, struct end *end)
+static void spawn(struct team *team, unsigned int player, struct end *end, const char *via)
 {
 	int sockets[2];
 	pid_t pid;
@@ -44,7 +45,10 @@ static void spawn(struct team *team, unsigned int player, struct end *end)
 		/* An orphan might poll for ever. */
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		close(sockets[0]);
-		player_run(&team->part, end, sockets[1]);
+		if (via)
+			remote_run(via, &team->part, end, sockets[1]);
+		else
+			player_run(&team->part, end, sockets[1]);
 		exit(EXIT_SUCCESS);
 	}
 	close(sockets[1]);
@@ -99,30 +103,41 @@ static void await_initiators(const struct team *team)
 		await(team, i);
 }
 
-void team_start(struct team *team, const struct row *row, enum side side, struct in_addr address)
+void team_start(struct team *team, const struct row *row, enum side side, const struct hosts *hosts)
 {
-	struct end passive = { .role = TARGET, .address = address, .size = row->size };
+	struct end passive = { .role = TARGET, .address = hosts->address };
 
-	*team = (struct team){ .part = { row, side, rendezvous_create() },
+	*team = (struct team){ .part = { row, side, hosts->via ? NULL : rendezvous_create() },
 			       .race = race_create(),
 			       .initiators = row->flags & CONTENDED ? RUNNERS : 1 };
 	for (unsigned int i = 0; i < team->initiators; i++) {
 		struct end active = { .role = INITIATOR,
-				      .address = address,
+				      .address = hosts->address,
 				      .partner_count = 1,
 				      .race = team->race,
-				      .runner = i,
-				      .size = row->size };
+				      .runner = i };
 		int sockets[ROLES];
 
 		message_sockets(sockets);
 		active.partners[0] = sockets[INITIATOR];
 		passive.partners[passive.partner_count++] = sockets[TARGET];
-		spawn(team, i, &active);
+		spawn(team, i, &active, NULL);
 	}
-	spawn(team, target(team), &passive);
+	spawn(team, target(team), &passive, hosts->via);
 	await_initiators(team);
 	await(team, target(team));
+}
+
+void team_rouse(struct team *team, bool roused)
+{
+	enum step step = roused ? ROUSE : REST;
+
+	if (roused == team->roused || !team->part.row->sides[team->part.side].transport->rouse)
+		return;
+	give(team, target(team), step, 0);
+	complete(team, FIRST_INITIATOR, step, 0);
+	await(team, target(team));
+	team->roused = roused;
 }
 
 static double counted_round(const struct team *team, unsigned int count)
@@ -181,7 +196,8 @@ double team_round(struct team *team, unsigned int count)
 
 bool team_crowded(const struct team *team)
 {
-	return rendezvous_failures(team->part.rendezvous) > team->rounds / 4;
+	return team->part.rendezvous &&
+	       rendezvous_failures(team->part.rendezvous) > team->rounds / 4;
 }
 
 /* The timed sections only write, and would look the same under no lock at all. */
@@ -197,6 +213,7 @@ void team_stop(struct team *team)
 {
 	if (team->part.row->flags & CONTENDED)
 		check_exclusion(team);
+	team_rouse(team, false);
 	for (unsigned int i = 0; i <= target(team); i++) {
 		int status = 0;
 
@@ -207,5 +224,6 @@ void team_stop(struct team *team)
 		close(team->sockets[i]);
 	}
 	race_destroy(team->race);
-	rendezvous_destroy(team->part.rendezvous);
+	if (team->part.rendezvous)
+		rendezvous_destroy(team->part.rendezvous);
 }

@@ -7,6 +7,13 @@
 
 #include "player.h"
 
+struct hosts {
+	/* Of this one. */
+	struct in_addr address;
+	/* A shell command that runs "compare --serve" on the target's host; NULL for this one. */
+	const char *via;
+};
+
 /* The processes that play one side of a row. Between rounds they sleep. */
 struct team {
 	struct part part;
@@ -16,11 +23,15 @@ struct team {
 	pid_t pids[RUNNERS + 1];
 	int sockets[RUNNERS + 1];
 	unsigned int rounds;
+	bool roused;
 	/* In a contended row, how many each initiator has had timed. */
 	uint64_t sections[RUNNERS];
 };
 
-void team_start(struct team *team, const struct row *row, enum side side, struct in_addr address);
+void team_start(struct team *team, const struct row *row, enum side side,
+		const struct hosts *hosts);
+/* Starts or stops what the side keeps going between rounds, if it has any such thing. */
+void team_rouse(struct team *team, bool roused);
 /*
  * Times @count operations, checks the data, and returns the seconds for one. A
  * contended row runs for a fixed time instead, and team_stop() checks its lock.

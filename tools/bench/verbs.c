@@ -182,7 +182,7 @@ static void verbs_open(const struct end *end)
 
 static void open_deep(const struct end *end)
 {
-	self.send_depth = PIECES;
+	self.send_depth = PIECES_MAX;
 	verbs_open(end);
 }
 
@@ -247,34 +247,46 @@ void verbs_read(const struct end *end, unsigned int count)
 	repeat(end, IBV_WR_RDMA_READ, count);
 }
 
-static void chain_pieces(const struct end *end, struct ibv_send_wr *wrs, struct ibv_sge *sges)
+static void chain_pieces(const struct end *end, enum ibv_wr_opcode opcode, struct ibv_send_wr *wrs,
+			 struct ibv_sge *sges)
 {
-	for (unsigned int i = 0; i < PIECES; i++) {
-		size_t offset = end_piece_offset(i);
+	struct end piece = *end;
 
-		wrs[i] = transfer(end, IBV_WR_RDMA_WRITE, &sges[i]);
+	piece.size = end->pieces.bytes;
+	for (unsigned int i = 0; i < end->pieces.count; i++) {
+		size_t offset = end_piece_offset(end, i);
+
+		wrs[i] = transfer(&piece, opcode, &sges[i]);
 		wrs[i].wr.rdma.remote_addr += offset;
-		wrs[i].send_flags = IBV_SEND_INLINE;
 		sges[i].addr += offset;
-		sges[i].length = PIECE_BYTES;
-		if (i + 1 < PIECES)
+		if (i + 1 < end->pieces.count)
 			wrs[i].next = &wrs[i + 1];
 		else
 			wrs[i].send_flags |= IBV_SEND_SIGNALED;
 	}
 }
 
-/* rxe acknowledges a write once it is in memory, so no read need follow the chain. */
-void verbs_scatter(const struct end *end, unsigned int count)
+static void repeat_chain(const struct end *end, enum ibv_wr_opcode opcode, unsigned int count)
 {
-	static struct ibv_send_wr wrs[PIECES];
-	static struct ibv_sge sges[PIECES];
+	static struct ibv_send_wr wrs[PIECES_MAX];
+	static struct ibv_sge sges[PIECES_MAX];
 
 	/* Once, since a round may hold only one chain. */
 	if (!wrs[0].next)
-		chain_pieces(end, wrs, sges);
+		chain_pieces(end, opcode, wrs, sges);
 	while (count--)
 		run(wrs);
+}
+
+/* rxe acknowledges a write once it is in memory, so no read need follow the chain. */
+void verbs_scatter(const struct end *end, unsigned int count)
+{
+	repeat_chain(end, IBV_WR_RDMA_WRITE, count);
+}
+
+void verbs_gather(const struct end *end, unsigned int count)
+{
+	repeat_chain(end, IBV_WR_RDMA_READ, count);
 }
 
 /* A completion is taken half a period after its request, so none is waited for. */
@@ -408,5 +420,7 @@ static void verbs_increment(const struct end *end, unsigned int count)
 	}
 }
 
-const struct transport verbs = { verbs_open, NULL, verbs_close, verbs_increment };
+const struct transport verbs = { .open = verbs_open,
+				 .close = verbs_close,
+				 .increment = verbs_increment };
 const struct transport verbs_deep = { .open = open_deep, .close = verbs_close };

@@ -11,6 +11,7 @@ extern const struct transport verbs_deep;
 work_fn verbs_write;
 work_fn verbs_read;
 work_fn verbs_scatter;
+work_fn verbs_gather;
 work_fn verbs_notify;
 work_fn verbs_add;
 work_fn verbs_lock;
