@@ -43,13 +43,29 @@ struct os_ioctl {
 	.run = (handler),						\
 }
 
-/* A constant size spares the usual case the checks of a hardened copy. */
+/* For a structure of a few words, which a string instruction is slow to start on. */
+static __always_inline int os_copy_words(u64 *to, const u64 __user *from, size_t size)
+{
+	size_t i;
+
+	if (!user_read_access_begin(from, size))
+		return -EFAULT;
+	for (i = 0; i < size / sizeof(*to); i++)
+		unsafe_get_user(to[i], from + i, fault);
+	user_read_access_end();
+	return 0;
+fault:
+	user_read_access_end();
+	return -EFAULT;
+}
+
+/* The hot path gives a constant @size, and its caller's is usually the same. */
 static __always_inline int os_copy_struct(void *to, size_t size,
 					  const void __user *from,
 					  size_t user_size)
 {
-	if (likely(user_size == size))
-		return copy_from_user(to, from, size) ? -EFAULT : 0;
+	if (__builtin_constant_p(size) && !(size % sizeof(u64)) && likely(user_size == size))
+		return os_copy_words(to, from, size);
 	return copy_struct_from_user(to, size, from, user_size);
 }
 

@@ -10,6 +10,8 @@
 
 /* Slots for send work. One stays free, so that rxe's queue is no larger. */
 #define OS_VERBS_SLOTS		64
+/* A frame needs its buffer only until it is acknowledged, not until it is credited. */
+#define OS_VERBS_TX		8
 #define OS_VERBS_SGES		16
 #define OS_VERBS_INLINE		256
 #define OS_VERBS_PIECE		SZ_256K
@@ -62,7 +64,7 @@ struct os_verbs {
 	bool draining;			/* an exposure waits for an empty queue */
 	bool send_failed;		/* no later success counts */
 	int send_armed;			/* cleared by the interrupt */
-	struct os_verbs_buffer tx[OS_LINK_FRAMES], rx[OS_LINK_FRAMES];
+	struct os_verbs_buffer tx[OS_VERBS_TX], rx[OS_LINK_FRAMES];
 	struct ib_mr *sinks[OS_VERBS_SINKS];
 	struct scatterlist sink_list[OS_VERBS_SGES];
 	struct ib_wc wc[OS_LINK_FRAMES];

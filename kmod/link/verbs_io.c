@@ -89,9 +89,9 @@ void *os_verbs_open_frame(struct os_link *link)
 	struct os_verbs_buffer *buffer;
 
 	if (!free_slots(verbs) ||
-	    verbs->frames_sent - verbs->frames_completed == OS_LINK_FRAMES)
+	    verbs->frames_sent - verbs->frames_completed == OS_VERBS_TX)
 		return NULL;
-	buffer = &verbs->tx[verbs->frames_sent % OS_LINK_FRAMES];
+	buffer = &verbs->tx[verbs->frames_sent % OS_VERBS_TX];
 	ib_dma_sync_single_for_cpu(verbs->device, buffer->dma, OS_FRAME_SIZE,
 				   DMA_TO_DEVICE);
 	return buffer->data;
@@ -102,7 +102,7 @@ void os_verbs_send_frame(struct os_link *link, size_t length)
 	struct os_verbs *verbs = to_verbs(link);
 	struct os_verbs_work *work = os_verbs_add_work(verbs, OS_VERBS_FRAME, 0);
 	const struct os_verbs_buffer *buffer =
-		&verbs->tx[verbs->frames_sent++ % OS_LINK_FRAMES];
+		&verbs->tx[verbs->frames_sent++ % OS_VERBS_TX];
 
 	work->wr.opcode = IB_WR_SEND;
 	work->wr.num_sge = 1;

@@ -3,6 +3,8 @@
  * What one verbs link holds on its device. Adapter keys can be guessed, so each
  * link has a protection domain to itself.
  */
+#include <linux/vmalloc.h>
+
 #include "link/verbs.h"
 
 /* Bounds what a driver allocates for one MR, which nobody is charged for. */
@@ -156,14 +158,17 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->pd = pd;
 	verbs->lkey = pd->local_dma_lkey;
 
-	verbs->works = kvcalloc(OS_VERBS_SLOTS, sizeof(*verbs->works),
-				GFP_KERNEL_ACCOUNT);
+	/* kmalloc() would round these up by half. */
+	verbs->works = __vcalloc(OS_VERBS_SLOTS, sizeof(*verbs->works),
+				 GFP_KERNEL_ACCOUNT);
 	if (!verbs->works || create_queues(verbs) ||
 	    (verbs->iwarp && create_sinks(verbs)))
 		return -ENOMEM;
+	for (i = 0; i < OS_VERBS_TX; i++)
+		if (create_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE))
+			return -ENOMEM;
 	for (i = 0; i < OS_LINK_FRAMES; i++)
-		if (create_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE) ||
-		    create_buffer(verbs, &verbs->rx[i], DMA_FROM_DEVICE) ||
+		if (create_buffer(verbs, &verbs->rx[i], DMA_FROM_DEVICE) ||
 		    os_verbs_post_receive(verbs, i))
 			return -ENOMEM;
 	return 0;
@@ -216,11 +221,11 @@ void os_verbs_release(struct os_verbs *verbs)
 {
 	unsigned int i;
 
-	for (i = 0; i < OS_LINK_FRAMES; i++) {
+	for (i = 0; i < OS_VERBS_TX; i++)
 		destroy_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE);
+	for (i = 0; i < OS_LINK_FRAMES; i++)
 		destroy_buffer(verbs, &verbs->rx[i], DMA_FROM_DEVICE);
-	}
-	kvfree(verbs->works);
+	vfree(verbs->works);
 	if (verbs->pd)
 		ib_dealloc_pd(verbs->pd);
 	if (verbs->device)

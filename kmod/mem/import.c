@@ -12,6 +12,8 @@
 /* How many slots one attempt at eviction looks at. */
 #define EVICTION_TRIES	32
 #define HOT		8
+/* How many requests behind a new key have theirs resolved with it. */
+#define LOOK_AHEAD	64
 
 struct os_imports {
 	struct os_import *last;
@@ -192,6 +194,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 	return import;
 }
 
+/* Returns zero once it has asked. */
 static int resolve(struct os_peer *peer, u64 key)
 {
 	struct os_import *import = pick_import(peer);
@@ -220,16 +223,35 @@ static int resolve(struct os_peer *peer, u64 key)
 	import->heat = 0;
 	rb_add(&import->node, &imports->imports, import_less);
 	list_move_tail(&import->link, &imports->live);
+	return 0;
+}
+
+/* Or a batch with many new keys would take a round trip for each. */
+static noinline int resolve_ahead(const struct os_request *first, u64 key)
+{
+	struct os_peer *peer = first->flow->peer;
+	const struct os_request *req = first;
+	unsigned int left = LOOK_AHEAD;
+	int err = resolve(peer, key);
+
+	if (err)
+		return err;
+	list_for_each_entry_continue(req, first->list, link) {
+		key = req->type->counts ? req->op.key : 0;
+		if (!--left || (key && !find_import(peer->imports, key) && resolve(peer, key)))
+			break;
+	}
 	return -EAGAIN;
 }
 
-struct os_import *os_import_get(struct os_peer *peer, u64 key, u64 offset,
+struct os_import *os_import_get(const struct os_request *req, u64 key, u64 offset,
 				u64 length, unsigned int rights)
 {
+	struct os_peer *peer = req->flow->peer;
 	struct os_import *import = find_import(peer->imports, key);
 
 	if (unlikely(!import))
-		return ERR_PTR(resolve(peer, key));
+		return ERR_PTR(resolve_ahead(req, key));
 	if (unlikely(import->status)) {
 		/* The target may have the memory next time. */
 		if (import->status == -ENOMEM)

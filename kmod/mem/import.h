@@ -40,8 +40,11 @@ struct os_window {
 
 extern const struct os_service os_import_service;
 
-/* Both return -EAGAIN until the target has answered, having asked if they can. */
-struct os_import *os_import_get(struct os_peer *peer, u64 key, u64 offset,
+/*
+ * Both return -EAGAIN until the target has answered, having asked if they can.
+ * @req is in one of its flow's lists.
+ */
+struct os_import *os_import_get(const struct os_request *req, u64 key, u64 offset,
 				u64 length, unsigned int rights);
 struct os_window *os_import_map(struct os_peer *peer, struct os_import *import,
 				u64 offset);

@@ -134,7 +134,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	size_t size = sizeof(*record) + inputs * length;
 	struct os_import *import;
 
-	import = os_import_get(peer, op->key, op->offset, op->length,
+	import = os_import_get(req, op->key, op->offset, op->length,
 			       ONESIDED_ATOMIC);
 	if (IS_ERR(import))
 		return os_step_error(import);

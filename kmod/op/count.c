@@ -7,13 +7,12 @@
 #include "mem/import.h"
 #include "op/ops.h"
 
-static struct os_import *counter_import(struct os_peer *peer,
-					const struct os_request *req)
+static struct os_import *counter_import(const struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	struct os_import *import;
 
-	import = os_import_get(peer, op->target_counter_key, op->target_counter_offset,
+	import = os_import_get(req, op->target_counter_key, op->target_counter_offset,
 			       sizeof(struct onesided_counter), ONESIDED_COUNT);
 	if (!IS_ERR(import) &&
 	    !os_counter_aligned((u64)import->skew + op->target_counter_offset))
@@ -29,7 +28,7 @@ static int count_step(struct os_peer *peer, struct os_request *req)
 
 	if (get && os_request_is_reading(req))
 		return OS_STEP_WAIT;
-	import = counter_import(peer, req);
+	import = counter_import(req);
 	if (IS_ERR(import))
 		return os_step_error(import);
 	record = os_frame_add(peer, OS_RECORD_COUNT, import->slot, sizeof(*record));
@@ -66,7 +65,7 @@ int os_count_check_step(struct os_peer *peer, struct os_request *req)
 	if (op->opcode == ONESIDED_OP_PUT && !op->key && !op->offset && !op->length &&
 	    !(op->flags & ONESIDED_F_NOTIFY))
 		return os_count_after(req);
-	import = counter_import(peer, req);
+	import = counter_import(req);
 	if (!IS_ERR(import))
 		return OS_STEP_MOVED;
 	req->step = os_count_check_step;

@@ -192,7 +192,7 @@ static int claim_step(struct os_peer *peer, struct os_request *req)
 	struct os_import *import;
 	struct os_hold *hold;
 
-	import = os_import_get(peer, op->key, op->offset, 1, ONESIDED_LOCK);
+	import = os_import_get(req, op->key, op->offset, 1, ONESIDED_LOCK);
 	if (IS_ERR(import))
 		return os_step_error(import);
 	if (find_hold(peer, req))

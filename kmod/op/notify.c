@@ -18,7 +18,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 
 	if (get && os_request_is_reading(req))
 		return OS_STEP_WAIT;
-	import = os_import_get(peer, req->op.key, req->op.offset, req->extent,
+	import = os_import_get(req, req->op.key, req->op.offset, req->extent,
 			       get ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);

@@ -163,7 +163,7 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 	struct os_window *window = NULL;
 	struct os_import *import;
 
-	import = os_import_get(peer, op->key, op->offset, op->length,
+	import = os_import_get(req, op->key, op->offset, op->length,
 			       os_is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);

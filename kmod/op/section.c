@@ -26,16 +26,14 @@ static bool is_plain(const struct os_request *req, enum onesided_kind opcode)
 	       !(req->op.flags & (ONESIDED_F_FENCE | ONESIDED_F_NOTIFY | ONESIDED_F_VECTOR));
 }
 
-static struct os_import *put_import(struct os_peer *peer,
-				    const struct os_request *put)
+static struct os_import *put_import(const struct os_request *put)
 {
-	return os_import_get(peer, put->op.key, put->op.offset, put->op.length,
+	return os_import_get(put, put->op.key, put->op.offset, put->op.length,
 			     ONESIDED_WRITE);
 }
 
 /* Counts the puts, and adds up the record's size. Fails if it cannot be one. */
-static int measure(struct os_peer *peer, const struct os_request *lock,
-		   size_t *size)
+static int measure(const struct os_request *lock, size_t *size)
 {
 	const struct os_request *req = lock;
 	int puts;
@@ -52,7 +50,7 @@ static int measure(struct os_peer *peer, const struct os_request *lock,
 		*size += put_size(req);
 		if (*size > OS_RECORD_MAX)
 			break;
-		err = PTR_ERR_OR_ZERO(put_import(peer, req));
+		err = PTR_ERR_OR_ZERO(put_import(req));
 		if (err)
 			return err;
 	}
@@ -85,14 +83,14 @@ static int answered(struct os_peer *peer, const struct os_question *question,
 	return !status || status == -EBUSY ? 0 : -EPROTO;
 }
 
-static void fill(struct os_peer *peer, struct os_request *req, void *to, int puts)
+static void fill(struct os_request *req, void *to, int puts)
 {
 	req->committed = true;
 	for (; puts--; to += put_size(req)) {
 		req = list_next_entry(req, link);
 		req->committed = true;
 		os_record_start(to, OS_RECORD_PUT,
-				cpu_to_le32(put_import(peer, req)->slot),
+				cpu_to_le32(put_import(req)->slot),
 				sizeof(struct os_record_put) + req->op.length);
 		os_rma_fill_put(to, req);
 	}
@@ -118,9 +116,9 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 		return false;
 	}
 	/* Only a key that is not there can evict one, and that ends the attempt. */
-	puts = measure(peer, lock, &size);
+	puts = measure(lock, &size);
 	import = puts < 0 ? ERR_PTR(puts) :
-		 os_import_get(peer, lock->op.key, lock->op.offset, 1, ONESIDED_LOCK);
+		 os_import_get(lock, lock->op.key, lock->op.offset, 1, ONESIDED_LOCK);
 	if (IS_ERR(import))
 		return PTR_ERR(import) == -EAGAIN;
 	/* Its unlock is a flush. */
@@ -132,7 +130,7 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 				question);
 	if (record) {
 		record->offset = cpu_to_le64(lock->op.offset);
-		fill(peer, lock, record->puts, puts);
+		fill(lock, record->puts, puts);
 		/* What its answer settles; an opened gate may let more go meanwhile. */
 		lock->done = ++flow->issued;
 	}

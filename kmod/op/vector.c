@@ -180,7 +180,7 @@ static int vector_step(struct os_peer *peer, struct os_request *req)
 	struct os_import *import;
 	long moved;
 
-	import = os_import_get(peer, op->key, op->offset, req->extent,
+	import = os_import_get(req, op->key, op->offset, req->extent,
 			       os_is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);
