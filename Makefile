@@ -12,6 +12,8 @@
 #   make check       linters, then selftests in guests; T=name K=kernel picks
 #   make check-full  the same, with the slow tests
 #   make bench       compare with libibverbs and libfabric; ROWS="a b" picks
+#   make bench-plot  measure puts by size, and redraw docs/sizes.svg
+#   make instructions  count the instructions of a put, ours and the driver's
 #   make lint, make format, make clean
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
@@ -46,7 +48,7 @@ all: user
 
 # DKMS copies only the module's part of the tree.
 include $(wildcard lib/Makefile lib/man/Makefile tools/Makefile tools/packaging/Makefile \
-	selftests/Makefile)
+	tools/bench/meter/Makefile selftests/Makefile)
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 $(B)/obj/%.o: %.c dkms.conf
@@ -102,11 +104,17 @@ check check-full:
 	@$(SCRIPT) $(RIG)/check $(if $(filter check-full,$@),--full) \
 		$(foreach t,$(T),--test $(t)) $(foreach k,$(K),--kernel $(k))
 
-bench:
+.PHONY: bench-programs bench-plot
+
+bench-programs:
 	@$(RIG)/packages build guest verbs fabric
+	@$(MAKE) -s user $(B)/bench/compare
+
+bench bench-plot:
+	@$(RIG)/packages build
 	@mkdir -p $(B)
-	@flock $(B)/user.lock $(MAKE) -s user $(B)/bench/compare
-	@$(SCRIPT) ROWS="$(ROWS)" tools/bench/run
+	@flock $(B)/user.lock $(MAKE) -s bench-programs
+	@$(SCRIPT) ROWS="$(ROWS)" tools/bench/$(if $(filter bench,$@),run,plot)
 
 lint:
 	@$(SCRIPT) .ci/lint
