@@ -7,10 +7,11 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 600
 
-/* The small job may fit partly in slabs that the kernel held already. */
-#define SLAB_ROOM ((int64_t)(512 * KIB))
+/* The small job may fit partly in memory that an earlier one has yet to give back. */
+#define SLAB_ROOM ((int64_t)MIB)
 
-static void grows_with_the_job(int64_t (*job)(unsigned int count), unsigned int full)
+/* Gives the bytes that the full job took. */
+static int64_t grows_with_the_job(int64_t (*job)(unsigned int count), unsigned int full)
 {
 	unsigned int tenth = TENTH(full);
 	int64_t small = job(tenth), large = job(full);
@@ -21,21 +22,24 @@ static void grows_with_the_job(int64_t (*job)(unsigned int count), unsigned int 
 	if (large > allowed)
 		FAIL("%u took %jd bytes, but %u took %jd", tenth, (intmax_t)small, full,
 		     (intmax_t)large);
+	return large;
+}
+
+/* The job with the least slack comes first, before any other has left memory to be freed. */
+TEST(threads)
+{
+	grows_with_the_job(crowd_of_threads, MANY_THREADS);
 }
 
 TEST(peers)
 {
-	grows_with_the_job(crowd_of_peers, MANY_PEERS);
+	/* Each connection has two ends here, which are idle again after their work. */
+	EXPECT_LE(grows_with_the_job(crowd_of_peers, MANY_PEERS), IDLE_PEER_MAX * 2 * MANY_PEERS);
 }
 
 TEST(regions_and_keys)
 {
 	grows_with_the_job(crowd_of_keys, MANY_KEYS);
-}
-
-TEST(threads)
-{
-	grows_with_the_job(crowd_of_threads, MANY_THREADS);
 }
 
 TEST_HARNESS_MAIN

@@ -8,12 +8,14 @@
 
 #include <stdint.h>
 
+#define IDLE_PEER_MAX ((int64_t)256 * 1024)
+
 #define MANY_PEERS 256
 #define MANY_KEYS 100000
 #define MANY_THREADS 64
 #define TENTH(count) (((count) + 5) / 10)
 
-/* Also holds each end of an idle connection to its bound, before its work and after. */
+/* Also holds each end of an idle connection, before its work, to the bound. */
 int64_t crowd_of_peers(unsigned int count);
 /* Each key has a region of its own. */
 int64_t crowd_of_keys(unsigned int count);
