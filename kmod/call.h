@@ -50,6 +50,7 @@ static __always_inline int os_copy_words(u64 *to, const u64 __user *from, size_t
 
 	if (!user_read_access_begin(from, size))
 		return -EFAULT;
+#pragma GCC unroll 16
 	for (i = 0; i < size / sizeof(*to); i++)
 		unsafe_get_user(to[i], from + i, fault);
 	user_read_access_end();

@@ -30,39 +30,49 @@ static inline void os_span_advance(struct os_span *span, u64 bytes)
 	span->length -= bytes;
 }
 
-static inline void os_span_read(struct os_span span, void *to)
-{
-	while (span.length) {
-		size_t step = os_span_step(&span);
+void os_span_read_bytes(const struct os_span *span, void *to);
+void os_span_write_bytes(const struct os_span *span, const void *from);
 
-		memcpy_from_page(to, os_span_page(&span),
-				 offset_in_page(span.offset), step);
-		to += step;
-		os_span_advance(&span, step);
-	}
+/* The usual small operation. It is one access, so a reader sees no half of it. */
+static __always_inline bool os_span_is_word(const struct os_span *span)
+{
+	return span->length == sizeof(u64) && IS_ALIGNED(span->offset, sizeof(u64));
 }
 
-static inline void os_span_write(struct os_span span, const void *from)
+static __always_inline void os_span_read(struct os_span span, void *to)
 {
-	while (span.length) {
-		size_t step = os_span_step(&span);
+	u64 *word, value;
 
-		memcpy_to_page(os_span_page(&span), offset_in_page(span.offset),
-			       from, step);
-		from += step;
-		os_span_advance(&span, step);
-	}
+	if (!os_span_is_word(&span))
+		return os_span_read_bytes(&span, to);
+	word = kmap_local_page(os_span_page(&span)) + offset_in_page(span.offset);
+	value = READ_ONCE(*word);
+	kunmap_local(word);
+	memcpy(to, &value, sizeof(value));
+}
+
+static __always_inline void os_span_write(struct os_span span, const void *from)
+{
+	u64 *word, value;
+
+	if (!os_span_is_word(&span))
+		return os_span_write_bytes(&span, from);
+	memcpy(&value, from, sizeof(value));
+	word = kmap_local_page(os_span_page(&span)) + offset_in_page(span.offset);
+	WRITE_ONCE(*word, value);
+	flush_dcache_page(os_span_page(&span));
+	kunmap_local(word);
 }
 
 /* Both have the same length. */
 static inline void os_span_copy(struct os_span to, struct os_span from)
 {
 	while (to.length) {
-		size_t step = min(os_span_step(&to), os_span_step(&from));
+		size_t step = os_span_step(&from);
 		void *source = kmap_local_page(os_span_page(&from));
 
-		memcpy_to_page(os_span_page(&to), offset_in_page(to.offset),
-			       source + offset_in_page(from.offset), step);
+		os_span_write((struct os_span){ to.pages, to.offset, step },
+			      source + offset_in_page(from.offset));
 		kunmap_local(source);
 		os_span_advance(&to, step);
 		os_span_advance(&from, step);

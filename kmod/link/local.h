@@ -31,6 +31,7 @@ struct os_local {
 	 */
 	spinlock_t lock;
 	bool cut;
+	const struct os_local_window *last;	/* of the other's windows */
 	u32 published;		/* the frames that the other end may take */
 	u16 lengths[OS_LOCAL_BUFFERS];
 	void *buffers[OS_LOCAL_BUFFERS];

@@ -14,7 +14,7 @@
  */
 #define BUDGET	SZ_128K
 
-struct local_window {
+struct os_local_window {
 	struct os_link_window window;
 	struct os_span span;
 	u32 address;
@@ -55,7 +55,7 @@ struct os_link_window *os_local_map(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights)
 {
-	struct local_window *window = kmalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+	struct os_local_window *window = kmalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
 
 	if (!window)
 		return NULL;
@@ -77,8 +77,9 @@ void os_local_unmap(struct os_link *link, struct os_link_window *window)
 	xa_erase(&local->windows, window->token);
 	/* A copy that had found it is over once this is held. */
 	spin_lock_bh(&local->other->lock);
+	local->other->last = NULL;
 	spin_unlock_bh(&local->other->lock);
-	kfree(container_of(window, struct local_window, window));
+	kfree(container_of(window, struct os_local_window, window));
 }
 
 bool os_local_expose(struct os_link *link, struct os_link_window *window)
@@ -112,19 +113,20 @@ void os_local_send_frame(struct os_link *link, size_t length)
 static long copy(struct os_local *local, struct os_span here, u32 token,
 		 u64 address, bool read)
 {
-	const struct local_window *window = xa_load(&local->other->windows, token);
+	const struct os_local_window *window = local->last;
 	struct os_span there;
 
+	if (!window || window->window.token != token) {
+		window = xa_load(&local->other->windows, token);
+		local->last = window;
+	}
 	if (!window || !(window->rights & (read ? ONESIDED_READ : ONESIDED_WRITE)) ||
 	    !os_range_fits(address - window->address, here.length, window->span.length))
 		return -EPROTO;
 	there = (struct os_span){ window->span.pages,
 				  window->span.offset + address - window->address,
 				  here.length };
-	if (read)
-		os_span_copy(here, there);
-	else
-		os_span_copy(there, here);
+	os_span_copy(read ? here : there, read ? there : here);
 	return here.length;
 }
 

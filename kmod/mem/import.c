@@ -15,18 +15,6 @@
 /* How many requests behind a new key have theirs resolved with it. */
 #define LOOK_AHEAD	64
 
-struct os_imports {
-	struct os_import *last;
-	struct rb_root imports;
-	struct list_head live, spent;	/* oldest first */
-	u32 count, nr_spent;
-	struct list_head windows, free_windows;
-	u32 nr_windows;
-	struct os_window *mapping;	/* the one that has been asked for */
-	u64 mapped;
-	struct os_watch map_watch;
-};
-
 static int compare_keys(const void *key, const struct rb_node *node)
 {
 	return os_compare(*(const u64 *)key, rb_entry(node, struct os_import, node)->key);
@@ -227,7 +215,7 @@ static int resolve(struct os_peer *peer, u64 key)
 }
 
 /* Or a batch with many new keys would take a round trip for each. */
-static noinline int resolve_ahead(const struct os_request *first, u64 key)
+static int resolve_ahead(const struct os_request *first, u64 key)
 {
 	struct os_peer *peer = first->flow->peer;
 	const struct os_request *req = first;
@@ -244,26 +232,17 @@ static noinline int resolve_ahead(const struct os_request *first, u64 key)
 	return -EAGAIN;
 }
 
-struct os_import *os_import_get(const struct os_request *req, u64 key, u64 offset,
-				u64 length, unsigned int rights)
+struct os_import *os_import_find(const struct os_request *req, u64 key)
 {
-	struct os_peer *peer = req->flow->peer;
-	struct os_import *import = find_import(peer->imports, key);
+	struct os_imports *imports = req->flow->peer->imports;
+	struct os_import *import = find_import(imports, key);
 
-	if (unlikely(!import))
+	if (!import)
 		return ERR_PTR(resolve_ahead(req, key));
-	if (unlikely(import->status)) {
-		/* The target may have the memory next time. */
-		if (import->status == -ENOMEM)
-			forget(peer->imports, import);
-		return ERR_PTR(import->status);
-	}
-	if (rights & ~import->rights)
-		return ERR_PTR(-EACCES);
-	if (!os_range_fits(offset, length, import->length))
-		return ERR_PTR(-ERANGE);
-	import->referenced = true;
-	return import;
+	/* The target may have the memory next time. */
+	if (import->status == -ENOMEM)
+		forget(imports, import);
+	return import->status ? ERR_PTR(import->status) : import;
 }
 
 static struct os_window *pick_window(struct os_peer *peer)

@@ -38,14 +38,45 @@ struct os_window {
 	struct list_head link;
 };
 
+struct os_imports {
+	struct os_import *last;
+	struct rb_root imports;
+	struct list_head live, spent;	/* oldest first */
+	u32 count, nr_spent;
+	struct list_head windows, free_windows;
+	u32 nr_windows;
+	struct os_window *mapping;	/* the one that has been asked for */
+	u64 mapped;
+	struct os_watch map_watch;
+};
+
 extern const struct os_service os_import_service;
 
+struct os_import *os_import_find(const struct os_request *req, u64 key);
+
 /*
- * Both return -EAGAIN until the target has answered, having asked if they can.
- * @req is in one of its flow's lists.
+ * This and the next return -EAGAIN until the target has answered, having asked if
+ * they can. @req is in one of its flow's lists.
  */
-struct os_import *os_import_get(const struct os_request *req, u64 key, u64 offset,
-				u64 length, unsigned int rights);
+static __always_inline struct os_import *
+os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
+	      unsigned int rights)
+{
+	struct os_import *import = req->flow->peer->imports->last;
+
+	if (unlikely(!import || import->key != key || import->status)) {
+		import = os_import_find(req, key);
+		if (IS_ERR(import))
+			return import;
+	}
+	if (rights & ~import->rights)
+		return ERR_PTR(-EACCES);
+	if (!os_range_fits(offset, length, import->length))
+		return ERR_PTR(-ERANGE);
+	import->referenced = true;
+	return import;
+}
+
 struct os_window *os_import_map(struct os_peer *peer, struct os_import *import,
 				u64 offset);
 /* The window over @offset if it is ready; a much-used one soon will be. */

@@ -59,7 +59,7 @@ static int take_inputs(struct os_context *ctx, struct os_request *req,
 	if (is_inline)
 		return os_request_copy_in(req, places, count);
 	for (i = 0; i < count && !err; i++)
-		err = os_request_use_region(ctx, req, &req->region, op->region,
+		err = os_request_use_region(req, &req->region, op->region,
 					    places[i], op->length, false);
 	return err;
 }
@@ -77,7 +77,7 @@ static int take_memory(struct os_context *ctx, struct os_request *req)
 	if (op->result_region)
 		return !fetch ? -EINVAL :
 		       take_inputs(ctx, req, size) ?:
-		       os_request_use_region(ctx, req, &req->result_region,
+		       os_request_use_region(req, &req->result_region,
 					     op->result_region, op->result, op->length, true);
 	if (op->result || (fetch ? op->length > size : op->atomic == ONESIDED_LOAD))
 		return -EINVAL;

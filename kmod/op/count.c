@@ -41,10 +41,8 @@ static int count_step(struct os_peer *peer, struct os_request *req)
 	return os_notify_after(req);
 }
 
-int os_count_after(struct os_request *req)
+int os_count_next(struct os_request *req)
 {
-	if (likely(!req->op.target_counter_key))
-		return os_notify_after(req);
 	/* A get waits for its data aside, and keeps its notification's place. */
 	if (os_is_get(req))
 		os_flow_move(req, req->op.flags & ONESIDED_F_NOTIFY ? OS_FLOW_NOTIFY :

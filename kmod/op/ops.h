@@ -40,8 +40,7 @@ int os_gate_step(struct os_peer *peer, struct os_request *req);
 
 /* count.c */
 int os_count_check_step(struct os_peer *peer, struct os_request *req);
-/* The last result of a step that moves data: a count and a notification are next. */
-int os_count_after(struct os_request *req);
+int os_count_next(struct os_request *req);
 int os_count_execute(struct os_peer *peer, const struct os_record *record);
 
 /* The end of a prepare, for a type that counts: puts those steps before its own. */
@@ -57,6 +56,14 @@ static inline int os_count_prepare(struct os_request *req)
 /* notify.c */
 int os_notify_after(struct os_request *req);
 int os_notify_execute(struct os_peer *peer, const struct os_record *record);
+
+/* The last result of a step that moves data: a count and a notification are next. */
+static inline int os_count_after(struct os_request *req)
+{
+	if (unlikely(req->op.target_counter_key))
+		return os_count_next(req);
+	return req->op.flags & ONESIDED_F_NOTIFY ? os_notify_after(req) : OS_STEP_DONE;
+}
 
 /* flush.c */
 extern const struct os_op_type os_flush_type;

@@ -24,7 +24,7 @@ static int take_memory(struct os_context *ctx, struct os_request *req)
 		return os_request_copy_in(req, &op->local, 1);
 	if (op->flags & ONESIDED_F_INJECT)
 		return -EINVAL;
-	return os_request_use_region(ctx, req, &req->region, op->region,
+	return os_request_use_region(req, &req->region, op->region,
 				     op->local, op->length, os_is_get(req));
 }
 
@@ -38,13 +38,18 @@ static int rma_prepare(struct os_context *ctx, struct os_request *req)
 	return take_memory(ctx, req) ?: os_count_prepare(req);
 }
 
-void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
+static __always_inline void fill_put(struct os_record_put *put, const struct os_request *req)
 {
 	put->offset = cpu_to_le64(req->op.offset);
 	if (req->region)
 		os_span_read(os_request_rest(req), put->data);
 	else if (req->op.length)
 		memcpy(put->data, req->bytes, req->op.length);
+}
+
+void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
+{
+	fill_put(put, req);
 }
 
 static int put_in_frame(struct os_peer *peer, struct os_request *req,
@@ -56,7 +61,7 @@ static int put_in_frame(struct os_peer *peer, struct os_request *req,
 			   sizeof(*put) + req->op.length);
 	if (!put)
 		return OS_STEP_WAIT;
-	os_rma_fill_put(put, req);
+	fill_put(put, req);
 	os_request_rides(peer, req);
 	os_request_issued(req);
 	return os_count_after(req);

@@ -25,7 +25,7 @@ int os_message_prepare(struct os_context *ctx, struct os_request *req)
 	if (op->atomic || op->type || op->result || op->result_region)
 		return -EINVAL;
 	if (op->region)
-		return os_request_use_region(ctx, req, &req->region, op->region,
+		return os_request_use_region(req, &req->region, op->region,
 					     op->local, op->length, req->type->receives);
 	if (op->length > OS_BUFFER_MAX ||
 	    !os_range_fits(op->local, op->length, ULONG_MAX))

@@ -224,7 +224,7 @@ int os_vector_prepare(struct os_context *ctx, struct os_request *req)
 			    &vector->remote, &req->extent);
 	if (err)
 		return err;
-	return os_request_use_region(ctx, req, &req->region, op->region, op->local,
+	return os_request_use_region(req, &req->region, op->region, op->local,
 				     extent, os_is_get(req));
 }
 

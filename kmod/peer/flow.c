@@ -39,7 +39,7 @@ void os_flow_free(struct os_flow *flow)
 	kfree(flow);
 }
 
-static void add_to_totals(struct os_totals *totals, const struct os_request *req)
+static __always_inline void add_to_totals(struct os_totals *totals, const struct os_request *req)
 {
 	totals->operations++;
 	if (unlikely(req->status))
@@ -50,7 +50,7 @@ static void add_to_totals(struct os_totals *totals, const struct os_request *req
 		totals->bytes_out += req->op.length;
 }
 
-static void end_if_idle(struct os_request *req)
+static __always_inline void end_if_idle(struct os_request *req)
 {
 	if (!list_empty(&req->link) || !list_empty(&req->sent) || req->replies)
 		return;
@@ -92,15 +92,19 @@ static void doom_follower(struct os_request *leader, int status)
 	}
 }
 
-static void dequeue(struct os_request *req, int status)
+static void mark_failed(struct os_request *req, int status)
 {
-	if (unlikely(status)) {
-		if (req->type->leads || req->doomed)
-			doom_follower(req, status);
-		set_status(req, status);
-		if (status == req->flow->peer->cause && !req->parent && !req->type->sends)
-			req->flow->dropped = true;
-	}
+	if (req->type->leads || req->doomed)
+		doom_follower(req, status);
+	set_status(req, status);
+	if (status == req->flow->peer->cause && !req->parent && !req->type->sends)
+		req->flow->dropped = true;
+}
+
+static __always_inline void dequeue(struct os_request *req, int status)
+{
+	if (unlikely(status))
+		mark_failed(req, status);
 	list_del_init(&req->link);
 	end_if_idle(req);
 }

@@ -59,11 +59,6 @@ void os_frames_exit(struct os_peer *peer)
 	kvfree(peer->frames.replies);
 }
 
-static size_t reply_size(size_t length)
-{
-	return ALIGN(sizeof(struct os_record_reply) + length, OS_RECORD_ALIGN);
-}
-
 static bool owes_frames(const struct os_frames *frames)
 {
 	return (u16)(frames->done - frames->done_told) >= OS_WIRE_FRAMES / 2;
@@ -116,52 +111,17 @@ static void send_frame(struct os_peer *peer)
 	list_splice_tail_init(&frames->riders, &peer->sent);
 }
 
-static void *take_room(struct os_peer *peer, size_t size)
+bool os_frame_next(struct os_peer *peer)
 {
-	struct os_frames *frames = &peer->frames;
-	void *room;
-
-	if (frames->open && frames->fill + size > OS_FRAME_SIZE)
+	if (peer->frames.open)
 		send_frame(peer);
-	if (!frames->open && !open_frame(peer))
-		return NULL;
-	room = frames->open + frames->fill;
-	frames->fill += size;
-	return room;
-}
-
-void *os_frame_add(struct os_peer *peer, enum os_record_type type, u32 slot,
-		   size_t length)
-{
-	void *record = take_room(peer, ALIGN(length, OS_RECORD_ALIGN));
-
-	if (record)
-		os_record_start(record, type, cpu_to_le32(slot), length);
-	return record;
-}
-
-void *os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
-		   size_t length, const struct os_question *question)
-{
-	size_t size = reply_size(question->length);
-	struct os_frames *frames = &peer->frames;
-	void *record;
-
-	if (frames->asked - frames->answered == OS_QUESTIONS ||
-	    frames->expected_bytes + size > OS_WIRE_REPLY_BYTES)
-		return NULL;
-	record = os_frame_add(peer, type, slot, length);
-	if (record) {
-		frames->questions[frames->asked++ % OS_QUESTIONS] = *question;
-		frames->expected_bytes += size;
-	}
-	return record;
+	return open_frame(peer);
 }
 
 void *os_frame_reply(struct os_peer *peer, int status, size_t length)
 {
 	struct os_frames *frames = &peer->frames;
-	size_t size = reply_size(length);
+	size_t size = os_reply_size(length);
 	struct os_record_reply *reply;
 
 	if (frames->replies_end + size > OS_WIRE_REPLY_BYTES) {
@@ -192,7 +152,7 @@ bool os_frame_send_replies(struct os_peer *peer)
 		/* Usually they all fit, and go in one copy. */
 		if (!frames->open && waiting <= OS_RECORD_MAX)
 			size = waiting;
-		room = take_room(peer, size);
+		room = os_frame_take(peer, size);
 		if (!room)
 			return false;
 		memcpy(room, first, size);
@@ -223,7 +183,7 @@ static struct os_question take_question(struct os_frames *frames)
 	struct os_question question =
 		frames->questions[frames->answered++ % OS_QUESTIONS];
 
-	frames->expected_bytes -= reply_size(question.length);
+	frames->expected_bytes -= os_reply_size(question.length);
 	return question;
 }
 

@@ -47,15 +47,58 @@ __le32 os_wire_status(int err);
 int os_frames_init(struct os_frames *frames);
 void os_frames_exit(struct os_peer *peer);
 
+/* Sends the open frame, if there is one, and opens another if it may. */
+bool os_frame_next(struct os_peer *peer);
+
+static __always_inline void *os_frame_take(struct os_peer *peer, size_t size)
+{
+	struct os_frames *frames = &peer->frames;
+
+	if ((!frames->open || frames->fill + size > OS_FRAME_SIZE) && !os_frame_next(peer))
+		return NULL;
+	frames->fill += size;
+	return frames->open + frames->fill - size;
+}
+
 /*
  * Returns a record with its header written, or NULL while there is no room.
  * The caller fills in all the rest, before it adds another.
  */
-void *os_frame_add(struct os_peer *peer, enum os_record_type type, u32 slot,
-		   size_t length);
-/* The same, for a record that is answered. */
-void *os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
-		   size_t length, const struct os_question *question);
+static __always_inline void *os_frame_add(struct os_peer *peer, enum os_record_type type,
+					  u32 slot, size_t length)
+{
+	void *record = os_frame_take(peer, ALIGN(length, OS_RECORD_ALIGN));
+
+	if (record)
+		os_record_start(record, type, cpu_to_le32(slot), length);
+	return record;
+}
+
+static inline size_t os_reply_size(size_t length)
+{
+	return ALIGN(sizeof(struct os_record_reply) + length, OS_RECORD_ALIGN);
+}
+
+/* Adds a record that is answered. */
+static __always_inline void *
+os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
+	     size_t length, const struct os_question *question)
+{
+	size_t size = os_reply_size(question->length);
+	struct os_frames *frames = &peer->frames;
+	void *record;
+
+	if (frames->asked - frames->answered == OS_QUESTIONS ||
+	    frames->expected_bytes + size > OS_WIRE_REPLY_BYTES)
+		return NULL;
+	record = os_frame_add(peer, type, slot, length);
+	if (record) {
+		frames->questions[frames->asked++ % OS_QUESTIONS] = *question;
+		frames->expected_bytes += size;
+	}
+	return record;
+}
+
 /* Returns the body to fill in, or NULL if the peer has asked for too much. */
 void *os_frame_reply(struct os_peer *peer, int status, size_t length);
 /* Returns false while some still wait, which nothing may overtake. */

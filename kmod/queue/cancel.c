@@ -131,6 +131,8 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 		err = mutex_lock_killable(&queue->mutex);
 		if (err)
 			break;
+		queue->lanes[0].last_handle = 0;
+		queue->lanes[1].last_handle = 0;
 		if (READ_ONCE(region->used))
 			cancel_matching(queue, &match);
 		mutex_unlock(&queue->mutex);

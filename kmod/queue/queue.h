@@ -45,7 +45,7 @@ void os_queues_shut(struct os_context *ctx);
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
 
 /* These need the queue's mutex. */
-struct os_request *os_queue_alloc_request(struct os_queue *queue);
+bool os_queue_restock(struct os_queue *queue);
 /* The flow to a peer: NULL, with the cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 				   int *cause);
@@ -56,5 +56,17 @@ struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll);
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects);
+
+static inline struct os_request *os_queue_alloc_request(struct os_queue *queue)
+{
+	struct os_request *req;
+
+	if (unlikely(!queue->spare) && !os_queue_restock(queue))
+		return NULL;
+	req = queue->spare;
+	queue->spare = req->next;
+	os_request_reset(req);
+	return req;
+}
 
 #endif

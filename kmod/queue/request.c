@@ -69,25 +69,17 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
  * Takes no reference, which threads would fight over. Deregistration takes the
  * queue's mutex instead, and finds the request: see os_queues_leave_region().
  */
-int os_request_use_region(struct os_context *ctx, struct os_request *req,
-			  struct os_region **out, u32 handle, u64 offset,
-			  u64 length, bool write)
+struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 {
-	struct os_region *region;
+	struct os_region *region = xa_load(&lane->ring->ctx->regions, handle);
 
-	if (!handle && !length)
-		return 0;
-	region = xa_load(&ctx->regions, handle);
 	if (!region)
-		return -ENOENT;
-	if (!os_range_fits(offset, length, region->length))
-		return -ERANGE;
-	if (write && region->read_only)
-		return -EACCES;
+		return NULL;
 	if (unlikely(!READ_ONCE(region->used)))
 		WRITE_ONCE(region->used, true);
-	*out = region;
-	return 0;
+	lane->last_region = region;
+	lane->last_handle = handle;
+	return region;
 }
 
 static int index_of(const struct os_request *req, const struct os_region *region)
@@ -126,7 +118,7 @@ static void release_regions(const struct os_request *req)
 			os_region_unuse(req->regions[i]);
 }
 
-static void write_entry(struct os_request *req)
+static __always_inline void write_entry(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	struct os_lane *lane = req->lane;
@@ -175,7 +167,7 @@ u64 os_request_take_counter(struct os_request *req)
 	return os_counter_place(req->counter_region, req->op.counter.offset);
 }
 
-static void finish(struct os_request *req)
+static __always_inline void finish(struct os_request *req)
 {
 	struct os_lane *lane = req->lane;
 	struct os_ring *ring = lane->ring;
@@ -218,17 +210,15 @@ static void finish_buffers(struct os_request *req, int status)
 	}
 }
 
-static void conclude(struct os_request *req)
+static __always_inline void conclude(struct os_request *req)
 {
-	if (likely(!req->next_buffer)) {
-		finish(req);
-	} else if (req->type->receives) {
+	if (unlikely(req->next_buffer)) {
+		if (!req->type->receives)
+			return finish_buffers(req, req->status);
 		/* All of its room is back by the time its one entry is read. */
 		finish_buffers(req->next_buffer, 0);
-		finish(req);
-	} else {
-		finish_buffers(req, req->status);
 	}
+	finish(req);
 }
 
 void os_request_put_parent(struct os_request *parent)

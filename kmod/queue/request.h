@@ -57,7 +57,10 @@ struct os_lane {
 	struct os_share share;
 	u64 queue_data;
 	void *owner;
-	u32 nr_started;		/* under the queue's mutex */
+	/* Under the queue's mutex. */
+	u32 nr_started;
+	u32 last_handle;
+	struct os_region *last_region;
 	/* Under the ring's lock. */
 	u32 nr_ended;
 	struct os_request *ended;
@@ -142,6 +145,16 @@ struct os_request {
 	u8 holds;		/* a bit for each of @regions whose deregistration waits */
 };
 
+/* Plain stores, since a string instruction takes longer than these to start. */
+static inline void os_request_reset(struct os_request *req)
+{
+	unsigned long *word = (void *)req + offsetof(struct os_request, flow);
+
+#pragma GCC unroll 32
+	for (; word < (unsigned long *)(req + 1); word++)
+		WRITE_ONCE(*word, 0);
+}
+
 static inline void os_request_push(struct os_request **stack,
 				   struct os_request *req)
 {
@@ -164,10 +177,29 @@ void os_request_free(struct os_request *req);
 /* Copies the operation's length from each of @count addresses to its @bytes. */
 int os_request_copy_in(struct os_request *req, const u64 *addresses,
 		       unsigned int count);
+struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle);
+
 /* Sets @out, one of the request's, if it has @length bytes there. */
-int os_request_use_region(struct os_context *ctx, struct os_request *req,
-			  struct os_region **out, u32 handle, u64 offset,
-			  u64 length, bool write);
+static inline int os_request_use_region(struct os_request *req, struct os_region **out,
+					u32 handle, u64 offset, u64 length, bool write)
+{
+	struct os_lane *lane = req->lane;
+	struct os_region *region;
+
+	if (!handle)
+		return length ? -ENOENT : 0;
+	region = handle == lane->last_handle ? lane->last_region :
+					       os_lane_find_region(lane, handle);
+	if (!region)
+		return -ENOENT;
+	if (!os_range_fits(offset, length, region->length))
+		return -ERANGE;
+	if (write && region->read_only)
+		return -EACCES;
+	*out = region;
+	return 0;
+}
+
 bool os_request_uses_region(const struct os_request *req,
 			    const struct os_region *region);
 /* Under the request's lock. It gives the use back whenever it ends. */

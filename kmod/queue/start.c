@@ -7,7 +7,7 @@
 #define MIN_REQUESTS	16
 #define MIN_SWEEP	16
 
-static void restock(struct os_queue *queue)
+static void take_ended(struct os_queue *queue)
 {
 	struct os_lane *lane;
 
@@ -21,24 +21,21 @@ static void restock(struct os_queue *queue)
 	}
 }
 
-struct os_request *os_queue_alloc_request(struct os_queue *queue)
+bool os_queue_restock(struct os_queue *queue)
 {
 	struct os_request *req;
 
-	if (!queue->spare && queue->nr_requests >= MIN_REQUESTS)
-		restock(queue);
-	req = queue->spare;
-	if (likely(req)) {
-		queue->spare = req->next;
-	} else {
-		req = os_request_alloc();
-		if (!req)
-			return NULL;
-		list_add(&req->all, &queue->requests);
-		queue->nr_requests++;
-	}
-	memset_startat(req, 0, flow);
-	return req;
+	if (queue->nr_requests >= MIN_REQUESTS)
+		take_ended(queue);
+	if (queue->spare)
+		return true;
+	req = os_request_alloc();
+	if (!req)
+		return false;
+	list_add(&req->all, &queue->requests);
+	queue->nr_requests++;
+	os_request_push(&queue->spare, req);
+	return true;
 }
 
 /* Frees the flows of dead peers, whenever the number of flows has doubled. */

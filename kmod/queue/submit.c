@@ -15,7 +15,7 @@
 #define KNOWN_FLAGS	((ONESIDED_F_VECTOR << 1) - 1)
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
-static bool has_room(struct os_lane *lane)
+static __always_inline bool has_room(struct os_lane *lane)
 {
 	if (likely(os_share_used(&lane->share) < lane->share.size))
 		return true;
@@ -38,7 +38,7 @@ static int use_counter(struct os_context *ctx, struct os_request *req,
 {
 	if (!ref.region)
 		return ref.offset ? -EINVAL : 0;
-	return os_request_use_region(ctx, req, out, ref.region, ref.offset,
+	return os_request_use_region(req, out, ref.region, ref.offset,
 				     sizeof(struct onesided_counter), true) ?:
 	       os_counter_aligned((*out)->skew + ref.offset) ? 0 : -EINVAL;
 }
@@ -63,7 +63,7 @@ static int check_counters(struct os_context *ctx, struct os_request *req)
 	       use_counter(ctx, req, &req->gate_region, op->gate);
 }
 
-static int check(struct os_queue *queue, struct os_request *req)
+static __always_inline int check(struct os_queue *queue, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
@@ -89,7 +89,7 @@ static int check(struct os_queue *queue, struct os_request *req)
 	       req->type->prepare(queue->ctx, req);
 }
 
-static void enlist(struct os_queue *queue, struct os_request *req,
+static __always_inline void enlist(struct os_queue *queue, struct os_request *req,
 		   struct os_flow *flow)
 {
 	req->live = true;
@@ -167,7 +167,7 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 	return 0;
 }
 
-static int enlist_for_peer(struct os_queue *queue, struct os_request *req)
+static __always_inline int enlist_for_peer(struct os_queue *queue, struct os_request *req)
 {
 	struct os_flow *flow = queue->last_flow;
 
@@ -356,9 +356,14 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 long os_submit(struct os_queue *queue, unsigned long arg)
 {
 	struct os_call call;
+	const struct onesided_cmd_submit *cmd = &call.cmd.submit;
+	int err = 0;
 
-	return os_call_start(&call, queue, arg,
-			     offsetofend(struct onesided_cmd_submit, deadline_ns),
-			     sizeof(call.cmd.submit)) ?:
-	       submit(queue, &call.cmd.submit);
+	/* One access serves a caller whose structure has this release's size. */
+	if (os_copy_words((u64 *)&call.cmd, (u64 __user *)arg, sizeof(*cmd)) ||
+	    cmd->size != sizeof(*cmd))
+		err = os_call_start(&call, queue, arg,
+				    offsetofend(struct onesided_cmd_submit, deadline_ns),
+				    sizeof(*cmd));
+	return err ?: submit(queue, cmd);
 }
