@@ -5,9 +5,6 @@
 
 #include "link/link.h"
 
-/* For set-up and freeing alone, since siw's connect blocks for as long as TCP's. */
-extern struct workqueue_struct *os_link_wq;
-
 /* Both return a link whose owner has yet to be filled in, or NULL. */
 struct os_link *os_verbs_create(struct net *net);
 struct os_link *os_local_create(struct net *net);
@@ -27,5 +24,7 @@ void os_verbs_unlisten(struct os_verbs_port *port);
 
 int os_verbs_init(void);
 void os_verbs_exit(void);
+int os_local_init(void);
+void os_local_exit(void);
 
 #endif

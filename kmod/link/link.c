@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The choice of a link for each dial. */
-#include <linux/workqueue.h>
-
 #include "link/kinds.h"
 #include "link/port.h"
-
-struct workqueue_struct *os_link_wq;
 
 struct os_link *os_link_create(struct net *net,
 			       const struct onesided_address *remote,
@@ -26,19 +22,18 @@ struct os_link *os_link_create(struct net *net,
 
 int os_links_init(void)
 {
-	int err;
+	int err = os_local_init();
 
-	os_link_wq = alloc_workqueue("onesided-link", WQ_UNBOUND, 0);
-	if (!os_link_wq)
-		return -ENOMEM;
+	if (err)
+		return err;
 	err = os_verbs_init();
 	if (err)
-		destroy_workqueue(os_link_wq);
+		os_local_exit();
 	return err;
 }
 
 void os_links_exit(void)
 {
-	destroy_workqueue(os_link_wq);
 	os_verbs_exit();
+	os_local_exit();
 }

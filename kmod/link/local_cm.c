@@ -25,6 +25,8 @@ struct pair {
 	struct kref ref;	/* each end's owner, and the work */
 };
 
+static struct workqueue_struct *local_wq;
+
 static struct pair *pair_of(struct os_link *link)
 {
 	struct os_local *local = to_local(link);
@@ -146,7 +148,7 @@ static int local_dial(struct os_link *link)
 	pair->acceptor.link.remote = link->local;
 	get_net(pair->net);
 	kref_get(&pair->ref);
-	queue_work(os_link_wq, &pair->connect_work);
+	queue_work(local_wq, &pair->connect_work);
 	return 0;
 }
 
@@ -207,4 +209,15 @@ struct os_link *os_local_create(struct net *net)
 	INIT_WORK(&pair->connect_work, connect_work);
 	kref_init(&pair->ref);
 	return &pair->dialler.link;
+}
+
+int os_local_init(void)
+{
+	local_wq = alloc_workqueue("onesided-local", WQ_UNBOUND, 0);
+	return local_wq ? 0 : -ENOMEM;
+}
+
+void os_local_exit(void)
+{
+	destroy_workqueue(local_wq);
 }

@@ -10,9 +10,11 @@
 
 /*
  * The most that is copied between two polls. The owner's lock is held for that
- * long, and so a recall, a kill or another queue waits no longer.
+ * long, and so a recall, a kill or another queue waits no longer. One piece takes
+ * half at most, so that whoever comes first cannot always take all.
  */
-#define BUDGET	SZ_128K
+#define MAX_BYTES	SZ_128K
+#define MAX_PIECES	128
 
 struct os_local_window {
 	struct os_link_window window;
@@ -133,13 +135,16 @@ static long copy(struct os_local *local, struct os_span here, u32 token,
 long os_local_transfer(struct os_link *link, const struct os_span *span,
 		       u32 token, u64 address, bool read)
 {
-	u64 room = BUDGET - (link->bytes_posted - link->bytes_completed);
+	u64 room = min_t(u64, MAX_BYTES - (link->bytes_posted - link->bytes_completed),
+			 MAX_BYTES / 2);
 	struct os_span here = { span->pages, span->offset, min(span->length, room) };
 	struct os_local *local = to_local(link);
 	long length = 0;
 
+	if (!room || link->posted - link->completed >= MAX_PIECES)
+		return 0;
 	spin_lock(&local->lock);
-	if (room && !local->cut)
+	if (!local->cut)
 		length = copy(local, here, token, address, read);
 	spin_unlock(&local->lock);
 	if (length > 0) {

@@ -18,6 +18,9 @@ struct os_verbs_port {
 	void *owner;
 };
 
+/* siw's connect blocks for as long as TCP's, so nothing else waits here. */
+static struct workqueue_struct *verbs_wq;
+
 /* Its data for a device is gone before rdma_cm tells anyone of the removal. */
 static struct ib_client client;
 
@@ -166,7 +169,7 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 			report_failure(verbs, dial_cause(err));
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		queue_work(os_link_wq, &verbs->connect_work);
+		queue_work(verbs_wq, &verbs->connect_work);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!link->started)
@@ -296,7 +299,7 @@ static void verbs_free(struct os_link *link)
 	struct os_verbs *verbs = to_verbs(link);
 
 	if (verbs->id)
-		queue_work(os_link_wq, &verbs->free_work);
+		queue_work(verbs_wq, &verbs->free_work);
 	else
 		free_work(&verbs->free_work);
 }
@@ -410,9 +413,13 @@ static int hold_number(struct rdma_cm_id *id, struct onesided_address *address)
 {
 	struct onesided_address any = { address->family, address->port };
 	int err = bind_address(id, any);
+	struct sockaddr_storage storage;
 
 	from_sockaddr(&any, &id->route.addr.src_addr);
 	address->port = any.port;
+	/* There and back, it loses a scope that means nothing. */
+	to_sockaddr(&storage, address);
+	from_sockaddr(address, &storage);
 	return err;
 }
 
@@ -475,10 +482,19 @@ void os_verbs_unlisten(struct os_verbs_port *port)
 
 int os_verbs_init(void)
 {
-	return ib_register_client(&client);
+	int err;
+
+	verbs_wq = alloc_workqueue("onesided-link", WQ_UNBOUND, 0);
+	if (!verbs_wq)
+		return -ENOMEM;
+	err = ib_register_client(&client);
+	if (err)
+		destroy_workqueue(verbs_wq);
+	return err;
 }
 
 void os_verbs_exit(void)
 {
+	destroy_workqueue(verbs_wq);
 	ib_unregister_client(&client);
 }

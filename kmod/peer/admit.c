@@ -5,6 +5,7 @@
  * claimed address returns the peer that claimed it; and when two greetings
  * cross, both ends keep the one with the larger nonce.
  */
+#include <linux/ipv6.h>
 #include <linux/random.h>
 #include <linux/socket.h>
 
@@ -437,6 +438,10 @@ int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
 	    address->scope_id || memchr_inv(address->ip + 4, 0, 12) :
 	    address->family != AF_INET6)
 		return -EINVAL;
+	/* Booted without IPv6, the kernel has no table to look an address up in. */
+	if (address->family == AF_INET6 && !ipv6_mod_enabled() &&
+	    memchr_inv(address->ip, 0, sizeof(address->ip)))
+		return -EAFNOSUPPORT;
 	if (cmd->secret_length < ONESIDED_SECRET_MIN ||
 	    cmd->secret_length > ONESIDED_SECRET_MAX)
 		return -EINVAL;

@@ -45,7 +45,8 @@
  * - ETIME: a wait reached its deadline
  * - EINTR: a wait was interrupted by a signal
  * - EADDRINUSE, EADDRNOTAVAIL, ENODEV: a listener's port is taken, its address
- *   is not this host's, or no RDMA device has that address
+ *   is not this host's, or it insists on verbs and no RDMA device has that address
+ * - EAFNOSUPPORT: the address is IPv6, which this host has turned off
  */
 
 /**
