@@ -33,7 +33,9 @@ static void connects_over(int family)
 	up = expect(here.events, ONESIDED_EVENT_PEER_UP, 0);
 	CHECK_EQ(here.peer, up.peer);
 	CHECK(!strcmp(there.address, text_of(&up)));
+	CHECK_EQ(link_within_guest(), up.data);
 	up = expect(there.events, ONESIDED_EVENT_PEER_UP, 0);
+	CHECK_EQ(link_within_guest(), up.data);
 	host = guest_host(0, family);
 	CHECK(!strncmp(host, text_of(&up), strlen(host)));
 	here.peer_key = there.key;

@@ -63,6 +63,7 @@ TEST(no_device_on_route)
 
 	shell("ip address add 198.51.100.1/32 dev lo");
 	node_open(&node);
+	MUST(onesided_set_option(node.ctx, ONESIDED_OPT_LINK, ONESIDED_LINK_VERBS));
 	node_dial(&node, "198.51.100.1");
 	const int looked_up = onesided_lookup(node.ctx, node.peer, "x", &key, NULL);
 

@@ -276,8 +276,11 @@ enum stage {
 	PULLING,
 };
 
-/* So many copies of a node's memory that the pull cannot end before the death. */
-#define COPIES (32 + scaled(224))
+/*
+ * So many copies of a node's memory that the pull cannot end before the death.
+ * The same-host link is much the faster.
+ */
+#define COPIES (link_within_guest() == ONESIDED_LINK_LOCAL ? MOST : 32 + scaled(224))
 
 static struct target victim;
 

@@ -196,6 +196,9 @@ static void leave_a_message(void)
 
 TEST(show_gives_every_kind_of_object)
 {
+	const bool local = link_within_guest() == ONESIDED_LINK_LOCAL;
+	const char *link = local ? "local" : "verbs";
+	const char *device = local ? "null" : text_of("\"%s0\"", rig_variable("GUEST_RDMA"));
 	const char *json, *mine, *theirs, *text;
 	struct node third;
 	uint32_t read_only;
@@ -229,10 +232,10 @@ TEST(show_gives_every_kind_of_object)
 	/* The lookup, the put, two gets, the send and the lock. */
 	HAS_LINE(mine,
 		 "{\"peer\":%u,\"address\":\"%s\",\"state\":\"up\",\"mirror\":false,"
-		 "\"link\":\"verbs\",\"device\":\"%s0\",\"bytes_out\":1070,\"bytes_in\":300,"
+		 "\"link\":\"%s\",\"device\":%s,\"bytes_out\":1070,\"bytes_in\":300,"
 		 "\"operations\":6,\"errors\":1,\"frames_out\":[1-9]*,\"frames_in\":[1-9]*,"
 		 "\"notify_credits\":%d,*,\"silent_ms\":[0-9]*}],",
-		 here.peer, there.address, rig_variable("GUEST_RDMA"), NOTIFY_CREDITS);
+		 here.peer, there.address, link, device, NOTIFY_CREDITS);
 	HAS_LINE(theirs, "{\"peer\":%u,*,\"bytes_out\":0,\"bytes_in\":70,*,\"messages\":1,*",
 		 there.peer);
 	HAS_LINE(part_of(json, &third), "{\"queue\":*,\"depth\":8,\"pending\":1,*");
@@ -252,8 +255,8 @@ TEST(show_gives_every_kind_of_object)
 	text = finish(start(0, "show"));
 	HAS_LINE(text, "context %u: pid %d, process \"watch\", uid 0, *, pinned 40.0 KiB, *",
 		 id_of(&there), getpid());
-	HAS_LINE(text, "  peer %u: address %s, state up, link \"verbs\", *", here.peer,
-		 there.address);
+	HAS_LINE(text, "  peer %u: address %s, state up, link \"%s\", *", here.peer, there.address,
+		 link);
 	HAS_LINE(text, "  region %u: length 2 B, pinned 8.0 KiB, read only, keys 0", read_only);
 	for (int i = 0; i < 2; i++) {
 		check_no_key(i ? json : text, here.key);

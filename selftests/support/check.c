@@ -13,7 +13,7 @@
 
 void fail_at(const char *where, const char *format, ...)
 {
-	char text[512];
+	char text[4096];
 	va_list args;
 
 	va_start(args, format);

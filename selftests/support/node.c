@@ -57,6 +57,13 @@ int this_guest(void)
 	return (int)strtol(rig_variable("GUEST"), NULL, 10);
 }
 
+enum onesided_link link_within_guest(void)
+{
+	const char *wanted = getenv("ONESIDED_LINK");
+
+	return wanted && !strcmp(wanted, "verbs") ? ONESIDED_LINK_VERBS : ONESIDED_LINK_LOCAL;
+}
+
 void node_listen_at(struct node *node, const char *host)
 {
 	struct onesided_address bound;

@@ -61,6 +61,8 @@ void node_close(struct node *node);
 /* An address of a guest, as a host that a port can be appended to. */
 const char *guest_host(int guest, int family);
 int this_guest(void);
+/* The link that the environment gives two nodes of one guest. */
+enum onesided_link link_within_guest(void);
 
 void node_listen_at(struct node *node, const char *host);
 void node_listen(struct node *node);
