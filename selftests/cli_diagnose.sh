@@ -57,7 +57,7 @@ stopped_server() {
 		onesided ping "$address" --count 2 >out &&
 		matches "$(<out)" "answer 1 from $address in $time
 answer 2 from $address in $time
-2 answered: least $time, mean $time, most $time"
+2 answered over RDMA: least $time, mean $time, most $time"
 }
 
 wrong_secret() {
@@ -87,7 +87,7 @@ bad_counts() {
 
 healthy() {
 	(
-		unset ONESIDED_SECRET
+		unset ONESIDED_SECRET ONESIDED_LINK
 		XDG_CONFIG_HOME=$scratch/config exec "${nobody[@]}" onesided doctor >out
 	) && matches "$(<out)" "ok    module: loaded
 ok    device node: /dev/onesided opens
@@ -126,6 +126,13 @@ no_device() {
 		"fix sudo rdma link add rxe0 type rxe netdev $GUEST_NETDEV"
 }
 
+same_host() {
+	local -x ONESIDED_LINK=any
+
+	serve 4 && onesided ping "$address" --count 1 >out && stop_server TERM &&
+		matches "$(<out)" '*1 answered over the same-host link: least *'
+}
+
 port_down() {
 	ip link add spare mtu 351 type dummy && rdma link add spare0 type rxe netdev spare &&
 		finds 'port: spare0/1 is down, *' 'fix sudo ip link set spare up' && follow_advice
@@ -140,6 +147,23 @@ small_mtu() {
 	ip address add "$spare_host/24" dev spare && eventually has_gid &&
 		finds 'MTU: spare has 351, *' 'fix sudo ip link set spare mtu 1500' && follow_advice &&
 		onesided doctor
+}
+
+# The same-host link would answer for the guest's first address, which now has no device.
+only_verbs() {
+	local link
+
+	for link in any nonsense; do
+		ONESIDED_LINK=$link onesided doctor >out &&
+			matches "$(grep transfer: out)" "ok    transfer: * to $spare_host:* and back" &&
+			same 1 "$(grep -c address: out)" || return
+	done
+}
+
+# offers ADDRESS [COMMAND...]: what serve, run by COMMAND, prints for a wildcard.
+offers() {
+	start_server env ONESIDED_LINK=any "${@:2}" onesided serve m 4 && stop_server TERM &&
+		same "$1:7417" "$address"
 }
 
 failed_transfer() {
@@ -172,10 +196,16 @@ check "doctor: another network namespace" finds "address: $device/1 has no inter
 # From here on the guest lacks its own device, and each step builds on the last.
 check "doctor: no RDMA device" no_device
 check "ping: no RDMA device" fails '*: there is no RDMA device on the route *' onesided ping "$host"
+check "ping: the same-host link needs none" same_host
+check "serve: no RDMA device" fails 'no RDMA device has an address *' onesided serve m 4
 check "doctor: a port that is down" port_down
 check "doctor: no address" finds 'address: spare has none *' \
 	'fix sudo ip address add ADDRESS/PREFIX dev spare'
 check "doctor: a small MTU, and no fault once that is mended" small_mtu
+check "doctor tries the RDMA device, whatever ONESIDED_LINK says" only_verbs
+check "serve prefers an address that has an RDMA device" offers "$spare_host"
+check "serve falls back on the loopback address" offers 127.0.0.1 \
+	unshare -n sh -c 'ip link set lo up && exec "$@"' sh
 check "doctor: a transfer that fails" failed_transfer
 check "the guest has its device again" restore
 finish

@@ -34,7 +34,7 @@ static unsigned long parse_count(const char *text)
 	return count;
 }
 
-static int next_status(struct onesided_ring *ring)
+static struct onesided_entry next_entry(struct onesided_ring *ring)
 {
 	struct onesided_entry entry;
 	int count;
@@ -43,7 +43,7 @@ static int next_status(struct onesided_ring *ring)
 		count = onesided_wait(ring, &entry, 1, 1, -1);
 	while (count == -EINTR);
 	must(count);
-	return entry.status;
+	return entry;
 }
 
 static void ping(const struct arguments *arguments)
@@ -59,24 +59,25 @@ static void ping(const struct arguments *arguments)
 	const char *address = arguments->operands[ADDRESS];
 	double least = INFINITY, most = 0, sum = 0;
 	struct onesided_queue *queue;
+	struct onesided_entry arrival;
 	struct onesided_ring *ring;
 	struct onesided *ctx;
-	int status;
 
 	must(onesided_open(&ctx));
 	must(onesided_ring_create(ctx, 1 + EVENTS, EVENTS, &ring));
 	must(onesided_queue_create(ring, 1, 0, &queue));
 	must(onesided_connect(ctx, address, NULL, &lookup.peer));
-	status = next_status(ring);
-	if (status)
-		die("cannot connect to %s: %s", address, onesided_status_text(status));
+	arrival = next_entry(ring);
+	if (arrival.status)
+		die("cannot connect to %s: %s", address, onesided_status_text(arrival.status));
 
 	for (unsigned long done = 0; done < count; done++) {
 		const double start = clock_seconds();
 		double us;
+		int status;
 
 		must(onesided_submit(queue, &lookup, 1));
-		status = next_status(ring);
+		status = next_entry(ring).status;
 		us = (clock_seconds() - start) * 1e6;
 		if (status && status != -ENOENT)
 			die("no answer from %s: %s", address, onesided_status_text(status));
@@ -85,7 +86,8 @@ static void ping(const struct arguments *arguments)
 		most = fmax(most, us);
 		sum += us;
 	}
-	print("%lu answered: least %.1f us, mean %.1f us, most %.1f us\n", count, least,
+	print("%lu answered over %s: least %.1f us, mean %.1f us, most %.1f us\n", count,
+	      arrival.data == ONESIDED_LINK_LOCAL ? "the same-host link" : "RDMA", least,
 	      sum / (double)count, most);
 	onesided_close(ctx);
 }
@@ -94,7 +96,8 @@ const struct command ping_command = {
 	.name = "ping",
 	.synopsis = "ADDRESS [--count N]",
 	.summary = "Time round trips to a listener's module, or say why there are none.",
-	.details = "It needs no published name, and stops at the first failure.\n\n"
+	.details = "It needs no published name, and stops at the first failure. To try\n"
+		   "the RDMA device within one host, set ONESIDED_LINK=verbs.\n\n"
 		   "  --count N  how many round trips; by default 4\n",
 	.operand_count = 1,
 	.options = { [COUNT] = "count" },

@@ -12,6 +12,7 @@
 /* Better is higher. A link-local address names an interface of this host's. */
 enum rank {
 	UNFIT,
+	LOOPBACK,
 	LINK_LOCAL,
 	IPV6,
 	IPV4
@@ -21,12 +22,14 @@ static enum rank rank_of(const struct ifaddrs *each, int listener_family)
 {
 	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)each->ifa_addr;
 
-	if (!v6 || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+	if (!v6 || !(each->ifa_flags & IFF_UP))
 		return UNFIT;
-	if (each->ifa_addr->sa_family == AF_INET)
+	if (v6->sin6_family != AF_INET && v6->sin6_family != listener_family)
+		return UNFIT;
+	if (each->ifa_flags & IFF_LOOPBACK)
+		return LOOPBACK;
+	if (v6->sin6_family == AF_INET)
 		return IPV4;
-	if (each->ifa_addr->sa_family != AF_INET6 || listener_family != AF_INET6)
-		return UNFIT;
 	return v6->sin6_scope_id ? LINK_LOCAL : IPV6;
 }
 
@@ -47,27 +50,45 @@ static bool can_listen(struct onesided *ctx, const struct sockaddr *ip,
 	return true;
 }
 
+/* Finds the best address that a listener kept to @link could have. */
+static bool find_address(enum onesided_link link, int family, struct onesided_address *address)
+{
+	/* The RDMA core lets anybody bind a loopback address, with no device. */
+	const enum rank least = link == ONESIDED_LINK_VERBS ? LINK_LOCAL : LOOPBACK;
+	enum rank best = UNFIT;
+	struct onesided *probe;
+	struct ifaddrs *all;
+
+	must(onesided_open(&probe));
+	must(onesided_set_option(probe, ONESIDED_OPT_LINK, link));
+	if (getifaddrs(&all))
+		die("cannot list this host's addresses: %m");
+	for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
+		const enum rank rank = rank_of(each, family);
+
+		if (rank >= least && rank > best && can_listen(probe, each->ifa_addr, address))
+			best = rank;
+	}
+	freeifaddrs(all);
+	onesided_close(probe);
+	return best != UNFIT;
+}
+
 struct onesided_address reachable_address(struct onesided *ctx,
 					  const struct onesided_address *bound)
 {
 	struct onesided_address address = *bound;
-	enum rank best = UNFIT;
-	struct ifaddrs *all;
+	uint64_t link;
 
 	if (memcmp(bound->ip, &in6addr_any, sizeof(bound->ip)) != 0)
 		return address;
-	if (getifaddrs(&all))
-		die("cannot list this host's addresses: %m");
-	for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
-		const enum rank rank = rank_of(each, bound->family);
-
-		if (rank > best && can_listen(ctx, each->ifa_addr, &address))
-			best = rank;
+	must(onesided_get_option(ctx, ONESIDED_OPT_LINK, &link));
+	if (!find_address(ONESIDED_LINK_VERBS, bound->family, &address)) {
+		if (link == ONESIDED_LINK_VERBS)
+			die("no RDMA device has an address of this host's; see 'rdma link', or add a software one with 'rdma link add rxe0 type rxe netdev INTERFACE'");
+		if (!find_address(ONESIDED_LINK_ANY, bound->family, &address))
+			die("no interface is up and has an address; see 'ip address'");
 	}
-	freeifaddrs(all);
-
-	if (best == UNFIT)
-		die("no RDMA device has an address of this host's; see 'rdma link', or add a software one with 'rdma link add rxe0 type rxe netdev INTERFACE'");
 	address.port = bound->port;
 	return address;
 }

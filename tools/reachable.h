@@ -6,7 +6,8 @@
 
 /*
  * Gives an address that a client can dial: bound itself or, for a wildcard, one
- * of this host's that has an RDMA device. Dies if there is none.
+ * of this host's that has an RDMA device. Failing that, and if @ctx allows the
+ * same-host link, any of this host's. Dies if there is none.
  */
 struct onesided_address reachable_address(struct onesided *ctx,
 					  const struct onesided_address *bound);
