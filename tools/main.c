@@ -26,7 +26,8 @@ static void print_terms(void)
 	      "ADDRESS is HOST, HOST:PORT or [IPV6]:PORT; the default port is %d.\n"
 	      "Sizes are bytes, as in 4096, 64k, 1.5G or 2MiB; k is 1024.\n"
 	      "Both ends need the same secret: ONESIDED_SECRET, any text of %d bytes or more,\n"
-	      "or else ~/.config/onesided/secret, which is made at random on first use.\n",
+	      "or else ~/.config/onesided/secret, which is made at random on first use.\n"
+	      "Within one host no RDMA device is used, unless ONESIDED_LINK is verbs.\n",
 	      ONESIDED_DEFAULT_PORT, ONESIDED_SECRET_MIN);
 }
 

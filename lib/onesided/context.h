@@ -59,8 +59,11 @@ const char *onesided_status_text(int status);
  * A context owns its peers, regions, keys, rings and queues. It belongs to this
  * address space: a forked child can only close its copy, and exec ends it.
  *
+ * ONESIDED_LINK=verbs in the environment sets %ONESIDED_OPT_LINK, so that even
+ * peers on this host are reached through an RDMA device.
+ *
  * Return: 0, or a negative errno: -ENOENT if the module is not loaded, -EACCES
- * without permission to open /dev/onesided.
+ * without permission to open /dev/onesided, -EINVAL for a bad ONESIDED_LINK.
  */
 int onesided_open(struct onesided **ctx);
 

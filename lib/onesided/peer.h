@@ -67,9 +67,10 @@ const char *onesided_address_text(const struct onesided_address *address,
  * gives an %ONESIDED_EVENT_PEER_UP if the context has an event ring.
  *
  * Return: 0, or a negative errno: -EADDRINUSE if the port is taken,
- * -EADDRNOTAVAIL if the address is not this host's, -ENODEV if no RDMA device
- * has it, -EACCES for a privileged port or a secret file that others can use,
- * -EINVAL for a malformed address or secret, -ENXIO for an unknown host.
+ * -EADDRNOTAVAIL if the address is not this host's, -ENODEV if the context
+ * insists on verbs and no RDMA device has it, -EACCES for a privileged port or a
+ * secret file that others can use, -EINVAL for a malformed address or secret,
+ * -ENXIO for an unknown host.
  */
 int onesided_listen(struct onesided *ctx, const char *address, const char *secret,
 		    struct onesided_address *bound, uint32_t *listener);
