@@ -3,6 +3,7 @@
 #include <linux/nospec.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
@@ -94,15 +95,23 @@ static void end_work(struct work_struct *work)
 /* The ports are free, and no request can start, by the time this returns. */
 void os_context_close(struct os_context *ctx, bool orderly)
 {
+	/* First, so that one who loses the race still leaves a cause behind. */
+	cmpxchg(&ctx->farewell, 0, orderly ? -ESHUTDOWN : -ECONNRESET);
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
-	WRITE_ONCE(ctx->farewell, orderly ? -ESHUTDOWN : -ECONNRESET);
 	os_monitor_tell(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->farewell);
 	os_listeners_close(ctx);
 	os_queues_shut(ctx);
 	os_peers_close(ctx, ctx->farewell);
 	os_context_get(ctx);
 	os_context_leave(ctx);
+}
+
+void os_context_notice_exit(struct os_context *ctx)
+{
+	if (task_tgid(current) == ctx->opener && current->mm != ctx->mm &&
+	    (current->mm || !atomic_read(&current->signal->live)))
+		os_context_close(ctx, false);
 }
 
 /* The descriptor may live on in a child; the context does not. */

@@ -164,6 +164,11 @@ struct os_context *os_context_open(void);
 struct os_context *os_context_next(unsigned long *id);
 /* With @orderly, its peers hear that it closed, and not that it died. */
 void os_context_close(struct os_context *ctx, bool orderly);
+/*
+ * For the release of a descriptor. A chore can keep the address space past its
+ * process's exit or exec, and then this is the first that is heard of those.
+ */
+void os_context_notice_exit(struct os_context *ctx);
 /* Waits until every context has been freed. */
 void os_contexts_exit(void);
 void os_context_put(struct os_context *ctx);

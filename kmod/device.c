@@ -47,7 +47,10 @@ static long queue_ioctl(struct file *file, unsigned int number,
 
 static int queue_release(struct inode *inode, struct file *file)
 {
-	os_queue_release(file->private_data);
+	struct os_queue *queue = file->private_data;
+
+	os_context_notice_exit(queue->ctx);
+	os_queue_release(queue);
 	return 0;
 }
 
@@ -265,6 +268,7 @@ static int context_open(struct inode *inode, struct file *file)
 
 static int context_release(struct inode *inode, struct file *file)
 {
+	os_context_notice_exit(file->private_data);
 	os_context_close(file->private_data, !(current->flags & PF_EXITING));
 	os_context_put(file->private_data);
 	return 0;

@@ -84,8 +84,7 @@ static bool send_withdraw(struct os_peer *peer, struct os_control *control)
 /*
  * The buffers end when the receiver has answered, so that no receive can match
  * the message after its entry. A closing context leaves the envelope where it
- * is: the receive that was meant for it must fail, and not get the next one. So
- * does a process that ends, which may lose its queue before its context.
+ * is: the receive that was meant for it must fail, and not get the next one.
  */
 static bool withdraw(struct os_request *req, int status)
 {
@@ -94,8 +93,7 @@ static bool withdraw(struct os_request *req, int status)
 
 	if (offer->status)
 		return true;
-	if (os_context_closed(peer->ctx) || current->flags & PF_EXITING ||
-	    peer->state != OS_PEER_UP) {
+	if (os_context_closed(peer->ctx) || peer->state != OS_PEER_UP) {
 		release(peer, offer, offer->count, status);
 	} else {
 		offer->status = status;
