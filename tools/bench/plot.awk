@@ -58,7 +58,7 @@ function y_of(power, low, high) {
 }
 
 # The vertical axis runs over whole powers of ten.
-function panel(left, title, values,    low, high, key, power, i, series, path, x, y) {
+function panel(left, title, values,    low, high, key, power, i, series, path, x, y, labelled) {
 	low = 99; high = -99
 	for (key in values) {
 		power = floor(log10(values[key]))
@@ -73,7 +73,11 @@ function panel(left, title, values,    low, high, key, power, i, series, path, x
 	for (i = 1; i <= count; i++) {
 		x = x_of(left, sizes[i])
 		rule(x, TOP, x, TOP + HEIGHT)
-		text(x, TOP + HEIGHT + 17, "middle", size_text(sizes[i]), " font-size=\"11\"")
+		# Closer labels would run together.
+		if (i == 1 || x - labelled >= 48) {
+			text(x, TOP + HEIGHT + 17, "middle", size_text(sizes[i]), " font-size=\"11\"")
+			labelled = x
+		}
 	}
 	text(left + WIDTH / 2, TOP + HEIGHT + 38, "middle", "Size of one transfer")
 	text(-(TOP + HEIGHT / 2), left - 62, "middle", title, " transform=\"rotate(-90)\"")

@@ -121,8 +121,11 @@ static void carry(const struct relay *relay)
 
 static pid_t fork_child(void)
 {
-	pid_t pid = fork();
+	pid_t pid;
 
+	/* A server that started us may ignore it, and the child's status would be lost. */
+	signal(SIGCHLD, SIG_DFL);
+	pid = fork();
 	require(pid >= 0, "fork");
 	if (pid)
 		signal(SIGPIPE, SIG_IGN);

@@ -18,6 +18,8 @@
 
 #define HANG_SECONDS 60
 #define INCREMENTS 200
+/* On a slow link, all of them at once could be taken for a hang. */
+#define INCREMENTS_AT_ONCE 20
 /* The only one, unless the row is contended. */
 #define FIRST_INITIATOR 0
 
@@ -204,8 +206,10 @@ bool team_crowded(const struct team *team)
 static void check_exclusion(const struct team *team)
 {
 	complete(team, target(team), CLEAR, 0);
-	give_initiators(team, INCREMENT, INCREMENTS);
-	await_initiators(team);
+	for (int done = 0; done < INCREMENTS; done += INCREMENTS_AT_ONCE) {
+		give_initiators(team, INCREMENT, INCREMENTS_AT_ONCE);
+		await_initiators(team);
+	}
 	complete(team, target(team), CHECK_COUNTER, INCREMENTS * team->initiators);
 }
 
