@@ -197,7 +197,8 @@ check "doctor: another network namespace" finds "address: $device/1 has no inter
 check "doctor: no RDMA device" no_device
 check "ping: no RDMA device" fails '*: there is no RDMA device on the route *' onesided ping "$host"
 check "ping: the same-host link needs none" same_host
-check "serve: no RDMA device" fails 'no RDMA device has an address *' onesided serve m 4
+check "serve: no RDMA device" fails 'no RDMA device has an address *' \
+	timeout "$patience" onesided serve m 4
 check "doctor: a port that is down" port_down
 check "doctor: no address" finds 'address: spare has none *' \
 	'fix sudo ip address add ADDRESS/PREFIX dev spare'
