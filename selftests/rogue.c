@@ -147,6 +147,10 @@ union forgery {
 		uint32_t count, reserved;
 		uint64_t pieces[2], data[2];
 	} vector;
+	struct {
+		struct os_record head;
+		uint32_t words[2][3];
+	} words;
 };
 
 /* Each gives a record, and the number of bytes to send. */
@@ -182,6 +186,8 @@ union forgery {
 		      { UINT64_MAX, UINT64_MAX } } }, length
 #define SCATTER(slot, count, at, size) VECTOR(SCATTER, 48, slot, count, at, size)
 #define GATHER(slot, count, at, size) VECTOR(GATHER, 32, slot, count, at, size)
+#define WORDS(slot, length, first, second) \
+	{ .words = { HEAD(WORDS, length, slot), { { first, ~0, ~0 }, { second, ~0, ~0 } } } }, 32
 #define BARE(kind, length, word, sent) { HEAD(kind, length, word) }, sent
 /* clang-format on */
 
@@ -241,6 +247,17 @@ TEST_F(admitted, may_run_a_section_at_the_edge_of_a_key)
 
 	rogue_ask(&rogue, &section.record, section.length, OS_RECORD_REPLY);
 	EXPECT_TRUE(is_all(node.memory + KEY_START + KEY_SIZE - 8, 8, 0xff));
+}
+
+TEST_F(admitted, may_put_words_up_to_the_edge_of_a_key_and_no_further)
+{
+	const struct forged words = { WORDS(WRITE_ONLY, 32, KEY_SIZE - 8, KEY_SIZE - 7) };
+	uint8_t *last = node.memory + KEY_START + KEY_SIZE - 8;
+
+	rogue_send(&rogue, &words.record, words.length);
+	EVENTUALLY(is_all(last, 8, 0xff));
+	memset(last, GUARD, 8);
+	check_dropped(-EPROTO);
 }
 
 TEST_F(admitted, may_count_scatter_and_gather_at_the_edge_of_a_key)
@@ -365,6 +382,9 @@ ROW(count_that_wraps, COUNT(0, BOTH, FIRST_COUNTER - 16));
 ROW(count_misaligned, COUNT(0, BOTH, FIRST_COUNTER + 8));
 ROW(count_without_the_right, COUNT(0, WRITE_ONLY, FIRST_COUNTER));
 ROW(count_on_an_empty_slot, COUNT(OS_COUNT_POISON, EMPTY, FIRST_COUNTER));
+ROW(word_past_the_end, WORDS(BOTH, 32, KEY_SIZE - 7, 0));
+ROW(words_without_the_right, WORDS(READ_ONLY, 32, 0, 8));
+ROW(word_cut_short, WORDS(BOTH, 28, 0, 8));
 ROW(scatter_past_the_end, SCATTER(BOTH, 2, KEY_SIZE - 7, 8));
 ROW(scatter_at_the_greatest_offset, SCATTER(BOTH, 2, -8, 8));
 ROW(scatter_without_the_right, SCATTER(READ_ONLY, 2, 8, 8));

@@ -26,6 +26,7 @@ long os_rma_transfer(struct os_peer *peer, struct os_request *req,
 		     struct os_window *window, u64 offset, struct os_span local);
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req);
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record);
+int os_rma_execute_words(struct os_peer *peer, const struct os_record *record);
 int os_rma_execute_get(struct os_peer *peer, const struct os_record *record);
 
 /* vector.c */

@@ -38,33 +38,62 @@ static int rma_prepare(struct os_context *ctx, struct os_request *req)
 	return take_memory(ctx, req) ?: os_count_prepare(req);
 }
 
-static __always_inline void fill_put(struct os_record_put *put, const struct os_request *req)
+static __always_inline void read_local(const struct os_request *req, void *to)
 {
-	put->offset = cpu_to_le64(req->op.offset);
 	if (req->region)
-		os_span_read(os_request_rest(req), put->data);
+		os_span_read(os_request_rest(req), to);
 	else if (req->op.length)
-		memcpy(put->data, req->bytes, req->op.length);
+		memcpy(to, req->bytes, req->op.length);
 }
 
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
 {
-	fill_put(put, req);
+	put->offset = cpu_to_le64(req->op.offset);
+	read_local(req, put->data);
 }
 
+/* Puts of one word are the commonest, and a list of them halves their size. */
 static int put_in_frame(struct os_peer *peer, struct os_request *req,
 			const struct os_import *import)
 {
 	struct os_record_put *put;
+	struct os_wire_word *word;
 
-	put = os_frame_add(peer, OS_RECORD_PUT, import->slot,
-			   sizeof(*put) + req->op.length);
-	if (!put)
-		return OS_STEP_WAIT;
-	fill_put(put, req);
+	if (req->op.length == sizeof(word->data) && req->op.offset <= U32_MAX) {
+		word = os_frame_append(peer, OS_RECORD_WORDS, import->slot, sizeof(*word));
+		if (!word)
+			return OS_STEP_WAIT;
+		word->offset = cpu_to_le32(req->op.offset);
+		read_local(req, word->data);
+	} else {
+		put = os_frame_add(peer, OS_RECORD_PUT, import->slot,
+				   sizeof(*put) + req->op.length);
+		if (!put)
+			return OS_STEP_WAIT;
+		os_rma_fill_put(put, req);
+	}
 	os_request_rides(peer, req);
 	os_request_issued(req);
 	return os_count_after(req);
+}
+
+int os_rma_execute_words(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_wire_word *word = os_record_as(words, record)->words;
+	const struct os_key *key = os_grant_check(peer, record, 0, 0, ONESIDED_WRITE);
+	size_t length = os_record_length(record) - sizeof(*record);
+	const struct os_wire_word *end = word + length / sizeof(*word);
+
+	if (!key || length % sizeof(*word))
+		return -EPROTO;
+	for (; word < end; word++) {
+		u32 offset = le32_to_cpu(word->offset);
+
+		if (!os_range_fits(offset, sizeof(word->data), key->length))
+			return -EPROTO;
+		os_span_write(os_key_span(key, offset, sizeof(word->data)), word->data);
+	}
+	return 0;
 }
 
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record)

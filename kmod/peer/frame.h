@@ -56,8 +56,9 @@ static __always_inline void *os_frame_take(struct os_peer *peer, size_t size)
 
 	if ((!frames->open || frames->fill + size > OS_FRAME_SIZE) && !os_frame_next(peer))
 		return NULL;
+	frames->last = frames->fill;
 	frames->fill += size;
-	return frames->open + frames->fill - size;
+	return frames->open + frames->last;
 }
 
 /*
@@ -72,6 +73,30 @@ static __always_inline void *os_frame_add(struct os_peer *peer, enum os_record_t
 	if (record)
 		os_record_start(record, type, cpu_to_le32(slot), length);
 	return record;
+}
+
+/*
+ * Returns room for one more item, of at least a word, in a record that is a list
+ * of them. That is the frame's latest if it is alike, or else a new one.
+ */
+static __always_inline void *os_frame_append(struct os_peer *peer, enum os_record_type type,
+					     u32 slot, size_t size)
+{
+	struct os_frames *frames = &peer->frames;
+	struct os_record *record;
+	size_t length;
+
+	if (frames->open && frames->fill + size <= OS_FRAME_SIZE) {
+		record = frames->open + frames->last;
+		length = os_record_length(record);
+		if (record->type == type && record->slot == cpu_to_le32(slot)) {
+			os_record_start(record, type, record->slot, length + size);
+			frames->fill = frames->last + ALIGN(length + size, OS_RECORD_ALIGN);
+			return (void *)record + length;
+		}
+	}
+	record = os_frame_add(peer, type, slot, sizeof(*record) + size);
+	return record ? record + 1 : NULL;
 }
 
 static inline size_t os_reply_size(size_t length)

@@ -69,7 +69,7 @@ struct os_watch {
 /* The state of frame.c. */
 struct os_frames {
 	void *open;		/* the frame being filled */
-	u32 fill;
+	u32 fill, last;		/* its length, and where its latest record starts */
 	struct list_head riders;	/* requests with records in @open */
 	u16 sent, acked;
 	u16 done, done_told;

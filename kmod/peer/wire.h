@@ -106,6 +106,7 @@ enum os_record_type {
 	OS_RECORD_COUNT,
 	OS_RECORD_SCATTER,
 	OS_RECORD_GATHER,
+	OS_RECORD_WORDS,
 	OS_RECORD_TYPES
 };
 
@@ -179,6 +180,16 @@ struct os_record_put {
 	struct os_record head;
 	__le64 offset;
 	u8 data[];
+};
+
+struct os_wire_word {
+	__le32 offset;
+	u8 data[8];
+};
+
+struct os_record_words {
+	struct os_record head;
+	struct os_wire_word words[];
 };
 
 struct os_record_get {
