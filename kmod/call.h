@@ -43,33 +43,6 @@ struct os_ioctl {
 	.run = (handler),						\
 }
 
-/* For a structure of a few words, which a string instruction is slow to start on. */
-static __always_inline int os_copy_words(u64 *to, const u64 __user *from, size_t size)
-{
-	size_t i;
-
-	if (!user_read_access_begin(from, size))
-		return -EFAULT;
-#pragma GCC unroll 16
-	for (i = 0; i < size / sizeof(*to); i++)
-		unsafe_get_user(to[i], from + i, fault);
-	user_read_access_end();
-	return 0;
-fault:
-	user_read_access_end();
-	return -EFAULT;
-}
-
-/* The hot path gives a constant @size, and its caller's is usually the same. */
-static __always_inline int os_copy_struct(void *to, size_t size,
-					  const void __user *from,
-					  size_t user_size)
-{
-	if (__builtin_constant_p(size) && !(size % sizeof(u64)) && likely(user_size == size))
-		return os_copy_words(to, from, size);
-	return copy_struct_from_user(to, size, from, user_size);
-}
-
 /* Copies the argument in, for a handler that needs @min_size of its @size. */
 static __always_inline int os_call_start(struct os_call *call, void *object,
 					 unsigned long arg, size_t min_size,
@@ -86,7 +59,7 @@ static __always_inline int os_call_start(struct os_call *call, void *object,
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
 	call->size = min_t(u32, user_size, size);
-	return os_copy_struct(&call->cmd, size, call->user, user_size);
+	return copy_struct_from_user(&call->cmd, size, call->user, user_size);
 }
 
 /* @table ends with an empty row. */

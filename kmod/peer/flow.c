@@ -50,14 +50,21 @@ static __always_inline void add_to_totals(struct os_totals *totals, const struct
 		totals->bytes_out += req->op.length;
 }
 
-static __always_inline void end_if_idle(struct os_request *req)
+/* If the request is idle, its flow is done with it, and the caller must end it. */
+static __always_inline bool release_if_idle(struct os_request *req)
 {
 	if (!list_empty(&req->link) || !list_empty(&req->sent) || req->replies)
-		return;
+		return false;
 	if (unlikely(req->parked))
 		req->flow->parked--;
 	add_to_totals(&req->flow->peer->totals, req);
-	os_request_end(req);
+	return true;
+}
+
+static __always_inline void end_if_idle(struct os_request *req)
+{
+	if (release_if_idle(req))
+		os_request_end(req);
 }
 
 static void set_status(struct os_request *req, int status)
@@ -339,14 +346,19 @@ void os_flows_pump(struct os_peer *peer)
 
 void os_flows_retire(struct os_peer *peer)
 {
-	struct os_request *req, *next;
+	struct os_request *req, *next, *idle, **tail = &idle;
 
 	list_for_each_entry_safe(req, next, &peer->sent, sent) {
 		if (!os_work_completed(peer, req->work))
 			break;
 		list_del_init(&req->sent);
-		end_if_idle(req);
+		if (release_if_idle(req)) {
+			*tail = req;
+			tail = &req->next;
+		}
 	}
+	*tail = NULL;
+	os_requests_end(idle);
 }
 
 void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)

@@ -11,6 +11,7 @@ struct os_queue {
 	struct os_lane lanes[2];
 	struct os_lane *recv_lane;	/* the second, or else the first; constant */
 	struct os_request *spare;
+	u32 copied;			/* spares that hold the batch's next operations */
 	u32 nr_requests;
 	struct os_flow *last_flow;
 	struct xarray flows;		/* by peer handle */
@@ -45,6 +46,7 @@ void os_queues_shut(struct os_context *ctx);
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
 
 /* These need the queue's mutex. */
+/* For a queue with no spare request. Returns false if there is no memory for one. */
 bool os_queue_restock(struct os_queue *queue);
 /* The flow to a peer: NULL, with the cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
@@ -57,13 +59,10 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects);
 
-static inline struct os_request *os_queue_alloc_request(struct os_queue *queue)
+static inline struct os_request *os_queue_take_spare(struct os_queue *queue)
 {
-	struct os_request *req;
+	struct os_request *req = queue->spare;
 
-	if (unlikely(!queue->spare) && !os_queue_restock(queue))
-		return NULL;
-	req = queue->spare;
 	queue->spare = req->next;
 	os_request_reset(req);
 	return req;

@@ -167,25 +167,14 @@ u64 os_request_take_counter(struct os_request *req)
 	return os_counter_place(req->counter_region, req->op.counter.offset);
 }
 
-static __always_inline void finish(struct os_request *req)
+/* Once the ring's lock is dropped, the queue may be gone. */
+static __always_inline void hand_in(struct os_request *req)
 {
 	struct os_lane *lane = req->lane;
-	struct os_ring *ring = lane->ring;
 
-	if (likely(!req->parent))
-		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
-	if (req->counter_region && !req->counted)
-		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
-				 req->status);
-	if (unlikely(req->holds))
-		release_regions(req);
-	if (unlikely(req->scratch))
-		kvfree(req->scratch);
+	lockdep_assert_held(&lane->ring->lock);
 	/* Pairs with cancel_matching(): the region is not touched after this. */
 	smp_store_release(&req->live, false);
-
-	/* Once this lock is dropped, the queue may be gone. */
-	spin_lock(&ring->lock);
 	if (likely(!req->parent && !req->returned)) {
 		if (is_silent(req))
 			return_place(req);
@@ -196,6 +185,23 @@ static __always_inline void finish(struct os_request *req)
 	lane->nr_ended++;
 	if (unlikely(lane->drained) && lane->nr_ended == lane->nr_started)
 		lane->drained(lane);
+}
+
+static __always_inline void finish(struct os_request *req)
+{
+	struct os_ring *ring = req->lane->ring;
+
+	if (likely(!req->parent))
+		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
+	if (req->counter_region && !req->counted)
+		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
+				 req->status);
+	if (unlikely(req->holds))
+		release_regions(req);
+	if (unlikely(req->scratch))
+		kvfree(req->scratch);
+	spin_lock(&ring->lock);
+	hand_in(req);
 	spin_unlock(&ring->lock);
 }
 
@@ -238,6 +244,35 @@ void os_request_end(struct os_request *req)
 	conclude(req);
 	if (unlikely(parent))
 		os_request_put_parent(parent);
+}
+
+/* Whether its end is no more than its entry. */
+static __always_inline bool is_plain(const struct os_request *req)
+{
+	return !(req->type->end || req->parent || req->next_buffer ||
+		 req->counter_region || req->holds || req->scratch);
+}
+
+void os_requests_end(struct os_request *req)
+{
+	while (req) {
+		struct os_ring *ring = req->lane->ring;
+		struct os_request *next = req->next;
+
+		if (!is_plain(req)) {
+			os_request_end(req);
+			req = next;
+			continue;
+		}
+		spin_lock(&ring->lock);
+		do {
+			next = req->next;
+			trace_onesided_complete(ring->ctx->id, &req->op, req->status);
+			hand_in(req);
+			req = next;
+		} while (req && req->lane->ring == ring && is_plain(req));
+		spin_unlock(&ring->lock);
+	}
 }
 
 void os_request_end_now(struct os_request *req, int status)

@@ -85,7 +85,7 @@ struct os_request {
 	int (*data_step)(struct os_peer *peer, struct os_request *req);
 	struct list_head link;		/* in a list of its flow, or its queue's */
 	struct list_head *list;		/* which one */
-	struct os_request *next;	/* while it is not in use */
+	struct os_request *next;	/* while it is ending, or not in use */
 	struct list_head sent;		/* in the peer's, until @work completes */
 	u64 work;
 	struct os_lane *lane;
@@ -209,6 +209,8 @@ void os_request_hold_region(struct os_request *req,
 u64 os_request_take_counter(struct os_request *req);
 /* Needs bottom halves off. The request may be reused at once. */
 void os_request_end(struct os_request *req);
+/* The same for a chain of them, in order, sharing turns at each ring's lock. */
+void os_requests_end(struct os_request *first);
 /* For a request that nobody else can reach, with bottom halves on. */
 void os_request_end_now(struct os_request *req, int status);
 /* Drops one of the counts that keep @parent from ending. */

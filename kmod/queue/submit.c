@@ -13,7 +13,22 @@
 			 ONESIDED_F_QUIET)
 #define BUFFER_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_MORE)
 #define KNOWN_FLAGS	((ONESIDED_F_VECTOR << 1) - 1)
+#define COPY_AHEAD	32
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
+
+/* For a structure of a few words, which a string instruction is slow to start on. */
+#define unsafe_copy_words(to, from, size, label) do {			\
+	const u64 __user *__from = (const u64 __user *)(from);			\
+	u64 *__to = (u64 *)(to);						\
+	size_t __i, __words = (size) / sizeof(u64);				\
+										\
+	_Pragma("GCC unroll 16")						\
+	for (__i = 0; __i < __words; __i++)					\
+		unsafe_get_user(__to[__i], __from + __i, label);		\
+} while (0)
+
+static_assert(!(sizeof(struct onesided_op) % sizeof(u64)) &&
+	      !(sizeof(struct onesided_cmd_submit) % sizeof(u64)));
 
 static __always_inline bool has_room(struct os_lane *lane)
 {
@@ -140,12 +155,9 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 
 	if (parent->op.opcode != ONESIDED_OP_FLUSH)
 		return -EINVAL;
-	for (i = 0; i < queue->nr_flows; i++) {
-		child = os_queue_alloc_request(queue);
-		if (!child)
-			break;
-		os_request_push(&children, child);
-	}
+	queue->copied = 0;
+	for (i = 0; i < queue->nr_flows && (queue->spare || os_queue_restock(queue)); i++)
+		os_request_push(&children, os_queue_take_spare(queue));
 	if (i < queue->nr_flows) {
 		queue->spare = children;
 		return -ENOMEM;
@@ -202,6 +214,27 @@ static void enlist_buffer(struct os_request *req, struct os_request *previous)
 	previous->next_buffer = req;
 }
 
+/*
+ * Opening user memory costs as much as copying an operation, so those from @index
+ * on go straight into as many spare requests. A fault only ends this early.
+ */
+static void copy_ahead(struct os_queue *queue, const struct onesided_cmd_submit *cmd,
+		       u32 index)
+{
+	const struct onesided_op __user *ops = u64_to_user_ptr(cmd->ops);
+	u32 count = min_t(u32, cmd->count - index, COPY_AHEAD), done = 0;
+	struct os_request *req = queue->spare;
+
+	if (cmd->op_size != sizeof(*ops) ||
+	    !user_read_access_begin(ops + index, count * sizeof(*ops)))
+		return;
+	for (; req && done < count; req = req->next, done++)
+		unsafe_copy_words(&req->op, ops + index + done, sizeof(*ops), out);
+out:
+	user_read_access_end();
+	queue->copied = done;
+}
+
 /* With @previous, the operation is the buffer that follows that one. */
 static __always_inline struct os_request *
 accept_op(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 index,
@@ -209,17 +242,22 @@ accept_op(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 ind
 {
 	const void __user *op = u64_to_user_ptr(cmd->ops + (u64)index * cmd->op_size);
 	struct os_request *req;
-	int err;
+	int err = 0;
 
 	if (index >= ONESIDED_RING_MAX)
 		return ERR_PTR(-EAGAIN);
-	req = os_queue_alloc_request(queue);
-	if (!req)
+	if (!queue->spare && !os_queue_restock(queue))
 		return ERR_PTR(-ENOMEM);
+	if (!queue->copied)
+		copy_ahead(queue, cmd, index);
+	req = os_queue_take_spare(queue);
 	if (previous)
 		req->head = previous->head ?: previous;
-	err = os_copy_struct(&req->op, sizeof(req->op), op, cmd->op_size) ?:
-	      check(queue, req);
+	if (likely(queue->copied))
+		queue->copied--;
+	else
+		err = copy_struct_from_user(&req->op, sizeof(req->op), op, cmd->op_size);
+	err = err ?: check(queue, req);
 	if (!err && previous)
 		enlist_buffer(req, previous);
 	else if (!err)
@@ -328,6 +366,7 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		return -EBADFD;
 	}
 
+	queue->copied = 0;
 	at.end = queue->deferred.prev;
 	at.last_to_start = cmd->count ? &queue->deferred : at.end;
 	err = accept_batch(queue, cmd, &at);
@@ -353,15 +392,26 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 	return at.accepted ? (long)at.accepted : err;
 }
 
+/* One access serves a caller whose structure has this release's size. */
+static bool copy_whole(struct onesided_cmd_submit *cmd, const void __user *arg)
+{
+	if (!user_read_access_begin(arg, sizeof(*cmd)))
+		return false;
+	unsafe_copy_words(cmd, arg, sizeof(*cmd), fault);
+	user_read_access_end();
+	return cmd->size == sizeof(*cmd);
+fault:
+	user_read_access_end();
+	return false;
+}
+
 long os_submit(struct os_queue *queue, unsigned long arg)
 {
 	struct os_call call;
 	const struct onesided_cmd_submit *cmd = &call.cmd.submit;
 	int err = 0;
 
-	/* One access serves a caller whose structure has this release's size. */
-	if (os_copy_words((u64 *)&call.cmd, (u64 __user *)arg, sizeof(*cmd)) ||
-	    cmd->size != sizeof(*cmd))
+	if (!copy_whole(&call.cmd.submit, (const void __user *)arg))
 		err = os_call_start(&call, queue, arg,
 				    offsetofend(struct onesided_cmd_submit, deadline_ns),
 				    sizeof(*cmd));
