@@ -109,8 +109,15 @@ void os_context_close(struct os_context *ctx, bool orderly)
 
 void os_context_notice_exit(struct os_context *ctx)
 {
-	if (task_tgid(current) == ctx->opener && current->mm != ctx->mm &&
-	    (current->mm || !atomic_read(&current->signal->live)))
+	struct task_struct *opener;
+	bool gone;
+
+	rcu_read_lock();
+	opener = pid_task(ctx->opener, PIDTYPE_TGID);
+	gone = !opener || !atomic_read(&opener->signal->live) ||
+	       (same_thread_group(opener, current) && current->mm && current->mm != ctx->mm);
+	rcu_read_unlock();
+	if (gone)
 		os_context_close(ctx, false);
 }
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "span.h"
 
 void os_span_read_bytes(const struct os_span *whole, void *to)

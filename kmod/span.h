@@ -33,7 +33,7 @@ static inline void os_span_advance(struct os_span *span, u64 bytes)
 void os_span_read_bytes(const struct os_span *span, void *to);
 void os_span_write_bytes(const struct os_span *span, const void *from);
 
-/* The usual small operation. It is one access, so a reader sees no half of it. */
+/* The usual small operation. On a 64-bit machine it is a single access. */
 static __always_inline bool os_span_is_word(const struct os_span *span)
 {
 	return span->length == sizeof(u64) && IS_ALIGNED(span->offset, sizeof(u64));

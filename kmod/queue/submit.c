@@ -17,15 +17,18 @@
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
 /* For a structure of a few words, which a string instruction is slow to start on. */
-#define unsafe_copy_words(to, from, size, label) do {			\
-	const u64 __user *__from = (const u64 __user *)(from);			\
-	u64 *__to = (u64 *)(to);						\
-	size_t __i, __words = (size) / sizeof(u64);				\
-										\
-	_Pragma("GCC unroll 16")						\
-	for (__i = 0; __i < __words; __i++)					\
-		unsafe_get_user(__to[__i], __from + __i, label);		\
-} while (0)
+static __always_inline bool unsafe_copy_words(void *to, const void __user *from,
+					      size_t size)
+{
+	size_t i;
+
+#pragma GCC unroll 16
+	for (i = 0; i < size / sizeof(u64); i++)
+		unsafe_get_user(((u64 *)to)[i], (const u64 __user *)from + i, fault);
+	return true;
+fault:
+	return false;
+}
 
 static_assert(!(sizeof(struct onesided_op) % sizeof(u64)) &&
 	      !(sizeof(struct onesided_cmd_submit) % sizeof(u64)));
@@ -105,7 +108,7 @@ static __always_inline int check(struct os_queue *queue, struct os_request *req)
 }
 
 static __always_inline void enlist(struct os_queue *queue, struct os_request *req,
-		   struct os_flow *flow)
+				   struct os_flow *flow)
 {
 	req->live = true;
 	req->fenced = req->op.flags & ONESIDED_F_FENCE && !req->gate_region;
@@ -229,8 +232,8 @@ static void copy_ahead(struct os_queue *queue, const struct onesided_cmd_submit 
 	    !user_read_access_begin(ops + index, count * sizeof(*ops)))
 		return;
 	for (; req && done < count; req = req->next, done++)
-		unsafe_copy_words(&req->op, ops + index + done, sizeof(*ops), out);
-out:
+		if (!unsafe_copy_words(&req->op, ops + index + done, sizeof(*ops)))
+			break;
 	user_read_access_end();
 	queue->copied = done;
 }
@@ -395,14 +398,13 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 /* One access serves a caller whose structure has this release's size. */
 static bool copy_whole(struct onesided_cmd_submit *cmd, const void __user *arg)
 {
+	bool copied;
+
 	if (!user_read_access_begin(arg, sizeof(*cmd)))
 		return false;
-	unsafe_copy_words(cmd, arg, sizeof(*cmd), fault);
+	copied = unsafe_copy_words(cmd, arg, sizeof(*cmd));
 	user_read_access_end();
-	return cmd->size == sizeof(*cmd);
-fault:
-	user_read_access_end();
-	return false;
+	return copied && cmd->size == sizeof(*cmd);
 }
 
 long os_submit(struct os_queue *queue, unsigned long arg)
