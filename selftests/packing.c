@@ -93,6 +93,20 @@ TEST_F(batch, of_puts)
 		ASSERT_EQ(word_at(&here, i), word_at(&there, i));
 }
 
+TEST_F(batch, of_puts_through_new_keys)
+{
+	struct frame_counts frames;
+
+	for (size_t i = 0; i < BATCH; i++)
+		ops[i] = keyed(put_op(&here, i * SCATTER, 0, WORD),
+			       node_key(&there, i * SCATTER, WORD, READ_WRITE));
+	frames = run_batch(BATCH);
+	/* One to ask about them all, and one to put. */
+	check_few(frames, true);
+	for (size_t i = 0; i < BATCH; i++)
+		EXPECT_EQ(word_at(&here, i), word_at(&there, i));
+}
+
 TEST_F(batch, of_gets)
 {
 	fill(there.memory, NODE_SIZE, 2);
