@@ -118,6 +118,11 @@ struct os_link {
 	int obstacle;		/* why a request cannot be accepted, or 0 */
 };
 
+static inline bool os_address_is_wildcard(const struct onesided_address *address)
+{
+	return !memchr_inv(address->ip, 0, sizeof(address->ip));
+}
+
 struct os_port;
 
 struct os_port_events {

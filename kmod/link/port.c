@@ -23,11 +23,6 @@ struct os_port {
 static DEFINE_MUTEX(ports_lock);
 static DEFINE_HASHTABLE(ports, 8);
 
-static bool is_wildcard(const struct onesided_address *address)
-{
-	return !memchr_inv(address->ip, 0, sizeof(address->ip));
-}
-
 static bool has_ipv6(struct net *net, const struct in6_addr *ip, u32 scope_id)
 {
 	struct net_device *device;
@@ -44,7 +39,7 @@ static bool is_own(struct net *net, const struct onesided_address *address)
 {
 	struct in6_addr ip;
 
-	if (is_wildcard(address))
+	if (os_address_is_wildcard(address))
 		return true;
 	memcpy(&ip, address->ip, sizeof(ip));
 	if (address->family == AF_INET)
@@ -57,7 +52,7 @@ static bool covers(const struct onesided_address *bound,
 {
 	if (bound->port != address->port)
 		return false;
-	if (is_wildcard(bound))
+	if (os_address_is_wildcard(bound))
 		return bound->family == AF_INET6 || address->family == AF_INET;
 	return bound->family == address->family &&
 	       !memcmp(bound->ip, address->ip, sizeof(bound->ip)) &&

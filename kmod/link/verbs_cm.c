@@ -461,8 +461,7 @@ struct os_verbs_port *os_verbs_listen(struct net *net,
 	port->owner = owner;
 	err = listen_at(port, &port->id, net, address, needs_device);
 	ipv4.port = address->port;
-	if (!err && address->family == AF_INET6 &&
-	    !memchr_inv(address->ip, 0, sizeof(address->ip)))
+	if (!err && address->family == AF_INET6 && os_address_is_wildcard(address))
 		err = listen_at(port, &port->ipv4_id, net, &ipv4, needs_device);
 	if (err) {
 		os_verbs_unlisten(port);

@@ -37,8 +37,7 @@ static int take_scalars(struct os_request *req, unsigned int size)
 	return 0;
 }
 
-static int take_inputs(struct os_context *ctx, struct os_request *req,
-		       unsigned int size)
+static int take_inputs(struct os_request *req, unsigned int size)
 {
 	const struct onesided_op *op = &req->op;
 	const u64 places[] = { op->local, op->compare };
@@ -64,7 +63,7 @@ static int take_inputs(struct os_context *ctx, struct os_request *req,
 	return err;
 }
 
-static int take_memory(struct os_context *ctx, struct os_request *req)
+static int take_memory(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	unsigned int size = os_element_size(op->atomic, op->type);
@@ -76,17 +75,17 @@ static int take_memory(struct os_context *ctx, struct os_request *req)
 		return -EINVAL;
 	if (op->result_region)
 		return !fetch ? -EINVAL :
-		       take_inputs(ctx, req, size) ?:
+		       take_inputs(req, size) ?:
 		       os_request_use_region(req, &req->result_region,
 					     op->result_region, op->result, op->length, true);
 	if (op->result || (fetch ? op->length > size : op->atomic == ONESIDED_LOAD))
 		return -EINVAL;
-	return take_inputs(ctx, req, size);
+	return take_inputs(req, size);
 }
 
 static int atomic_prepare(struct os_context *ctx, struct os_request *req)
 {
-	return take_memory(ctx, req) ?: os_count_prepare(req);
+	return take_memory(req) ?: os_count_prepare(req);
 }
 
 static int fetched(struct os_peer *peer, const struct os_question *question,

@@ -19,7 +19,7 @@
 
 /* send.c */
 /* Checks the memory of a send or a receive, and the members that neither uses. */
-int os_message_prepare(struct os_context *ctx, struct os_request *req);
+int os_message_prepare(struct os_request *req);
 /* Whether the other end's module could have said this of a message. */
 bool os_message_status_valid(int status);
 

@@ -30,7 +30,7 @@ int os_rma_execute_words(struct os_peer *peer, const struct os_record *record);
 int os_rma_execute_get(struct os_peer *peer, const struct os_record *record);
 
 /* vector.c */
-int os_vector_prepare(struct os_context *ctx, struct os_request *req);
+int os_vector_prepare(struct os_request *req);
 int os_vector_execute_scatter(struct os_peer *peer, const struct os_record *record);
 int os_vector_execute_gather(struct os_peer *peer, const struct os_record *record);
 

@@ -216,7 +216,7 @@ static int recv_prepare(struct os_context *ctx, struct os_request *req)
 {
 	if (!req->op.region)
 		req->pin_limit = os_stage_limit(req->op.length);
-	return check_selection(ctx, &req->op) ?: os_message_prepare(ctx, req);
+	return check_selection(ctx, &req->op) ?: os_message_prepare(req);
 }
 
 static void recv_start(struct os_context *ctx, struct os_request *req)
@@ -271,7 +271,7 @@ static int check_bare(struct os_context *ctx, struct os_request *req, bool claim
 {
 	if (!req->op.claim == claim || req->op.region)
 		return -EINVAL;
-	return check_selection(ctx, &req->op) ?: os_message_prepare(ctx, req);
+	return check_selection(ctx, &req->op) ?: os_message_prepare(req);
 }
 
 static int probe_prepare(struct os_context *ctx, struct os_request *req)

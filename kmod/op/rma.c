@@ -10,13 +10,13 @@
 static_assert(sizeof(struct os_record_put) + ONESIDED_PACK_MAX <= OS_RECORD_MAX &&
 	      ONESIDED_PACK_MAX <= OS_REPLY_MAX);
 
-static int take_memory(struct os_context *ctx, struct os_request *req)
+static int take_memory(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
 	if (op->flags & ONESIDED_F_VECTOR)
 		return op->flags & (ONESIDED_F_INLINE | ONESIDED_F_INJECT) ? -EINVAL :
-		       os_vector_prepare(ctx, req);
+		       os_vector_prepare(req);
 	if (op->shapes)
 		return -EINVAL;
 	req->extent = op->length;
@@ -35,7 +35,7 @@ static int rma_prepare(struct os_context *ctx, struct os_request *req)
 	if (op->atomic | op->type | op->space | op->result | op->result_region ||
 	    (op->data && !(op->flags & ONESIDED_F_NOTIFY)))
 		return -EINVAL;
-	return take_memory(ctx, req) ?: os_count_prepare(req);
+	return take_memory(req) ?: os_count_prepare(req);
 }
 
 static __always_inline void read_local(const struct os_request *req, void *to)

@@ -18,7 +18,7 @@ bool os_message_status_valid(int status)
 	       status == -ECONNRESET;
 }
 
-int os_message_prepare(struct os_context *ctx, struct os_request *req)
+int os_message_prepare(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
@@ -50,7 +50,7 @@ static int copy_in(struct os_request *req)
 static int send_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
-	int err = op->claim || op->ignore ? -EINVAL : os_message_prepare(ctx, req);
+	int err = op->claim || op->ignore ? -EINVAL : os_message_prepare(req);
 	bool several = req->head || op->flags & ONESIDED_F_MORE;
 
 	if (err)

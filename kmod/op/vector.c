@@ -198,7 +198,7 @@ static int vector_step(struct os_peer *peer, struct os_request *req)
 	return req->done < op->length ? OS_STEP_MORE : os_count_after(req);
 }
 
-int os_vector_prepare(struct os_context *ctx, struct os_request *req)
+int os_vector_prepare(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	struct onesided_shape shapes[2];

@@ -136,7 +136,7 @@ static struct os_listener *listener_at(struct os_context *ctx,
 	xa_for_each(&ctx->listeners, handle, listener) {
 		const struct onesided_address *bound = &listener->address;
 
-		if (memchr_inv(bound->ip, 0, sizeof(bound->ip)) ?
+		if (!os_address_is_wildcard(bound) ?
 		    !memcmp(bound->ip, local->ip, sizeof(bound->ip)) :
 		    bound->family == AF_INET6 || local->family == AF_INET)
 			return listener;
@@ -440,7 +440,7 @@ int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
 		return -EINVAL;
 	/* Booted without IPv6, the kernel has no table to look an address up in. */
 	if (address->family == AF_INET6 && !ipv6_mod_enabled() &&
-	    memchr_inv(address->ip, 0, sizeof(address->ip)))
+	    !os_address_is_wildcard(address))
 		return -EAFNOSUPPORT;
 	if (cmd->secret_length < ONESIDED_SECRET_MIN ||
 	    cmd->secret_length > ONESIDED_SECRET_MAX)

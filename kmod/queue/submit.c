@@ -51,8 +51,8 @@ static bool names_counters(const struct onesided_op *op)
 	       op->gate.region | op->gate.offset | op->gate_value;
 }
 
-static int use_counter(struct os_context *ctx, struct os_request *req,
-		       struct os_region **out, struct onesided_counter_ref ref)
+static int use_counter(struct os_request *req, struct os_region **out,
+		       struct onesided_counter_ref ref)
 {
 	if (!ref.region)
 		return ref.offset ? -EINVAL : 0;
@@ -61,7 +61,7 @@ static int use_counter(struct os_context *ctx, struct os_request *req,
 	       os_counter_aligned((*out)->skew + ref.offset) ? 0 : -EINVAL;
 }
 
-static int check_counters(struct os_context *ctx, struct os_request *req)
+static int check_counters(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	const struct os_op_type *type = req->type;
@@ -77,8 +77,8 @@ static int check_counters(struct os_context *ctx, struct os_request *req)
 		return -EINVAL;
 	if (op->gate.region && op->flags & ONESIDED_F_INJECT)
 		return -EINVAL;
-	return use_counter(ctx, req, &req->counter_region, op->counter) ?:
-	       use_counter(ctx, req, &req->gate_region, op->gate);
+	return use_counter(req, &req->counter_region, op->counter) ?:
+	       use_counter(req, &req->gate_region, op->gate);
 }
 
 static __always_inline int check(struct os_queue *queue, struct os_request *req)
@@ -103,7 +103,7 @@ static __always_inline int check(struct os_queue *queue, struct os_request *req)
 	if (!has_room(req->lane))
 		return -EAGAIN;
 	req->step = req->type->step;
-	return (names_counters(op) ? check_counters(queue->ctx, req) : 0) ?:
+	return (names_counters(op) ? check_counters(req) : 0) ?:
 	       req->type->prepare(queue->ctx, req);
 }
 
