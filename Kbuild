@@ -14,8 +14,8 @@ onesided-y := $(addprefix kmod/, \
 	queue/store.o queue/counter.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
 	mem/stage.o \
-	peer/peer.o peer/admit.o peer/proof.o peer/listener.o peer/frame.o \
-	peer/flow.o peer/progress.o \
+	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \
+	peer/frame.o peer/flow.o peer/progress.o \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \
 	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o)
 

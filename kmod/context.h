@@ -27,7 +27,7 @@
 
 #define OS_MAX_PEERS		4096
 #define OS_MAX_HALF_OPEN	1024
-#define OS_MAX_LISTENERS	16
+#define OS_MAX_LISTENERS	1024
 #define OS_MAX_REGIONS		1048576U
 #define OS_MAX_KEYS		1048576U
 
@@ -36,6 +36,10 @@
 #define OS_MAX_LINGER_MS	30000U
 #define OS_OPTIONS		(ONESIDED_OPT_LINK + 1)
 #define OS_EPITAPHS		256
+/* Peers and listeners have these handles, which leaves room for PEER_AT(). */
+#define OS_HANDLES		XA_LIMIT(1, ONESIDED_PEER_AT(0) - 2)
+/* In os_context.listeners, so that a receive need not touch the listener. */
+#define OS_MARK_HOME		XA_MARK_1
 
 /* For work done for a peer, which cannot sleep and is bounded by count. */
 #define OS_GFP_ATOMIC		(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)

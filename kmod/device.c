@@ -11,7 +11,7 @@
 #include "device.h"
 #include "mem/key.h"
 #include "mem/revoke.h"
-#include "peer/admit.h"
+#include "peer/dial.h"
 #include "peer/listener.h"
 #include "queue/queue.h"
 #include "queue/store.h"
@@ -97,6 +97,7 @@ static long ring_resize_ioctl(struct os_call *call)
 static const struct os_ioctl ring_ioctls[] = {
 	OS_IOCTL(RING_WAIT, os_wait_ioctl, wait, deadline_ns),
 	OS_IOCTL(RING_ARM, os_wait_arm_ioctl, arm, eventfd),
+	OS_IOCTL(RING_HELP, os_wait_help_ioctl, help, flags),
 	OS_IOCTL(RING_RESIZE, ring_resize_ioctl, ring, out_map_length),
 	{}
 };
@@ -228,7 +229,7 @@ static const struct os_ioctl context_ioctls[] = {
 	OS_IOCTL(OPTION, os_context_option_ioctl, option, value),
 	OS_IOCTL(LISTEN, os_listener_listen_ioctl, endpoint, out_limit),
 	OS_IOCTL(UNLISTEN, os_listener_unlisten_ioctl, handle, handle),
-	OS_IOCTL(CONNECT, os_admit_connect_ioctl, endpoint, out_limit),
+	OS_IOCTL(CONNECT, os_dial_ioctl, endpoint, out_limit),
 	OS_IOCTL(DISCONNECT, os_peer_disconnect_ioctl, handle, handle),
 	OS_IOCTL(REGISTER, os_region_register_ioctl, register, out_limit),
 	OS_IOCTL(DEREGISTER, os_region_deregister_ioctl, handle, handle),

@@ -30,10 +30,10 @@ static int open_endpoint(struct onesided *ctx, unsigned long request, const char
 	return onesided_refused(error, &cmd->out_limit, "cannot %s %s", action, where);
 }
 
-int onesided_listen(struct onesided *ctx, const char *address, const char *secret,
-		    struct onesided_address *bound, uint32_t *listener)
+static int listen_with(struct onesided *ctx, uint32_t flags, const char *address,
+		       const char *secret, struct onesided_address *bound, uint32_t *listener)
 {
-	struct onesided_cmd_endpoint cmd = { .size = sizeof(cmd) };
+	struct onesided_cmd_endpoint cmd = { .size = sizeof(cmd), .flags = flags };
 	int ret = onesided_address_parse(address, &cmd.address);
 
 	if (!ret)
@@ -47,14 +47,27 @@ int onesided_listen(struct onesided *ctx, const char *address, const char *secre
 	return 0;
 }
 
+int onesided_listen(struct onesided *ctx, const char *address, const char *secret,
+		    struct onesided_address *bound, uint32_t *listener)
+{
+	return listen_with(ctx, 0, address, secret, bound, listener);
+}
+
+int onesided_listen_home(struct onesided *ctx, const char *address, const char *secret,
+			 struct onesided_address *bound, uint32_t *home)
+{
+	return listen_with(ctx, ONESIDED_LISTEN_HOME, address, secret, bound, home);
+}
+
 int onesided_unlisten(struct onesided *ctx, uint32_t listener)
 {
 	return onesided_handle_call(ctx, ONESIDED_IOC_UNLISTEN, listener, "close listener");
 }
 
-int onesided_connect(struct onesided *ctx, const char *address, const char *secret, uint32_t *peer)
+int onesided_connect_from(struct onesided *ctx, uint32_t home, const char *address,
+			  const char *secret, uint32_t *peer)
 {
-	struct onesided_cmd_endpoint cmd = { .size = sizeof(cmd) };
+	struct onesided_cmd_endpoint cmd = { .size = sizeof(cmd), .home = home };
 	int ret = onesided_address_parse(address, &cmd.address);
 
 	if (ret)
@@ -67,6 +80,11 @@ int onesided_connect(struct onesided *ctx, const char *address, const char *secr
 	if (!ret)
 		*peer = cmd.out_handle;
 	return ret;
+}
+
+int onesided_connect(struct onesided *ctx, const char *address, const char *secret, uint32_t *peer)
+{
+	return onesided_connect_from(ctx, 0, address, secret, peer);
 }
 
 int onesided_disconnect(struct onesided *ctx, uint32_t peer)

@@ -137,7 +137,7 @@ struct os_port_events {
 	void (*failed)(void *owner);
 };
 
-/* The link is silent until it is dialled. */
+/* The link is silent until it is dialled: from os_link.local, if that is set. */
 struct os_link *os_link_create(struct net *net,
 			       const struct onesided_address *remote,
 			       enum onesided_link wanted, unsigned int deadline_ms,

@@ -137,12 +137,13 @@ static void connect_work(struct work_struct *work)
 	kref_put(&pair->ref, free_pair);
 }
 
-/* As in TCP, a dial to one's own address comes from that address. */
+/* As in TCP, a dial to one's own address comes from that address by default. */
 static int local_dial(struct os_link *link)
 {
 	struct pair *pair = pair_of(link);
 
-	link->local = link->remote;
+	if (!link->local.family)
+		link->local = link->remote;
 	link->local.port = 0;
 	pair->acceptor.link.local = link->remote;
 	pair->acceptor.link.remote = link->local;

@@ -214,12 +214,14 @@ static int link_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 static int verbs_dial(struct os_link *link)
 {
-	struct sockaddr_storage remote;
+	struct sockaddr_storage local, remote;
 	int err;
 
+	to_sockaddr(&local, &link->local);
 	to_sockaddr(&remote, &link->remote);
 	/* In time to name the cause, before the owner's own clock runs out. */
-	err = rdma_resolve_addr(to_verbs(link)->id, NULL,
+	err = rdma_resolve_addr(to_verbs(link)->id,
+				link->local.family ? (struct sockaddr *)&local : NULL,
 				(struct sockaddr *)&remote, link->deadline_ms / 2);
 	return err ? dial_cause(err) : 0;
 }

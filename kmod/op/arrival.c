@@ -79,6 +79,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	const struct os_label label = {
 		.tag = le64_to_cpu(send->tag),
 		.peer = peer->handle,
+		.any = peer->home ? ONESIDED_PEER_AT(peer->home) : ONESIDED_PEER_ANY,
 		.space = le16_to_cpu(send->space),
 	};
 	const struct os_envelope envelope = {
@@ -245,6 +246,10 @@ static void source_exit(struct os_peer *peer)
 	source->peer = NULL;
 	source->cause = peer->cause;
 	WRITE_ONCE(store->orphans, store->orphans + 1);
+	if (peer->home) {
+		source->was = (struct os_departed){ peer->admission, peer->home, peer->handle };
+		list_add_tail(&source->departed, &store->departed);
+	}
 	drop_partial(source);
 	list_for_each_entry_safe(message, next, &source->answering, link)
 		os_message_free(message);
@@ -257,7 +262,15 @@ static void source_exit(struct os_peer *peer)
 	spin_unlock_bh(&store->lock);
 }
 
+static void source_home_closed(struct os_context *ctx, u32 home, int cause)
+{
+	spin_lock_bh(&ctx->store->lock);
+	os_receives_fail(ctx->store, ONESIDED_PEER_AT(home), cause);
+	spin_unlock_bh(&ctx->store->lock);
+}
+
 const struct os_service os_source_service = {
+	.home_closed = source_home_closed,
 	.init = source_init,
 	.summoned = source_summoned,
 	.exit = source_exit,

@@ -11,7 +11,7 @@
 
 static struct os_label label_of(const struct onesided_op *op)
 {
-	return (struct os_label){ op->tag, op->ignore, op->peer, op->space };
+	return (struct os_label){ op->tag, op->ignore, op->peer, .space = op->space };
 }
 
 static int check_selection(struct os_context *ctx, const struct onesided_op *op)
@@ -19,6 +19,8 @@ static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 	if (op->flags & ONESIDED_F_FENCE || op->data ||
 	    (op->claim && (op->tag || op->ignore || op->peer || op->space)))
 		return -EINVAL;
+	if (os_named_home(op->peer) && os_named_home(op->peer) < READ_ONCE(ctx->next_listener))
+		return 0;
 	return os_peer_check_handle(ctx, op->peer);
 }
 
@@ -32,7 +34,7 @@ static struct os_message *find(struct os_store *store, const struct onesided_op 
 	return filed ? container_of(filed, struct os_message, filed) : NULL;
 }
 
-/* Under the store's lock, which a peer's end takes to fail its receives. */
+/* Under the store's lock, which the end of a peer or a home takes to fail its receives. */
 static bool may_still_come(struct os_context *ctx, u32 handle)
 {
 	struct os_peer *peer;
@@ -40,6 +42,8 @@ static bool may_still_come(struct os_context *ctx, u32 handle)
 
 	if (handle == ONESIDED_PEER_ANY)
 		return true;
+	if (os_named_home(handle))
+		return xa_get_mark(&ctx->listeners, os_named_home(handle), OS_MARK_HOME);
 	rcu_read_lock();
 	peer = xa_load(&ctx->peers, handle);
 	alive = peer && peer->source;
@@ -202,7 +206,7 @@ static void fail_posted(struct os_store *store, struct os_request *req, int stat
 
 void os_receives_fail(struct os_store *store, u32 peer, int cause)
 {
-	struct list_head *lists[] = { &store->match.exact, &store->match.masked };
+	struct list_head *lists[] = { &store->match.indexed, &store->match.masked };
 	struct os_request *req, *next;
 	unsigned int i;
 

@@ -3,21 +3,19 @@
  * Two contexts that dial each other get one connection. A greeting claims the
  * port where its sender listens, with proof of that port's secret. A dial to a
  * claimed address returns the peer that claimed it; and when two greetings
- * cross, both ends keep the one with the larger nonce.
+ * cross, both ends keep the one with the larger nonce. All of this holds within
+ * a home, or among the peers that have none.
  */
 #include <linux/ipv6.h>
 #include <linux/random.h>
 #include <linux/socket.h>
 
-#include "call.h"
 #include "peer/admit.h"
 #include "peer/frame.h"
 #include "peer/progress.h"
 #include "queue/store.h"
 
 static_assert(sizeof(struct os_wire_greeting) == OS_LINK_GREETING);
-
-static const struct os_link_events link_events;
 
 static struct os_wire_preamble preamble(__le16 port_or_status)
 {
@@ -46,9 +44,8 @@ static void start_transcript(struct os_transcript *transcript,
 	transcript->listener_port = cpu_to_le16(listener->port);
 }
 
-/* Whether the greeting's sender listens at @address, with @secret. */
-static bool claims(const struct os_admission *greeting,
-		   const struct onesided_address *address, const u8 *secret)
+bool os_admit_claims(const struct os_admission *greeting,
+		     const struct onesided_address *address, const u8 *secret)
 {
 	const struct os_transcript *transcript = &greeting->transcript;
 
@@ -127,6 +124,11 @@ static bool is_dialling(struct os_peer *peer, struct os_link *link)
 	return peer->link == link && READ_ONCE(peer->state) == OS_PEER_DIALLING;
 }
 
+static u32 home_of(const struct os_listener *listener)
+{
+	return listener->is_home ? listener->handle : 0;
+}
+
 static struct os_listener *listener_at(struct os_context *ctx,
 				       const struct onesided_address *local)
 {
@@ -136,6 +138,8 @@ static struct os_listener *listener_at(struct os_context *ctx,
 	xa_for_each(&ctx->listeners, handle, listener) {
 		const struct onesided_address *bound = &listener->address;
 
+		if (listener->is_home)
+			continue;
 		if (!os_address_is_wildcard(bound) ?
 		    !memcmp(bound->ip, local->ip, sizeof(bound->ip)) :
 		    bound->family == AF_INET6 || local->family == AF_INET)
@@ -144,22 +148,29 @@ static struct os_listener *listener_at(struct os_context *ctx,
 	return NULL;
 }
 
+void os_admit_name_listener(struct os_admission *admission,
+			    const struct os_listener *listener)
+{
+	admission->claimed_listener = listener->handle;
+	admission->transcript.claimed_port = cpu_to_le16(listener->address.port);
+	memcpy(admission->own_secret, listener->secret, sizeof(listener->secret));
+}
+
 static void write_greeting(struct os_peer *peer, struct os_link *link,
 			   struct os_wire_greeting *greeting)
 {
-	struct os_listener *listener = listener_at(peer->ctx, &link->local);
+	struct os_listener *listener = peer->home ? NULL : listener_at(peer->ctx, &link->local);
 	struct os_admission *admission = &peer->admission;
 	struct os_transcript *transcript = &admission->transcript;
 
 	start_transcript(transcript, &link->local, &link->remote);
 	get_random_bytes(transcript->dial_nonce, OS_NONCE_SIZE);
 	memset(greeting, 0, sizeof(*greeting));
-	if (listener) {
-		admission->claimed_listener = listener->handle;
-		transcript->claimed_port = cpu_to_le16(listener->address.port);
-		os_proof_make(greeting->claim, listener->secret, OS_PROOF_CLAIM,
+	if (listener)
+		os_admit_name_listener(admission, listener);
+	if (admission->claimed_listener)
+		os_proof_make(greeting->claim, admission->own_secret, OS_PROOF_CLAIM,
 			      transcript);
-	}
 	greeting->preamble = preamble(transcript->claimed_port);
 	memcpy(greeting->nonce, transcript->dial_nonce, OS_NONCE_SIZE);
 	os_proof_make(greeting->mac, admission->secret, OS_PROOF_GREETING,
@@ -248,7 +259,7 @@ static void link_rejected(void *owner, struct os_link *link, const void *data,
 		link_failed(owner, link, link->started ? -ECONNRESET : cause);
 }
 
-static const struct os_link_events link_events = {
+const struct os_link_events os_admit_events = {
 	.routed = link_routed,
 	.accepted = link_accepted,
 	.rejected = link_rejected,
@@ -298,14 +309,15 @@ static struct os_peer *find_dial(struct os_listener *listener,
 						  theirs->dial_nonce,
 						  OS_NONCE_SIZE) : -1;
 
-		if (dial->accepted || READ_ONCE(peer->state) != OS_PEER_DIALLING)
+		if (dial->accepted || peer->home != home_of(listener) ||
+		    READ_ONCE(peer->state) != OS_PEER_DIALLING)
 			continue;
 		if (!sign) {
 			*order = 0;
 			return peer;
 		}
 		/* If ours has left, the other end must see the same crossing. */
-		if (!crossed && claims(greeting, &peer->address, dial->secret) &&
+		if (!crossed && os_admit_claims(greeting, &peer->address, dial->secret) &&
 		    (!dial->greeted ||
 		     (dial->claimed_listener == listener->handle &&
 		      !memcmp(ours->dialler_ip, theirs->listener_ip,
@@ -336,7 +348,7 @@ static struct os_peer *choose_peer(struct os_listener *listener,
 
 	if (atomic_read(&ctx->nr_half_open) >= OS_MAX_HALF_OPEN)
 		return ERR_PTR(-EUSERS);
-	peer = os_peer_add(ctx, dial);
+	peer = os_peer_add(ctx, home_of(listener), dial);
 	if (IS_ERR(peer))
 		return ERR_PTR(PTR_ERR(peer) == -ENOMEM ? -ENOMEM : -EUSERS);
 	spin_lock_bh(&peer->lock);
@@ -364,7 +376,7 @@ static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 	int err;
 
 	peer->admission = *admission;
-	link->events = &link_events;
+	link->events = &os_admit_events;
 	link->owner = peer;
 	link->deadline_ms = peer->deadline_ms;
 	spin_lock_bh(&peer->lock);
@@ -432,7 +444,7 @@ int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
 {
 	const struct onesided_address *address = &cmd->address;
 
-	if (cmd->flags)
+	if (cmd->reserved)
 		return -EOPNOTSUPP;
 	if (address->family == AF_INET ?
 	    address->scope_id || memchr_inv(address->ip + 4, 0, 12) :
@@ -447,86 +459,4 @@ int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
 		return -EINVAL;
 	return os_proof_hash_secret(secret, u64_to_user_ptr(cmd->secret),
 				    cmd->secret_length);
-}
-
-static struct os_peer *adopt(struct os_context *ctx,
-			     const struct onesided_address *address,
-			     const u8 *secret)
-{
-	struct os_peer *peer;
-
-	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (!peer->admission.dialled && !READ_ONCE(peer->cause) &&
-		    claims(&peer->admission, address, secret))
-			return peer;
-	return NULL;
-}
-
-static struct os_peer *dial(struct os_context *ctx,
-			    const struct onesided_address *address,
-			    const u8 *secret)
-{
-	struct os_peer *peer = os_peer_add(ctx, NULL);
-	struct os_link *link;
-	int err = -ENOMEM;
-
-	if (IS_ERR(peer))
-		return peer;
-	memcpy(peer->admission.secret, secret, BLAKE2S_KEY_SIZE);
-	link = os_link_create(ctx->net, address, os_option(ctx, ONESIDED_OPT_LINK),
-			      peer->deadline_ms, &link_events, peer);
-	spin_lock_bh(&peer->lock);
-	peer->address = *address;
-	peer->link = link;
-	spin_unlock_bh(&peer->lock);
-	if (link)
-		err = link->ops->dial(link);
-	if (err)
-		os_peer_fail(peer, err);
-	return peer;
-}
-
-long os_admit_connect_ioctl(struct os_call *call)
-{
-	struct onesided_cmd_endpoint *cmd = &call->cmd.endpoint;
-	struct os_context *ctx = call->object;
-	u8 secret[BLAKE2S_KEY_SIZE];
-	struct os_peer *peer;
-	bool was_known = false;
-	int err;
-
-	if (!cmd->address.port)
-		return -EINVAL;
-	/* Responding first finds a read-only argument before it costs a peer. */
-	err = os_admit_take_endpoint(cmd, secret) ?: os_call_respond(call);
-	if (err)
-		goto out_wipe;
-
-	mutex_lock(&ctx->admit);
-	peer = adopt(ctx, &cmd->address, secret) ?: dial(ctx, &cmd->address,
-							 secret);
-	if (!IS_ERR(peer)) {
-		os_peer_get(peer);
-		peer->admission.dialled = true;
-		spin_lock_bh(&peer->lock);
-		was_known = peer->known;
-		peer->known = true;
-		spin_unlock_bh(&peer->lock);
-	}
-	mutex_unlock(&ctx->admit);
-
-	err = PTR_ERR_OR_ZERO(peer);
-	if (err == -EDQUOT)
-		err = os_call_refuse(call, &cmd->out_limit, ONESIDED_LIMIT_PEERS,
-				     1, OS_MAX_PEERS, OS_MAX_PEERS);
-	if (err)
-		goto out_wipe;
-	cmd->out_handle = peer->handle;
-	err = os_call_respond(call);
-	if (err && !was_known)
-		os_peer_fail(peer, -ECONNABORTED);
-	os_peer_put(peer);
-out_wipe:
-	memzero_explicit(secret, sizeof(secret));
-	return err;
 }

@@ -14,6 +14,7 @@ struct os_listener {
 	u32 handle;
 	u8 secret[BLAKE2S_KEY_SIZE];
 	struct onesided_address address;
+	bool is_home;
 	bool open, failed;		/* under the admit mutex */
 	struct os_port *port;
 	struct os_inbox *inbox;
@@ -26,6 +27,14 @@ int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
 bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
 		      size_t length);
 int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record);
-long os_admit_connect_ioctl(struct os_call *call);
+
+/* For dial.c. */
+extern const struct os_link_events os_admit_events;
+/* Whether the greeting's sender listens at @address, with @secret. */
+bool os_admit_claims(const struct os_admission *greeting,
+		     const struct onesided_address *address, const u8 *secret);
+/* Has a dial's greeting say that its sender listens there. */
+void os_admit_name_listener(struct os_admission *admission,
+			    const struct os_listener *listener);
 
 #endif

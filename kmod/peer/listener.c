@@ -57,6 +57,8 @@ static void fail_work(struct work_struct *work)
 	if (!take(listener->ctx, listener->handle))
 		return;
 	os_port_close(listener->port);
+	if (listener->is_home)
+		os_peers_leave_home(listener->ctx, listener->handle, -ENETDOWN);
 	local_bh_disable();
 	os_inbox_post(listener->inbox, &entry);
 	local_bh_enable();
@@ -95,7 +97,7 @@ static int reserve(struct os_listener *listener)
 		return -ENOMEM;
 	ctx->nr_listeners++;
 	return xa_alloc_cyclic(&ctx->listeners, &listener->handle, NULL,
-			       xa_limit_32b, &ctx->next_listener,
+			       OS_HANDLES, &ctx->next_listener,
 			       GFP_KERNEL) < 0 ? -ENOMEM : 0;
 }
 
@@ -114,6 +116,8 @@ static int publish(struct os_listener *listener)
 		os_monitor_tell(ctx, ONESIDED_GENL_LISTENING, listener->handle,
 				&listener->address, 0);
 		xa_store(&ctx->listeners, listener->handle, listener, GFP_KERNEL);
+		if (listener->is_home)
+			xa_set_mark(&ctx->listeners, listener->handle, OS_MARK_HOME);
 	}
 	mutex_unlock(&ctx->admit);
 	return err;
@@ -126,10 +130,16 @@ long os_listener_listen_ioctl(struct os_call *call)
 	struct os_listener *listener;
 	int err;
 
+	if (cmd->flags & ~ONESIDED_LISTEN_HOME)
+		return -EOPNOTSUPP;
+	/* A home's dials must come from the address that others know it by. */
+	if (cmd->home || (cmd->flags && os_address_is_wildcard(&cmd->address)))
+		return -EINVAL;
 	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
 	if (!listener)
 		return -ENOMEM;
 	listener->ctx = os_context_get(ctx);
+	listener->is_home = cmd->flags & ONESIDED_LISTEN_HOME;
 	INIT_WORK(&listener->fail_work, fail_work);
 	err = os_admit_take_endpoint(cmd, listener->secret);
 	if (err)
@@ -172,6 +182,8 @@ long os_listener_unlisten_ioctl(struct os_call *call)
 
 	if (!listener)
 		return -ENOENT;
+	if (listener->is_home)
+		os_peers_leave_home(listener->ctx, listener->handle, -ECANCELED);
 	destroy(listener);
 	return 0;
 }

@@ -194,6 +194,21 @@ void os_peers_close(struct os_context *ctx, int farewell)
 	mutex_unlock(&ctx->admit);
 }
 
+void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
+{
+	const struct os_service *const *service;
+	struct os_peer *peer;
+
+	mutex_lock(&ctx->admit);
+	list_for_each_entry(peer, &ctx->all_peers, all)
+		if (peer->home == home && !peer->mirror)
+			close_in_order(peer, -ECONNABORTED, -ESHUTDOWN);
+	mutex_unlock(&ctx->admit);
+	for (service = os_services; *service; service++)
+		if ((*service)->home_closed)
+			(*service)->home_closed(ctx, home, cause);
+}
+
 bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
 		u64 progress)
 {
@@ -366,7 +381,10 @@ static int make_parts(struct os_peer *peer)
 	peer->inbox = os_inbox_open(&peer->ctx->events,
 				    OS_WIRE_NOTIFICATIONS + 3, os_progress_wake,
 				    peer);
-	return peer->inbox ? 0 : -ENOMEM;
+	if (!peer->inbox)
+		return -ENOMEM;
+	peer->inbox->home = peer->home;
+	return 0;
 }
 
 /* A peer counts until its last event and message are gone, or they would pile up. */
@@ -376,7 +394,7 @@ unsigned int os_peers_count(struct os_context *ctx)
 	       READ_ONCE(ctx->store->orphans);
 }
 
-struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)
+struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored)
 {
 	struct os_peer *peer;
 
@@ -390,6 +408,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)
 		return ERR_PTR(-ENOMEM);
 	peer->born = ktime_get_ns();
 	peer->ctx = ctx;
+	peer->home = home;
 	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->flows);
 	INIT_LIST_HEAD(&peer->sent);
@@ -409,8 +428,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored)
 	if (mirrored) {
 		peer->mirror = true;
 		peer->handle = mirrored->handle;
-	} else if (xa_alloc_cyclic(&ctx->peers, &peer->handle, NULL,
-				   XA_LIMIT(1, ONESIDED_PEER_ALL - 1),
+	} else if (xa_alloc_cyclic(&ctx->peers, &peer->handle, NULL, OS_HANDLES,
 				   &ctx->next_peer, GFP_KERNEL) < 0) {
 		goto out_close_inbox;
 	}

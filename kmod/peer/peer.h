@@ -109,7 +109,9 @@ struct os_admission {
 	u8 secret[BLAKE2S_KEY_SIZE];
 	struct os_transcript transcript;
 	u8 claim[OS_MAC_SIZE];	/* an accepted peer's proof of where it listens */
-	u32 claimed_listener;	/* the one that our own greeting named */
+	u32 claimed_listener;	/* the one that our own greeting names */
+	u8 own_secret[BLAKE2S_KEY_SIZE];	/* and its secret */
+	struct onesided_address target;		/* of a dial */
 	bool dialled;		/* a connect call has returned its handle */
 	bool greeted;		/* our greeting has left */
 	bool accepted;		/* its link came from a listener */
@@ -154,6 +156,7 @@ struct os_peer {
 	/* Constant once the peer is in the context's list. */
 	struct os_context *ctx;
 	u32 handle;
+	u32 home;			/* its listener's handle, if that is one */
 	u64 born;
 	u64 serial;			/* rises along the context's list */
 	/* The accepting end of a dial to oneself, which has the dial's handle. */
@@ -183,6 +186,8 @@ struct os_service {
 	void (*flow_ended)(struct os_peer *peer, const struct os_flow *flow);
 	/* Optional, after os_peer_defer(). May sleep, and never runs beside exit. */
 	void (*work)(struct os_peer *peer);
+	/* Optional, and for no one peer: a home has left the context's table. */
+	void (*home_closed)(struct os_context *ctx, u32 home, int cause);
 	/* The link has stopped. Also runs after an init that failed or never ran. */
 	void (*exit)(struct os_peer *peer);
 };
@@ -245,7 +250,7 @@ static inline void os_control_queue(struct os_peer *peer,
 }
 
 /* These two need the admit mutex. A peer that was added ends by failing. */
-struct os_peer *os_peer_add(struct os_context *ctx, struct os_peer *mirrored);
+struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored);
 unsigned int os_peers_count(struct os_context *ctx);
 
 struct os_peer *os_peer_find(struct os_context *ctx, u32 handle);
@@ -272,6 +277,8 @@ void os_peer_try_bye(struct os_peer *peer);
 void os_peer_fail(struct os_peer *peer, int cause);
 /* Begins to close every peer in order; each is told @farewell. */
 void os_peers_close(struct os_context *ctx, int farewell);
+/* Disconnects the peers of a home that admits no more, and ends what waits for it. */
+void os_peers_leave_home(struct os_context *ctx, u32 home, int cause);
 long os_peer_disconnect_ioctl(struct os_call *call);
 
 #endif

@@ -7,11 +7,16 @@
 /* A chore on the list holds off the context's end, and so keeps its workqueue. */
 static void call_runner(struct os_ring *ring)
 {
+	struct os_chores *chores = &ring->chores;
+
 	lockdep_assert_held(&ring->lock);
-	if (!atomic_read(&ring->chores.helpers)) {
-		/* The work takes the ring's lock before it puts this. */
-		if (queue_work(ring->ctx->chore_wq, &ring->chores.work))
+	if (!atomic_read(&chores->helpers)) {
+		/* The work takes the ring's lock before it drops these. */
+		if (queue_delayed_work(ring->ctx->chore_wq, &chores->work,
+				       READ_ONCE(chores->polled) ? 1 : 0)) {
 			kref_get(&ring->ref);
+			refcount_inc(&ring->ctx->busy);
+		}
 	} else if (wq_has_sleeper(&ring->waiters)) {
 		/* A key that poll and epoll do not wait for. */
 		wake_up_interruptible_poll(&ring->waiters, EPOLLMSG);
@@ -30,6 +35,7 @@ void os_chore_add(struct os_ring *ring, struct os_chore *chore,
 	if (!chores->running && !chores->due) {
 		/* Pairs with os_chores_leave(). */
 		smp_store_mb(chores->due, true);
+		os_ring_show_flags(ring);
 		call_runner(ring);
 	}
 	spin_unlock(&ring->lock);
@@ -65,6 +71,7 @@ void os_chores_run(struct os_ring *ring, int err)
 		list_splice_init(&chores->list, &batch);
 		chores->running = true;
 		WRITE_ONCE(chores->due, false);
+		os_ring_show_flags(ring);
 	}
 	spin_unlock_bh(&ring->lock);
 	if (list_empty(&batch))
@@ -79,12 +86,20 @@ void os_chores_run(struct os_ring *ring, int err)
 	spin_lock_bh(&ring->lock);
 	chores->running = false;
 	WRITE_ONCE(chores->due, !list_empty(&chores->list));
+	os_ring_show_flags(ring);
 	spin_unlock_bh(&ring->lock);
 }
 
-static void chores_work(struct work_struct *work)
+void os_chores_help(struct os_ring *ring)
 {
-	struct os_ring *ring = container_of(work, struct os_ring, chores.work);
+	WRITE_ONCE(ring->chores.polled, true);
+	os_chores_enter(ring);
+	os_chores_run(ring, 0);
+	os_chores_leave(ring);
+}
+
+static void run_for_owner(struct os_ring *ring)
+{
 	struct mem_cgroup *old = set_active_memcg(ring->ctx->memcg);
 	struct mm_struct *mm = ring->ctx->mm;
 	bool alive = mmget_not_zero(mm);
@@ -99,11 +114,26 @@ static void chores_work(struct work_struct *work)
 		mmput(mm);
 	}
 	set_active_memcg(old);
+}
+
+static void chores_work(struct work_struct *work)
+{
+	struct os_ring *ring = container_of(work, struct os_ring, chores.work.work);
+	bool due;
+
+	spin_lock_bh(&ring->lock);
+	due = ring->chores.due;
+	spin_unlock_bh(&ring->lock);
+	if (due) {
+		WRITE_ONCE(ring->chores.polled, false);
+		run_for_owner(ring);
+	}
+	os_context_leave(ring->ctx);
 	os_ring_put(ring);
 }
 
 void os_chores_init(struct os_chores *chores)
 {
 	INIT_LIST_HEAD(&chores->list);
-	INIT_WORK(&chores->work, chores_work);
+	INIT_DELAYED_WORK(&chores->work, chores_work);
 }

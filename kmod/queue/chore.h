@@ -3,7 +3,8 @@
  * A chore is work in the owner's address space, which may take a page fault and
  * so cannot be done under a peer's lock. Each belongs to the ring of the request
  * that needs it. A thread that waits on that ring does it, which saves two
- * context switches; with none there, the context's own worker does.
+ * context switches; with none there, the context's own worker does. A process
+ * that polls the ring is asked to through its header, and given a tick to come.
  */
 #ifndef OS_QUEUE_CHORE_H
 #define OS_QUEUE_CHORE_H
@@ -23,8 +24,9 @@ struct os_chores {
 	struct list_head list;
 	bool running;		/* one runner at a time keeps them in order */
 	bool due;		/* there are some, and no runner; read with no lock */
+	bool polled;		/* the process has come when asked; only a hint */
 	atomic_t helpers;
-	struct work_struct work;
+	struct delayed_work work;
 };
 
 void os_chores_init(struct os_chores *chores);
@@ -35,6 +37,7 @@ void os_chore_add(struct os_ring *ring, struct os_chore *chore,
 void os_chores_enter(struct os_ring *ring);
 void os_chores_leave(struct os_ring *ring);
 void os_chores_run(struct os_ring *ring, int err);
+void os_chores_help(struct os_ring *ring);
 
 #define os_chores_due(ring)	READ_ONCE((ring)->chores.due)
 

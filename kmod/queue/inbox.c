@@ -37,6 +37,7 @@ static bool deliver(struct os_inbox *inbox, const struct onesided_entry *entry)
 	}
 	share->taken++;
 	*os_ring_next(ring) = *entry;
+	os_ring_next(ring)->queue_data = inbox->home;
 	os_ring_publish(ring, share, entry->peer, true);
 	if (is_notification(entry))
 		WRITE_ONCE(inbox->notifications_done,

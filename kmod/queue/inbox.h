@@ -23,6 +23,7 @@ struct os_inbox {
 	/* Called under the lock when held events have left; NULL once closed. */
 	void (*relieved)(void *owner);
 	void *owner;
+	u32 home;		/* for each of its entries; set before the first */
 	u32 size, first, count;
 	u16 notifications_done;		/* how many have reached the ring */
 	bool holds_flood;		/* there is room for one such event */

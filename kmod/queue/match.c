@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/hash.h>
-#include <linux/onesided.h>
 
 #include "queue/match.h"
 #include "span.h"
 
 /* No space and peer make this. */
 #define CLAIMS	U64_MAX
+/* In the scope of a receive that ignores os_match.loose. */
+#define LOOSE	BIT_ULL(48)
 
 static u64 scope_of(u16 space, u32 peer)
 {
@@ -55,52 +56,77 @@ static struct rb_node *oldest(struct rb_root *table, u64 tag, u64 scope)
 static bool takes(const struct os_label *receive, const struct os_label *message)
 {
 	return receive->space == message->space &&
-	       (receive->peer == ONESIDED_PEER_ANY || receive->peer == message->peer) &&
+	       (receive->peer == message->any || receive->peer == message->peer) &&
 	       !((receive->tag ^ message->tag) & ~receive->ignore);
 }
 
 void os_match_init(struct os_match *match)
 {
-	INIT_LIST_HEAD(&match->exact);
+	INIT_LIST_HEAD(&match->indexed);
 	INIT_LIST_HEAD(&match->masked);
 	INIT_LIST_HEAD(&match->arrived);
 	INIT_LIST_HEAD(&match->claimed);
 }
 
+static bool is_one_bit(u64 mask)
+{
+	return mask && !(mask & (mask - 1));
+}
+
 void os_match_post(struct os_match *match, struct os_posted *posted)
 {
 	const struct os_label *label = &posted->label;
+	u64 scope = scope_of(label->space, label->peer);
 
 	posted->order = ++match->last_order;
-	list_add_tail(&posted->link, label->ignore ? &match->masked : &match->exact);
-	if (!label->ignore)
-		add(match->receives, &posted->node, label->tag,
-		    scope_of(label->space, label->peer));
+	if (is_one_bit(label->ignore) && (!match->nr_loose || match->loose == label->ignore)) {
+		match->loose = label->ignore;
+		match->nr_loose++;
+		scope |= LOOSE;
+	} else if (label->ignore) {
+		RB_CLEAR_NODE(&posted->node.rb);
+		list_add_tail(&posted->link, &match->masked);
+		return;
+	}
+	list_add_tail(&posted->link, &match->indexed);
+	add(match->receives, &posted->node, label->tag & ~label->ignore, scope);
 }
 
 void os_match_unpost(struct os_match *match, struct os_posted *posted)
 {
 	list_del(&posted->link);
-	if (!posted->label.ignore)
-		erase(match->receives, &posted->node);
+	if (RB_EMPTY_NODE(&posted->node.rb))
+		return;
+	erase(match->receives, &posted->node);
+	if (posted->label.ignore)
+		match->nr_loose--;
 }
 
-static struct os_posted *exact_receive(struct os_match *match,
-				       const struct os_label *message, u32 peer)
+/* The older of @best and the oldest receive that is indexed so. */
+static struct os_posted *older_receive(struct os_match *match, struct os_posted *best,
+				       u64 tag, u64 scope)
 {
-	return rb_entry_safe(oldest(match->receives, message->tag,
-				    scope_of(message->space, peer)),
-			     struct os_posted, node.rb);
+	struct os_posted *other = rb_entry_safe(oldest(match->receives, tag, scope),
+						struct os_posted, node.rb);
+
+	return !best || (other && other->order < best->order) ? other : best;
 }
 
 struct os_posted *os_match_find_receive(struct os_match *match,
 					const struct os_label *message)
 {
-	struct os_posted *best = exact_receive(match, message, message->peer);
-	struct os_posted *other = exact_receive(match, message, ONESIDED_PEER_ANY);
+	const u32 peers[] = { message->peer, message->any };
+	struct os_posted *best = NULL, *other;
+	unsigned int i;
 
-	if (!best || (other && other->order < best->order))
-		best = other;
+	for (i = 0; i < ARRAY_SIZE(peers); i++) {
+		u64 scope = scope_of(message->space, peers[i]);
+
+		best = older_receive(match, best, message->tag, scope);
+		if (match->nr_loose)
+			best = older_receive(match, best, message->tag & ~match->loose,
+					     scope | LOOSE);
+	}
 	list_for_each_entry(other, &match->masked, link) {
 		if (best && best->order < other->order)
 			break;
@@ -115,10 +141,11 @@ void os_match_store(struct os_match *match, struct os_unexpected *message)
 	const struct os_label *label = &message->label;
 
 	message->claim = 0;
+	message->order = ++match->last_order;
 	WRITE_ONCE(match->nr_arrived, match->nr_arrived + 1);
 	list_add_tail(&message->link, &match->arrived);
 	add(match->messages, &message->by_tag, label->tag,
-	    scope_of(label->space, ONESIDED_PEER_ANY));
+	    scope_of(label->space, label->any));
 	add(match->messages, &message->by_peer, label->tag,
 	    scope_of(label->space, label->peer));
 }
@@ -141,23 +168,33 @@ void os_match_claim(struct os_match *match, struct os_unexpected *message)
 	add(match->messages, &message->by_tag, message->claim, CLAIMS);
 }
 
+static struct os_unexpected *oldest_message(struct os_match *match,
+					    const struct os_label *receive, u64 tag)
+{
+	struct rb_node *rb = oldest(match->messages, tag,
+				    scope_of(receive->space, receive->peer));
+
+	if (os_names_any_peer(receive->peer))
+		return rb_entry_safe(rb, struct os_unexpected, by_tag.rb);
+	return rb_entry_safe(rb, struct os_unexpected, by_peer.rb);
+}
+
 struct os_unexpected *os_match_find_message(struct os_match *match,
 					    const struct os_label *receive)
 {
-	struct os_unexpected *message;
-	struct rb_node *rb;
+	struct os_unexpected *message, *other;
 
-	if (receive->ignore) {
-		list_for_each_entry(message, &match->arrived, link)
-			if (takes(receive, &message->label))
-				return message;
-		return NULL;
+	if (!receive->ignore)
+		return oldest_message(match, receive, receive->tag);
+	if (is_one_bit(receive->ignore)) {
+		message = oldest_message(match, receive, receive->tag);
+		other = oldest_message(match, receive, receive->tag ^ receive->ignore);
+		return !message || (other && other->order < message->order) ? other : message;
 	}
-	rb = oldest(match->messages, receive->tag,
-		    scope_of(receive->space, receive->peer));
-	if (receive->peer == ONESIDED_PEER_ANY)
-		return rb_entry_safe(rb, struct os_unexpected, by_tag.rb);
-	return rb_entry_safe(rb, struct os_unexpected, by_peer.rb);
+	list_for_each_entry(message, &match->arrived, link)
+		if (takes(receive, &message->label))
+			return message;
+	return NULL;
 }
 
 struct os_unexpected *os_match_find_claim(struct os_match *match, u64 claim)

@@ -2,12 +2,14 @@
 /*
  * Tag matching: the receives that wait for a message, and the messages that wait
  * for a receive. Exact tags are found through a hash of trees, so neither many
- * tags nor tags chosen to collide make it slow. The caller does the locking.
+ * tags nor tags chosen to collide make it slow. So are tags with one bit ignored,
+ * as all of Open MPI's are. The caller does the locking.
  */
 #ifndef OS_QUEUE_MATCH_H
 #define OS_QUEUE_MATCH_H
 
 #include <linux/list.h>
+#include <linux/onesided.h>
 #include <linux/rbtree.h>
 
 #define OS_MATCH_BITS	9
@@ -16,6 +18,7 @@
 struct os_label {
 	u64 tag, ignore;
 	u32 peer;
+	u32 any;	/* of a message: how a receive names any peer of its sender's home */
 	u16 space;
 };
 
@@ -28,7 +31,7 @@ struct os_match_node {
 struct os_posted {
 	struct os_label label;
 	u64 order;
-	struct os_match_node node;	/* unless it ignores some bits */
+	struct os_match_node node;	/* if it is indexed */
 	struct list_head link;
 };
 
@@ -37,16 +40,29 @@ struct os_unexpected {
 	struct os_label label;
 	struct os_match_node by_tag, by_peer;
 	struct list_head link;
+	u64 order;
 	u64 claim;			/* or zero, while it can be matched */
 };
 
 struct os_match {
 	u64 last_order, last_claim, nr_arrived;
-	struct list_head exact, masked;		/* receives, oldest first */
+	u64 loose, nr_loose;	/* the bit that so many indexed receives ignore */
+	struct list_head indexed, masked;	/* receives, oldest first */
 	struct list_head arrived, claimed;	/* messages, likewise */
 	struct rb_root receives[1 << OS_MATCH_BITS];
 	struct rb_root messages[1 << OS_MATCH_BITS];
 };
+
+/* The home in ONESIDED_PEER_AT(), or zero for any other value. */
+static inline u32 os_named_home(u32 peer)
+{
+	return peer > ONESIDED_PEER_AT(0) ? peer - ONESIDED_PEER_AT(0) : 0;
+}
+
+static inline bool os_names_any_peer(u32 peer)
+{
+	return peer == ONESIDED_PEER_ANY || os_named_home(peer);
+}
 
 /* On zeroed memory. */
 void os_match_init(struct os_match *match);

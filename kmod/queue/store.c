@@ -28,6 +28,7 @@ struct os_store *os_store_alloc(void)
 
 	if (store) {
 		spin_lock_init(&store->lock);
+		INIT_LIST_HEAD(&store->departed);
 		os_match_init(&store->match);
 	}
 	return store;
@@ -59,6 +60,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	source->told = source->cap;
 	INIT_LIST_HEAD(&source->pulling);
 	INIT_LIST_HEAD(&source->answering);
+	INIT_LIST_HEAD(&source->departed);
 	return source;
 }
 
@@ -67,8 +69,9 @@ void os_source_put(struct os_source *source)
 	if (--source->refs)
 		return;
 	WRITE_ONCE(source->store->orphans, source->store->orphans - 1);
+	list_del(&source->departed);
 	kfree(source->puller);
-	kfree(source);
+	kfree_sensitive(source);
 }
 
 /* When the sender would gain at least as much as it has left. */

@@ -13,7 +13,14 @@
 struct os_store {
 	spinlock_t lock;	/* see the top of this file */
 	u32 orphans;		/* sources whose peers have gone */
+	struct list_head departed;	/* those of them that had a home */
 	struct os_match match;
+};
+
+/* Enough for a dial from that home to recognise a peer that has gone. */
+struct os_departed {
+	struct os_admission admission;
+	u32 home, handle;
 };
 
 /* What is known of one peer as a sender. It lasts until its last message goes. */
@@ -32,6 +39,8 @@ struct os_source {
 	struct list_head answering;	/* those whose sender is yet to be told */
 	struct os_puller *puller;
 	struct os_control attend;	/* under the peer's lock */
+	struct list_head departed;	/* in the store's, with @was */
+	struct os_departed was;
 };
 
 struct os_envelope {

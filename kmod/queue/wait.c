@@ -146,6 +146,14 @@ long os_wait_ioctl(struct os_call *call)
 	return 0;
 }
 
+long os_wait_help_ioctl(struct os_call *call)
+{
+	if (call->cmd.help.flags)
+		return -EOPNOTSUPP;
+	os_chores_help(call->object);
+	return 0;
+}
+
 long os_wait_arm_ioctl(struct os_call *call)
 {
 	let_backlog_in(call->object);

@@ -12,6 +12,7 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer);
 __poll_t os_wait_poll(struct os_ring *ring, struct file *file,
 		      poll_table *table);
 long os_wait_ioctl(struct os_call *call);
+long os_wait_help_ioctl(struct os_call *call);
 long os_wait_arm_ioctl(struct os_call *call);
 
 #endif

@@ -76,11 +76,30 @@ int onesided_listen(struct onesided *ctx, const char *address, const char *secre
 		    struct onesided_address *bound, uint32_t *listener);
 
 /**
+ * onesided_listen_home() - make a listener that keeps its peers apart
+ * @ctx: the context
+ * @address: as for onesided_listen(), but not the wildcard
+ * @secret: as for onesided_listen()
+ * @bound: receives the address with its port, unless NULL
+ * @home: receives its handle
+ *
+ * A home's peers are those that it admits, and those of onesided_connect_from().
+ * A receive names any of them as ONESIDED_PEER_AT(home), and %ONESIDED_PEER_ANY
+ * leaves them out. Their events have @home as queue_data. So one context, with
+ * one set of regions and keys, can be many parties to a job.
+ *
+ * Return: as for onesided_listen().
+ */
+int onesided_listen_home(struct onesided *ctx, const char *address, const char *secret,
+			 struct onesided_address *bound, uint32_t *home);
+
+/**
  * onesided_unlisten() - stop admitting peers
  * @ctx: the context
  * @listener: the handle from onesided_listen()
  *
- * Peers that were admitted stay.
+ * Peers that were admitted stay. Those of a home are disconnected, and receives
+ * from any of them end with -ECANCELED; their stored messages stay.
  *
  * Return: 0, or a negative errno: -ENOENT for an unknown handle.
  */
@@ -104,6 +123,23 @@ int onesided_unlisten(struct onesided *ctx, uint32_t listener);
  * -EDQUOT for too many peers.
  */
 int onesided_connect(struct onesided *ctx, const char *address, const char *secret, uint32_t *peer);
+
+/**
+ * onesided_connect_from() - find or start a home's connection to a listener
+ * @ctx: the context
+ * @home: the handle from onesided_listen_home()
+ * @address: as for onesided_connect(), in the home's address family
+ * @secret: as for onesided_connect()
+ * @peer: receives the peer's handle
+ *
+ * Two homes have one connection, whichever dials and however often. The handle
+ * is that of a dead peer while messages from it are stored and none has taken
+ * its place, so that a receive can still name their sender.
+ *
+ * Return: as for onesided_connect(), or -ENOENT for an unknown home.
+ */
+int onesided_connect_from(struct onesided *ctx, uint32_t home, const char *address,
+			  const char *secret, uint32_t *peer);
 
 /**
  * onesided_disconnect() - end a connection

@@ -90,6 +90,20 @@ int onesided_ring_arm(struct onesided_ring *ring, int eventfd, unsigned int flag
 int onesided_dequeue(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int max);
 
 /**
+ * onesided_poll() - take a ring's entries, after helping its operations along
+ * @ring: the ring
+ * @entries: receives them, oldest first
+ * @max: the most to take
+ *
+ * It is onesided_dequeue() for a program that spins, and sends or receives in
+ * unregistered memory. When there is such memory to copy or pin, it does that in
+ * a system call, where otherwise a kernel worker would have to take the CPU.
+ *
+ * Return: as for onesided_dequeue().
+ */
+int onesided_poll(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int max);
+
+/**
  * onesided_wait() - wait for entries, and take them
  * @ring: the ring
  * @entries: receives them, oldest first

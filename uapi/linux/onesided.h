@@ -111,8 +111,10 @@
 
 /* As the peer of a flush: every peer that the queue has used. */
 #define ONESIDED_PEER_ALL	0xffffffffU
-/* As the peer of a receive, probe, claim or wait: none in particular. */
+/* As the peer of a receive, probe, claim or wait: any that has no home. */
 #define ONESIDED_PEER_ANY	0
+/* As the peer of a receive, probe or claim: any peer of that home. */
+#define ONESIDED_PEER_AT(home)	(0x80000000U | (home))
 /* As a deadline: wait without one. */
 #define ONESIDED_FOREVER	0xffffffffffffffffULL
 
@@ -474,7 +476,7 @@ enum onesided_entry_flags {
  * @peer: the peer's handle
  * @buffers: how many a received, probed or claimed message has
  * @user_data: the operation's; zero in an event
- * @queue_data: that of the operation's queue; zero in an event
+ * @queue_data: that of the operation's queue; in a peer's event, its home or zero
  * @data: a notification's or a message's 64 bits, or a result
  * @key: the key that was used or looked up
  * @offset: where the range starts, counted from the start of the key
@@ -512,9 +514,12 @@ struct onesided_entry {
  * @ONESIDED_RING_BACKLOG: events wait in the kernel for room. After taking
  *	entries, let them in with a wait for zero entries. Any poll, arm or wait
  *	lets them in too.
+ * @ONESIDED_RING_HELP: the ring's operations have unregistered memory to copy or
+ *	pin. A kernel worker will do that, but ONESIDED_IOC_RING_HELP is sooner.
  */
 enum onesided_ring_flags {
 	ONESIDED_RING_BACKLOG = 1 << 0,
+	ONESIDED_RING_HELP = 1 << 1,
 };
 
 /**
@@ -563,6 +568,7 @@ struct onesided_ring_header {
 #define ONESIDED_IOC_RING_WAIT		_IO(ONESIDED_IOCTL_TYPE, 0xc0)
 #define ONESIDED_IOC_RING_ARM		_IO(ONESIDED_IOCTL_TYPE, 0xc1)
 #define ONESIDED_IOC_RING_RESIZE	_IO(ONESIDED_IOCTL_TYPE, 0xc2)
+#define ONESIDED_IOC_RING_HELP		_IO(ONESIDED_IOCTL_TYPE, 0xc3)
 
 /* On a queue. */
 #define ONESIDED_IOC_SUBMIT		_IO(ONESIDED_IOCTL_TYPE, 0xd0)
@@ -646,20 +652,30 @@ struct onesided_cmd_option {
 	__aligned_u64 value;
 };
 
+#define ONESIDED_LISTEN_HOME	0x1U
+
 /**
  * struct onesided_cmd_endpoint - ONESIDED_IOC_LISTEN, ONESIDED_IOC_CONNECT
  * @size: sizeof(struct onesided_cmd_endpoint)
- * @flags: zero
+ * @flags: for a listener, %ONESIDED_LISTEN_HOME or zero; for a dial, zero
  * @address: where to listen or dial. A listener may give the wildcard address,
  *	and port 0 to have a free port chosen and written back.
  * @secret: the address of the listener's secret
  * @secret_length: %ONESIDED_SECRET_MIN to %ONESIDED_SECRET_MAX bytes
  * @out_handle: the listener's or peer's handle, never zero
  * @out_limit: see &struct onesided_limit
+ * @home: for a dial, the home to make it from, or zero; for a listener, zero
+ * @reserved: zero
  *
  * Connecting returns at once, and a peer event follows. If the context that
  * listens at @address has itself dialled this one, the handle is that of the
  * connection it made.
+ *
+ * A home is a listener, at one IP address, that keeps its peers apart from the
+ * context's others: those that it admits, and those dialled from it. Closing it
+ * disconnects them. It has one connection to each other home, so every dial of
+ * that address and secret gives the same handle, until the peer has gone down
+ * and its last message has been received.
  */
 struct onesided_cmd_endpoint {
 	__u32 size;
@@ -669,6 +685,8 @@ struct onesided_cmd_endpoint {
 	__u32 secret_length;
 	__u32 out_handle;
 	struct onesided_limit out_limit;
+	__u32 home;
+	__u32 reserved;
 };
 
 /**
@@ -806,6 +824,20 @@ struct onesided_cmd_wait {
 	__u32 size;
 	__u32 entries;
 	__aligned_u64 deadline_ns;
+};
+
+/**
+ * struct onesided_cmd_help - ONESIDED_IOC_RING_HELP
+ * @size: sizeof(struct onesided_cmd_help)
+ * @flags: zero
+ *
+ * Does the work that %ONESIDED_RING_HELP stands for, and may take page faults.
+ * From then on the worker leaves such work alone for up to a clock tick, until
+ * it finds some that the process has not come back for.
+ */
+struct onesided_cmd_help {
+	__u32 size;
+	__u32 flags;
 };
 
 /**
