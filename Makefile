@@ -47,8 +47,8 @@ all: user
 	@$(MAKE) module
 
 # DKMS copies only the module's part of the tree.
-include $(wildcard lib/Makefile lib/man/Makefile tools/Makefile tools/packaging/Makefile \
-	tools/bench/meter/Makefile selftests/Makefile)
+include $(wildcard lib/Makefile lib/fabric/Makefile lib/man/Makefile tools/Makefile \
+	tools/packaging/Makefile tools/bench/meter/Makefile selftests/Makefile)
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 $(B)/obj/%.o: %.c dkms.conf

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <errno.h>
+
+#include "post.h"
+#include "progress.h"
+
+static bool is_message(const struct osfi_post *post)
+{
+	return post->kind & (FI_MSG | FI_TAGGED);
+}
+
+static struct osfi_cntr *counter_of(const struct osfi_ep *ep, const struct osfi_post *post)
+{
+	if (post->kind & FI_RECV)
+		return post->op.opcode == ONESIDED_OP_RECV ? ep->cntrs[OSFI_COUNT_RECV] : NULL;
+	if (post->kind & FI_SEND)
+		return ep->cntrs[OSFI_COUNT_SEND];
+	return ep->cntrs[post->kind & FI_READ ? OSFI_COUNT_READ : OSFI_COUNT_WRITE];
+}
+
+static int choose_peer(struct osfi_ep *ep, struct osfi_post *post)
+{
+	if (!(post->kind & FI_RECV))
+		return osfi_av_peer(ep, post->address, &post->op.peer);
+	if (post->op.claim)
+		return 0;
+	if (ep->caps & FI_DIRECTED_RECV && post->address != FI_ADDR_UNSPEC)
+		return osfi_av_peer(ep, post->address, &post->op.peer);
+	post->op.peer = ONESIDED_PEER_AT(ep->home);
+	return 0;
+}
+
+/* The module's fence covers RMA and atomics, but never waits for the other process. */
+static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
+{
+	const struct osfi_op *op;
+
+	osfi_progress(ep->domain);
+	TAILQ_FOREACH(op, &ep->active, link)
+	if (op->peer == peer && op->entry.flags & FI_SEND &&
+	    op->entry.len > ep->domain->eager_bytes)
+		return true;
+	return false;
+}
+
+/* RMA needs a region, so a buffer that came without is registered while it is in use. */
+static int borrow(struct osfi_domain *domain, const struct osfi_post *post, struct osfi_op *op)
+{
+	const int ret = onesided_register(domain->ctx, post->buffer, post->op.length,
+					  post->kind & FI_READ ? 0 : ONESIDED_REGION_READ_ONLY,
+					  &op->borrowed);
+
+	if (ret == -EDQUOT && domain->borrowed) {
+		osfi_progress(domain);
+		return -FI_EAGAIN;
+	}
+	if (ret)
+		return osfi_failed(ret);
+	domain->borrowed++;
+	return 0;
+}
+
+/* Without an osfi_op it is an inject. */
+static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, struct osfi_op *op)
+{
+	struct onesided_op *request = &post->op;
+	const bool fetch = request->opcode == ONESIDED_OP_FETCH;
+	uint32_t *region = fetch ? &request->result_region : &request->region;
+	__u64 *offset = fetch ? &request->result : &request->local;
+	const bool copied = !(post->kind & (FI_RECV | FI_READ)) && (!op || post->flags & FI_INJECT);
+	int ret;
+
+	if (request->opcode == ONESIDED_OP_ATOMIC || (!request->length && !copied))
+		return 0;
+	if (!copied && osfi_mr_find(domain, post->desc, post->buffer, request->length,
+				    post->kind & (FI_RECV | FI_READ), region, offset))
+		return 0;
+	if (copied ||
+	    (request->opcode == ONESIDED_OP_PUT && request->length <= ONESIDED_INLINE_MAX))
+		request->flags |= ONESIDED_F_INLINE;
+	if (is_message(post) || (!fetch && request->flags & ONESIDED_F_INLINE)) {
+		request->local = (uintptr_t)post->buffer;
+		return 0;
+	}
+	if (fetch && post->one_element) {
+		op->result = (void *)post->buffer;
+		return 0;
+	}
+	ret = borrow(domain, post, op);
+	*region = op->borrowed;
+	return ret;
+}
+
+/*
+ * Receives and sends may wait for a process that waits for this one, and MPI sets no
+ * limit on them. So when they are what fills the queue, it grows.
+ */
+static void make_room(struct osfi_ep *ep)
+{
+	osfi_progress(ep->domain);
+	if (ep->patient < ep->depth / 2 || osfi_domain_reserve(ep->domain, ep->depth))
+		return;
+	if (onesided_queue_resize(ep->queue, 2 * ep->depth))
+		ep->domain->reserved -= ep->depth;
+	else
+		ep->depth *= 2;
+}
+
+/* Returns how many were accepted, counting the flush. */
+static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush)
+{
+	struct onesided_op pair[2];
+	int ret;
+
+	if (flush) {
+		pair[0] = *request;
+		pair[1] = (struct onesided_op){
+			.opcode = ONESIDED_OP_FLUSH,
+			.flags = request->flags & ONESIDED_F_DEFER,
+			.peer = request->peer,
+			.user_data = request->user_data,
+		};
+		request = pair;
+	}
+	if (ep->domain->deferring != ep)
+		osfi_commit(ep->domain);
+	ret = onesided_submit(ep->queue, request, 1 + flush);
+	if (ret == -EAGAIN) {
+		make_room(ep);
+		ret = onesided_submit(ep->queue, request, 1 + flush);
+	}
+	if (ret < 0)
+		return ret == -EAGAIN ? -FI_EAGAIN : osfi_failed(ret);
+	ep->domain->deferring = request->flags & ONESIDED_F_DEFER ? ep : NULL;
+	return ret;
+}
+
+static int post_inject(struct osfi_ep *ep, struct osfi_post *post)
+{
+	int ret;
+
+	post->op.flags |= ONESIDED_F_INJECT;
+	post->op.user_data = post->kind | OSFI_NO_OP;
+	ret = place_buffer(ep->domain, post, NULL) ?: submit(ep, &post->op, false);
+	return ret < 0 ? ret : 0;
+}
+
+static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
+{
+	const struct osfi_side *side = post->kind & FI_RECV ? &ep->rx : &ep->tx;
+	/* A send that has completed is at its peer already, and so is what has been read. */
+	const bool flush = post->kind & FI_WRITE &&
+			   post->flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE);
+	struct osfi_op *op = osfi_op_take(ep->domain);
+	int ret;
+
+	if (!op)
+		return -FI_ENOMEM;
+	post->op.user_data = (uintptr_t)op;
+	ret = place_buffer(ep->domain, post, op) ?: submit(ep, &post->op, flush);
+	if (ret < 0) {
+		osfi_op_free(ep->domain, op);
+		return ret;
+	}
+	op->entry.op_context = post->context;
+	op->entry.flags = post->kind;
+	op->entry.len = post->op.length;
+	op->entry.buf = post->op.opcode == ONESIDED_OP_RECV ? (void *)post->buffer : NULL;
+	op->ep = ep;
+	op->cntr = counter_of(ep, post);
+	op->peer = post->op.peer;
+	op->entries = ret;
+	op->owes_flush = flush && ret == 1;
+	op->discard = post->flags & FI_DISCARD;
+	op->report =
+		!(post->flags & OSFI_SILENT) && (!side->selective || post->flags & FI_COMPLETION);
+	op->patient = is_message(post) && !(post->flags & OSFI_SILENT);
+	ep->patient += op->patient;
+	TAILQ_INSERT_TAIL(&ep->active, op, link);
+	return 0;
+}
+
+static int post_locked(struct osfi_ep *ep, struct osfi_post *post)
+{
+	const int ret = ep->queue ? choose_peer(ep, post) : -FI_EOPBADSTATE;
+
+	if (ret)
+		return ret;
+	if (post->flags & FI_FENCE) {
+		if (waits_for_a_send(ep, post->op.peer))
+			return -FI_EAGAIN;
+		post->op.flags |= ONESIDED_F_FENCE;
+	}
+	if (post->flags & FI_MORE && !(post->kind & FI_RECV))
+		post->op.flags |= ONESIDED_F_DEFER;
+	if (post->flags & OSFI_SILENT && !counter_of(ep, post))
+		return post_inject(ep, post);
+	return post_tracked(ep, post);
+}
+
+ssize_t osfi_post(struct fid_ep *fid, struct osfi_post *post)
+{
+	struct osfi_ep *ep = OSFI_OF(ep, fid);
+	int ret;
+
+	if (post->op.length > (post->flags & FI_INJECT && !(post->kind & FI_READ) ?
+				       ONESIDED_INLINE_MAX :
+				       OSFI_MESSAGE_MAX))
+		return -FI_EMSGSIZE;
+	pthread_mutex_lock(&ep->domain->lock);
+	ret = post_locked(ep, post);
+	pthread_mutex_unlock(&ep->domain->lock);
+	return ret;
+}

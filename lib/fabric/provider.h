@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The provider's objects. A domain is a context with one ring, an endpoint is a
+ * home with a queue, and completion queues and counters are filled from that ring
+ * by whichever thread asks. The domain's lock guards all that is opened from it.
+ */
+#ifndef OSFI_PROVIDER_H
+#define OSFI_PROVIDER_H
+
+#include <pthread.h>
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
+#include <rdma/providers/fi_log.h>
+#include <rdma/providers/fi_prov.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "beacon.h"
+#include "name.h"
+
+#define OSFI_NAME "onesided"
+#define OSFI_QUEUE_SIZE 1024
+#define OSFI_QUEUE_SIZE_MAX 65536
+#define OSFI_MESSAGE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 40 : 30))
+#define OSFI_TX_OP_FLAGS                                                         \
+	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
+	 FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
+#define OSFI_RX_OP_FLAGS FI_COMPLETION
+/* Remote CQ data is the low half of a message's data, and this says that there is some. */
+#define OSFI_HAS_DATA (UINT64_C(1) << 32)
+
+/* A slot of a table that libfabric calls without checking it. */
+#define OSFI_UNSUPPORTED(type, name, ...) \
+	static type name(__VA_ARGS__)     \
+	{                                 \
+		return -FI_ENOSYS;        \
+	}
+
+enum osfi_space {
+	OSFI_SPACE_MSG,
+	OSFI_SPACE_TAGGED,
+	OSFI_SPACE_UNUSED
+};
+enum osfi_count {
+	OSFI_COUNT_SEND,
+	OSFI_COUNT_RECV,
+	OSFI_COUNT_READ,
+	OSFI_COUNT_WRITE,
+	OSFI_COUNTS
+};
+
+struct osfi_fabric {
+	struct fid_fabric fid;
+	atomic_uint users;
+};
+
+/* An operation, from its posting until its completion has been read. */
+struct osfi_op {
+	TAILQ_ENTRY(osfi_op) link; /* in its endpoint's list, a queue's, or the spare ones */
+	struct fi_cq_tagged_entry entry; /* each other format is a prefix of this */
+	size_t overflow;
+	int status;
+	struct osfi_ep *ep; /* until it has ended */
+	struct osfi_cntr *cntr;
+	uint32_t peer;
+	uint32_t borrowed; /* a region that was made for it alone */
+	void *result; /* for a fetch of one element */
+	uint8_t entries; /* that are still to come */
+	bool report; /* even a success goes to the completion queue */
+	bool patient; /* it may wait for the other process */
+	bool owes_flush, discard;
+};
+
+TAILQ_HEAD(osfi_ops, osfi_op);
+
+struct osfi_domain {
+	struct fid_domain fid;
+	struct osfi_fabric *fabric;
+	struct osfi_name host;
+	bool provider_keys;
+	size_t eager_bytes;
+	struct onesided *ctx;
+
+	pthread_mutex_t lock;
+	unsigned int users;
+	struct onesided_ring *ring;
+	unsigned int capacity, reserved; /* of the ring */
+	/* One thread at a time sleeps on the ring, and no other takes entries meanwhile. */
+	bool sleeper;
+	struct onesided_queue *bell; /* its entries only wake that thread */
+	pthread_cond_t changed; /* where the others sleep */
+	struct osfi_ep *deferring; /* whose queue holds operations with FI_MORE */
+	LIST_HEAD(, osfi_ep) endpoints;
+	struct osfi_ops spare;
+	struct osfi_mr **mrs; /* by descriptor, less one */
+	size_t nr_mrs, first_free_mr, borrowed;
+};
+
+struct osfi_av {
+	struct fid_av fid;
+	struct osfi_domain *domain;
+	unsigned int users;
+	struct osfi_name *names; /* by address; a free one has version zero */
+	size_t nr_names, first_free;
+};
+
+struct osfi_cq {
+	struct fid_cq fid;
+	struct osfi_domain *domain;
+	unsigned int users;
+	size_t entry_size;
+	struct osfi_ops ended;
+	bool signalled;
+	struct osfi_beacon beacon;
+};
+
+struct osfi_cntr {
+	struct fid_cntr fid;
+	struct osfi_domain *domain;
+	unsigned int users;
+	uint64_t value, errors;
+	uint64_t errors_told; /* what the program last read, wrote or was woken for */
+	struct osfi_beacon beacon; /* lit from a change until the next look */
+};
+
+/* An endpoint's transmit or receive side. */
+struct osfi_side {
+	struct osfi_cq *cq;
+	uint64_t op_flags;
+	bool selective;
+};
+
+struct osfi_ep {
+	struct fid_ep fid;
+	struct osfi_domain *domain;
+	LIST_ENTRY(osfi_ep) link;
+	uint64_t caps;
+	struct osfi_name name;
+	uint32_t home;
+	struct osfi_av *av;
+	uint32_t *peers; /* by address; zero until first used */
+	size_t nr_peers;
+	struct osfi_side tx, rx;
+	struct osfi_cntr *cntrs[OSFI_COUNTS];
+	struct onesided_queue *queue; /* once it is enabled */
+	unsigned int depth, patient;
+	struct osfi_ops active;
+	bool closing;
+};
+
+#define OSFI_OF(type, pointer) ((struct osfi_##type *)(pointer))
+
+/* provider.c */
+extern struct fi_provider osfi_provider;
+/* Logs why a call of the library's has failed with ret, and gives libfabric's code. */
+int osfi_failed(int ret) __attribute__((cold));
+/* Makes a table hold the index, with zeros in its new slots; or returns NULL. */
+void *osfi_reach(void *table, size_t *count, size_t index, size_t size);
+const char *osfi_status_text(int status, char *text, size_t size);
+int osfi_no_bind(struct fid *fid, struct fid *other, uint64_t flags);
+int osfi_no_control(struct fid *fid, int command, void *arg);
+int osfi_no_ops_open(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context);
+
+/* info.c */
+int osfi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+		 const struct fi_info *hints, struct fi_info **info);
+
+/* The constructors, each in the file of its name. */
+int osfi_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain,
+		     void *context);
+int osfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_eq **eq,
+		 void *context);
+int osfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_av **av,
+		 void *context);
+int osfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **cq,
+		 void *context);
+int osfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct fid_cntr **cntr,
+		   void *context);
+int osfi_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep,
+		 void *context);
+int osfi_eq_trywait(struct fid *fid);
+int osfi_cq_trywait(struct fid *fid);
+int osfi_cntr_trywait(struct fid *fid);
+
+/* domain.c; these two take the lock. */
+void osfi_domain_hold(struct osfi_domain *domain);
+/* Fails with FI_EBUSY if the object that is being closed has users. */
+int osfi_domain_release(struct osfi_domain *domain, const unsigned int *users);
+/* Needs the lock: makes the ring able to hold a queue that much deeper. */
+int osfi_domain_reserve(struct osfi_domain *domain, unsigned int entries);
+
+/* av.c; these need the lock. */
+int osfi_av_peer(struct osfi_ep *ep, fi_addr_t address, uint32_t *peer);
+/* The next use of its addresses asks the module again. */
+void osfi_av_forget(struct osfi_ep *ep, uint32_t peer);
+
+/* mr.c */
+extern struct fi_ops_mr osfi_mr_ops;
+/* Needs the lock. Gives the region and offset of a buffer, if its descriptor is good for it. */
+bool osfi_mr_find(const struct osfi_domain *domain, const void *desc, const void *buffer,
+		  size_t length, bool write, uint32_t *region, __u64 *offset);
+
+extern struct fi_ops_msg osfi_msg_ops;
+extern struct fi_ops_tagged osfi_tagged_ops;
+extern struct fi_ops_rma osfi_rma_ops;
+extern struct fi_ops_atomic osfi_atomic_ops;
+int osfi_atomic_query(struct fid_domain *domain, enum fi_datatype datatype, enum fi_op op,
+		      struct fi_atomic_attr *attr, uint64_t flags);
+
+#endif
