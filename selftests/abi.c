@@ -12,6 +12,8 @@
 
 static size_t growth_of(unsigned long request)
 {
+	if (request == IOC(LISTEN) || request == IOC(CONNECT))
+		return 8;
 	return request == IOC(QUEUE_CREATE) || request == IOC(QUEUE_RESIZE) ? 8 : 0;
 }
 
@@ -167,6 +169,11 @@ static const struct refusal refusals[] = {
 	BAD(OPTION, option.value, 3600001, EINVAL),
 	BAD(OPTION, option.value, (1ULL << 32) + 1000, EINVAL),
 	BAD_ENDPOINT(flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD_ENDPOINT(reserved, 1, EOPNOTSUPP),
+	BAD(LISTEN, endpoint.home, 1, EINVAL),
+	BAD(CONNECT, endpoint.home, 1, ENOENT),
+	BAD(CONNECT, endpoint.flags, ONESIDED_LISTEN_HOME, EOPNOTSUPP),
+	BAD(RING_HELP, help.flags, 1, EOPNOTSUPP),
 	BAD_ENDPOINT(address.family, AF_UNIX, EINVAL),
 	BAD_ENDPOINT(address.scope_id, 1, EINVAL),
 	BAD_ENDPOINT(address.ip[15], 1, EINVAL),

@@ -110,11 +110,11 @@ TEST(listeners_are_limited)
 	};
 
 	node_open(&node);
-	for (int i = 0; i < 16; i++)
+	for (int i = 0; i < 1024; i++)
 		node_listen(&node);
 	ASSERT_EQ(-EDQUOT, try_ioctl(onesided_fd(node.ctx), ONESIDED_IOC_LISTEN, &cmd));
 	limit = cmd.out_limit;
-	check_limit(ONESIDED_LIMIT_LISTENERS, 1, 16, 16);
+	check_limit(ONESIDED_LIMIT_LISTENERS, 1, 1024, 1024);
 	MUST(onesided_unlisten(node.ctx, node.listener));
 	EXPECT_EQ(0, try_ioctl(onesided_fd(node.ctx), ONESIDED_IOC_LISTEN, &cmd));
 }

@@ -99,6 +99,38 @@ static void transfer_each_way(size_t length, size_t room)
 		transfer(length, room, way & 3, way & 4);
 }
 
+static void pass_while_polling(size_t length, bool help)
+{
+	struct onesided_entry entry;
+	int taken = 0;
+
+	fill(here.memory, length, length + help);
+	post(&there, recv_op(&there, 0, there.memory, length));
+	post(&here, in_region(send_op(&here, 0, here.memory, length), &here));
+	for (const int64_t since = now_ms(); !taken; CHECK(now_ms() - since < patience_ms()))
+		taken = MUST((help ? onesided_poll : onesided_dequeue)(there.ring, &entry, 1));
+	CHECK_EQ(0, entry.status);
+	CHECK(is_filled(there.memory, length, length + help));
+	drain(here.ring, 1);
+}
+
+/* The worker gives way to a process that has helped, but not for ever. */
+TEST_F(pair, a_process_may_help_and_then_stop_helping)
+{
+	struct onesided_cmd_help help = { .size = sizeof(help) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		ASSERT_EQ(0,
+			  try_ioctl(onesided_ring_fd(there.ring), ONESIDED_IOC_RING_HELP, &help));
+		pass_while_polling(lengths[i], true);
+		pass_while_polling(lengths[i], false);
+		/* This leaves the worker's timer running as the context closes. */
+		ASSERT_EQ(0,
+			  try_ioctl(onesided_ring_fd(there.ring), ONESIDED_IOC_RING_HELP, &help));
+		pass_while_polling(lengths[i], true);
+	}
+}
+
 TEST_F(pair, sizes_around_each_boundary)
 {
 	static const size_t boundaries[] = { 1, SMALL, ONE_FRAME, EAGER };
