@@ -148,6 +148,25 @@ TEST_F(homes, a_dead_sender_is_named_until_its_messages_are_taken)
 	EXPECT_NE(dead, reach(&b, &a));
 }
 
+TEST_F(homes, a_new_connection_does_not_pass_an_old_ones_messages)
+{
+	uint32_t old;
+
+	reach(&a, &b);
+	run(&here, carrying(send_op(&here, 0, NULL, 0), 1), 0);
+	expect(here.events, ONESIDED_EVENT_PEER_UP, 0);
+	MUST(onesided_disconnect(here.ctx, here.peer));
+	expect(here.events, ONESIDED_EVENT_PEER_DOWN, -ECONNABORTED);
+	expect(there.events, ONESIDED_EVENT_PEER_UP, 0);
+	old = expect(there.events, ONESIDED_EVENT_PEER_DOWN, -ESHUTDOWN).peer;
+	reach(&a, &b);
+	run(&here, carrying(send_op(&here, 0, NULL, 0), 2), 0);
+
+	ASSERT_EQ(old, reach(&b, &a));
+	EXPECT_EQ(1, run(&there, recv_from(old), 0).data);
+	EXPECT_EQ(2, run(&there, recv_from(reach(&b, &a)), 0).data);
+}
+
 TEST_F(homes, closing_one_ends_its_peers_and_receives_alone)
 {
 	post(&there, recv_from(ONESIDED_PEER_AT(c.handle)));

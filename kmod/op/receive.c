@@ -16,10 +16,13 @@ static struct os_label label_of(const struct onesided_op *op)
 
 static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 {
+	u32 home = os_named_home(op->peer);
+
 	if (op->flags & ONESIDED_F_FENCE || op->data ||
 	    (op->claim && (op->tag || op->ignore || op->peer || op->space)))
 		return -EINVAL;
-	if (os_named_home(op->peer) && os_named_home(op->peer) < READ_ONCE(ctx->next_listener))
+	/* A home that has closed may still have messages. */
+	if (home && (home < READ_ONCE(ctx->next_listener) || xa_load(&ctx->listeners, home)))
 		return 0;
 	return os_peer_check_handle(ctx, op->peer);
 }

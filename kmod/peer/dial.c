@@ -17,26 +17,35 @@ static bool is_wanted(const struct os_admission *admission, const struct wanted 
 {
 	if (admission->accepted)
 		return os_admit_claims(admission, wanted->address, wanted->secret);
-	return !memcmp(&admission->target, wanted->address, sizeof(admission->target)) &&
+	return admission->target.port == wanted->address->port &&
+	       !memcmp(admission->target.ip, wanted->address->ip, sizeof(admission->target.ip)) &&
 	       !crypto_memneq(admission->secret, wanted->secret, sizeof(wanted->secret));
 }
 
-/* Without a home, each connection is handed out once. */
+/*
+ * Without a home, each connection is handed out once. One that is not admitted
+ * comes last, since its greeting may be a recording or have lost a crossing.
+ */
 static struct os_peer *find_live(struct os_context *ctx, const struct wanted *wanted)
 {
-	struct os_peer *peer;
+	struct os_peer *peer, *unproven = NULL;
 
-	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (peer->home == wanted->home && !peer->mirror && !READ_ONCE(peer->cause) &&
-		    (peer->home || !peer->admission.dialled) &&
-		    is_wanted(&peer->admission, wanted))
+	list_for_each_entry(peer, &ctx->all_peers, all) {
+		if (peer->home != wanted->home || peer->mirror || READ_ONCE(peer->cause) ||
+		    (!peer->home && peer->admission.dialled) ||
+		    !is_wanted(&peer->admission, wanted))
+			continue;
+		if (READ_ONCE(peer->admitted))
 			return peer;
-	return NULL;
+		unproven = unproven ?: peer;
+	}
+	return unproven;
 }
 
 /*
- * The handle of a peer that has gone and left messages, or is going and may yet.
- * A receive that names its sender could find them by no other.
+ * The handle of the first peer that has gone and left messages, or is going and
+ * may yet. A receive that names their sender could find them by no other, and a
+ * newer connection would let later messages pass them.
  */
 static u32 find_departed(struct os_context *ctx, const struct wanted *wanted)
 {
@@ -45,14 +54,15 @@ static u32 find_departed(struct os_context *ctx, const struct wanted *wanted)
 	u32 handle = 0;
 
 	spin_lock_bh(&ctx->store->lock);
-	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (peer->home == wanted->home && peer->source && READ_ONCE(peer->admitted) &&
-		    is_wanted(&peer->admission, wanted))
-			handle = peer->handle;
 	list_for_each_entry(source, &ctx->store->departed, departed)
 		if (!handle && source->was.home == wanted->home &&
 		    is_wanted(&source->was.admission, wanted))
 			handle = source->was.handle;
+	list_for_each_entry(peer, &ctx->all_peers, all)
+		if (!handle && peer->home == wanted->home && peer->source &&
+		    READ_ONCE(peer->cause) && READ_ONCE(peer->known) &&
+		    is_wanted(&peer->admission, wanted))
+			handle = peer->handle;
 	spin_unlock_bh(&ctx->store->lock);
 	return handle;
 }
@@ -100,8 +110,9 @@ static struct os_peer *find_or_dial(struct os_context *ctx, const struct wanted 
 		return ERR_PTR(-ENOENT);
 	if (home && home->address.family != wanted->address->family)
 		return ERR_PTR(-EINVAL);
+	/* In this order, so that a peer that dies meanwhile is found by one of them. */
 	peer = find_live(ctx, wanted);
-	*handle = !peer && home ? find_departed(ctx, wanted) : 0;
+	*handle = home ? find_departed(ctx, wanted) : 0;
 	if (*handle)
 		return NULL;
 	peer = peer ?: dial(ctx, wanted, home);

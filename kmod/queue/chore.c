@@ -98,6 +98,18 @@ void os_chores_help(struct os_ring *ring)
 	os_chores_leave(ring);
 }
 
+void os_chores_stop_helping(struct os_ring *ring)
+{
+	if (likely(!READ_ONCE(ring->chores.polled)))
+		return;
+	spin_lock_bh(&ring->lock);
+	WRITE_ONCE(ring->chores.polled, false);
+	/* Work that was waiting keeps what call_runner() took for it. */
+	if (cancel_delayed_work(&ring->chores.work))
+		queue_delayed_work(ring->ctx->chore_wq, &ring->chores.work, 0);
+	spin_unlock_bh(&ring->lock);
+}
+
 static void run_for_owner(struct os_ring *ring)
 {
 	struct mem_cgroup *old = set_active_memcg(ring->ctx->memcg);

@@ -38,6 +38,8 @@ void os_chores_enter(struct os_ring *ring);
 void os_chores_leave(struct os_ring *ring);
 void os_chores_run(struct os_ring *ring, int err);
 void os_chores_help(struct os_ring *ring);
+/* The process is going to sleep where no chore will wake it. */
+void os_chores_stop_helping(struct os_ring *ring);
 
 #define os_chores_due(ring)	READ_ONCE((ring)->chores.due)
 

@@ -157,6 +157,7 @@ long os_wait_help_ioctl(struct os_call *call)
 long os_wait_arm_ioctl(struct os_call *call)
 {
 	let_backlog_in(call->object);
+	os_chores_stop_helping(call->object);
 	return os_ring_arm(call->object, call->cmd.arm.eventfd);
 }
 
@@ -164,6 +165,7 @@ __poll_t os_wait_poll(struct os_ring *ring, struct file *file,
 		      poll_table *table)
 {
 	poll_wait(file, &ring->waiters, table);
+	os_chores_stop_helping(ring);
 	return (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0) |
 	       (os_context_ended(ring->ctx) ? EPOLLHUP : 0);
 }

@@ -133,8 +133,8 @@ int onesided_connect(struct onesided *ctx, const char *address, const char *secr
  * @peer: receives the peer's handle
  *
  * Two homes have one connection, whichever dials and however often. The handle
- * is that of a dead peer while messages from it are stored and none has taken
- * its place, so that a receive can still name their sender.
+ * is that of a dead peer while messages from it are stored, so that a receive
+ * can still name their sender.
  *
  * Return: as for onesided_connect(), or -ENOENT for an unknown home.
  */

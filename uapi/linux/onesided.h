@@ -111,9 +111,9 @@
 
 /* As the peer of a flush: every peer that the queue has used. */
 #define ONESIDED_PEER_ALL	0xffffffffU
-/* As the peer of a receive, probe, claim or wait: any that has no home. */
+/* As the peer of a receive, probe, claim or wait: none in particular. */
 #define ONESIDED_PEER_ANY	0
-/* As the peer of a receive, probe or claim: any peer of that home. */
+/* As the peer of a receive, probe or claim: any peer of that home, which ANY omits. */
 #define ONESIDED_PEER_AT(home)	(0x80000000U | (home))
 /* As a deadline: wait without one. */
 #define ONESIDED_FOREVER	0xffffffffffffffffULL
@@ -675,7 +675,7 @@ struct onesided_cmd_option {
  * context's others: those that it admits, and those dialled from it. Closing it
  * disconnects them. It has one connection to each other home, so every dial of
  * that address and secret gives the same handle, until the peer has gone down
- * and its last message has been received.
+ * and its last message has been received. Only a new connection has events.
  */
 struct onesided_cmd_endpoint {
 	__u32 size;
@@ -832,8 +832,9 @@ struct onesided_cmd_wait {
  * @flags: zero
  *
  * Does the work that %ONESIDED_RING_HELP stands for, and may take page faults.
- * From then on the worker leaves such work alone for up to a clock tick, until
- * it finds some that the process has not come back for.
+ * From then on the worker leaves such work alone for a clock tick or two,
+ * until it finds some that the process has not come back for, or the process
+ * polls or arms the ring's descriptor.
  */
 struct onesided_cmd_help {
 	__u32 size;
