@@ -32,7 +32,7 @@ $(B)/obj/32/%.o: %.c dkms.conf | $(HARNESS)
 
 # An archive, so that a program takes only the support that it uses.
 $(B)/obj/support.a: $(call objects,$(SUPPORT_SOURCES))
-$(B)/obj/32/support.a: $(call objects,$(addprefix 32/,$(SUPPORT_SOURCES)))
+$(B)/obj/32/support.a: $(call objects,$(addprefix 32/,$(filter-out %/fabric.c,$(SUPPORT_SOURCES))))
 $(B)/obj/support.a $(B)/obj/32/support.a: $(call remember,support,$(SUPPORT_SOURCES))
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -41,7 +41,7 @@ $(B)/obj/support.a $(B)/obj/32/support.a: $(call remember,support,$(SUPPORT_SOUR
 # "// rig: verbs" marks a test that also speaks raw verbs.
 $(TESTS): $(B)/selftests/%: $(B)/obj/selftests/%.o $(B)/obj/support.a $(SHARED_LIB)
 	@mkdir -p $(@D)
-	$(LINK) $(USE_SHARED_LIB) -lm \
+	$(LINK) $(USE_SHARED_LIB) -lm $(if $(filter fabric_%,$*),-lfabric) \
 		$(shell grep -qE '^// rig:.*\<verbs\>' selftests/$*.c && echo -libverbs -lrdmacm)
 
 $(B)/selftests/abi32: $(B)/obj/32/selftests/abi.o $(B)/obj/32/support.a \
@@ -72,3 +72,5 @@ $(TUTORIAL): %: %.c $(filter %.h,$(TUTORIAL_FILES)) $(SHARED_LIB) \
 .PHONY: install-media
 install-media: deb
 	@$(RIG)/install-media $(VERSION) $(B)/media
+
+include selftests/mpi/Makefile
