@@ -5,6 +5,11 @@
 
 #include "progress.h"
 
+struct waiter {
+	const struct osfi_cq *cq;
+	uint64_t signals;
+};
+
 static struct osfi_cq *lock(void *fid)
 {
 	struct osfi_cq *cq = fid;
@@ -19,11 +24,16 @@ static ssize_t unlock(struct osfi_cq *cq, ssize_t ret)
 	return ret;
 }
 
-static bool is_ready(const void *arg)
+static bool is_ready(const struct osfi_cq *cq)
 {
-	const struct osfi_cq *cq = arg;
-
 	return !TAILQ_EMPTY(&cq->ended) || cq->signalled;
+}
+
+static bool may_return(const void *arg)
+{
+	const struct waiter *waiter = arg;
+
+	return is_ready(waiter->cq) || waiter->cq->signals != waiter->signals;
 }
 
 static void pop(struct osfi_cq *cq, struct osfi_op *op)
@@ -70,9 +80,10 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count, fi_a
 			    const void *threshold, int timeout_ms)
 {
 	struct osfi_cq *cq = lock(fid);
+	const struct waiter waiter = { cq, cq->signals };
 	const int ret = cq->beacon.kind == FI_WAIT_NONE ?
 				-FI_EINVAL :
-				osfi_wait(cq->domain, is_ready, cq, timeout_ms);
+				osfi_wait(cq->domain, may_return, &waiter, timeout_ms);
 
 	if (ret)
 		return unlock(cq, ret == -FI_ETIMEDOUT ? -FI_EAGAIN : ret);
@@ -134,6 +145,7 @@ static int cq_signal(struct fid_cq *fid)
 	if (cq->beacon.kind == FI_WAIT_NONE)
 		return (int)unlock(cq, -FI_EINVAL);
 	cq->signalled = true;
+	cq->signals++;
 	osfi_beacon_set(&cq->beacon, true);
 	osfi_wake(cq->domain);
 	return (int)unlock(cq, 0);

@@ -41,23 +41,8 @@ static int listen_at(struct osfi_ep *ep, struct osfi_name name)
 /* Its messages would otherwise stay until the domain closes. */
 static void leave(struct onesided *ctx, uint32_t home)
 {
-	struct onesided_entry entry;
-
 	onesided_unlisten(ctx, home);
-	for (unsigned int space = 0; space < OSFI_SPACE_UNUSED; space++) {
-		const struct onesided_op claim = {
-			.opcode = ONESIDED_OP_CLAIM,
-			.peer = ONESIDED_PEER_AT(home),
-			.space = space,
-			.ignore = UINT64_MAX,
-		};
-
-		while (!onesided_message(ctx, &claim, &entry, -1))
-			onesided_message(ctx,
-					 &(struct onesided_op){ .opcode = ONESIDED_OP_DISCARD,
-								.claim = entry.claim },
-					 NULL, -1);
-	}
+	osfi_drain(ctx, home);
 }
 
 static int ep_setname(fid_t fid, void *name, size_t length)
@@ -368,16 +353,18 @@ int osfi_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 		.depth = 2 * queue_size(info->tx_attr->size) + queue_size(info->rx_attr->size),
 		.active = TAILQ_HEAD_INITIALIZER(ep->active),
 	};
+	/* Another thread would take the events of an unlisted home for those of a closed one. */
+	pthread_mutex_lock(&domain->lock);
 	ret = listen_at(ep,
 			info->src_addr ? *(const struct osfi_name *)info->src_addr : domain->host);
-	if (ret) {
-		free(ep);
-		return ret;
+	if (!ret) {
+		LIST_INSERT_HEAD(&domain->endpoints, ep, link);
+		domain->users++;
 	}
-	pthread_mutex_lock(&domain->lock);
-	LIST_INSERT_HEAD(&domain->endpoints, ep, link);
-	domain->users++;
 	pthread_mutex_unlock(&domain->lock);
-	*opened = &ep->fid;
-	return 0;
+	if (ret)
+		free(ep);
+	else
+		*opened = &ep->fid;
+	return ret;
 }

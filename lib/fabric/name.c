@@ -72,9 +72,9 @@ int osfi_name_resolve(const char *node, const char *service, uint64_t flags, str
 	if (getaddrinfo(node, service, &hints, &found))
 		return -FI_ENODATA;
 	/* An endpoint that is given no address prefers IPv4 too. */
-	for (best = found; best && best->ai_family != AF_INET; best = best->ai_next)
+	for (best = found; best->ai_family != AF_INET && best->ai_next; best = best->ai_next)
 		;
-	*name = osfi_name_from_sockaddr((best ?: found)->ai_addr);
+	*name = osfi_name_from_sockaddr((best->ai_family == AF_INET ? best : found)->ai_addr);
 	freeaddrinfo(found);
 	if (!memcmp(name->ip, &in6addr_any, sizeof(in6addr_any)))
 		name->family = 0;

@@ -67,7 +67,7 @@ static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, stru
 	const bool fetch = request->opcode == ONESIDED_OP_FETCH;
 	uint32_t *region = fetch ? &request->result_region : &request->region;
 	__u64 *offset = fetch ? &request->result : &request->local;
-	const bool copied = !(post->kind & (FI_RECV | FI_READ)) && (!op || post->flags & FI_INJECT);
+	const bool copied = !op || (post->flags & FI_INJECT && !(post->kind & (FI_RECV | FI_READ)));
 	int ret;
 
 	if (request->opcode == ONESIDED_OP_ATOMIC || (!request->length && !copied))
@@ -78,7 +78,7 @@ static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, stru
 	if (copied ||
 	    (request->opcode == ONESIDED_OP_PUT && request->length <= ONESIDED_INLINE_MAX))
 		request->flags |= ONESIDED_F_INLINE;
-	if (is_message(post) || (!fetch && request->flags & ONESIDED_F_INLINE)) {
+	if (copied || is_message(post) || (!fetch && request->flags & ONESIDED_F_INLINE)) {
 		request->local = (uintptr_t)post->buffer;
 		return 0;
 	}

@@ -132,6 +132,26 @@ static void end_op(struct osfi_op *op, const struct onesided_entry *entry)
 	report(ep, op);
 }
 
+void osfi_drain(struct onesided *ctx, uint32_t home)
+{
+	struct onesided_entry entry;
+
+	for (unsigned int space = 0; space < OSFI_SPACE_UNUSED; space++) {
+		const struct onesided_op claim = {
+			.opcode = ONESIDED_OP_CLAIM,
+			.peer = ONESIDED_PEER_AT(home),
+			.space = space,
+			.ignore = UINT64_MAX,
+		};
+
+		while (!onesided_message(ctx, &claim, &entry, -1))
+			onesided_message(ctx,
+					 &(struct onesided_op){ .opcode = ONESIDED_OP_DISCARD,
+								.claim = entry.claim },
+					 NULL, -1);
+	}
+}
+
 /* An event, a failed inject, or the bell. The endpoint may have gone. */
 static void take_unowned(struct osfi_domain *domain, const struct onesided_entry *entry)
 {
@@ -141,6 +161,9 @@ static void take_unowned(struct osfi_domain *domain, const struct onesided_entry
 	LIST_FOREACH(ep, &domain->endpoints, link)
 	if (ep->home == entry->queue_data)
 		break;
+	/* Messages arrive until a peer is down, which may be after its endpoint has closed. */
+	if (entry->kind == ONESIDED_EVENT_PEER_DOWN && entry->queue_data && (!ep || ep->closing))
+		osfi_drain(domain->ctx, entry->queue_data);
 	if (!ep)
 		return;
 	notice_failure(ep, entry);

@@ -15,6 +15,8 @@ struct osfi_op *osfi_op_take(struct osfi_domain *domain);
 void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op);
 /* Starts what was posted with FI_MORE. */
 void osfi_commit(struct osfi_domain *domain);
+/* Drops what is stored for a closed home, and so frees its peers. This needs no lock. */
+void osfi_drain(struct onesided *ctx, uint32_t home);
 void osfi_progress(struct osfi_domain *domain);
 /* Drops the lock while it sleeps. Gives 0 once ready, or -FI_ETIMEDOUT or -FI_EINTR. */
 int osfi_wait(struct osfi_domain *domain, bool (*ready)(const void *arg), const void *arg,

@@ -112,7 +112,8 @@ struct osfi_cq {
 	unsigned int users;
 	size_t entry_size;
 	struct osfi_ops ended;
-	bool signalled;
+	bool signalled; /* kept for the next thread to wait, if none is waiting */
+	uint64_t signals; /* each ends the wait of every thread */
 	struct osfi_beacon beacon;
 };
 
