@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
 #   make             user space and the manual, then the module for the running kernel or KDIR
-#   make user        the library, the command and the examples
+#   make user        the library, the command, the examples and the libfabric provider
 #   make module      the module alone, as build/kmod/host/onesided.ko
 #   make manual      the man pages, in build/man
 #   make install     user space and the manual, by PREFIX and DESTDIR; or uninstall
@@ -11,7 +11,7 @@
 #   make demo        two guests show what it does
 #   make check       linters, then selftests in guests; T=name K=kernel picks
 #   make check-full  the same, with the slow tests
-#   make bench       compare with libibverbs and libfabric; ROWS="a b" picks
+#   make bench       compare with libibverbs, libfabric and MPI; ROWS="a b" picks
 #   make bench-plot  measure puts by size, and redraw docs/sizes.svg
 #   make instructions  count the instructions of a put, ours and the driver's
 #   make lint, make format, make clean
@@ -48,7 +48,7 @@ all: user
 
 # DKMS copies only the module's part of the tree.
 include $(wildcard lib/Makefile lib/fabric/Makefile lib/man/Makefile tools/Makefile \
-	tools/packaging/Makefile tools/bench/meter/Makefile selftests/Makefile)
+	tools/packaging/Makefile tools/bench/meter/Makefile tools/bench/mpi/Makefile selftests/Makefile)
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 $(B)/obj/%.o: %.c dkms.conf
@@ -107,8 +107,8 @@ check check-full:
 .PHONY: bench-programs bench-plot
 
 bench-programs:
-	@$(RIG)/packages build guest verbs fabric
-	@$(MAKE) -s user $(B)/bench/compare
+	@$(RIG)/packages build guest verbs fabric mpi
+	@$(MAKE) -s user $(B)/bench/compare $(B)/bench/rank
 
 bench bench-plot:
 	@$(RIG)/packages build

@@ -56,7 +56,7 @@ contends() {
 }
 
 leaves_out_local_rows() {
-	same "local8 local1m" "$(grep -vxFf <(across --list) <("$compare" --list) | xargs)"
+	same "mpi8 mpi1m local8 local1m" "$(grep -vxFf <(across --list) <("$compare" --list) | xargs)"
 }
 
 # refuses TEXT COMMAND...

@@ -57,6 +57,8 @@ typedef void work_fn(const struct end *end, unsigned int count);
 
 /* A process is only ever one end, so a transport keeps its state in statics. */
 struct transport {
+	/* If set, it is the only member: the ends are MPI ranks on this provider. See job.h. */
+	const char *provider;
 	void (*open)(const struct end *end);
 	/* Optional: returns once what this end has written is visible. */
 	void (*settle)(void);

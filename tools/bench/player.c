@@ -12,6 +12,7 @@
 #include "fail.h"
 #include "message.h"
 
+const char *const side_names[SIDES] = { "ours", "other" };
 const char *const role_names[ROLES] = { "initiator", "target" };
 
 /* Two pollers that woke on one CPU would measure the scheduler's time slice. */

@@ -33,6 +33,7 @@ struct part {
 	struct rendezvous *rendezvous;
 };
 
+extern const char *const side_names[SIDES];
 extern const char *const role_names[ROLES];
 
 /*

@@ -6,8 +6,10 @@
  */
 #include "rendezvous.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "../clock.h"
 #include "fail.h"
@@ -26,19 +28,49 @@ enum call {
 struct rendezvous {
 	_Atomic enum call call;
 	unsigned int failures;
+	/* In the creator. */
+	int file;
 };
 
-struct rendezvous *rendezvous_create(void)
+static struct rendezvous *map(int file)
 {
-	struct rendezvous *rendezvous = mmap(NULL, sizeof(*rendezvous), PROT_READ | PROT_WRITE,
-					     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct rendezvous *rendezvous =
+		mmap(NULL, sizeof(*rendezvous), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
 	require(rendezvous != MAP_FAILED, "mmap");
 	return rendezvous;
 }
 
+struct rendezvous *rendezvous_create(void)
+{
+	int file = memfd_create("rendezvous", MFD_CLOEXEC);
+	struct rendezvous *rendezvous;
+
+	require(file >= 0 && !ftruncate(file, sizeof(*rendezvous)), "memfd_create");
+	rendezvous = map(file);
+	rendezvous->file = file;
+	return rendezvous;
+}
+
+int rendezvous_file(const struct rendezvous *rendezvous)
+{
+	return rendezvous->file;
+}
+
+struct rendezvous *rendezvous_open(const char *path)
+{
+	int file = open(path, O_RDWR | O_CLOEXEC);
+	struct rendezvous *rendezvous;
+
+	require(file >= 0, path);
+	rendezvous = map(file);
+	close(file);
+	return rendezvous;
+}
+
 void rendezvous_destroy(struct rendezvous *rendezvous)
 {
+	close(rendezvous->file);
 	munmap(rendezvous, sizeof(*rendezvous));
 }
 

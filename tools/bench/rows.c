@@ -6,13 +6,13 @@
 
 #include "copy.h"
 #include "fabric.h"
+#include "job.h"
 #include "ours.h"
 #include "verbs.h"
 
 #define KIB (1UL << 10)
 #define MIB (1UL << 20)
 
-const char *const side_names[SIDES] = { "ours", "other" };
 const char *const kernel_names[KERNELS] = { "6.1", "6.12" };
 
 /* clang-format off */
@@ -32,6 +32,9 @@ static const struct row main_rows[] = {
 	{ "tag8",     WHOLE(8),   PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.2 } },
 	{ "tag1m",    WHOLE(MIB), PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.2 } },
 	{ "match10k", WHOLE(8),   PING_PONG, { { &ours_cluttered, ours_tagged }, { &ours_bare, ours_tagged } }, { 1.2, 1.5 } },
+
+	{ "mpi8",  WHOLE(8),   PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.2 } },
+	{ "mpi1m", WHOLE(MIB), PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.2 } },
 
 	{ "putv",    SCATTERED(PIECES_MAX, 64, 256), TO_TARGET, { { &ours, ours_scatter },                { &verbs_deep, verbs_scatter } },    { 0.25, 0.5 } },
 	{ "channel", WHOLE(4 * KIB * SLOTS),         EXCHANGE,  { { &ours_channels, ours_exchange },      { &fabric, fabric_exchange } },      { 1.0,  1.2 } },

@@ -30,7 +30,7 @@ enum row_flags {
 	ADDS = 1 << 3,
 	/* RUNNERS initiators work at once, each for as long as race_lap() lets it. */
 	CONTENDED = 1 << 4,
-	/* One side has a link that cannot leave the host. */
+	/* One side has a link that cannot leave the host, or starts both of its ends here. */
 	SAME_HOST = 1 << 5,
 	/* It takes SLOTS operations to move a whole box. */
 	SLOTTED = 1 << 6,
@@ -81,7 +81,6 @@ extern const struct table tables[TABLES];
 /* Returns NULL if there is none. */
 const struct row *table_find(const struct table *table, const char *name);
 
-extern const char *const side_names[SIDES];
 extern const char *const kernel_names[KERNELS];
 
 #endif /* BENCH_ROWS_H */

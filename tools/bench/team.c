@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "fail.h"
+#include "job.h"
 #include "message.h"
 #include "remote.h"
 
@@ -105,13 +106,10 @@ static void await_initiators(const struct team *team)
 		await(team, i);
 }
 
-void team_start(struct team *team, const struct row *row, enum side side, const struct hosts *hosts)
+static void spawn_all(struct team *team, const struct hosts *hosts)
 {
 	struct end passive = { .role = TARGET, .address = hosts->address };
 
-	*team = (struct team){ .part = { row, side, hosts->via ? NULL : rendezvous_create() },
-			       .race = race_create(),
-			       .initiators = row->flags & CONTENDED ? RUNNERS : 1 };
 	for (unsigned int i = 0; i < team->initiators; i++) {
 		struct end active = { .role = INITIATOR,
 				      .address = hosts->address,
@@ -126,6 +124,17 @@ void team_start(struct team *team, const struct row *row, enum side side, const 
 		spawn(team, i, &active, NULL);
 	}
 	spawn(team, target(team), &passive, hosts->via);
+}
+
+void team_start(struct team *team, const struct row *row, enum side side, const struct hosts *hosts)
+{
+	*team = (struct team){ .part = { row, side, hosts->via ? NULL : rendezvous_create() },
+			       .race = race_create(),
+			       .initiators = row->flags & CONTENDED ? RUNNERS : 1 };
+	if (row->sides[side].transport->provider)
+		team->mpirun = job_start(&team->part, team->sockets);
+	else
+		spawn_all(team, hosts);
 	await_initiators(team);
 	await(team, target(team));
 }
@@ -213,20 +222,29 @@ static void check_exclusion(const struct team *team)
 	complete(team, target(team), CHECK_COUNTER, INCREMENTS * team->initiators);
 }
 
+static void reap(const struct team *team, unsigned int player, pid_t pid)
+{
+	int status = 0;
+
+	require(waitpid(pid, &status, 0) > 0, "waitpid");
+	if (status)
+		blame(team, player, "failed to close");
+}
+
 void team_stop(struct team *team)
 {
 	if (team->part.row->flags & CONTENDED)
 		check_exclusion(team);
 	team_rouse(team, false);
 	for (unsigned int i = 0; i <= target(team); i++) {
-		int status = 0;
-
 		give(team, i, STOP, 0);
-		require(waitpid(team->pids[i], &status, 0) > 0, "waitpid");
-		if (status)
-			blame(team, i, "failed to close");
+		if (!team->mpirun)
+			reap(team, i, team->pids[i]);
 		close(team->sockets[i]);
 	}
+	/* Ranks end together. */
+	if (team->mpirun)
+		reap(team, FIRST_INITIATOR, team->mpirun);
 	race_destroy(team->race);
 	if (team->part.rendezvous)
 		rendezvous_destroy(team->part.rendezvous);

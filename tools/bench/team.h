@@ -21,6 +21,8 @@ struct team {
 	/* They are numbered from 0, and the target comes after them. */
 	unsigned int initiators;
 	pid_t pids[RUNNERS + 1];
+	/* If they are MPI ranks, this is the only child. */
+	pid_t mpirun;
 	int sockets[RUNNERS + 1];
 	unsigned int rounds;
 	bool roused;

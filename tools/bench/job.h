@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef BENCH_JOB_H
+#define BENCH_JOB_H
+
+#include <sys/types.h>
+
+#include "player.h"
+
+/* Their ends are the two ranks of an MPI job, which run mpi/rank.c. */
+extern const struct transport job_ours;
+extern const struct transport job_rxm;
+
+/* Returns mpirun's process, once @sockets lead to ranks that are in player_run(). */
+pid_t job_start(const struct part *part, int sockets[ROLES]);
+
+#endif /* BENCH_JOB_H */
