@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: host
+# rig: host prepare=provider-tools
 # shellcheck disable=SC2317 # check calls the functions
 #
 # From the source archive to a program that uses the installed library, and back
@@ -8,6 +8,7 @@
 . selftests/support/tap.sh
 set -o pipefail
 unset MAKEFLAGS PREFIX DESTDIR BINDIR LIBDIR INCLUDEDIR MANDIR COMPLETIONDIR UDEVDIR
+unset PROVIDERDIR FABRIC FI_PROVIDER_PATH
 
 tmp=$(mktemp -d) || exit
 trap 'rm -rf "$tmp"' EXIT
@@ -36,6 +37,7 @@ staged() {
 
 	(umask 077 && in_source install DESTDIR="$stage" PREFIX="$prefix") || return
 	for file in bin/onesided lib/libonesided.{a,so,so.0} lib/pkgconfig/onesided.pc \
+		lib/libfabric/libonesided-fi.so \
 		include/{onesided.h,onesided/ring.h,linux/onesided.h,linux/onesided_netlink.h} \
 		share/man/{man1/onesided.1,man3/onesided_open.3,man7/onesided.7} \
 		share/bash-completion/completions/onesided lib/udev/rules.d/70-onesided.rules; do
@@ -89,6 +91,39 @@ versions() {
 		grep -qF "\"onesided $version\"" "$prefix/share/man/man3/onesided_open.3"
 }
 
+# Listing providers loads each, and opens no device.
+provider_elsewhere() {
+	local said
+
+	said=$(in_source install PREFIX="$prefix" LIBDIR="$prefix/lib64") &&
+		same "For libfabric to find the provider, set FI_PROVIDER_PATH=$prefix/lib64/libfabric" "$said" &&
+		env -u LD_LIBRARY_PATH "${said##* }" fi_info --list | grep -x onesided:
+}
+
+provider_by_default() {
+	local root=$tmp/system said
+
+	said=$(in_source install DESTDIR="$root") && same "" "$said" &&
+		same "$root$(pkg-config --variable=libdir libfabric)/libfabric/libonesided-fi.so" \
+			"$(find "$root" -name '*-fi.so')" &&
+		in_source uninstall DESTDIR="$root" && same "" "$(find "$root" ! -type d)"
+}
+
+# Headers that refuse to compile hide the real ones.
+without_libfabric() {
+	local root=$tmp/plain header said
+
+	mkdir -p "$tmp/hidden/rdma/providers" || return
+	for header in fabric.h providers/fi_prov.h; do
+		echo '#error no libfabric' >"$tmp/hidden/rdma/$header"
+	done
+	rm -r "$source"/build/{lib/libfabric,obj/lib/fabric} &&
+		said=$(in_source user install DESTDIR="$root" CPPFLAGS="-I$tmp/hidden") &&
+		same "The libfabric provider is left out" "${said%%:*}" &&
+		[[ -x $root/usr/local/bin/onesided ]] && same "" "$(find "$root" -name '*fabric*')" &&
+		! readelf -d "$root"/usr/local/{bin/onesided,lib/libonesided.so} | grep libfabric
+}
+
 removed_twice() {
 	in_source uninstall PREFIX="$prefix" LIBDIR="$prefix/lib64" &&
 		same "" "$(find "$prefix" ! -type d)" &&
@@ -127,7 +162,10 @@ check "install takes another LIBDIR" in_source install PREFIX="$prefix" LIBDIR="
 check "a program builds with pkg-config" hello
 check "and statically" hello --static
 check "the version is that of dkms.conf" versions
+check "with another PREFIX, libfabric loads the provider from where install says" provider_elsewhere
 check "uninstall can be repeated" removed_twice
+check "by default the provider goes where libfabric looks, and is removed" provider_by_default
+check "without libfabric, the rest builds and installs" without_libfabric
 check "a relative PREFIX is refused" relative_prefix
 check "an old kernel gets one line" kernel_refused \
 	"it needs Linux 6.1 or later, and $tmp/kernel is 5.10" 0x050ab0 INFINIBAND_ADDR_TRANS MMU_NOTIFIER

@@ -22,11 +22,12 @@ fi
 
 # Nothing of the build tree's may stand in for what is installed.
 PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+unset FI_PROVIDER_PATH LD_LIBRARY_PATH
 media=$(readlink -f "$top/build/media")
 export CCACHE_DIR=$media/ccache CCACHE_READONLY=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/run/ccache
 export DEBIAN_FRONTEND=noninteractive SYSTEMD_IGNORE_CHROOT=1
 version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")
-packages=(onesided-dkms libonesided0 libonesided-dev onesided-tools)
+packages=(onesided-dkms libonesided0 libonesided-dev onesided-libfabric onesided-tools)
 old=$(<"$media/6.1/release") new=$(<"$media/6.12/release")
 member=(setpriv --reuid=65534 --regid=65534 --groups=rdma)
 
@@ -100,6 +101,10 @@ member_runs() {
 		stop_server TERM
 }
 
+provider_is_found() {
+	matches "$("${member[@]}" fi_info -p onesided)" '*provider: onesided*'
+}
+
 stranger_is_refused() {
 	"${nobody[@]}" ./hello "$host" m 2>stderr
 	same 1 $? && one_line 'hello: *group*rdma*' stderr
@@ -118,6 +123,7 @@ use() {
 	check "$1: a new kernel gets the module too" kernel_update
 	check "$1: it loads, for the group rdma, and will at boot" loads
 	check "$1: a member compiles the README's program and runs it" member_runs
+	check "$1: libfabric finds the provider by itself" provider_is_found
 	check "$1: a stranger is told of the group" stranger_is_refused
 }
 

@@ -12,7 +12,8 @@ user: $(if $(filter 1,$(FABRIC)),$(PROVIDER))
 # Libfabric fixes the parameters of most of its functions.
 $(B)/obj/lib/fabric/%.o: ALL_CFLAGS += -fvisibility=hidden -Wno-unused-parameter
 
+# With the library inside and hidden: libfabric's directory may be far from the library's.
 $(PROVIDER): $(call objects,$(PROVIDER_SOURCES)) $(call remember,provider,$(PROVIDER_SOURCES)) \
-		$(SHARED_LIB)
+		$(STATIC_LIB)
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-z,defs,-rpath,'$$ORIGIN/..' -L$(B)/lib -lonesided -lfabric
+	$(LINK) -shared -Wl,-z,defs,--exclude-libs,ALL -lfabric

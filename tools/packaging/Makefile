@@ -9,18 +9,25 @@ MANDIR ?= $(PREFIX)/share/man
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 
+# Libfabric searches only beside itself. An installation for the whole system
+# goes there, and any other stays within its prefix.
+FABRIC_LIBRARY = $(realpath $(filter /%,$(shell $(CC) -print-file-name=libfabric.so.1)))
+FABRIC_SEARCHES = $(if $(FABRIC_LIBRARY),$(dir $(FABRIC_LIBRARY))libfabric)
+SYSTEM_WIDE = $(filter /usr /usr/local,$(PREFIX:%/=%))
+PROVIDERDIR ?= $(or $(if $(SYSTEM_WIDE),$(FABRIC_SEARCHES)),$(LIBDIR)/libfabric)
+
 REALNAME := $(SONAME).$(VERSION:$(firstword $(subst ., ,$(VERSION))).%=%)
 PC_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/onesided.pc
 
 # A relative path would go into onesided.pc, and mean nothing there.
 CHECK_PATHS = for dir in "$(PREFIX)/" "$(BINDIR)" "$(LIBDIR)" "$(INCLUDEDIR)" "$(MANDIR)" \
-		"$(COMPLETIONDIR)" "$(UDEVDIR)"; do \
+		"$(COMPLETIONDIR)" "$(UDEVDIR)" "$(PROVIDERDIR)"; do \
 	case $$dir in /*) ;; *) echo "Cannot $@: '$$dir' is not an absolute path." >&2; exit 1;; esac; \
 	done
 
-.PHONY: install uninstall dkms-install dkms-uninstall module-source dist deb
+.PHONY: install uninstall dkms-install dkms-uninstall module-source dist deb provider-tools
 
-install: $(STATIC_LIB) $(SHARED_LIB) $(B)/bin/onesided manual
+install: $(STATIC_LIB) $(SHARED_LIB) $(B)/bin/onesided manual $(if $(filter 1,$(FABRIC)),$(PROVIDER))
 	@$(CHECK_PATHS)
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(B)/bin/onesided
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIB)
@@ -37,6 +44,13 @@ install: $(STATIC_LIB) $(SHARED_LIB) $(B)/bin/onesided manual
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" $(MAN)/man7/onesided.7
 	install -D -m 644 tools/packaging/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/onesided"
 	install -D -m 644 -t "$(DESTDIR)$(UDEVDIR)" tools/packaging/70-onesided.rules
+ifeq ($(FABRIC),1)
+	install -D -m 644 -t "$(DESTDIR)$(PROVIDERDIR)" $(PROVIDER)
+	@test "$(PROVIDERDIR)" = "$(FABRIC_SEARCHES)" || \
+		echo "For libfabric to find the provider, set FI_PROVIDER_PATH=$(PROVIDERDIR)"
+else
+	@echo "The libfabric provider is left out: it needs libfabric's headers (Debian: libfabric-dev)."
+endif
 
 # It builds nothing. Directories that other software shares stay, even if empty.
 uninstall:
@@ -48,6 +62,7 @@ uninstall:
 	rm -f "$(DESTDIR)$(MANDIR)/man1/onesided.1" "$(DESTDIR)$(MANDIR)/man7/onesided.7"
 	rm -f "$(DESTDIR)$(MANDIR)"/man3/onesided_*.3 "$(DESTDIR)$(MANDIR)"/man3/onesided_*.3type
 	rm -f "$(DESTDIR)$(COMPLETIONDIR)/onesided" "$(DESTDIR)$(UDEVDIR)/70-onesided.rules"
+	rm -f "$(DESTDIR)$(PROVIDERDIR)/libonesided-fi.so"
 
 # DKMS skips a kernel that will not do, without saying why.
 dkms-install: kernel-check
@@ -70,5 +85,10 @@ dist:
 		--mode=u+w,go-w,a+rX --exclude-backups --transform='s,^,onesided-$(VERSION)/,S' $(DIST_FILES)
 
 deb: dist
-	@$(RIG)/packages build deb
+	@$(RIG)/packages build deb fabric
 	@$(SCRIPT) tools/packaging/deb $(VERSION) $(B)
+
+# The tests of installing build the provider, and look for it with fi_info.
+install-media: provider-tools
+provider-tools:
+	@$(RIG)/packages fabric mpi
