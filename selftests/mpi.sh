@@ -1,0 +1,10 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# rig: kernels=6.1,6.12 slow=6.12-rxe packages=mpi prepare=mpi-tests timeout=600
+#
+# Open MPI in one guest, by the lines of docs/mpi.md.
+. selftests/mpi/jobs.sh
+
+suite messages 2 point collective progress window
+suite windows 2 window
+finish

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Included by selftests/Makefile: what the MPI tests run. Only these targets need Open MPI.
+
+MPI_TEST_DIR := $(B)/selftests/mpi-programs
+# They read the module's statistics with the command's own code.
+MPI_TEST_TRAFFIC := selftests/mpi/traffic.c $(addprefix tools/,\
+	netlink.c record.c output.c progress.c quote.c size.c)
+MPI_TEST_SUITE := $(addprefix selftests/mpi/,suite.c point.c collective.c window.c progress.c)
+mpi_test_objects = $(call objects,$(addprefix mpi-tests/,$(1) $(MPI_TEST_TRAFFIC)))
+MPI_TEST_LIBS = $(shell pkg-config --libs ompi-c) -lmnl $(USE_SHARED_LIB)
+
+.PHONY: mpi-tests
+mpi-tests: $(MPI_TEST_DIR)/suite $(MPI_TEST_DIR)/witness.so
+
+$(B)/obj/mpi-tests/%.o: %.c dkms.conf
+	@mkdir -p $(@D)
+	$(COMPILE) -Werror -fPIC -fvisibility=hidden -iquote tools $(shell pkg-config --cflags ompi-c)
+
+$(MPI_TEST_DIR)/suite: $(call mpi_test_objects,$(MPI_TEST_SUITE)) $(SHARED_LIB)
+	@mkdir -p $(@D)
+	$(LINK) $(MPI_TEST_LIBS)
+
+$(MPI_TEST_DIR)/witness.so: $(call mpi_test_objects,selftests/mpi/witness.c) $(SHARED_LIB)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-z,defs $(MPI_TEST_LIBS)
