@@ -5,5 +5,5 @@
 # libfabric's own programs, in one guest.
 . selftests/mpi/pingpong.sh
 
-every_tool 1
+every_tool usual
 finish

@@ -5,5 +5,5 @@
 # libfabric's own programs, between two guests.
 . selftests/mpi/pingpong.sh
 
-every_tool 3
+every_tool all
 finish

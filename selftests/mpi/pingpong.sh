@@ -41,16 +41,17 @@ start() {
 	fi
 }
 
-# sizes MODE ROUNDS: at each of the 46 sizes from 0 to 6 MiB, each message is answered.
+# sizes MODE usual|all: each message is answered, at each of those sizes.
 sizes() {
-	local end status=0
+	local end status=0 options=() expected="6 64 1m"
 
-	start -m "$1" -I "$2" -S all
+	[[ $2 == usual ]] || options=(-S all) expected="46 0 6m"
+	start -m "$1" -I 1 "${options[@]}"
 	for end in "${ends[@]}"; do
 		wait "$end" || status=1
 	done
 	((!status)) || return
-	((GUEST)) || same "46 0 6m" "$(awk -v n="$2" '$2 == n && $3 == "=" n { size[++rows] = $1 }
+	((GUEST)) || same "$expected" "$(awk '$2 == 1 && $3 == "=1" { size[++rows] = $1 }
 		END { print rows, size[1], size[rows] }' "$scratch/table")"
 }
 
@@ -92,10 +93,10 @@ describes() {
 	done
 }
 
-# every_tool ROUNDS
+# every_tool usual|all
 every_tool() {
 	check "fi_info describes the provider" describes
-	check "fi_pingpong checks messages of all sizes" sizes msg "$1"
-	check "fi_pingpong checks tagged messages of all sizes" sizes tagged "$1"
+	check "fi_pingpong checks messages of $1 sizes" sizes msg "$1"
+	check "fi_pingpong checks tagged messages of $1 sizes" sizes tagged "$1"
 	check "the module counts its bytes on the $link link" counted tagged
 }

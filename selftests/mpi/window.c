@@ -14,8 +14,8 @@
 
 struct exposed {
 	int64_t sums[TERMS], tickets, issued[RANKS_MAX * ROUNDS], swapped, guarded;
-	int32_t bits[2];
-	double reals[2];
+	int32_t bits[TERMS];
+	double reals[TERMS];
 	uint8_t bytes[LENGTH];
 };
 
@@ -116,30 +116,35 @@ static size_t post_start_complete_wait(void)
 	return LENGTH;
 }
 
-/* Two elements at least: btl/ofi aborts at an operation on one that is neither sum nor swap. */
+/* Long arrays: on up to 32 integers, btl/ofi aborts at anything but a sum or a swap. */
 static size_t accumulate(void)
 {
-	const double reals[] = { rank + 0.5, -rank };
-	const int32_t bits[] = { 1 << rank, 1 };
 	int64_t terms[TERMS];
+	double reals[TERMS];
+	int32_t bits[TERMS];
 
-	for (int i = 0; i < TERMS; i++)
+	for (int i = 0; i < TERMS; i++) {
 		terms[i] = (int64_t)(rank + 1) * i;
+		reals[i] = (rank + i) % ranks + 0.5;
+		bits[i] = 1 << (rank + i % 16);
+	}
 	MPI_Win_lock_all(0, window);
 	for (int to = 0; to < ranks; to++) {
 		MPI_Accumulate(terms, TERMS, MPI_INT64_T, to, AT(sums), TERMS, MPI_INT64_T, MPI_SUM,
 			       window);
-		MPI_Accumulate(reals, 2, MPI_DOUBLE, to, AT(reals), 2, MPI_DOUBLE, MPI_MAX, window);
-		MPI_Accumulate(bits, 2, MPI_INT32_T, to, AT(bits), 2, MPI_INT32_T, MPI_BXOR,
+		MPI_Accumulate(reals, TERMS, MPI_DOUBLE, to, AT(reals), TERMS, MPI_DOUBLE, MPI_MAX,
+			       window);
+		MPI_Accumulate(bits, TERMS, MPI_INT32_T, to, AT(bits), TERMS, MPI_INT32_T, MPI_BXOR,
 			       window);
 	}
 	MPI_Win_unlock_all(window);
 	settle();
-	for (int i = 0; i < TERMS; i++)
+	for (int i = 0; i < TERMS; i++) {
 		EXPECT(own->sums[i] == (int64_t)i * ranks * (ranks + 1) / 2);
-	EXPECT(own->reals[0] == ranks - 0.5 && own->reals[1] == 0);
-	EXPECT(own->bits[0] == (1 << ranks) - 1 && own->bits[1] == ranks % 2);
-	return (ranks - 1) * sizeof(terms);
+		EXPECT(own->reals[i] == ranks - 0.5);
+		EXPECT(own->bits[i] == ((1 << ranks) - 1) << i % 16);
+	}
+	return (ranks - 1) * (sizeof(terms) + sizeof(reals) + sizeof(bits));
 }
 
 static size_t fetch_and_op(void)
