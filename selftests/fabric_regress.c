@@ -100,4 +100,24 @@ TEST(a_closed_endpoint_keeps_no_late_message)
 	end_close(&stays);
 }
 
+TEST(a_closed_endpoint_keeps_no_claimed_message)
+{
+	struct onesided_op discard = { .opcode = ONESIDED_OP_DISCARD };
+	struct fi_context context;
+	struct end stays, closes;
+
+	end_open(&stays);
+	end_open(&closes, .beside = &stays);
+	end_join(&stays, &closes);
+	FI(tsend_with(&stays, NULL, 0, 1, NULL, 0));
+	end_await(&closes, closes.peer, 1);
+	FI(trecv_with(&closes, NULL, 0, closes.peer, 1, &context, FI_PEEK | FI_CLAIM));
+	cq_expect(closes.rx, &context, 0);
+	end_close(&closes);
+	memcpy(&discard.claim, &context, sizeof(discard.claim));
+	EXPECT_EQ(-ENOMSG,
+		  onesided_message(OSFI_OF(domain, stays.domain)->ctx, &discard, NULL, -1));
+	end_close(&stays);
+}
+
 FABRIC_MAIN

@@ -123,8 +123,8 @@ static int av_remove(struct fid_av *fid, fi_addr_t *addresses, size_t count, uin
 		av->names[address] = (struct osfi_name){ 0 };
 		av->first_free = MIN(av->first_free, address);
 		LIST_FOREACH(ep, &av->domain->endpoints, link)
-		if (ep->av == av && address < ep->nr_peers)
-			ep->peers[address] = 0;
+			if (ep->av == av && address < ep->nr_peers)
+				ep->peers[address] = 0;
 	}
 	pthread_mutex_unlock(&av->domain->lock);
 	return ret;

@@ -208,9 +208,9 @@ static ssize_t ep_cancel(fid_t fid, void *context)
 
 	pthread_mutex_lock(&ep->domain->lock);
 	TAILQ_FOREACH(op, &ep->active, link)
-	if (op->entry.op_context == context && op->entry.flags & FI_RECV &&
-	    !onesided_cancel(ep->queue, (uintptr_t)op))
-		break;
+		if (op->entry.op_context == context && op->entry.flags & FI_RECV &&
+		    !onesided_cancel(ep->queue, (uintptr_t)op))
+			break;
 	pthread_mutex_unlock(&ep->domain->lock);
 	return 0;
 }
@@ -249,6 +249,7 @@ static int ep_close(struct fid *fid)
 	pthread_mutex_lock(&domain->lock);
 	while (osfi_wait(domain, is_idle, ep, -1) == -FI_EINTR)
 		;
+	osfi_claims_discard(ep);
 	domain->reserved -= ep->queue ? ep->depth : 0;
 	LIST_REMOVE(ep, link);
 	unbind(ep);
@@ -352,6 +353,7 @@ int osfi_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 		/* A write may have a flush behind it. */
 		.depth = 2 * queue_size(info->tx_attr->size) + queue_size(info->rx_attr->size),
 		.active = TAILQ_HEAD_INITIALIZER(ep->active),
+		.claims = TAILQ_HEAD_INITIALIZER(ep->claims),
 	};
 	/* Another thread would take the events of an unlisted home for those of a closed one. */
 	pthread_mutex_lock(&domain->lock);

@@ -37,9 +37,9 @@ static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 
 	osfi_progress(ep->domain);
 	TAILQ_FOREACH(op, &ep->active, link)
-	if (op->peer == peer && op->entry.flags & FI_SEND &&
-	    op->entry.len > ep->domain->eager_bytes)
-		return true;
+		if (op->peer == peer && op->entry.flags & FI_SEND &&
+		    op->entry.len > ep->domain->eager_bytes)
+			return true;
 	return false;
 }
 
@@ -162,6 +162,8 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 		osfi_op_free(ep->domain, op);
 		return ret;
 	}
+	if (post->kind & FI_RECV && post->op.claim)
+		osfi_claim_end(ep, post->op.claim);
 	op->entry.op_context = post->context;
 	op->entry.flags = post->kind;
 	op->entry.len = post->op.length;

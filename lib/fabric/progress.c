@@ -57,14 +57,45 @@ static void take_message(struct osfi_op *op, const struct onesided_entry *entry)
 	}
 }
 
-static void take_claim(struct osfi_op *op, const struct onesided_entry *entry)
+static int discard(struct onesided *ctx, uint64_t claim)
 {
-	const struct onesided_op discard = { .opcode = ONESIDED_OP_DISCARD, .claim = entry->claim };
+	const struct onesided_op op = { .opcode = ONESIDED_OP_DISCARD, .claim = claim };
 
-	if (op->discard)
-		op->status = onesided_message(op->ep->domain->ctx, &discard, NULL, -1);
-	else
-		memcpy(op->entry.op_context, &entry->claim, sizeof(entry->claim));
+	return onesided_message(ctx, &op, NULL, -1);
+}
+
+static int take_claim(const struct osfi_op *op, uint64_t claim)
+{
+	struct osfi_ep *ep = op->ep;
+	const bool wanted = !op->discard && !ep->closing;
+	struct osfi_op *note = wanted ? osfi_op_take(ep->domain) : NULL;
+
+	if (!note)
+		return discard(ep->domain->ctx, claim) ?: wanted ? -FI_ENOMEM : 0;
+	note->entry.tag = claim;
+	TAILQ_INSERT_TAIL(&ep->claims, note, link);
+	memcpy(op->entry.op_context, &claim, sizeof(claim));
+	return 0;
+}
+
+void osfi_claim_end(struct osfi_ep *ep, uint64_t claim)
+{
+	struct osfi_op *note = TAILQ_FIRST(&ep->claims);
+
+	while (note && note->entry.tag != claim)
+		note = TAILQ_NEXT(note, link);
+	if (note) {
+		TAILQ_REMOVE(&ep->claims, note, link);
+		osfi_op_free(ep->domain, note);
+	}
+}
+
+void osfi_claims_discard(struct osfi_ep *ep)
+{
+	for (const struct osfi_op *note = TAILQ_FIRST(&ep->claims); note;
+	     note = TAILQ_NEXT(note, link))
+		discard(ep->domain->ctx, note->entry.tag);
+	TAILQ_CONCAT(&ep->domain->spare, &ep->claims, link);
 }
 
 /* The old value is at the low end of the entry's data. */
@@ -105,11 +136,11 @@ static void take_outcome(struct osfi_op *op, const struct onesided_entry *entry)
 	notice_failure(op->ep, entry);
 	if (op->entry.flags & FI_RECV)
 		take_message(op, entry);
+	if (!op->status && entry->kind == ONESIDED_OP_CLAIM)
+		op->status = take_claim(op, entry->claim);
 	if (op->status || op->ep->closing)
 		return;
-	if (entry->kind == ONESIDED_OP_CLAIM)
-		take_claim(op, entry);
-	else if (op->result)
+	if (op->result)
 		take_element(op, entry);
 	else if (op->owes_flush)
 		flush_late(op);
@@ -145,10 +176,7 @@ void osfi_drain(struct onesided *ctx, uint32_t home)
 		};
 
 		while (!onesided_message(ctx, &claim, &entry, -1))
-			onesided_message(ctx,
-					 &(struct onesided_op){ .opcode = ONESIDED_OP_DISCARD,
-								.claim = entry.claim },
-					 NULL, -1);
+			discard(ctx, entry.claim);
 	}
 }
 
@@ -159,8 +187,8 @@ static void take_unowned(struct osfi_domain *domain, const struct onesided_entry
 	struct osfi_ep *ep;
 
 	LIST_FOREACH(ep, &domain->endpoints, link)
-	if (ep->home == entry->queue_data)
-		break;
+		if (ep->home == entry->queue_data)
+			break;
 	/* Messages arrive until a peer is down, which may be after its endpoint has closed. */
 	if (entry->kind == ONESIDED_EVENT_PEER_DOWN && entry->queue_data && (!ep || ep->closing))
 		osfi_drain(domain->ctx, entry->queue_data);

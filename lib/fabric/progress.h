@@ -13,6 +13,9 @@
 /* Zeroed, and on no list; or NULL. */
 struct osfi_op *osfi_op_take(struct osfi_domain *domain);
 void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op);
+/* The claim has been given to a receive or a discard. */
+void osfi_claim_end(struct osfi_ep *ep, uint64_t claim);
+void osfi_claims_discard(struct osfi_ep *ep);
 /* Starts what was posted with FI_MORE. */
 void osfi_commit(struct osfi_domain *domain);
 /* Drops what is stored for a closed home, and so frees its peers. This needs no lock. */

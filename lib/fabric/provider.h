@@ -148,6 +148,7 @@ struct osfi_ep {
 	struct onesided_queue *queue; /* once it is enabled */
 	unsigned int depth, patient;
 	struct osfi_ops active;
+	struct osfi_ops claims; /* yet to be received or discarded; each is an entry's tag */
 	bool closing;
 };
 
