@@ -14,7 +14,8 @@ static int __init onesided_init(void)
 {
 	int err;
 
-	os_wq = alloc_workqueue("onesided", WQ_UNBOUND, 0);
+	/* A transfer waits for its window, while MPI ranks spin on every CPU. */
+	os_wq = alloc_workqueue("onesided", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!os_wq)
 		return -ENOMEM;
 	os_tick_wq = alloc_workqueue("onesided-tick", WQ_UNBOUND | WQ_HIGHPRI, 0);
