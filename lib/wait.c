@@ -76,13 +76,13 @@ int onesided_dequeue(struct onesided_ring *ring, struct onesided_entry *entries,
 	return taken;
 }
 
-int onesided_poll(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int max)
+int onesided_help(struct onesided_ring *ring)
 {
-	/* If this fails, the worker comes. */
-	if (__atomic_load_n(&ring->header->flags, __ATOMIC_RELAXED) & ONESIDED_RING_HELP)
-		ioctl(ring->fd, ONESIDED_IOC_RING_HELP,
-		      &(struct onesided_cmd_help){ .size = sizeof(struct onesided_cmd_help) });
-	return onesided_dequeue(ring, entries, max);
+	struct onesided_cmd_help cmd = { .size = sizeof(cmd) };
+
+	if (ioctl(ring->fd, ONESIDED_IOC_RING_HELP, &cmd))
+		return onesided_refused(errno, NULL, "cannot help the ring's operations");
+	return 0;
 }
 
 int onesided_wait(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int min,

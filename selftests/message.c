@@ -102,13 +102,15 @@ static void transfer_each_way(size_t length, size_t room)
 static void pass_while_polling(size_t length, bool help)
 {
 	struct onesided_entry entry;
-	int taken = 0;
 
 	fill(here.memory, length, length + help);
 	post(&there, recv_op(&there, 0, there.memory, length));
 	post(&here, in_region(send_op(&here, 0, here.memory, length), &here));
-	for (const int64_t since = now_ms(); !taken; CHECK(now_ms() - since < patience_ms()))
-		taken = MUST((help ? onesided_poll : onesided_dequeue)(there.ring, &entry, 1));
+	for (const int64_t since = now_ms(); !MUST(onesided_dequeue(there.ring, &entry, 1));) {
+		CHECK(now_ms() - since < patience_ms());
+		if (help)
+			MUST(onesided_help(there.ring));
+	}
 	CHECK_EQ(0, entry.status);
 	CHECK(is_filled(there.memory, length, length + help));
 	drain(here.ring, 1);
@@ -117,16 +119,12 @@ static void pass_while_polling(size_t length, bool help)
 /* The worker gives way to a process that has helped, but not for ever. */
 TEST_F(pair, a_process_may_help_and_then_stop_helping)
 {
-	struct onesided_cmd_help help = { .size = sizeof(help) };
-
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
-		ASSERT_EQ(0,
-			  try_ioctl(onesided_ring_fd(there.ring), ONESIDED_IOC_RING_HELP, &help));
+		MUST(onesided_help(there.ring));
 		pass_while_polling(lengths[i], true);
 		pass_while_polling(lengths[i], false);
 		/* This leaves the worker's timer running as the context closes. */
-		ASSERT_EQ(0,
-			  try_ioctl(onesided_ring_fd(there.ring), ONESIDED_IOC_RING_HELP, &help));
+		MUST(onesided_help(there.ring));
 		pass_while_polling(lengths[i], true);
 	}
 }

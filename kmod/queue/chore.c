@@ -35,7 +35,6 @@ void os_chore_add(struct os_ring *ring, struct os_chore *chore,
 	if (!chores->running && !chores->due) {
 		/* Pairs with os_chores_leave(). */
 		smp_store_mb(chores->due, true);
-		os_ring_show_flags(ring);
 		call_runner(ring);
 	}
 	spin_unlock(&ring->lock);
@@ -71,7 +70,6 @@ void os_chores_run(struct os_ring *ring, int err)
 		list_splice_init(&chores->list, &batch);
 		chores->running = true;
 		WRITE_ONCE(chores->due, false);
-		os_ring_show_flags(ring);
 	}
 	spin_unlock_bh(&ring->lock);
 	if (list_empty(&batch))
@@ -86,16 +84,12 @@ void os_chores_run(struct os_ring *ring, int err)
 	spin_lock_bh(&ring->lock);
 	chores->running = false;
 	WRITE_ONCE(chores->due, !list_empty(&chores->list));
-	os_ring_show_flags(ring);
 	spin_unlock_bh(&ring->lock);
 }
 
-void os_chores_help(struct os_ring *ring)
+void os_chores_start_helping(struct os_ring *ring)
 {
 	WRITE_ONCE(ring->chores.polled, true);
-	os_chores_enter(ring);
-	os_chores_run(ring, 0);
-	os_chores_leave(ring);
 }
 
 void os_chores_stop_helping(struct os_ring *ring)

@@ -4,7 +4,7 @@
  * so cannot be done under a peer's lock. Each belongs to the ring of the request
  * that needs it. A thread that waits on that ring does it, which saves two
  * context switches; with none there, the context's own worker does. A process
- * that polls the ring is asked to through its header, and given a tick to come.
+ * that keeps coming back is given a tick to do so.
  */
 #ifndef OS_QUEUE_CHORE_H
 #define OS_QUEUE_CHORE_H
@@ -24,7 +24,7 @@ struct os_chores {
 	struct list_head list;
 	bool running;		/* one runner at a time keeps them in order */
 	bool due;		/* there are some, and no runner; read with no lock */
-	bool polled;		/* the process has come when asked; only a hint */
+	bool polled;		/* the process keeps coming back; only a hint */
 	atomic_t helpers;
 	struct delayed_work work;
 };
@@ -37,7 +37,8 @@ void os_chore_add(struct os_ring *ring, struct os_chore *chore,
 void os_chores_enter(struct os_ring *ring);
 void os_chores_leave(struct os_ring *ring);
 void os_chores_run(struct os_ring *ring, int err);
-void os_chores_help(struct os_ring *ring);
+/* The process spins, and will soon be back for the next chore. */
+void os_chores_start_helping(struct os_ring *ring);
 /* The process is going to sleep where no chore will wake it. */
 void os_chores_stop_helping(struct os_ring *ring);
 

@@ -249,7 +249,7 @@ static int move_contents(struct os_ring *ring, struct storage *storage,
 	storage->header->head = ring->head;
 	storage->header->tail = ring->tail;
 	swap_storage(ring, storage);
-	os_ring_show_flags(ring);
+	os_ring_set_backlog(ring, ring->backlog);
 	ring->entries = entries;
 	ring->reserved = reserved;
 	if (share)
@@ -347,5 +347,5 @@ void os_ring_set_backlog(struct os_ring *ring, bool backlog)
 {
 	lockdep_assert_held(&ring->lock);
 	WRITE_ONCE(ring->backlog, backlog);
-	os_ring_show_flags(ring);
+	WRITE_ONCE(ring->header->flags, backlog ? ONESIDED_RING_BACKLOG : 0);
 }

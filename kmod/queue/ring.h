@@ -86,13 +86,6 @@ void os_ring_leave(struct os_ring *ring, struct os_share *share);
 void os_ring_wake(struct os_ring *ring);
 void os_ring_set_backlog(struct os_ring *ring, bool backlog);
 
-static inline void os_ring_show_flags(struct os_ring *ring)
-{
-	lockdep_assert_held(&ring->lock);
-	WRITE_ONCE(ring->header->flags, (ring->backlog ? ONESIDED_RING_BACKLOG : 0) |
-					(ring->chores.due ? ONESIDED_RING_HELP : 0));
-}
-
 /* The entry to fill in, which os_ring_publish() then hands over. */
 static inline struct onesided_entry *os_ring_next(struct os_ring *ring)
 {

@@ -10,6 +10,8 @@
 /* Reading the clock costs more than a look at the ring. */
 #define LOOKS_PER_CLOCK	8
 #define PAUSE_LOOKS	128
+/* Enough that a process which spins spends most of its time where it can help. */
+#define HELP_LOOKS	8
 
 static void let_backlog_in(struct os_ring *ring)
 {
@@ -148,9 +150,26 @@ long os_wait_ioctl(struct os_call *call)
 
 long os_wait_help_ioctl(struct os_call *call)
 {
+	struct os_ring *ring = call->object;
+	u32 peer = READ_ONCE(ring->last_peer);
+	unsigned int looks;
+
 	if (call->cmd.help.flags)
 		return -EOPNOTSUPP;
-	os_chores_help(call->object);
+	os_chores_start_helping(ring);
+	os_chores_enter(ring);
+	for (looks = 0; looks < HELP_LOOKS && !need_resched(); looks++) {
+		u32 tail = READ_ONCE(ring->tail);
+
+		os_progress_spin(ring->ctx, peer);
+		if (os_chores_due(ring))
+			os_chores_run(ring, 0);
+		if (os_ring_peek(ring, 1))
+			break;
+		pause(ring, tail);
+	}
+	os_progress_hand_back(ring->ctx, peer);
+	os_chores_leave(ring);
 	return 0;
 }
 

@@ -18,7 +18,7 @@ static struct osfi_cntr *look_at(void *fid, bool *changed)
 	struct osfi_cntr *cntr = fid;
 
 	pthread_mutex_lock(&cntr->domain->lock);
-	osfi_progress(cntr->domain);
+	osfi_poll(cntr->domain);
 	if (changed) {
 		*changed = cntr->beacon.lit;
 		osfi_beacon_set(&cntr->beacon, false);

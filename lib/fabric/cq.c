@@ -66,7 +66,10 @@ static ssize_t cq_readfrom(struct fid_cq *fid, void *buffer, size_t count, fi_ad
 {
 	struct osfi_cq *cq = lock(fid);
 
-	osfi_progress(cq->domain);
+	if (TAILQ_EMPTY(&cq->ended))
+		osfi_poll(cq->domain);
+	else
+		osfi_progress(cq->domain);
 	return unlock(cq, take(cq, buffer, count, sources));
 }
 

@@ -177,6 +177,7 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	op->report =
 		!(post->flags & OSFI_SILENT) && (!side->selective || post->flags & FI_COMPLETION);
 	op->patient = is_message(post) && !(post->flags & OSFI_SILENT);
+	ep->domain->active++;
 	ep->patient += op->patient;
 	TAILQ_INSERT_TAIL(&ep->active, op, link);
 	return 0;

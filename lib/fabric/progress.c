@@ -154,6 +154,7 @@ static void end_op(struct osfi_op *op, const struct onesided_entry *entry)
 	if (--op->entries)
 		return;
 	TAILQ_REMOVE(&ep->active, op, link);
+	ep->domain->active--;
 	ep->patient -= op->patient;
 	return_region(ep->domain, op);
 	if (op->cntr && !ep->closing) {
@@ -227,7 +228,8 @@ void osfi_progress(struct osfi_domain *domain)
 	/* No more than the ring holds, so that a stream cannot keep the caller here. */
 	for (unsigned int done = 0; !domain->sleeper && taken == BATCH && done < domain->capacity;
 	     done += BATCH) {
-		taken = onesided_poll(domain->ring, entries, BATCH);
+		taken = onesided_dequeue(domain->ring, entries, BATCH);
+		domain->fresh |= taken > 0;
 		for (int i = 0; i < taken; i++) {
 			if (entries[i].user_data && !(entries[i].user_data & OSFI_NO_OP))
 				end_op((struct osfi_op *)(uintptr_t)entries[i].user_data,
@@ -236,6 +238,21 @@ void osfi_progress(struct osfi_domain *domain)
 				take_unowned(domain, &entries[i]);
 		}
 	}
+}
+
+/* Programs read until they get nothing, and that last read should not hold them up. */
+void osfi_poll(struct osfi_domain *domain)
+{
+	const bool was_fresh = domain->fresh;
+
+	domain->fresh = false;
+	osfi_progress(domain);
+	if (was_fresh || domain->fresh || !domain->active || domain->sleeper)
+		return;
+	pthread_mutex_unlock(&domain->lock);
+	onesided_help(domain->ring);
+	pthread_mutex_lock(&domain->lock);
+	osfi_progress(domain);
 }
 
 void osfi_wake(struct osfi_domain *domain)

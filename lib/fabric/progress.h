@@ -21,6 +21,8 @@ void osfi_commit(struct osfi_domain *domain);
 /* Drops what is stored for a closed home, and so frees its peers. This needs no lock. */
 void osfi_drain(struct onesided *ctx, uint32_t home);
 void osfi_progress(struct osfi_domain *domain);
+/* The same, for a caller that may be spinning. It may drop the lock for a moment. */
+void osfi_poll(struct osfi_domain *domain);
 /* Drops the lock while it sleeps. Gives 0 once ready, or -FI_ETIMEDOUT or -FI_EINTR. */
 int osfi_wait(struct osfi_domain *domain, bool (*ready)(const void *arg), const void *arg,
 	      int timeout_ms);

@@ -91,6 +91,8 @@ struct osfi_domain {
 	bool sleeper;
 	struct onesided_queue *bell; /* its entries only wake that thread */
 	pthread_cond_t changed; /* where the others sleep */
+	size_t active; /* operations of all its endpoints */
+	bool fresh; /* entries have been taken since the last poll began */
 	struct osfi_ep *deferring; /* whose queue holds operations with FI_MORE */
 	LIST_HEAD(, osfi_ep) endpoints;
 	struct osfi_ops spare;

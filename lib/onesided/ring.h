@@ -90,18 +90,17 @@ int onesided_ring_arm(struct onesided_ring *ring, int eventfd, unsigned int flag
 int onesided_dequeue(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int max);
 
 /**
- * onesided_poll() - take a ring's entries, after helping its operations along
+ * onesided_help() - move a ring's operations along, without waiting for them
  * @ring: the ring
- * @entries: receives them, oldest first
- * @max: the most to take
  *
- * It is onesided_dequeue() for a program that spins, and sends or receives in
- * unregistered memory. When there is such memory to copy or pin, it does that in
- * a system call, where otherwise a kernel worker would have to take the CPU.
+ * It is for a program that spins on onesided_dequeue(), to call when that finds
+ * nothing. In one short system call it polls the link, and copies or pins
+ * unregistered memory, which an interrupt and a kernel worker would do later.
+ * It takes no entries, so any thread may call it.
  *
- * Return: as for onesided_dequeue().
+ * Return: 0, or a negative errno.
  */
-int onesided_poll(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int max);
+int onesided_help(struct onesided_ring *ring);
 
 /**
  * onesided_wait() - wait for entries, and take them

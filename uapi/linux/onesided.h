@@ -514,12 +514,9 @@ struct onesided_entry {
  * @ONESIDED_RING_BACKLOG: events wait in the kernel for room. After taking
  *	entries, let them in with a wait for zero entries. Any poll, arm or wait
  *	lets them in too.
- * @ONESIDED_RING_HELP: the ring's operations have unregistered memory to copy or
- *	pin. A kernel worker will do that, but ONESIDED_IOC_RING_HELP is sooner.
  */
 enum onesided_ring_flags {
 	ONESIDED_RING_BACKLOG = 1 << 0,
-	ONESIDED_RING_HELP = 1 << 1,
 };
 
 /**
@@ -831,10 +828,11 @@ struct onesided_cmd_wait {
  * @size: sizeof(struct onesided_cmd_help)
  * @flags: zero
  *
- * Does the work that %ONESIDED_RING_HELP stands for, and may take page faults.
- * From then on the worker leaves such work alone for a clock tick or two,
- * until it finds some that the process has not come back for, or the process
- * polls or arms the ring's descriptor.
+ * Does for a moment what a wait does, and does not sleep but for page faults: it
+ * polls the link, and copies or pins unregistered memory. From then on the
+ * kernel's worker leaves that memory alone for a clock tick or two, until it
+ * finds some that the process has not come back for, or the process polls or
+ * arms the ring's descriptor.
  */
 struct onesided_cmd_help {
 	__u32 size;
