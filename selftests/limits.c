@@ -109,6 +109,9 @@ TEST(listeners_are_limited)
 		.secret_length = strlen(SECRET),
 	};
 
+	if (scaled(1024) < 1024 && !strcmp(rig_variable("GUEST_RDMA"), "siw"))
+		SKIP(return,
+			   "each iWARP listener allocates its backlog, which takes minutes under KASAN");
 	node_open(&node);
 	for (int i = 0; i < 1024; i++)
 		node_listen(&node);
