@@ -91,7 +91,9 @@ TEST_F(lockers, no_unlock_follows_a_put_that_was_cut_short)
 			run(&a, unlock_op(&a, 0), 0);
 		cuts += cut;
 	}
-	EXPECT_GT(cuts, 0);
+	/* On one host the copies take less than a time slice, and may all come before the cancel. */
+	if (link_within_guest() == ONESIDED_LINK_VERBS)
+		EXPECT_GT(cuts, 0);
 }
 
 /* Two puts of @value, in a section small enough to travel as one record. */
