@@ -13,11 +13,12 @@ onesided-y := $(addprefix kmod/, \
 	queue/cancel.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
 	queue/store.o queue/counter.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
-	mem/stage.o \
+	mem/stage.o mem/watch.o mem/stale.o \
 	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \
 	peer/frame.o peer/flow.o peer/progress.o \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \
 	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o)
+onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o
 
 # $(call os-feature,NAME,pattern,header) defines OS_HAVE_NAME for kmod/compat.h.
 os-feature = $(shell grep -Eqs '$(2)' $(srctree)/include/$(3) && echo -DOS_HAVE_$(1))
@@ -26,3 +27,4 @@ ccflags-y := -I$(src)/kmod -I$(src)/uapi -include $(src)/kmod/compat.h
 ccflags-y += -DONESIDED_VERSION='"$(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*/\1/p' $(src)/dkms.conf)"'
 ccflags-y += $(call os-feature,VM_FLAGS_SET,void vm_flags_set,linux/mm.h)
 ccflags-y += $(call os-feature,EVENTFD_SIGNAL_COUNT,eventfd_signal.struct eventfd_ctx .ctx. __u64,linux/eventfd.h)
+ccflags-y += $(call os-feature,GUP_VMAS,vm_area_struct ..vmas. int .locked,linux/mm.h)

@@ -23,4 +23,9 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #define eventfd_signal(ctx) eventfd_signal(ctx, 1)
 #endif
 
+#ifdef OS_HAVE_GUP_VMAS
+#define get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
 #endif

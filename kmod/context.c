@@ -10,6 +10,7 @@
 
 #include "call.h"
 #include "context.h"
+#include "link/account.h"
 #include "mem/key.h"
 #include "peer/listener.h"
 #include "peer/peer.h"
@@ -86,6 +87,7 @@ static void end_work(struct work_struct *work)
 	os_store_empty(ctx->store);
 	os_keys_exit(ctx);
 	os_regions_exit(ctx);
+	os_account_put(ctx->account);
 	set_bit(1, &ctx->closed);
 	wake_up_all(&ctx->settled);
 	os_rings_hang_up(ctx);
@@ -188,12 +190,17 @@ struct os_context *os_context_open(void)
 			    GFP_KERNEL) < 0)
 		goto out_destroy_wq;
 
+	ctx->account = os_account_open();
+	err = PTR_ERR_OR_ZERO(ctx->account);
+	if (err)
+		goto out_erase;
+
 	/* The notifier holds the mm_struct, but not the address space. */
 	ctx->mm = current->mm;
 	ctx->notifier.ops = &notifier_ops;
 	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
 	if (err)
-		goto out_erase;
+		goto out_put_account;
 	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
@@ -206,6 +213,8 @@ struct os_context *os_context_open(void)
 	os_monitor_tell(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
 	return ctx;
 
+out_put_account:
+	os_account_put(ctx->account);
 out_erase:
 	xa_erase(&contexts_by_id, ctx->id);
 out_destroy_wq:

@@ -50,6 +50,7 @@ struct os_context {
 	struct net *net;
 	struct mem_cgroup *memcg;
 	struct user_struct *user;
+	struct os_account *account;	/* until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
 	struct workqueue_struct *chore_wq;
 	struct os_store *store;

@@ -16,6 +16,10 @@ static _Thread_local char formatted[TEXT_SIZE];
 static const char *const statuses[] = {
 	[0] = "success",
 	[ENOKEY] = "the peer has no such key, or has revoked it; look it up again",
+	[ESTALE] =
+		"a region's memory was unmapped or replaced, here or at the peer; its owner must register it again",
+	[EDQUOT] =
+		"the connection would pass the limit of this process's RDMA cgroup; see its rdma.max",
 	[ERANGE] = "the range does not lie within the key's; check the offset and length",
 	[EACCES] = "the key does not give that right; ask its owner for one that does",
 	[ENOENT] = "the peer has published no such name; check its spelling",
@@ -66,6 +70,8 @@ static const char *const refusals[] = {
 	[EBADFD] = "the context or queue has been closed",
 	[ENOENT] = "the context has no such handle",
 	[ENOKEY] = "the context has no such key",
+	[ESTALE] =
+		"the region's memory was unmapped or replaced; deregister it, and register the new memory",
 	[ERANGE] = "the range does not lie within its region",
 	[EACCES] = "the region is read-only; register it without ONESIDED_REGION_READ_ONLY",
 	[EMSGSIZE] =

@@ -17,6 +17,7 @@
 #define OS_LINK_GREETING	56
 
 struct net;
+struct os_account;
 struct os_link;
 
 /* Pages that the other end may reach directly, from the address given to map(). */
@@ -98,6 +99,7 @@ struct os_link {
 	const struct os_link_ops *ops;
 	const struct os_link_events *events;
 	void *owner;
+	struct os_account *account;	/* the owner's; set before prepare() or accept() */
 
 	u64 posted;
 	u64 completed;		/* all work up to this number has succeeded */

@@ -6,6 +6,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
+#include "link/account.h"
 #include "link/link.h"
 
 /* Slots for send work. One stays free, so that rxe's queue is no larger. */
@@ -69,6 +70,8 @@ struct os_verbs {
 	struct scatterlist sink_list[OS_VERBS_SGES];
 	struct ib_wc wc[OS_LINK_FRAMES];
 
+	struct os_account *account;	/* held, as @device is */
+	u32 charged;			/* objects, not counting windows */
 	struct ib_pd *pd;
 	struct rdma_cm_id *id;
 	struct rdma_conn_param offer;	/* of the request; its data is gone */

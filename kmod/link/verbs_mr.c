@@ -55,9 +55,11 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 	struct sg_table *table;
 	struct ib_mr *mr;
 
+	if (os_account_charge(verbs->account, device, 1))
+		return NULL;
 	window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
 	if (!window)
-		return NULL;
+		goto out_refund;
 	if (rights & ONESIDED_READ)
 		window->access |= IB_ACCESS_REMOTE_READ;
 	if (rights & ONESIDED_WRITE)
@@ -94,6 +96,8 @@ out_unmap:
 out_free_table:
 	sg_free_table(table);
 	kfree(window);
+out_refund:
+	os_account_refund(verbs->account, device, 1);
 	return NULL;
 }
 
@@ -112,6 +116,7 @@ void os_verbs_unmap(struct os_link *link, struct os_link_window *link_window)
 		for_each_sgtable_page(&window->table, &iter, 0)
 			get_page(sg_page_iter_page(&iter));
 	}
+	os_account_refund(to_verbs(link)->account, to_verbs(link)->device, 1);
 	sg_free_table(&window->table);
 	kfree(window);
 }

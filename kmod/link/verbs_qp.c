@@ -136,8 +136,9 @@ int os_verbs_prepare(struct os_link *link)
 	struct os_verbs *verbs = to_verbs(link);
 	struct ib_device *device = verbs->id->device;
 	u32 max_pages = device->attrs.max_fast_reg_page_list_len;
+	unsigned int i, objects;
 	struct ib_pd *pd;
-	unsigned int i;
+	int err;
 
 	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
 	    !max_pages)
@@ -151,6 +152,14 @@ int os_verbs_prepare(struct os_link *link)
 	link->acknowledges = !verbs->iwarp;
 	link->window_shift = min(ilog2(max_pages) + PAGE_SHIFT,
 				 MAX_WINDOW_SHIFT);
+
+	/* The domain, the queue pair, two completion queues and the sinks. */
+	objects = 4 + (verbs->iwarp ? OS_VERBS_SINKS : 0);
+	verbs->account = os_account_get(link->account);
+	err = os_account_charge(verbs->account, device, objects);
+	if (err)
+		return err;
+	verbs->charged = objects;
 
 	pd = ib_alloc_pd(device, 0);
 	if (IS_ERR(pd))
@@ -228,6 +237,8 @@ void os_verbs_release(struct os_verbs *verbs)
 	vfree(verbs->works);
 	if (verbs->pd)
 		ib_dealloc_pd(verbs->pd);
+	os_account_refund(verbs->account, verbs->device, verbs->charged);
+	os_account_put(verbs->account);
 	if (verbs->device)
 		ib_device_put(verbs->device);
 }

@@ -151,9 +151,11 @@ static bool send_recall(struct os_peer *peer, struct os_control *control)
 
 	record = os_frame_add(peer, OS_RECORD_RECALL, grant->slot,
 			      sizeof(*record));
-	if (record)
-		record->key = cpu_to_le64(grant->key->value);
-	return record;
+	if (!record)
+		return false;
+	record->head.flags = READ_ONCE(grant->key->region->stale) ? OS_RECALL_STALE : 0;
+	record->key = cpu_to_le64(grant->key->value);
+	return true;
 }
 
 static struct grant *add_grant(struct os_peer *peer, u32 slot)
@@ -184,6 +186,7 @@ int os_grant_execute_resolve(struct os_peer *peer,
 	u32 slot = le32_to_cpu(record->slot);
 	struct os_context *ctx = peer->ctx;
 	struct grant *grant = NULL;
+	int refusal = -ENOKEY;
 	struct os_key *key;
 
 	if (slot >= OS_WIRE_KEY_SLOTS || vacate(peer, record->slot))
@@ -192,6 +195,8 @@ int os_grant_execute_resolve(struct os_peer *peer,
 	spin_lock(&ctx->keys_lock);
 	key = os_key_find(ctx, value);
 	if (key)
+		refusal = READ_ONCE(key->region->stale) ? -ESTALE : -ENOMEM;
+	if (refusal == -ENOMEM)
 		grant = add_grant(peer, slot);
 	if (grant) {
 		os_key_use(key);
@@ -202,7 +207,7 @@ int os_grant_execute_resolve(struct os_peer *peer,
 
 	if (grant)
 		return os_grant_describe(peer, key);
-	return os_frame_reply(peer, key ? -ENOMEM : -ENOKEY, 0) ? 0 : -EPROTO;
+	return os_frame_reply(peer, refusal, 0) ? 0 : -EPROTO;
 }
 
 int os_grant_execute_recalled(struct os_peer *peer,

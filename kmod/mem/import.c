@@ -106,10 +106,10 @@ int os_import_execute_recall(struct os_peer *peer,
 
 	if (!import || import->status || import->slot != le32_to_cpu(record->slot))
 		return 0;
-	import->status = -ENOKEY;
+	import->status = record->flags & OS_RECALL_STALE ? -ESTALE : -ENOKEY;
 	for (service = os_services; *service; service++)
 		if ((*service)->recalled)
-			(*service)->recalled(peer, key);
+			(*service)->recalled(peer, key, import->status);
 	os_control_queue(peer, &import->recalled);
 	return 0;
 }
@@ -121,7 +121,7 @@ static int resolved(struct os_peer *peer, const struct os_question *question,
 	const struct os_wire_key *key = body;
 
 	if (status) {
-		import->status = status == -ENOMEM ? -ENOMEM : -ENOKEY;
+		import->status = status == -ENOMEM || status == -ESTALE ? status : -ENOKEY;
 		spend(peer->imports, import);
 		return 0;
 	}

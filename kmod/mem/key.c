@@ -123,6 +123,8 @@ static int insert(struct os_context *ctx, struct os_key *key, u32 handle)
 	lockdep_assert_held(&ctx->keys_lock);
 	if (!region)
 		return -ENOENT;
+	if (READ_ONCE(region->stale))
+		return -ESTALE;
 	if (!os_range_fits(key->offset, key->length, region->length))
 		return -ERANGE;
 	if (region->read_only && key->rights & WRITING_RIGHTS)
@@ -198,6 +200,8 @@ long os_key_publish_ioctl(struct os_call *call)
 	key = os_key_find(ctx, cmd->key);
 	if (!key) {
 		err = -ENOKEY;
+	} else if (READ_ONCE(key->region->stale)) {
+		err = -ESTALE;
 	} else if (key->name || os_key_find_name(ctx, name, cmd->name_length)) {
 		err = -EEXIST;
 	} else {

@@ -15,6 +15,7 @@ struct os_key {
 	u8 rights;
 
 	/* Under the context's keys_lock. */
+	bool stale;			/* it has been recalled for that reason */
 	u8 name_length;
 	char *name;
 	u64 order;

@@ -104,6 +104,7 @@ void os_region_free(struct os_context *ctx, struct os_region *region)
 {
 	unsigned long i;
 
+	os_mapping_unwatch(region);
 	os_locks_forget(&ctx->locks, region);
 	for (i = 0; i < region->nr_pages; i += STEP_PAGES) {
 		unpin_user_pages_dirty_lock(region->pages + i,
@@ -169,7 +170,8 @@ static int fill(struct os_call *call, struct os_region *region)
 				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!region->pages)
 		return -ENOMEM;
-	err = pin(region, start & PAGE_MASK, pages);
+	err = os_mapping_watch(call->object, region, start & PAGE_MASK, pages) ?:
+	      pin(region, start & PAGE_MASK, pages);
 	if (!err)
 		find_huge_pages(region);
 	return err;
@@ -214,6 +216,8 @@ long os_region_register_ioctl(struct os_call *call)
 	err = os_call_respond(call);
 	if (err)
 		goto out_erase;
+	region->handle = cmd->out_handle;
+	os_mapping_arm(region);
 	xa_store(&ctx->regions, cmd->out_handle, region, GFP_KERNEL);
 	return 0;
 

@@ -5,6 +5,7 @@
 
 #include <linux/wait_bit.h>
 
+#include "mem/watch.h"
 #include "span.h"
 
 struct os_call;
@@ -19,14 +20,18 @@ struct os_region {
 	bool huge;
 	bool read_only;
 	bool used;		/* an operation has named it */
+	bool doubted;		/* see watch.h; it stays set in a stale region */
+	bool stale;
+	u32 handle;
 	unsigned long nr_pages;
 	unsigned long charged;	/* pages counted against RLIMIT_MEMLOCK */
 	struct list_head keys;	/* under keys_lock; the published ones first */
 	u32 nr_keys;
 	struct list_head link;	/* in the context's list, under keys_lock */
 	struct os_lock_set *locks;	/* under the lock of the context's locks */
-	/* Grants, windows, and requests that a deregistration waits for. */
+	/* Grants, windows, requests and checks, which a deregistration waits for. */
 	atomic_t users;
+	struct os_mapping mapping;
 };
 
 static inline struct os_span os_region_span(const struct os_region *region,

@@ -317,13 +317,13 @@ const struct os_op_type os_unlock_type = {
 	.step = unlock_step,
 };
 
-static void holds_recalled(struct os_peer *peer, u64 key)
+static void holds_recalled(struct os_peer *peer, u64 key, int why)
 {
 	struct os_hold *hold, *next;
 
 	list_for_each_entry_safe(hold, next, &peer->holds->waiting, waiting)
 		if (hold->name.key == key)
-			os_flow_abort(hold->req, -ENOKEY);
+			os_flow_abort(hold->req, why);
 }
 
 /* The flow's requests have ended, so this follows all that it wrote. */

@@ -25,6 +25,7 @@ static const short wire_errnos[OS_WIRE_STATUSES] = {
 	[OS_WIRE_FAULT] = -EFAULT,
 	[OS_WIRE_CANCELLED] = -ECANCELED,
 	[OS_WIRE_DECLINED] = -ENOMSG,
+	[OS_WIRE_STALE] = -ESTALE,
 };
 
 int os_wire_errno(u32 status)

@@ -82,17 +82,13 @@ static const struct os_port_events port_events = {
 	.failed = port_failed,
 };
 
-static void no_credits(void *owner)
-{
-}
-
 static int reserve(struct os_listener *listener)
 {
 	struct os_context *ctx = listener->ctx;
 
 	if (ctx->nr_listeners >= OS_MAX_LISTENERS)
 		return -EDQUOT;
-	listener->inbox = os_inbox_open(&ctx->events, 1, no_credits, NULL);
+	listener->inbox = os_inbox_open(&ctx->events, 1, NULL, NULL);
 	if (!listener->inbox)
 		return -ENOMEM;
 	ctx->nr_listeners++;

@@ -390,8 +390,7 @@ static int make_parts(struct os_peer *peer)
 /* A peer counts until its last event and message are gone, or they would pile up. */
 unsigned int os_peers_count(struct os_context *ctx)
 {
-	return READ_ONCE(ctx->events.inboxes) - ctx->nr_listeners +
-	       READ_ONCE(ctx->store->orphans);
+	return READ_ONCE(ctx->events.inboxes) + READ_ONCE(ctx->store->orphans);
 }
 
 struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored)

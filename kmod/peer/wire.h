@@ -43,6 +43,7 @@ enum os_wire_status {
 	OS_WIRE_FAULT,
 	OS_WIRE_CANCELLED,
 	OS_WIRE_DECLINED,
+	OS_WIRE_STALE,
 	OS_WIRE_STATUSES
 };
 
@@ -141,6 +142,8 @@ struct os_record_reply {
 	struct os_record head;
 	u8 body[];
 };
+
+#define OS_RECALL_STALE		0x1
 
 /* RESOLVE and RECALL. */
 struct os_record_key {

@@ -117,7 +117,7 @@ long os_queue_cancel_ioctl(struct os_call *call)
 	return match.cancel.unstoppable ? -EALREADY : -ENOENT;
 }
 
-/* The region has left the table, so past each mutex no new request names it. */
+/* The region has left the table or is stale, so past each mutex no new request names it. */
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 {
 	struct os_queue *queue;

@@ -47,8 +47,8 @@ static bool deliver(struct os_inbox *inbox, const struct onesided_entry *entry)
 
 static void free_if_spent(struct os_inbox *inbox)
 {
-	if (!inbox->relieved && !inbox->count) {
-		inbox->events->inboxes--;
+	if (inbox->closed && !inbox->count) {
+		inbox->events->inboxes -= !!inbox->relieved;
 		kfree(inbox);
 	}
 }
@@ -70,7 +70,7 @@ static void drain(struct os_events *events)
 			list_move_tail(&inbox->link, &events->waiting);
 		else
 			list_del(&inbox->link);
-		if (inbox->relieved)
+		if (inbox->relieved && !inbox->closed)
 			inbox->relieved(inbox->owner);
 		free_if_spent(inbox);
 	}
@@ -132,7 +132,7 @@ struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 	inbox->relieved = relieved;
 	inbox->owner = owner;
 	spin_lock_bh(&events->lock);
-	events->inboxes++;
+	events->inboxes += !!relieved;
 	spin_unlock_bh(&events->lock);
 	return inbox;
 }
@@ -142,9 +142,19 @@ void os_inbox_close(struct os_inbox *inbox)
 	struct os_events *events = inbox->events;
 
 	spin_lock_bh(&events->lock);
-	inbox->relieved = NULL;
+	inbox->closed = true;
 	free_if_spent(inbox);
 	spin_unlock_bh(&events->lock);
+}
+
+void os_inbox_discard(struct os_inbox *inbox)
+{
+	spin_lock_bh(&inbox->events->lock);
+	if (inbox->count)
+		list_del(&inbox->link);
+	inbox->count = 0;
+	spin_unlock_bh(&inbox->events->lock);
+	os_inbox_close(inbox);
 }
 
 static void hold(struct os_inbox *inbox, const struct onesided_entry *entry)

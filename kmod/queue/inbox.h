@@ -14,18 +14,19 @@ struct os_events {
 	struct os_ring *ring;
 	struct os_share share;
 	struct list_head waiting;	/* inboxes that hold something */
-	unsigned int inboxes;		/* closed ones too, until they are empty */
+	unsigned int inboxes;		/* of peers; closed ones too, until they are empty */
 };
 
 struct os_inbox {
 	struct os_events *events;
 	struct list_head link;
-	/* Called under the lock when held events have left; NULL once closed. */
+	/* A peer's alone. Called under the lock when held events have left, until closed. */
 	void (*relieved)(void *owner);
 	void *owner;
 	u32 home;		/* for each of its entries; set before the first */
 	u32 size, first, count;
 	u16 notifications_done;		/* how many have reached the ring */
+	bool closed;
 	bool holds_flood;		/* there is room for one such event */
 	struct onesided_entry entries[];
 };
@@ -42,6 +43,8 @@ struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 			       void (*relieved)(void *owner), void *owner);
 /* What the inbox holds is still delivered. */
 void os_inbox_close(struct os_inbox *inbox);
+/* What it holds is dropped. */
+void os_inbox_discard(struct os_inbox *inbox);
 /* Needs bottom halves off. The caller keeps within the inbox's size. */
 void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry);
 

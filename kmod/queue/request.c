@@ -103,10 +103,23 @@ void os_request_hold_region(struct os_request *req,
 {
 	int i = region ? index_of(req, region) : -ENOENT;
 
-	if (i >= 0) {
+	/* A region that goes stale and is then deregistered asks twice. */
+	if (i >= 0 && !(req->holds & BIT(i))) {
 		atomic_inc(&req->regions[i]->users);
 		req->holds |= BIT(i);
 	}
+}
+
+/* What has landed in a stale region is where its process cannot see it. */
+static void blame_stale_regions(struct os_request *req)
+{
+	bool lost = !req->status && (req->type->reads || req->type->receives);
+	int i;
+
+	for (i = 0; i < OS_REQUEST_REGIONS; i++)
+		if (req->holds & BIT(i) && READ_ONCE(req->regions[i]->stale) &&
+		    (lost || req->status == -ECANCELED))
+			req->status = -ESTALE;
 }
 
 static void release_regions(const struct os_request *req)
@@ -191,6 +204,8 @@ static __always_inline void finish(struct os_request *req)
 {
 	struct os_ring *ring = req->lane->ring;
 
+	if (unlikely(req->holds))
+		blame_stale_regions(req);
 	if (likely(!req->parent))
 		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
 	if (req->counter_region && !req->counted)

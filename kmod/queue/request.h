@@ -197,7 +197,7 @@ static inline int os_request_use_region(struct os_request *req, struct os_region
 	if (write && region->read_only)
 		return -EACCES;
 	*out = region;
-	return 0;
+	return unlikely(READ_ONCE(region->doubted)) ? os_mapping_verify(region) : 0;
 }
 
 bool os_request_uses_region(const struct os_request *req,

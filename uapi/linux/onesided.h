@@ -30,6 +30,7 @@
  * - ENOENT: no such handle
  * - ENOKEY: no such key
  * - ERANGE: a range does not lie within its region
+ * - ESTALE: the region's pages are no longer those that the process sees there
  * - EACCES: a write to a read-only region, or a privileged port
  * - EMSGSIZE: more inline data than %ONESIDED_INLINE_MAX, more pieces than
  *   %ONESIDED_PIECES_MAX, or a message of more buffers than
@@ -55,6 +56,7 @@
  * An operation fails alone with:
  *
  * - ENOKEY: the peer has no such key, or has revoked it
+ * - ESTALE: the key's region, or a local one, has gone stale
  * - ERANGE: the range does not lie within the key's
  * - EACCES: the key lacks the right
  * - ENOENT: the peer has published no such name
@@ -93,6 +95,7 @@
  * - EMSGSIZE: the listener's MTU is smaller than this host's
  * - EUSERS: the listener has too many peers
  * - ENOMEM: the connection's resources could not be had
+ * - EDQUOT: they would pass the limit of this context's RDMA cgroup
  * - ENOTCONN: the peer went down so long ago that the cause is forgotten
  */
 
@@ -212,6 +215,9 @@ struct onesided_address {
  * @ONESIDED_EVENT_GET: a peer's notifying get has finished reading
  * @ONESIDED_EVENT_FLOOD: a peer has as many messages here as it may, and is
  *	held back until some are received
+ * @ONESIDED_EVENT_STALE: the memory under the region whose handle is in @data
+ *	was unmapped, moved, dropped or replaced. Nothing touches its old pages any
+ *	more, and every use fails with ESTALE. It is still to be deregistered.
  */
 enum onesided_kind {
 	ONESIDED_OP_PUT = 1,
@@ -238,6 +244,7 @@ enum onesided_kind {
 	ONESIDED_EVENT_PUT,
 	ONESIDED_EVENT_GET,
 	ONESIDED_EVENT_FLOOD,
+	ONESIDED_EVENT_STALE,
 };
 
 /**

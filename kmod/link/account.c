@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The controller can charge only the calling thread's cgroup, but connections and
+ * windows are made by workers, perhaps while the process is stopped. So a thread
+ * of ours, a clerk, joins the cgroup and does the charging, as vhost's used to.
+ */
+#include <linux/cgroup_rdma.h>
+#include <linux/kthread.h>
+#include <rdma/ib_verbs.h>
+
+#include "link/account.h"
+
+/* Shared by the contexts of one set of cgroups, so that opening makes no threads. */
+struct clerk {
+	struct list_head link;
+	struct kthread_worker *worker;
+	unsigned int accounts;
+};
+
+struct os_account {
+	struct kref ref;
+	struct clerk *clerk;
+	struct mutex lock;	/* guards the balances */
+	struct list_head balances;
+};
+
+struct balance {
+	struct list_head link;
+	struct ib_device *device;
+	struct rdma_cgroup *cgroup;	/* once it holds a handle */
+	u32 objects;
+};
+
+struct charge {
+	struct kthread_work work;
+	struct balance *balance;
+	u32 left;
+	int err;
+};
+
+static DEFINE_MUTEX(clerks_lock);
+static LIST_HEAD(clerks);
+
+/*
+ * A cgroup that holds a kernel thread never finishes freezing, so only those that
+ * the controller has a record for get a clerk. Setting a limit makes one.
+ */
+static bool is_limited(void)
+{
+	struct cgroup_subsys_state *css;
+	bool limited = false;
+
+	rcu_read_lock();
+	for (css = task_css(current, rdma_cgrp_id); css->parent; css = css->parent)
+		limited |= !list_empty(&container_of(css, struct rdma_cgroup, css)->rpools);
+	rcu_read_unlock();
+	return limited;
+}
+
+static struct clerk *hire(void)
+{
+	struct clerk *clerk;
+	int err;
+
+	list_for_each_entry(clerk, &clerks, link)
+		if (rcu_access_pointer(clerk->worker->task->cgroups) ==
+		    rcu_access_pointer(current->cgroups))
+			return clerk;
+
+	clerk = kzalloc(sizeof(*clerk), GFP_KERNEL_ACCOUNT);
+	if (!clerk)
+		return ERR_PTR(-ENOMEM);
+	clerk->worker = kthread_create_worker(0, "onesided-clerk");
+	err = PTR_ERR_OR_ZERO(clerk->worker);
+	if (err)
+		goto out_free;
+	wake_up_process(clerk->worker->task);
+	err = cgroup_attach_task_all(current, clerk->worker->task);
+	if (err)
+		goto out_destroy;
+	list_add(&clerk->link, &clerks);
+	return clerk;
+
+out_destroy:
+	kthread_destroy_worker(clerk->worker);
+out_free:
+	kfree(clerk);
+	return ERR_PTR(err);
+}
+
+struct os_account *os_account_open(void)
+{
+	struct os_account *account;
+	struct clerk *clerk;
+
+	if (!is_limited())
+		return NULL;
+	account = kzalloc(sizeof(*account), GFP_KERNEL_ACCOUNT);
+	if (!account)
+		return ERR_PTR(-ENOMEM);
+	mutex_lock(&clerks_lock);
+	clerk = hire();
+	if (!IS_ERR(clerk))
+		clerk->accounts++;
+	mutex_unlock(&clerks_lock);
+	if (IS_ERR(clerk)) {
+		kfree(account);
+		return ERR_CAST(clerk);
+	}
+	account->clerk = clerk;
+	kref_init(&account->ref);
+	mutex_init(&account->lock);
+	INIT_LIST_HEAD(&account->balances);
+	return account;
+}
+
+struct os_account *os_account_get(struct os_account *account)
+{
+	if (account)
+		kref_get(&account->ref);
+	return account;
+}
+
+static void account_free(struct kref *ref)
+{
+	struct os_account *account = container_of(ref, struct os_account, ref);
+	struct clerk *clerk = account->clerk;
+	bool last;
+
+	kfree(account);
+	mutex_lock(&clerks_lock);
+	last = !--clerk->accounts;
+	if (last)
+		list_del(&clerk->link);
+	mutex_unlock(&clerks_lock);
+	if (last) {
+		kthread_destroy_worker(clerk->worker);
+		kfree(clerk);
+	}
+}
+
+void os_account_put(struct os_account *account)
+{
+	if (account)
+		kref_put(&account->ref, account_free);
+}
+
+static int charge_one(struct balance *balance, enum rdmacg_resource_type type)
+{
+	struct rdmacg_device *device = &balance->device->cg_device;
+	struct rdma_cgroup *cgroup;
+	int err = rdmacg_try_charge(&cgroup, device, type);
+
+	if (err)
+		return err == -EAGAIN ? -EDQUOT : -ENOMEM;
+	/* Somebody has moved the clerk, and a balance is with one cgroup. */
+	if (balance->cgroup && balance->cgroup != cgroup) {
+		rdmacg_uncharge(cgroup, device, type);
+		return -EDQUOT;
+	}
+	balance->cgroup = cgroup;
+	balance->objects += type == RDMACG_RESOURCE_HCA_OBJECT;
+	return 0;
+}
+
+static void charge_work(struct kthread_work *work)
+{
+	struct charge *charge = container_of(work, struct charge, work);
+
+	if (!charge->balance->cgroup)
+		charge->err = charge_one(charge->balance, RDMACG_RESOURCE_HCA_HANDLE);
+	while (charge->left && !charge->err) {
+		charge->err = charge_one(charge->balance, RDMACG_RESOURCE_HCA_OBJECT);
+		charge->left -= !charge->err;
+	}
+}
+
+static void refund(struct balance *balance, u32 objects)
+{
+	struct rdmacg_device *device = &balance->device->cg_device;
+
+	balance->objects -= objects;
+	while (objects--)
+		rdmacg_uncharge(balance->cgroup, device, RDMACG_RESOURCE_HCA_OBJECT);
+	if (balance->objects)
+		return;
+	if (balance->cgroup)
+		rdmacg_uncharge(balance->cgroup, device, RDMACG_RESOURCE_HCA_HANDLE);
+	list_del(&balance->link);
+	kfree(balance);
+}
+
+/* One that holds objects is always found. */
+static struct balance *balance_for(struct os_account *account, struct ib_device *device)
+{
+	struct balance *balance;
+
+	list_for_each_entry(balance, &account->balances, link)
+		if (balance->device == device)
+			return balance;
+	balance = kzalloc(sizeof(*balance), GFP_KERNEL_ACCOUNT);
+	if (balance) {
+		balance->device = device;
+		list_add(&balance->link, &account->balances);
+	}
+	return balance;
+}
+
+int os_account_charge(struct os_account *account, struct ib_device *device, u32 objects)
+{
+	struct charge charge = { .left = objects };
+
+	if (!account)
+		return 0;
+	mutex_lock(&account->lock);
+	charge.balance = balance_for(account, device);
+	if (charge.balance) {
+		kthread_init_work(&charge.work, charge_work);
+		kthread_queue_work(account->clerk->worker, &charge.work);
+		kthread_flush_work(&charge.work);
+	}
+	if (charge.err)
+		refund(charge.balance, objects - charge.left);
+	mutex_unlock(&account->lock);
+	return charge.balance ? charge.err : -ENOMEM;
+}
+
+void os_account_refund(struct os_account *account, struct ib_device *device, u32 objects)
+{
+	if (!account || !objects)
+		return;
+	mutex_lock(&account->lock);
+	refund(balance_for(account, device), objects);
+	mutex_unlock(&account->lock);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * An account charges a context's queue pairs and the like to its opener's RDMA
+ * cgroup. NULL is the account of a context that is under no such limit.
+ */
+#ifndef OS_LINK_ACCOUNT_H
+#define OS_LINK_ACCOUNT_H
+
+#include <linux/types.h>
+
+struct ib_device;
+struct os_account;
+
+/* All of these may sleep. */
+#ifdef CONFIG_CGROUP_RDMA
+/* For the calling thread's cgroup; or an ERR_PTR(). */
+struct os_account *os_account_open(void);
+struct os_account *os_account_get(struct os_account *account);
+void os_account_put(struct os_account *account);
+/* The first objects on a device also take a handle. Fails with -EDQUOT or -ENOMEM. */
+int os_account_charge(struct os_account *account, struct ib_device *device, u32 objects);
+void os_account_refund(struct os_account *account, struct ib_device *device, u32 objects);
+#else
+#define os_account_open()				NULL
+#define os_account_get(account)				NULL
+#define os_account_put(account)				do { } while (0)
+#define os_account_charge(account, device, objects)	0
+#define os_account_refund(account, device, objects)	do { } while (0)
+#endif
+
+#endif

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/sched/signal.h>
+
+#include "context.h"
+#include "mem/region.h"
+
+#define COMPARE_PAGES	64UL
+/* How often the work looks whether peers have let go, or memory has come. */
+#define AGAIN_MS	10
+
+static void drop_uses(struct os_region *region)
+{
+	struct os_context *ctx = region->mapping.ctx;
+
+	os_region_unuse(region);
+	os_context_leave(ctx);
+}
+
+/* The context's own workqueue, because a comparison can take a page fault. */
+static void queue_check(struct os_region *region, unsigned long delay)
+{
+	struct os_mapping *mapping = &region->mapping;
+	struct os_context *ctx = mapping->ctx;
+
+	lockdep_assert_held(&mapping->lock);
+	if (!mapping->armed || !os_context_enter(ctx))
+		return;
+	atomic_inc(&region->users);
+	if (!queue_delayed_work(ctx->chore_wq, &mapping->work, delay))
+		drop_uses(region);
+}
+
+void os_mapping_work_done(struct os_region *region, bool again)
+{
+	spin_lock(&region->mapping.lock);
+	if (again)
+		queue_check(region, msecs_to_jiffies(AGAIN_MS));
+	spin_unlock(&region->mapping.lock);
+	drop_uses(region);
+}
+
+static bool invalidate(struct mmu_interval_notifier *notifier,
+		       const struct mmu_notifier_range *range, unsigned long sequence)
+{
+	struct os_region *region = container_of(notifier, typeof(*region), mapping.notifier);
+	unsigned long start = notifier->interval_tree.start;
+	unsigned long last = min(range->end - 1, notifier->interval_tree.last);
+	struct os_mapping *mapping = &region->mapping;
+
+	/* These move no page, and the last closes the context. */
+	if (range->event == MMU_NOTIFY_PROTECTION_VMA ||
+	    range->event == MMU_NOTIFY_PROTECTION_PAGE ||
+	    range->event == MMU_NOTIFY_SOFT_DIRTY || range->event == MMU_NOTIFY_RELEASE)
+		return true;
+
+	spin_lock(&mapping->lock);
+	mmu_interval_set_seq(notifier, sequence);
+	if (!region->stale) {
+		mapping->first = min(mapping->first,
+				     (max(range->start, start) - start) >> PAGE_SHIFT);
+		mapping->end = max(mapping->end, ((last - start) >> PAGE_SHIFT) + 1);
+		mapping->doubts++;
+		WRITE_ONCE(region->doubted, true);
+		queue_check(region, 0);
+	}
+	spin_unlock(&mapping->lock);
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
+
+int os_mapping_watch(struct os_context *ctx, struct os_region *region,
+		     unsigned long start, unsigned long pages)
+{
+	struct os_mapping *mapping = &region->mapping;
+	int err;
+
+	spin_lock_init(&mapping->lock);
+	INIT_DELAYED_WORK(&mapping->work, os_stale_work);
+	mapping->first = ULONG_MAX;
+	err = mmu_interval_notifier_insert(&mapping->notifier, ctx->mm, start,
+					   pages << PAGE_SHIFT, &notifier_ops);
+	if (err)
+		return err;
+	mapping->ctx = ctx;
+	mapping->watched = true;
+	/* A change that has begun already tells no notifier that comes after it. */
+	mmu_interval_read_begin(&mapping->notifier);
+	return 0;
+}
+
+void os_mapping_arm(struct os_region *region)
+{
+	struct os_mapping *mapping = &region->mapping;
+
+	if (!mapping->watched)
+		return;
+	spin_lock(&mapping->lock);
+	mapping->armed = true;
+	if (region->doubted)
+		queue_check(region, 0);
+	spin_unlock(&mapping->lock);
+}
+
+void os_mapping_disarm(struct os_region *region)
+{
+	struct os_mapping *mapping = &region->mapping;
+
+	if (!mapping->watched)
+		return;
+	spin_lock(&mapping->lock);
+	mapping->armed = false;
+	spin_unlock(&mapping->lock);
+	if (cancel_delayed_work(&mapping->work))
+		drop_uses(region);
+}
+
+void os_mapping_unwatch(struct os_region *region)
+{
+	if (region->mapping.watched)
+		mmu_interval_notifier_remove(&region->mapping.notifier);
+	if (region->mapping.inbox)
+		os_inbox_discard(region->mapping.inbox);
+}
+
+/*
+ * Reading faults back in a page that was only unmapped, and so finds it the same.
+ * FOLL_FORCE sees through PROT_NONE.
+ */
+static long compare_some(const struct os_region *region, unsigned long first,
+			 unsigned long count)
+{
+	const struct mmu_interval_notifier *notifier = &region->mapping.notifier;
+	struct page *pages[COMPARE_PAGES];
+	bool same;
+	long found;
+
+	if (mmap_read_lock_killable(notifier->mm))
+		return -EINTR;
+	found = get_user_pages_remote(notifier->mm,
+				      notifier->interval_tree.start + (first << PAGE_SHIFT),
+				      count, FOLL_FORCE, pages, NULL);
+	mmap_read_unlock(notifier->mm);
+	if (found <= 0)
+		return fatal_signal_pending(current) ? -EINTR :
+		       found == -ENOMEM ? -ENOMEM : -ESTALE;
+	same = !memcmp(pages, region->pages + first, found * sizeof(*pages));
+	release_pages(pages, found);
+	return same ? found : -ESTALE;
+}
+
+static int compare(struct os_region *region, unsigned long first, unsigned long end)
+{
+	struct mm_struct *mm = region->mapping.notifier.mm;
+	long done = 0;
+
+	/* With its address space gone, the context is closing. */
+	if (!mmget_not_zero(mm))
+		return 0;
+	/* This waits for the changes that cast the doubt to be complete. */
+	mmu_interval_read_begin(&region->mapping.notifier);
+	for (; first < end && done >= 0; first += done) {
+		done = compare_some(region, first, min(end - first, COMPARE_PAGES));
+		cond_resched();
+	}
+	/* The last put closes the context, which takes a submitter's mutex. */
+	mmput_async(mm);
+	return min(done, 0L);
+}
+
+int os_mapping_verify(struct os_region *region)
+{
+	struct os_mapping *mapping = &region->mapping;
+	unsigned long first, end, doubts;
+	int err;
+
+	spin_lock(&mapping->lock);
+	first = mapping->first;
+	end = mapping->end;
+	doubts = mapping->doubts;
+	err = region->stale ? -ESTALE : 0;
+	spin_unlock(&mapping->lock);
+	if (err)
+		return err;
+
+	err = compare(region, first, end);
+	spin_lock(&mapping->lock);
+	if (region->stale) {
+		err = -ESTALE;
+	} else if (err == -ESTALE) {
+		WRITE_ONCE(region->stale, true);
+		WRITE_ONCE(region->doubted, true);
+		queue_check(region, 0);
+	} else if (!err && doubts == mapping->doubts) {
+		mapping->first = ULONG_MAX;
+		mapping->end = 0;
+		WRITE_ONCE(region->doubted, false);
+	}
+	spin_unlock(&mapping->lock);
+	return err;
+}
