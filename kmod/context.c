@@ -56,6 +56,15 @@ long os_context_option_ioctl(struct os_call *call)
 	return 0;
 }
 
+int os_context_find_account(struct os_context *ctx)
+{
+	struct os_account *account = READ_ONCE(ctx->account) ? NULL : os_account_open();
+
+	if (!IS_ERR_OR_NULL(account) && cmpxchg(&ctx->account, NULL, account))
+		os_account_put(account);
+	return PTR_ERR_OR_ZERO(account);
+}
+
 void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
@@ -84,6 +93,7 @@ static void end_work(struct work_struct *work)
 
 	xa_erase(&contexts_by_id, ctx->id);
 	destroy_workqueue(ctx->chore_wq);
+	destroy_workqueue(ctx->stale_wq);
 	os_store_empty(ctx->store);
 	os_keys_exit(ctx);
 	os_regions_exit(ctx);
@@ -185,22 +195,20 @@ struct os_context *os_context_open(void)
 	ctx->chore_wq = alloc_ordered_workqueue("onesided-chores", 0);
 	if (!ctx->chore_wq)
 		goto out_free;
+	ctx->stale_wq = alloc_ordered_workqueue("onesided-stale", 0);
+	if (!ctx->stale_wq)
+		goto out_destroy_chore_wq;
 
 	if (xa_alloc_cyclic(&contexts_by_id, &ctx->id, NULL, xa_limit_32b, &next_id,
 			    GFP_KERNEL) < 0)
-		goto out_destroy_wq;
-
-	ctx->account = os_account_open();
-	err = PTR_ERR_OR_ZERO(ctx->account);
-	if (err)
-		goto out_erase;
+		goto out_destroy_stale_wq;
 
 	/* The notifier holds the mm_struct, but not the address space. */
 	ctx->mm = current->mm;
 	ctx->notifier.ops = &notifier_ops;
 	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
 	if (err)
-		goto out_put_account;
+		goto out_erase;
 	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
@@ -213,11 +221,11 @@ struct os_context *os_context_open(void)
 	os_monitor_tell(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
 	return ctx;
 
-out_put_account:
-	os_account_put(ctx->account);
 out_erase:
 	xa_erase(&contexts_by_id, ctx->id);
-out_destroy_wq:
+out_destroy_stale_wq:
+	destroy_workqueue(ctx->stale_wq);
+out_destroy_chore_wq:
 	destroy_workqueue(ctx->chore_wq);
 out_free:
 	kvfree(ctx->counters);

@@ -50,9 +50,9 @@ struct os_context {
 	struct net *net;
 	struct mem_cgroup *memcg;
 	struct user_struct *user;
-	struct os_account *account;	/* until it ends */
+	struct os_account *account;	/* set at most once, and kept until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
-	struct workqueue_struct *chore_wq;
+	struct workqueue_struct *chore_wq, *stale_wq;
 	struct os_store *store;
 	struct os_counters *counters;
 	u32 id;				/* what those who watch know it by */
@@ -179,6 +179,8 @@ void os_contexts_exit(void);
 void os_context_put(struct os_context *ctx);
 /* A zeroed allocation for a peer's sake, charged to the opener. */
 void *os_context_alloc_atomic(struct os_context *ctx, size_t size);
+/* Before a listen or a dial: joins the caller's RDMA cgroup, if it has none yet. */
+int os_context_find_account(struct os_context *ctx);
 long os_context_option_ioctl(struct os_call *call);
 
 #endif

@@ -55,7 +55,7 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 	return true;
 }
 
-/* Returns false if it must come back. Chores share its thread, so it never waits for a peer. */
+/* Returns false if it must come back. Other regions share its thread, so it waits for no peer. */
 static bool settle(struct os_context *ctx, struct os_region *region)
 {
 	struct os_mapping *mapping = &region->mapping;
@@ -66,6 +66,9 @@ static bool settle(struct os_context *ctx, struct os_region *region)
 	if (!mapping->recalled)
 		recall(ctx, region);
 	mapping->recalled = true;
+	/* Its registration may not have returned yet. */
+	if (xa_load(&ctx->regions, region->handle) != region)
+		return false;
 	/* Pairs with os_unuse(). The one use that may be left is this work's. */
 	return atomic_read_acquire(&region->users) == 1 && announce(ctx, region);
 }

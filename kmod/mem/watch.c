@@ -16,7 +16,6 @@ static void drop_uses(struct os_region *region)
 	os_context_leave(ctx);
 }
 
-/* The context's own workqueue, because a comparison can take a page fault. */
 static void queue_check(struct os_region *region, unsigned long delay)
 {
 	struct os_mapping *mapping = &region->mapping;
@@ -26,7 +25,7 @@ static void queue_check(struct os_region *region, unsigned long delay)
 	if (!mapping->armed || !os_context_enter(ctx))
 		return;
 	atomic_inc(&region->users);
-	if (!queue_delayed_work(ctx->chore_wq, &mapping->work, delay))
+	if (!queue_delayed_work(ctx->stale_wq, &mapping->work, delay))
 		drop_uses(region);
 }
 
@@ -124,28 +123,50 @@ void os_mapping_unwatch(struct os_region *region)
 }
 
 /*
- * Reading faults back in a page that was only unmapped, and so finds it the same.
- * FOLL_FORCE sees through PROT_NONE.
+ * Whether a page that is not mapped may only be away: being migrated or swapped, or
+ * still in its file. No other is faulted in, which would fill a hole that the process
+ * has just made, or wait for whatever file lies there now.
  */
+static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
+{
+	if (!vma)
+		return false;
+	if (folio_test_swapcache(folio))
+		return true;
+	if (!folio_test_anon(folio))
+		return READ_ONCE(folio->mapping) == (vma->vm_file ? vma->vm_file->f_mapping : NULL);
+	if (folio_test_locked(folio))
+		return vma->anon_vma;
+	/* A migration that gives up maps the folio again, and then unlocks it. */
+	smp_rmb();
+	return vma->anon_vma && folio_mapped(folio);
+}
+
+/* Returns how many pages are the same. FOLL_FORCE sees through PROT_NONE. */
 static long compare_some(const struct os_region *region, unsigned long first,
 			 unsigned long count)
 {
 	const struct mmu_interval_notifier *notifier = &region->mapping.notifier;
+	unsigned long address = notifier->interval_tree.start + (first << PAGE_SHIFT);
+	struct mm_struct *mm = notifier->mm;
 	struct page *pages[COMPARE_PAGES];
-	bool same;
-	long found;
+	bool same = true;
+	long found, i;
 
-	if (mmap_read_lock_killable(notifier->mm))
+	if (mmap_read_lock_killable(mm))
 		return -EINTR;
-	found = get_user_pages_remote(notifier->mm,
-				      notifier->interval_tree.start + (first << PAGE_SHIFT),
-				      count, FOLL_FORCE, pages, NULL);
-	mmap_read_unlock(notifier->mm);
+	found = get_user_pages_remote(mm, address, count, FOLL_FORCE | FOLL_NOFAULT, pages, NULL);
+	if (found <= 0 && may_return(vma_lookup(mm, address), page_folio(region->pages[first])))
+		found = get_user_pages_remote(mm, address, 1, FOLL_FORCE, pages, NULL);
+	mmap_read_unlock(mm);
 	if (found <= 0)
 		return fatal_signal_pending(current) ? -EINTR :
 		       found == -ENOMEM ? -ENOMEM : -ESTALE;
-	same = !memcmp(pages, region->pages + first, found * sizeof(*pages));
-	release_pages(pages, found);
+	/* release_pages() would skip the huge zero page. */
+	for (i = 0; i < found; i++) {
+		same &= pages[i] == region->pages[first + i];
+		put_page(pages[i]);
+	}
 	return same ? found : -ESTALE;
 }
 

@@ -54,6 +54,7 @@ static void wait_cancel(struct os_context *ctx, struct os_request *req,
 {
 	spin_lock_bh(&ctx->counters->lock);
 	if (req->waiting) {
+		os_request_hold_region(req, cancel->region);
 		os_gate_wake(ctx->counters, req, -ECANCELED);
 		cancel->stopped++;
 	}

@@ -185,7 +185,7 @@ static int link_routed(void *owner, struct os_link *link, void *greeting)
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
 	int err;
 
-	link->account = ctx->account;
+	link->account = READ_ONCE(ctx->account);
 	err = link->ops->prepare(link);
 	set_active_memcg(old);
 	if (err)
@@ -380,7 +380,7 @@ static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 	peer->admission = *admission;
 	link->events = &os_admit_events;
 	link->owner = peer;
-	link->account = peer->ctx->account;
+	link->account = READ_ONCE(peer->ctx->account);
 	link->deadline_ms = peer->deadline_ms;
 	spin_lock_bh(&peer->lock);
 	peer->link = link;

@@ -135,7 +135,8 @@ long os_dial_ioctl(struct os_call *call)
 	if (!cmd->address.port)
 		return -EINVAL;
 	/* Responding first finds a read-only argument before it costs a peer. */
-	err = os_admit_take_endpoint(cmd, wanted.secret) ?: os_call_respond(call);
+	err = os_admit_take_endpoint(cmd, wanted.secret) ?: os_call_respond(call) ?:
+	      os_context_find_account(ctx);
 	if (err)
 		goto out_wipe;
 

@@ -137,7 +137,7 @@ long os_listener_listen_ioctl(struct os_call *call)
 	listener->ctx = os_context_get(ctx);
 	listener->is_home = cmd->flags & ONESIDED_LISTEN_HOME;
 	INIT_WORK(&listener->fail_work, fail_work);
-	err = os_admit_take_endpoint(cmd, listener->secret);
+	err = os_admit_take_endpoint(cmd, listener->secret) ?: os_context_find_account(ctx);
 	if (err)
 		goto out_release;
 

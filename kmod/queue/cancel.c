@@ -17,6 +17,7 @@ static void cancel_flowless(struct os_queue *queue, struct os_request *req,
 
 	if (!head->started) {
 		/* It has no effect to stop, and only needs to end. */
+		os_request_hold_region(req, cancel->region);
 		WRITE_ONCE(head->status, -ECANCELED);
 		cancel->stopped++;
 		os_queue_start_flowless(queue, head);

@@ -110,16 +110,21 @@ void os_request_hold_region(struct os_request *req,
 	}
 }
 
-/* What has landed in a stale region is where its process cannot see it. */
-static void blame_stale_regions(struct os_request *req)
+/*
+ * The @status of a request that was caught using a stale region. What has landed
+ * there is where its process cannot see it.
+ */
+static int blame_stale_regions(const struct os_request *req, int status)
 {
-	bool lost = !req->status && (req->type->reads || req->type->receives);
+	const struct os_region *landing = req->result_region ?: req->region;
+	bool landed = !status && (req->type->reads || req->type->receives);
 	int i;
 
 	for (i = 0; i < OS_REQUEST_REGIONS; i++)
 		if (req->holds & BIT(i) && READ_ONCE(req->regions[i]->stale) &&
-		    (lost || req->status == -ECANCELED))
-			req->status = -ESTALE;
+		    (status == -ECANCELED || (landed && req->regions[i] == landing)))
+			return -ESTALE;
+	return status;
 }
 
 static void release_regions(const struct os_request *req)
@@ -205,7 +210,7 @@ static __always_inline void finish(struct os_request *req)
 	struct os_ring *ring = req->lane->ring;
 
 	if (unlikely(req->holds))
-		blame_stale_regions(req);
+		req->status = blame_stale_regions(req, req->status);
 	if (likely(!req->parent))
 		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
 	if (req->counter_region && !req->counted)
@@ -233,9 +238,13 @@ static void finish_buffers(struct os_request *req, int status)
 
 static __always_inline void conclude(struct os_request *req)
 {
+	const struct os_request *buffer;
+
 	if (unlikely(req->next_buffer)) {
 		if (!req->type->receives)
 			return finish_buffers(req, req->status);
+		for (buffer = req->next_buffer; buffer; buffer = buffer->next_buffer)
+			req->status = blame_stale_regions(buffer, req->status);
 		/* All of its room is back by the time its one entry is read. */
 		finish_buffers(req->next_buffer, 0);
 	}
