@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // rig: slow=debug-rxe
 /* What is charged to whom, and refusals that name their limit. */
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "support/harness.h"
 #include "support/target.h"
 
 #define ALLOWED (64 * PAGE)
-#define CGROUP "/sys/fs/cgroup/onesided-selftest"
 
 static struct onesided_limit limit;
 static struct node node;
@@ -77,6 +76,35 @@ TEST(fork_does_not_multiply_the_limit)
 	EVENTUALLY(!try_pin(memory, 40 * PAGE));
 }
 
+TEST(contexts_do_not_multiply_the_limit)
+{
+	uint8_t *memory = map_private(PAGE);
+	struct node others[3];
+
+	become_user(ALLOWED);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		node_open(&others[i], .size = ALLOWED / 4);
+	node_open(&node, .size = ALLOWED / 4);
+	ASSERT_EQ(-EDQUOT, try_pin(memory, 1));
+	check_limit(ONESIDED_LIMIT_MEMLOCK, PAGE, ALLOWED, ALLOWED);
+	node_close(&others[0]);
+	EXPECT_EQ(0, try_pin(memory, 1));
+}
+
+/* Or unmapping would be a way to pin without end. */
+TEST(a_stale_region_counts_until_it_is_deregistered)
+{
+	uint8_t *memory = map_private(ALLOWED);
+
+	become_user(ALLOWED);
+	node_open(&node, .size = ALLOWED);
+	ASSERT_EQ(0, munmap(node.memory, node.size));
+	expect(node.events, ONESIDED_EVENT_STALE, -ESTALE);
+	EXPECT_EQ(-EDQUOT, try_pin(memory, 1));
+	MUST(onesided_deregister(node.ctx, node.region));
+	EXPECT_EQ(0, try_pin(memory, ALLOWED));
+}
+
 TEST(root_is_exempt)
 {
 	struct rlimit nothing = {};
@@ -122,80 +150,42 @@ TEST(listeners_are_limited)
 	EXPECT_EQ(0, try_ioctl(onesided_fd(node.ctx), ONESIDED_IOC_LISTEN, &cmd));
 }
 
-static void write_file(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
+#define REFUSALS 24
 
-	CHECK(file);
-	CHECK(fputs(text, file) >= 0);
-	CHECK(!fclose(file));
+/* Takes the records that have come since the last call. */
+static int log_lines(int log)
+{
+	char record[8192];
+	int lines = 0;
+
+	while (read(log, record, sizeof(record)) > 0)
+		lines++;
+	CHECK_EQ(EAGAIN, errno);
+	return lines;
 }
 
-static int64_t charged(void)
+/* Other parts of the kernel may say something meanwhile, but not once a round. */
+TEST(refusals_do_not_fill_the_kernel_log)
 {
-	FILE *file = fopen(CGROUP "/memory.current", "r");
-	char text[32];
+	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct node other;
+	uint32_t handle;
 
-	CHECK(file);
-	CHECK(fgets(text, sizeof(text), file));
-	fclose(file);
-	return strtoll(text, NULL, 10);
-}
-
-/* A target that opened its context in a cgroup, which the test is outside. */
-FIXTURE(cgroup)
-{
-	struct target target;
-};
-
-FIXTURE_SETUP(cgroup)
-{
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	CHECK(!mkdir(CGROUP, 0755) || errno == EEXIST);
-	write_file(CGROUP "/cgroup.procs", "0");
-	target_start(&self->target);
-	write_file("/sys/fs/cgroup/cgroup.procs", "0");
-}
-
-FIXTURE_TEARDOWN(cgroup)
-{
-	target_kill(&self->target);
-	EVENTUALLY(!rmdir(CGROUP));
-}
-
-/* The cgroup's count runs ahead by a batch of 64 pages for each CPU. */
-#define SLACK (sysconf(_SC_NPROCESSORS_ONLN) * 64 * (int64_t)PAGE)
-#define RING_BYTES ((int64_t)(8 * MIB))
-
-static void grow_ring(struct node *target, const char *argument)
-{
-	MUST(onesided_ring_resize(target->ring, RING_BYTES / sizeof(struct onesided_entry), 0));
-}
-
-static void shrink_ring(struct node *target, const char *argument)
-{
-	MUST(onesided_ring_resize(target->ring, NODE_DEPTH, 0));
-}
-
-TEST_F(cgroup, pays_for_rings)
-{
-	int64_t before = charged();
-
-	target_call(&self->target, grow_ring, NULL);
-	EXPECT_GE(charged() - before, RING_BYTES - SLACK);
-	target_call(&self->target, shrink_ring, NULL);
-	EVENTUALLY(charged() - before < RING_BYTES / 2);
-}
-
-TEST_F(cgroup, pays_for_the_peers_that_it_admits)
-{
-	int64_t before = charged();
-
-	target_stop(&self->target);
-	node_open(&node);
-	for (int i = 0; i < 16; i++)
-		node_connect(&node, self->target.node->address);
-	EXPECT_GT(charged() - before, SLACK);
+	ASSERT_EQ(0, lseek(log, 0, SEEK_END));
+	become_user(ALLOWED);
+	node_open(&node, .size = LARGE);
+	node_open(&other, .size = LARGE);
+	node_join(&node, &other);
+	for (int round = 0; round < REFUSALS; round++) {
+		ASSERT_EQ(-EDQUOT, try_pin(node.memory, 1024 * MIB));
+		ASSERT_EQ(-EFAULT, try_pin(NULL, PAGE));
+		ASSERT_EQ(-EADDRINUSE,
+			  onesided_listen(node.ctx, other.address, SECRET, NULL, NULL));
+		run(&node, keyed(put_op(&node, 0, 0, LARGE), round), -ENOKEY);
+		MUST(onesided_connect(node.ctx, other.address, SECRET " is not this", &handle));
+		expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EKEYREJECTED);
+	}
+	EXPECT_LT(log_lines(log), REFUSALS);
 }
 
 TEST_HARNESS_MAIN

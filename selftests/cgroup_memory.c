@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=6.12-rxe,debug-rxe
+/* The module's memory counts against the opener's cgroup, whoever causes it. */
+#include <fcntl.h>
+
+#include "support/cgroup.h"
+#include "support/harness.h"
+#include "support/message.h"
+
+/* The cgroup's count runs ahead by a batch of 64 pages for each CPU. */
+#define SLACK (sysconf(_SC_NPROCESSORS_ONLN) * 64 * (int64_t)PAGE)
+#define RING_BYTES ((int64_t)(8 * MIB))
+/* How far what arrives may pass the limit, since it cannot wait for reclaim. */
+#define OVERDRAFT ((int64_t)(16 * MIB))
+
+/* The target opened its context in the cgroup, and the node outside. */
+static struct target target;
+static struct node node;
+
+static int64_t charged(void)
+{
+	return cgroup_get("memory.current", "");
+}
+
+static int64_t peak(void)
+{
+	return cgroup_get("memory.peak", "");
+}
+
+/* Gives the limit. */
+static int64_t allow_more(size_t bytes)
+{
+	int64_t limit = peak() + (int64_t)bytes;
+
+	cgroup_set("memory.max", "%jd", (intmax_t)limit);
+	return limit;
+}
+
+FIXTURE(cgroup){};
+
+FIXTURE_SETUP(cgroup)
+{
+	cgroup_create("memory");
+	cgroup_enter();
+	target_start(&target);
+	cgroup_leave();
+	node_open(&node);
+}
+
+FIXTURE_TEARDOWN(cgroup)
+{
+	target_kill(&target);
+	node_close(&node);
+	cgroup_remove();
+}
+
+static void grow_ring(struct node *inside, const char *argument)
+{
+	MUST(onesided_ring_resize(inside->ring, RING_BYTES / sizeof(struct onesided_entry), 0));
+}
+
+static void shrink_ring(struct node *inside, const char *argument)
+{
+	MUST(onesided_ring_resize(inside->ring, NODE_DEPTH, 0));
+}
+
+TEST_F(cgroup, pays_for_rings)
+{
+	int64_t before = charged();
+
+	target_call(&target, grow_ring, NULL);
+	EXPECT_GE(charged() - before, RING_BYTES - SLACK);
+	target_call(&target, shrink_ring, NULL);
+	EVENTUALLY(charged() - before < RING_BYTES / 2);
+}
+
+TEST_F(cgroup, pays_for_the_peers_that_it_admits)
+{
+	int64_t before = charged();
+
+	target_stop(&target);
+	for (int i = 0; i < 16; i++)
+		node_connect(&node, target.node->address);
+	EXPECT_GT(charged() - before, SLACK);
+}
+
+/* Opens contexts with a ring of 1 MiB each, until it is refused, or a page fault kills it. */
+static void hoard(volatile int64_t *bytes)
+{
+	int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+	struct onesided_ring *ring;
+	struct onesided *ctx;
+	int error = 0;
+
+	CHECK_EQ(4, write(score, "1000", 4));
+	cgroup_enter();
+	become_user(0);
+	while (!error && *bytes < 4 * RING_BYTES) {
+		error = onesided_open(&ctx) ?:
+				onesided_ring_create(ctx, MIB / sizeof(struct onesided_entry), 0,
+						     &ring);
+		*bytes += error ? 0 : (int64_t)MIB;
+	}
+	CHECK_EQ(-ENOMEM, error);
+}
+
+TEST_F(cgroup, contexts_and_children_share_the_limit)
+{
+	int64_t limit = allow_more(2 * RING_BYTES), *hoarded = map_shared(sizeof(*hoarded));
+	pid_t child;
+	int end;
+
+	target_call(&target, grow_ring, NULL);
+	child = fork_child();
+	if (!child) {
+		hoard(hoarded);
+		_exit(0);
+	}
+	end = reap(child);
+	EXPECT_TRUE(!end || end == -SIGKILL);
+	EXPECT_GT(*hoarded, 0);
+	EXPECT_LE(*hoarded, RING_BYTES);
+	EXPECT_LE(peak(), limit + SLACK);
+}
+
+TEST_F(cgroup, accepts_by_a_stopped_process)
+{
+	int64_t limit = allow_more(MIB);
+	struct onesided_entry event;
+	struct node first = node;
+	int dials = 0;
+
+	target_stop(&target);
+	node_connect(&first, target.node->address);
+	do {
+		ASSERT_LT(dials++, 64);
+		node_dial(&node, target.node->address);
+		event = next_entry(node.events);
+	} while (event.kind == ONESIDED_EVENT_PEER_UP);
+	EXPECT_LE(peak(), limit + SLACK);
+	/* The dialler is refused, and the listener is not killed for its sake. */
+	EXPECT_EQ(-ENOMEM, event.status);
+	EXPECT_EQ(0, cgroup_get("memory.events", "oom_kill "));
+	run(&first, flush_op(first.peer), 0);
+}
+
+static void store_without_bound(struct node *inside, const char *argument)
+{
+	MUST(onesided_set_option(inside->ctx, ONESIDED_OPT_MAX_STORED, 1024 * MIB));
+}
+
+TEST_F(cgroup, messages_to_a_stopped_process)
+{
+	int64_t limit, sent = 0;
+	int status = 0;
+
+	target_call(&target, store_without_bound, NULL);
+	target_stop(&target);
+	node_connect(&node, target.node->address);
+	limit = allow_more(MIB);
+	for (; !status && sent < OVERDRAFT + RING_BYTES; sent += EAGER) {
+		post(&node, in_region(send_op(&node, 1, node.memory, EAGER), &node));
+		status = next_entry(node.ring).status;
+	}
+	EXPECT_GE(sent, (int64_t)MIB / 2);
+	EXPECT_LE(peak(), limit + OVERDRAFT + SLACK);
+	EXPECT_NE(0, status);
+	EXPECT_EQ(0, cgroup_get("memory.events", "oom_kill "));
+}
+
+TEST_HARNESS_MAIN

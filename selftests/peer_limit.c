@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: full rdma=none kernels=6.1,6.12
+/*
+ * The most peers that a context may have. Dead ones whose event has found no
+ * room count too, and need a tenth of the memory.
+ */
+#include "support/harness.h"
+
+#define MOST 4096
+#define BURST 64
+
+static struct node full, other;
+
+static long live_peers(void)
+{
+	char path[64], text[512] = "";
+	const char *at;
+	FILE *info;
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(full.ctx));
+	info = fopen(path, "re");
+	CHECK(info && fread(text, 1, sizeof(text) - 1, info));
+	fclose(info);
+	at = strstr(text, "peers:");
+	CHECK(at);
+	return strtol(at + strlen("peers:"), NULL, 10);
+}
+
+TEST(peers_are_limited_both_ways)
+{
+	struct onesided_cmd_endpoint cmd = {
+		.size = sizeof(cmd),
+		.secret = (uintptr_t) "not the listener's secret",
+		.secret_length = ONESIDED_SECRET_MIN,
+	};
+
+	node_open(&full);
+	MUST(onesided_ring_resize(full.events, 1, 1));
+	node_open(&other);
+	node_listen(&full);
+	node_listen(&other);
+	MUST(onesided_address_parse(other.address, &cmd.address));
+	/* One more, whose event fits in the ring. */
+	for (int count = 0; count <= MOST; count++) {
+		if (count % BURST == 0)
+			EVENTUALLY(!live_peers());
+		ASSERT_EQ(0, try_ioctl(onesided_fd(full.ctx), ONESIDED_IOC_CONNECT, &cmd));
+	}
+	ASSERT_EQ(-EDQUOT, try_ioctl(onesided_fd(full.ctx), ONESIDED_IOC_CONNECT, &cmd));
+	EXPECT_EQ(ONESIDED_LIMIT_PEERS, cmd.out_limit.id);
+	EXPECT_EQ(MOST, cmd.out_limit.used);
+	EXPECT_EQ(MOST, cmd.out_limit.allowed);
+	node_dial(&other, full.address);
+	expect(other.events, ONESIDED_EVENT_PEER_DOWN, -EUSERS);
+
+	MUST(onesided_ring_resize(full.events, NODE_EVENTS, NODE_EVENTS));
+	for (int count = 0; count <= MOST; count++)
+		expect(full.events, ONESIDED_EVENT_PEER_DOWN, -EKEYREJECTED);
+	node_join(&other, &full);
+	EXPECT_TRUE(round_trip(&other));
+}
+
+TEST_HARNESS_MAIN
