@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A link whose other end is the script. It checks all that the module sends or opens. */
+#include "peer/frame.h"
+#include "world.h"
+
+/* Work that may be outstanding. */
+#define SLOTS 16
+
+struct window {
+	struct os_link_window window;
+	struct os_span span;
+	unsigned int rights;
+	struct list_head link;
+};
+
+struct link {
+	struct os_link link;
+	struct end *end;
+	bool shut;
+	u8 *out;
+	const void *in;
+	size_t in_length;
+	struct os_span transfers[SLOTS];
+	struct list_head windows;
+};
+
+static struct link *to_link(struct os_link *link)
+{
+	return container_of(link, struct link, link);
+}
+
+static int accept_link(struct os_link *link, const void *answer, size_t length)
+{
+	return 0;
+}
+
+static void reject_link(struct os_link *link, const void *answer, size_t length)
+{
+	const struct os_wire_preamble *refusal = answer;
+
+	REQUIRE(refusal->status && refusal->status < OS_WIRE_STATUSES);
+}
+
+static void shut(struct os_link *link)
+{
+	to_link(link)->shut = true;
+	link->drained = true;
+}
+
+static void free_link(struct os_link *base)
+{
+	struct link *link = to_link(base);
+
+	REQUIRE(list_empty(&link->windows));
+	link->end->link = NULL;
+	kfree(link->out);
+	kfree(link);
+}
+
+static struct os_link_window *map(struct os_link *link, const struct os_span *span, u32 address,
+				  unsigned int rights)
+{
+	struct window *window = kzalloc(sizeof(*window), GFP_ATOMIC);
+
+	might_sleep();
+	REQUIRE(span->length && address + span->length <= BIT(link->window_shift));
+	REQUIRE(offset_in_page(address) == offset_in_page(span->offset));
+	check_open(*span, rights);
+	if (!window)
+		return NULL;
+	window->span = *span;
+	window->rights = rights;
+	list_add(&window->link, &to_link(link)->windows);
+	return &window->window;
+}
+
+static void unmap(struct os_link *link, struct os_link_window *base)
+{
+	struct window *window = container_of(base, struct window, window);
+
+	might_sleep();
+	list_del(&window->link);
+	kfree(window);
+}
+
+static bool has_room(const struct os_link *link)
+{
+	return link->posted - link->completed < SLOTS;
+}
+
+static void post(struct os_link *link, struct os_span span)
+{
+	REQUIRE(has_room(link) && !to_link(link)->shut);
+	to_link(link)->transfers[link->posted++ % SLOTS] = span;
+	link->bytes_posted += span.length;
+}
+
+static void *open_frame(struct os_link *link)
+{
+	if (!has_room(link))
+		return NULL;
+	fill_private(to_link(link)->out, OS_FRAME_SIZE);
+	return to_link(link)->out;
+}
+
+/* By hand, since libFuzzer would learn the word from memcmp() and send it itself. */
+__attribute__((no_sanitize("address", "undefined"))) static bool holds_private(const u8 *bytes,
+									       size_t length)
+{
+	u64 word = 0;
+
+	for (size_t i = 0; i < length && word != PRIVATE_WORD; i++)
+		word = word >> 8 | (u64)bytes[i] << 56;
+	return word == PRIVATE_WORD;
+}
+
+static void send_frame(struct os_link *base, size_t length)
+{
+	struct link *link = to_link(base);
+	size_t at = sizeof(struct os_wire_frame);
+	struct end *end = link->end;
+
+	REQUIRE(length <= OS_FRAME_SIZE && !holds_private(link->out, length));
+	while (at < length) {
+		const struct os_record *record = (void *)(link->out + at);
+
+		REQUIRE(record->type < OS_RECORD_TYPES);
+		REQUIRE(record->length >= os_record_types[record->type].min_length);
+		end->notifications += record->type == OS_RECORD_NOTIFY;
+		at += ALIGN(record->length, OS_RECORD_ALIGN);
+	}
+	REQUIRE(at == length);
+	end->frames++;
+	post(base, (struct os_span){});
+}
+
+/* These two leave a slot for a frame that is open. */
+static long transfer(struct os_link *link, const struct os_span *local, u32 token, u64 address,
+		     bool read)
+{
+	if (link->posted - link->completed >= SLOTS - 1)
+		return 0;
+	check_open(*local, 0);
+	post(link, *local);
+	return local->length;
+}
+
+static bool expose(struct os_link *link, struct os_link_window *window)
+{
+	if (link->posted - link->completed >= SLOTS - 1)
+		return false;
+	post(link, (struct os_span){});
+	return true;
+}
+
+static void commit(struct os_link *link)
+{
+}
+
+static bool can_complete(struct link *link)
+{
+	return link->link.completed != link->link.posted && !link->end->stalled && !link->shut;
+}
+
+static bool poll_link(struct os_link *base, bool frames)
+{
+	struct link *link = to_link(base);
+	const void *frame = frames ? link->in : NULL;
+	bool busy = frame || can_complete(link);
+
+	while (can_complete(link)) {
+		struct os_span span = link->transfers[base->completed++ % SLOTS];
+
+		check_open(span, 0);
+		base->bytes_completed += span.length;
+	}
+	if (frame) {
+		link->in = NULL;
+		base->events->frame(base->owner, frame, link->in_length);
+	}
+	return busy;
+}
+
+static bool arm(struct os_link *link, bool work)
+{
+	return to_link(link)->in || (work && can_complete(to_link(link)));
+}
+
+static const struct os_link_ops ops = {
+	.kind = ONESIDED_LINK_VERBS,
+	.accept = accept_link,
+	.reject = reject_link,
+	.shut = shut,
+	.stop = shut,
+	.free = free_link,
+	.map = map,
+	.unmap = unmap,
+	.open_frame = open_frame,
+	.send_frame = send_frame,
+	.transfer = transfer,
+	.expose = expose,
+	.commit = commit,
+	.poll = poll_link,
+	.arm = arm,
+};
+
+void end_greet(struct end *end, struct os_listener *listener, const void *greeting, size_t length)
+{
+	struct link *link;
+
+	if (end->link)
+		return;
+	link = kzalloc(sizeof(*link), GFP_KERNEL);
+	*end = (struct end){ link };
+	link->link.ops = &ops;
+	link->link.window_shift = PAGE_SHIFT;
+	/* Every other link is like iWARP, and has its notifications and messages answered. */
+	link->link.acknowledges = !(listener->ctx->last_serial % 2);
+	link->end = end;
+	link->out = kmalloc(OS_FRAME_SIZE, GFP_KERNEL);
+	INIT_LIST_HEAD(&link->windows);
+	if (!os_admit_request(listener, &link->link, greeting, length))
+		free_link(&link->link);
+}
+
+/* The copy is just as long as the frame, and goes when it has been executed. */
+void end_send(struct end *end, const void *frame, size_t length)
+{
+	u8 *copy = kmemdup(frame, length, GFP_KERNEL);
+	struct os_wire_frame *head = (void *)copy;
+
+	if (!end->withholds_credits)
+		end->credited = (struct os_wire_frame){ end->frames, end->notifications };
+	if (length >= sizeof(*head)) {
+		head->frames_done += end->credited.frames_done;
+		head->notifications_done += end->credited.notifications_done;
+	}
+	if (end->link) {
+		end->link->in = copy;
+		end->link->in_length = length;
+	}
+	end_wake(end);
+	kfree(copy);
+}
+
+void end_wake(struct end *end)
+{
+	if (end->link)
+		end->link->link.events->wake(end_peer(end));
+	run_work();
+}
+
+void end_break(struct end *end)
+{
+	if (end->link)
+		end->link->link.events->failed(end_peer(end), &end->link->link, -ECONNRESET);
+	run_work();
+}
+
+void end_check(const struct end *end)
+{
+	const struct window *window;
+
+	if (end->link)
+		list_for_each_entry(window, &end->link->windows, link)
+			check_open(window->span, window->rights);
+}
+
+struct os_peer *end_peer(const struct end *end)
+{
+	return end->link ? end->link->link.owner : NULL;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* In place of the module's files that deal with address spaces, threads, netlink and hashes. */
+#include "queue/store.h"
+#include "queue/wait.h"
+#include "watch/monitor.h"
+#include "world.h"
+
+struct workqueue_struct *os_wq, *os_tick_wq;
+
+struct os_context *context_open(void)
+{
+	struct os_context *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL);
+	static struct user_struct user;
+
+	ctx->user = &user;
+	ctx->options[ONESIDED_OPT_DEADLINE_MS] = DEADLINE_MS;
+	/* Small, so that a short script reaches each. */
+	ctx->options[ONESIDED_OPT_EAGER_BYTES] = 5000;
+	ctx->options[ONESIDED_OPT_MAX_ENVELOPES] = 8;
+	ctx->options[ONESIDED_OPT_MAX_STORED] = 10000;
+	ctx->options[ONESIDED_OPT_PACK_BYTES] = 64;
+	os_events_init(&ctx->events);
+	INIT_LIST_HEAD(&ctx->all_peers);
+	INIT_LIST_HEAD(&ctx->all_regions);
+	INIT_LIST_HEAD(&ctx->revoked_keys);
+	INIT_LIST_HEAD(&ctx->queues);
+	INIT_LIST_HEAD(&ctx->rings);
+	atomic_set(&ctx->busy, 1);
+	kref_init(&ctx->ref);
+	ctx->store = os_store_alloc();
+	ctx->counters = os_counters_alloc();
+	return ctx;
+}
+
+void context_free(struct os_context *ctx)
+{
+	REQUIRE(atomic_read(&ctx->busy) == 1 && atomic_read(&ctx->ref) == 1);
+	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->user->locked_vm));
+	os_store_empty(ctx->store);
+	REQUIRE(!ctx->store->orphans);
+	kfree(ctx->store);
+	kfree(ctx->counters);
+	os_events_exit(&ctx->events);
+	xa_destroy(&ctx->regions);
+	xa_destroy(&ctx->peers);
+	xa_destroy(&ctx->queue_numbers);
+	kfree(ctx);
+}
+
+void os_context_put(struct os_context *ctx)
+{
+	REQUIRE(!atomic_dec_and_test(&ctx->ref));
+}
+
+void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
+{
+	return kzalloc(size, OS_GFP_ATOMIC);
+}
+
+void os_chores_run(struct os_ring *ring, int err)
+{
+	struct os_chore *chore;
+
+	while ((chore = list_first_entry_or_null(&ring->chores.list, struct os_chore, link))) {
+		list_del(&chore->link);
+		chore->run(chore, err);
+	}
+}
+
+static void chore_work(struct work_struct *work)
+{
+	os_chores_run(container_of(work, struct os_ring, chores.work.work), 0);
+}
+
+void os_chores_init(struct os_chores *chores)
+{
+	INIT_LIST_HEAD(&chores->list);
+	INIT_DELAYED_WORK(&chores->work, chore_work);
+}
+
+/* They wait for the clock, so that a script can make things happen in between. */
+void os_chore_add(struct os_ring *ring, struct os_chore *chore,
+		  void (*run)(struct os_chore *chore, int err))
+{
+	chore->run = run;
+	list_add_tail(&chore->link, &ring->chores.list);
+	queue_delayed_work(os_wq, &ring->chores.work, 1);
+}
+
+void os_chores_enter(struct os_ring *ring)
+{
+}
+
+void os_chores_leave(struct os_ring *ring)
+{
+}
+
+unsigned long os_pin_limit(void)
+{
+	return 2;
+}
+
+long os_pins_charge(struct os_context *ctx, unsigned long pages, unsigned long limit, long *used)
+{
+	if (pages > limit)
+		return -EDQUOT;
+	atomic_add(pages, &ctx->user->locked_vm);
+	return pages;
+}
+
+/* A proof is its label, which a script can know. */
+void os_proof_make(u8 *mac, const u8 *secret, enum os_proof_label label,
+		   const struct os_transcript *transcript)
+{
+	memset(mac, 0, OS_MAC_SIZE);
+	mac[0] = label;
+}
+
+bool os_proof_holds(const u8 *mac, const u8 *secret, enum os_proof_label label,
+		    const struct os_transcript *transcript)
+{
+	return mac[0] == label && !memchr_inv(mac + 1, 0, OS_MAC_SIZE - 1);
+}
+
+void os_monitor_tell(const struct os_context *ctx, enum onesided_genl_event event, u32 handle,
+		     const struct onesided_address *address, int cause)
+{
+}
+
+int os_call_respond(struct os_call *call)
+{
+	return 0;
+}
+
+int os_call_refuse(struct os_call *call, struct onesided_limit *limit, enum onesided_limit_id id,
+		   u64 asked, u64 used, u64 allowed)
+{
+	return UNREACHED(0);
+}
+
+int os_proof_hash_secret(u8 *secret, const void *text, size_t length)
+{
+	return UNREACHED(0);
+}
+
+int os_mapping_verify(struct os_region *region)
+{
+	return UNREACHED(0);
+}
+
+int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
+{
+	return UNREACHED(0);
+}
