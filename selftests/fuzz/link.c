@@ -83,21 +83,24 @@ static void unmap(struct os_link *link, struct os_link_window *base)
 	kfree(window);
 }
 
-static bool has_room(const struct os_link *link)
+static bool has_room(struct os_link *link, unsigned int works)
 {
-	return link->posted - link->completed < SLOTS;
+	const struct end *end = to_link(link)->end;
+
+	return link->posted - link->completed + works <=
+	       (end->stalled ? min(end->room, SLOTS) : SLOTS);
 }
 
 static void post(struct os_link *link, struct os_span span)
 {
-	REQUIRE(has_room(link) && !to_link(link)->shut);
+	REQUIRE(has_room(link, 1) && !to_link(link)->shut);
 	to_link(link)->transfers[link->posted++ % SLOTS] = span;
 	link->bytes_posted += span.length;
 }
 
 static void *open_frame(struct os_link *link)
 {
-	if (!has_room(link))
+	if (!has_room(link, 1))
 		return NULL;
 	fill_private(to_link(link)->out, OS_FRAME_SIZE);
 	return to_link(link)->out;
@@ -138,7 +141,7 @@ static void send_frame(struct os_link *base, size_t length)
 static long transfer(struct os_link *link, const struct os_span *local, u32 token, u64 address,
 		     bool read)
 {
-	if (link->posted - link->completed >= SLOTS - 1)
+	if (!has_room(link, 2))
 		return 0;
 	check_open(*local, 0);
 	post(link, *local);
@@ -147,7 +150,7 @@ static long transfer(struct os_link *link, const struct os_span *local, u32 toke
 
 static bool expose(struct os_link *link, struct os_link_window *window)
 {
-	if (link->posted - link->completed >= SLOTS - 1)
+	if (!has_room(link, 2))
 		return false;
 	post(link, (struct os_span){});
 	return true;

@@ -14,6 +14,13 @@ static struct end ends[ENDS];
 /* For the seeds, which test little unless the module takes every step of them. */
 static bool must_be_lawful;
 
+static bool reads_ring;
+
+static struct record {
+	const u8 *bytes;
+	size_t length;
+} last;
+
 /* For each end, the frame that ADD_RECORD fills. */
 static struct draft {
 	u8 bytes[OS_FRAME_SIZE] __aligned(OS_RECORD_ALIGN);
@@ -70,7 +77,8 @@ static void admit(unsigned int end)
 static void settle(void)
 {
 	run_work();
-	process_read_ring();
+	if (reads_ring)
+		process_read_ring();
 	run_work();
 	memory_check();
 	for (int i = 0; i < ENDS; i++)
@@ -96,6 +104,7 @@ static void play(struct step step, const u8 *bytes, size_t length)
 	case ADD_RECORD:
 		return add_record(&drafts[index], bytes, length);
 	case SEND_RECORD:
+		last = (struct record){ bytes, length };
 		return send_record(index, bytes, length);
 	case SEND_FRAME:
 		return send_frame(end, bytes, length);
@@ -105,9 +114,17 @@ static void play(struct step step, const u8 *bytes, size_t length)
 		return end_break(end);
 	case STALL_LINK:
 		end->stalled = !end->stalled;
+		end->room = number;
 		return end_wake(end);
 	case WITHHOLD_CREDITS:
 		end->withholds_credits = !end->withholds_credits;
+		return;
+	case LEAVE_RING:
+		reads_ring = !reads_ring;
+		return;
+	case REPEAT:
+		while (number-- && last.length && end->link)
+			send_record(index, last.bytes, last.length);
 		return;
 	case SUBMIT:
 		memcpy(&order, bytes, min(length, sizeof(order)));
@@ -131,6 +148,8 @@ static void begin(void)
 {
 	jiffies = -DEADLINE_MS / 2;
 	failure_countdown = 0;
+	reads_ring = true;
+	last.length = 0;
 	listener = (struct os_listener){ context_open(), .open = true };
 	memory_open(listener.ctx);
 	process_open(listener.ctx);

@@ -23,14 +23,18 @@ enum action {
 	/* A new connection, with the bytes as its greeting. */
 	GREET,
 	BREAK_LINK,
-	/* These two start, or end, the holding back of completions and of credits. */
-	STALL_LINK,
+	/* These two start, or end, the holding back of credits and of the ring's entries. */
 	WITHHOLD_CREDITS,
+	LEAVE_RING,
 	/* The bytes are a struct order. */
 	SUBMIT,
 	DISCONNECT,
 	/* The rest take a number from the first byte. */
 	CANCEL,
+	/* Sends the last record so many more times, each in a frame. */
+	REPEAT,
+	/* Starts or ends a time in which nothing completes, and only so much more is posted. */
+	STALL_LINK,
 	REVOKE,
 	PASS_TIME,
 	FAIL_ALLOCATION,

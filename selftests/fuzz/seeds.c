@@ -133,10 +133,10 @@ static void windows(void)
 {
 	resolve(KEY_READ);
 	RECORD(map, HEAD(MAP, 0, KEY_READ), 0, 0);
-	DO(STALL_LINK, 0);
+	DO(STALL_LINK, 4);
 	RECORD(map, HEAD(MAP, 0, KEY_READ), 1, 0);
 	DO(REVOKE, KEY_READ);
-	DO(STALL_LINK, 0);
+	DO(STALL_LINK, 4);
 	DO(PASS_TIME, 40);
 	BARE(RECALLED, 0, KEY_READ);
 	resolve(KEY_READ);
@@ -152,6 +152,20 @@ static void scarcity(void)
 		RECORD(get, HEAD(GET, 0, KEY_READ), 0, 4000);
 	DO(WITHHOLD_CREDITS, 0);
 	BARE(FLUSH, 0, 0);
+}
+
+static void floods(void)
+{
+	DO(LEAVE_RING, 0);
+	resolve(KEY_ALL);
+	RECORD(notify, HEAD(NOTIFY, 0, KEY_ALL), 0, 1);
+	DO(REPEAT, OS_WIRE_NOTIFICATIONS - 1);
+	RECORD(send, HEAD(SEND, 0, 0), .buffers = 1);
+	DO(REPEAT, 7);
+	DO(STALL_LINK, 0);
+	ORDER(RECV, REGISTERED);
+	RECORD(lock, HEAD(LOCK, 0, KEY_ALL), 0, 1);
+	DO(STALL_LINK, 0);
 }
 
 static void claims(void)
@@ -195,11 +209,11 @@ static void imports(void)
 	describe();
 	RECORD(mapped, HEAD(MAPPED, 0, OS_WIRE_OK), 7);
 	RECORD(mapped, HEAD(MAPPED, 0, OS_WIRE_OK), 8);
-	DO(STALL_LINK, 0);
+	DO(STALL_LINK, 4);
 	ORDER(GET, REGISTERED, ONESIDED_F_FENCE, 5000, .key = 1);
 	reply(0);
 	RECORD(key, HEAD(RECALL, OS_RECALL_STALE, 0), 1);
-	DO(STALL_LINK, 0);
+	DO(STALL_LINK, 4);
 }
 
 static void holds(void)
@@ -326,6 +340,7 @@ int main(int argc, char **argv)
 	SEED(counts);
 	SEED(windows);
 	SEED(scarcity);
+	SEED(floods);
 	SEED(claims);
 	SEED(answers);
 	SEED(imports);

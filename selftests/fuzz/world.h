@@ -36,6 +36,7 @@ void check_open(struct os_span span, unsigned int rights);
 struct end {
 	struct link *link; /* NULL while it has no connection */
 	bool stalled, withholds_credits;
+	unsigned int room; /* while it is stalled */
 	/* What the module has sent, and how much of it has been credited. */
 	u16 frames, notifications;
 	struct os_wire_frame credited;
