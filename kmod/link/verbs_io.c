@@ -364,8 +364,9 @@ static bool poll_receives(struct os_verbs *verbs)
 		verbs->receives--;
 		if (unlikely(wc->status != IB_WC_SUCCESS)) {
 			fail(verbs, cause_of(wc->status));
-		} else if (unlikely(wc->opcode != IB_WC_RECV)) {
-			/* A write with immediate data leaves a stale buffer. */
+		} else if (unlikely(wc->opcode != IB_WC_RECV ||
+				    wc->wc_flags & (IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE))) {
+			/* The protocol has neither, and a write leaves a stale buffer. */
 			fail(verbs, -EPROTO);
 		} else {
 			ib_dma_sync_single_for_cpu(verbs->device, buffer->dma,

@@ -11,7 +11,7 @@ struct grant {
 	struct os_key *key;		/* holds a use */
 	struct os_peer *peer;
 	u32 slot;
-	struct list_head windows;
+	struct list_head windows, waiters;
 	struct list_head link;		/* in the key's list, under keys_lock */
 	struct os_control recall;
 	struct list_head recalled;	/* in the peer's list, once it is asked for */
@@ -70,6 +70,11 @@ struct os_key *os_grant_check(struct os_peer *peer,
 	return grant->key;
 }
 
+struct list_head *os_grant_waiters(struct os_peer *peer, const struct os_record *record)
+{
+	return &find_grant(peer->grants, record->slot)->waiters;
+}
+
 /* A device can use huge pages only if a window's addresses are in step with them. */
 static u32 skew_of(const struct os_link *link, const struct os_key *key)
 {
@@ -112,8 +117,12 @@ static void retire_window(struct os_peer *peer, struct window *window,
 
 static void drop_grant(struct os_peer *peer, struct grant *grant)
 {
+	const struct os_service *const *service;
 	struct window *window, *next;
 
+	for (service = os_services; *service && !list_empty(&grant->waiters); service++)
+		if ((*service)->vacated)
+			(*service)->vacated(peer, &grant->waiters);
 	if (!list_empty(&grant->recalled))
 		trace_onesided_recall(peer->ctx->id, peer->handle, grant->slot, true);
 	list_for_each_entry_safe(window, next, &grant->windows, link)
@@ -174,6 +183,7 @@ static struct grant *add_grant(struct os_peer *peer, u32 slot)
 	grant->peer = peer;
 	grant->slot = slot;
 	INIT_LIST_HEAD(&grant->windows);
+	INIT_LIST_HEAD(&grant->waiters);
 	INIT_LIST_HEAD(&grant->recalled);
 	os_control_init(&grant->recall, send_recall);
 	return grant;

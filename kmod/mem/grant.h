@@ -20,6 +20,8 @@ extern const struct os_service os_grant_service;
 struct os_key *os_grant_check(struct os_peer *peer,
 			      const struct os_record *record, u64 offset,
 			      u64 length, unsigned int rights);
+/* For a record that has passed that check: what waits through its slot, and ends with it. */
+struct list_head *os_grant_waiters(struct os_peer *peer, const struct os_record *record);
 /* Answers a question about a key. Needs keys_lock, or a use of the key. */
 int os_grant_describe(struct os_peer *peer, const struct os_key *key);
 /* Asks every peer that holds the withdrawn key to give it back. */

@@ -113,7 +113,9 @@ void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
 
 	lockdep_assert_held(&locks->lock);
 	if (!lock || (try && !(list_empty(&lock->waiters) && admits(lock, claim)))) {
-		claim->status = lock ? -EBUSY : -ENOLCK;
+		bool full = region->locks && region->locks->count == OS_MAX_LOCKS;
+
+		claim->status = lock ? -EBUSY : full ? -ENOLCK : -ENOMEM;
 		claim->decided(claim);
 		return;
 	}

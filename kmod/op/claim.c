@@ -19,6 +19,7 @@ struct remote_claim {
 	u32 id;
 	bool told;			/* its verdict has been sent */
 	struct list_head decided;
+	struct list_head untold;	/* among its grant's waiters, until then */
 };
 
 struct os_claims {
@@ -52,11 +53,21 @@ static void drop(struct remote_claim *remote, enum os_release how)
 	struct os_peer *peer = remote->peer;
 
 	list_del(&remote->decided);
+	list_del(&remote->untold);
 	/* A holder that never heard of its grant has changed nothing. */
 	os_lock_release(&peer->ctx->locks, &remote->claim,
 			remote->told ? how : OS_LEFT_AS_FOUND);
 	xa_erase(&peer->claims->by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
 	kfree(remote);
+}
+
+/* An honest peer has withdrawn them, or is about to. No other may keep its place. */
+static void claims_vacated(struct os_peer *peer, struct list_head *waiters)
+{
+	spin_lock(&peer->ctx->locks.lock);
+	while (!list_empty(waiters))
+		drop(list_last_entry(waiters, struct remote_claim, untold), OS_LEFT_AS_FOUND);
+	spin_unlock(&peer->ctx->locks.lock);
 }
 
 static bool send_verdict(struct os_peer *peer, u32 id, int status, u64 token)
@@ -81,7 +92,7 @@ static bool send_verdicts(struct os_peer *peer, struct os_control *control)
 
 	for (; claims->nr_unstored; claims->nr_unstored--)
 		if (!send_verdict(peer, claims->unstored[claims->nr_unstored - 1],
-				  -ENOLCK, 0))
+				  -ENOMEM, 0))
 			return false;
 
 	spin_lock(&peer->ctx->locks.lock);
@@ -90,6 +101,7 @@ static bool send_verdicts(struct os_peer *peer, struct os_control *control)
 				  remote->claim.token))
 			break;
 		remote->told = true;
+		list_del_init(&remote->untold);
 		list_del_init(&remote->decided);
 		if (!remote->claim.held)
 			drop(remote, OS_LEFT_AS_FOUND);
@@ -122,6 +134,7 @@ static int add_claim(struct os_peer *peer, const struct os_record_lock *record,
 		return err == -EBUSY ? -EPROTO : err;
 	}
 
+	list_add_tail(&remote->untold, os_grant_waiters(peer, &record->head));
 	spin_lock(&locks->lock);
 	claims->executing = true;
 	os_lock_claim(locks, &remote->claim, key->region,
@@ -210,5 +223,6 @@ static void claims_exit(struct os_peer *peer)
 const struct os_service os_claim_service = {
 	.init = claims_init,
 	.summoned = claims_summoned,
+	.vacated = claims_vacated,
 	.exit = claims_exit,
 };

@@ -248,7 +248,7 @@ int os_lock_execute_verdict(struct os_peer *peer, const struct os_record *head)
 	struct os_request *req;
 	struct os_hold *hold;
 
-	if (!granted && status != -EBUSY && status != -ENOLCK)
+	if (!granted && status != -EBUSY && status != -ENOLCK && status != -ENOMEM)
 		return -EPROTO;
 	/* It may have crossed the withdrawal of its claim. */
 	hold = xa_load(&peer->holds->by_slot, id % OS_WIRE_LOCK_SLOTS);

@@ -182,6 +182,8 @@ struct os_service {
 	void (*summoned)(struct os_peer *peer);
 	/* Optional, under the lock: the other end has recalled this key. */
 	void (*recalled)(struct os_peer *peer, u64 key, int why);
+	/* Optional, under the lock: it has given up a slot; see os_grant_waiters(). */
+	void (*vacated)(struct os_peer *peer, struct list_head *waiters);
 	/* Optional, under the lock: a queue has closed while the peer is up. */
 	void (*flow_ended)(struct os_peer *peer, const struct os_flow *flow);
 	/* Optional, after os_peer_defer(). May sleep, and never runs beside exit. */
