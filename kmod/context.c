@@ -98,6 +98,8 @@ static void end_work(struct work_struct *work)
 	os_keys_exit(ctx);
 	os_regions_exit(ctx);
 	os_account_put(ctx->account);
+	/* Pairs with os_context_ended(): the refunds come first. */
+	smp_mb__before_atomic();
 	set_bit(1, &ctx->closed);
 	wake_up_all(&ctx->settled);
 	os_rings_hang_up(ctx);

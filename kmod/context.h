@@ -123,7 +123,7 @@ static inline bool os_context_closed(const struct os_context *ctx)
 /* Whether it is closed, and its last entry has been written. */
 static inline bool os_context_ended(const struct os_context *ctx)
 {
-	return test_bit(1, &ctx->closed);
+	return test_bit_acquire(1, &ctx->closed);
 }
 
 static inline u32 os_option(const struct os_context *ctx,

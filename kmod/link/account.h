@@ -21,11 +21,20 @@ void os_account_put(struct os_account *account);
 int os_account_charge(struct os_account *account, struct ib_device *device, u32 objects);
 void os_account_refund(struct os_account *account, struct ib_device *device, u32 objects);
 #else
-#define os_account_open()				NULL
-#define os_account_get(account)				NULL
-#define os_account_put(account)				do { } while (0)
-#define os_account_charge(account, device, objects)	0
-#define os_account_refund(account, device, objects)	do { } while (0)
+static inline struct os_account *os_account_open(void) { return NULL; }
+static inline struct os_account *os_account_get(struct os_account *account) { return NULL; }
+static inline void os_account_put(struct os_account *account) {}
+
+static inline int os_account_charge(struct os_account *account, struct ib_device *device,
+				    u32 objects)
+{
+	return 0;
+}
+
+static inline void os_account_refund(struct os_account *account, struct ib_device *device,
+				     u32 objects)
+{
+}
 #endif
 
 #endif

@@ -124,6 +124,8 @@ static int softirq_poll(struct irq_poll *irq_poll, int budget)
 	struct os_peer *peer = container_of(irq_poll, struct os_peer, irq_poll);
 
 	irq_poll_complete(irq_poll);
+	/* Pairs with irq_poll_sched(): a wake that found it scheduled is seen below. */
+	smp_mb__after_atomic();
 	spin_lock(&peer->lock);
 	if (!os_progress_poll(peer))
 		os_flows_pump(peer);

@@ -155,7 +155,8 @@ void os_ring_reap(struct os_ring *ring)
 		else
 			ring->reserved--;
 	}
-	WRITE_ONCE(ring->head, end);
+	/* Pairs with os_ring_peek(). */
+	smp_store_release(&ring->head, end);
 }
 
 static int check_claims(struct os_ring *ring, const struct os_ring_claim *claims,
@@ -285,7 +286,8 @@ static bool holds(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
 
 bool os_ring_peek(struct os_ring *ring, u32 entries)
 {
-	u32 head = READ_ONCE(ring->head), claimed;
+	/* Pairs with os_ring_reap(), so that this is not ahead of the tail. */
+	u32 head = smp_load_acquire(&ring->head), claimed;
 	/* Pairs with os_ring_publish(). */
 	u32 tail = smp_load_acquire(&ring->tail);
 

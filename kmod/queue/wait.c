@@ -183,8 +183,11 @@ long os_wait_arm_ioctl(struct os_call *call)
 __poll_t os_wait_poll(struct os_ring *ring, struct file *file,
 		      poll_table *table)
 {
+	__poll_t ended;
+
 	poll_wait(file, &ring->waiters, table);
 	os_chores_stop_helping(ring);
-	return (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0) |
-	       (os_context_ended(ring->ctx) ? EPOLLHUP : 0);
+	/* First, so that a hang-up never comes without the last entries. */
+	ended = os_context_ended(ring->ctx) ? EPOLLHUP : 0;
+	return ended | (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0);
 }
