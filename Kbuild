@@ -17,7 +17,8 @@ onesided-y := $(addprefix kmod/, \
 	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \
 	peer/frame.o peer/flow.o peer/progress.o \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \
-	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o)
+	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o \
+	link/verbs_limits.o)
 onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o
 
 # $(call os-feature,NAME,pattern,header) defines OS_HAVE_NAME for kmod/compat.h.

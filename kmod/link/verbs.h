@@ -15,10 +15,10 @@
 #define OS_VERBS_TX		8
 #define OS_VERBS_SGES		16
 #define OS_VERBS_INLINE		256
+#define OS_VERBS_READS		16
 #define OS_VERBS_PIECE		SZ_256K
 /* On iWARP the buffer of a read needs an MR of its own. */
 #define OS_VERBS_SINKS		8
-#define OS_VERBS_SINK_PAGES	(OS_VERBS_PIECE / PAGE_SIZE + 1)
 
 enum os_verbs_kind {
 	OS_VERBS_FRAME,
@@ -46,6 +46,15 @@ struct os_verbs_buffer {
 	u64 dma;
 };
 
+/* What a link may ask of its device. */
+struct os_verbs_limits {
+	u32 inline_bytes;
+	u32 write_sges, read_sges;
+	u32 mr_pages, mr_page_size;
+	u8 reads_in, reads_out;		/* outstanding */
+	bool huge_pages;		/* whether an MR may have pages of 2 MiB */
+};
+
 struct os_verbs {
 	struct os_link link;
 
@@ -56,7 +65,7 @@ struct os_verbs {
 	struct ib_send_wr *chain, *chain_last;	/* not yet committed */
 	struct os_verbs_work *works;
 	u32 lkey;
-	u32 max_inline, max_write_sges, max_read_sges;
+	struct os_verbs_limits limits;
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
 	u32 sinks_taken, sinks_returned;
@@ -86,6 +95,9 @@ static inline struct os_verbs *to_verbs(struct os_link *link)
 	return container_of(link, struct os_verbs, link);
 }
 
+/* verbs_limits.c */
+int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limits);
+
 /* verbs_qp.c */
 int os_verbs_prepare(struct os_link *link);
 void os_verbs_destroy_queues(struct os_verbs *verbs);
@@ -106,6 +118,7 @@ bool os_verbs_poll(struct os_link *link, bool frames);
 bool os_verbs_arm(struct os_link *link, bool work);
 
 /* verbs_mr.c */
+struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages);
 struct os_link_window *os_verbs_map(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights);

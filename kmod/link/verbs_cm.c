@@ -7,7 +7,6 @@
 #include "link/kinds.h"
 #include "link/verbs.h"
 
-#define MAX_READS	16
 /* The owner's heartbeat finds a dead peer, so the adapter may keep trying. */
 #define RETRIES		7
 
@@ -83,7 +82,6 @@ static void learn_addresses(struct os_verbs *verbs)
 static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 				   size_t length)
 {
-	const struct ib_device_attr *limits = &verbs->device->attrs;
 	/* The timer's unit is 4.096 us: let the retries span the deadline. */
 	unsigned int timeout = order_base_2(verbs->link.deadline_ms * 250 /
 					    (RETRIES + 1) + 1) - 1;
@@ -98,8 +96,8 @@ static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 	return (struct rdma_conn_param){
 		.private_data = data,
 		.private_data_len = length,
-		.responder_resources = min(limits->max_qp_rd_atom, MAX_READS),
-		.initiator_depth = min(limits->max_qp_init_rd_atom, MAX_READS),
+		.responder_resources = verbs->limits.reads_in,
+		.initiator_depth = verbs->limits.reads_out,
 		.retry_count = RETRIES,
 		.rnr_retry_count = RETRIES,
 	};

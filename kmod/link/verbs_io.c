@@ -8,6 +8,8 @@
 
 /* Slots that only frames may take, so that bulk never shuts them out. */
 #define FRAME_RESERVE	8
+/* Keeps a wr_id even: bnxt_re takes 0x46454e43 for its own, and hides its completion. */
+#define WR_ID_SHIFT	1
 
 static struct os_verbs_work *work_at(struct os_verbs *verbs, u64 number)
 {
@@ -42,7 +44,7 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 	work->bytes = bytes;
 	work->done = false;
 	work->wr.next = NULL;
-	work->wr.wr_id = verbs->link.posted;
+	work->wr.wr_id = verbs->link.posted << WR_ID_SHIFT;
 	work->wr.sg_list = work->sge;
 	work->wr.num_sge = 0;
 	work->wr.send_flags = 0;
@@ -108,7 +110,7 @@ void os_verbs_send_frame(struct os_link *link, size_t length)
 	work->wr.num_sge = 1;
 	work->sge[0].length = length;
 	work->sge[0].lkey = verbs->lkey;
-	if (length <= verbs->max_inline) {
+	if (length <= verbs->limits.inline_bytes) {
 		/* Inline data is named by its kernel address. */
 		work->wr.send_flags |= IB_SEND_INLINE;
 		work->sge[0].addr = (uintptr_t)buffer->data;
@@ -175,18 +177,26 @@ static long gather(struct os_verbs *verbs, struct os_verbs_work *work,
  * covers this one piece, and is invalidated before the read completes.
  */
 static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
-		     long length)
+		     struct os_span local)
 {
+	const struct os_verbs_limits *limits = &verbs->limits;
 	struct ib_mr *mr = verbs->sinks[verbs->sinks_taken % OS_VERBS_SINKS];
 	struct os_verbs_work *work;
+	long length;
 	int i;
 
+	local.length = min(local.length, (u64)limits->mr_pages * limits->mr_page_size -
+					 (local.offset & (limits->mr_page_size - 1)));
+	length = gather(verbs, read, local, OS_VERBS_SGES, DMA_FROM_DEVICE);
+	if (length <= 0)
+		return length;
 	for (i = 0; i < read->mapped; i++) {
 		sg_dma_address(&verbs->sink_list[i]) = read->sge[i].addr;
 		sg_dma_len(&verbs->sink_list[i]) = read->sge[i].length;
 	}
-	if (ib_map_mr_sg(mr, verbs->sink_list, read->mapped, NULL, PAGE_SIZE) !=
-	    read->mapped || mr->length != length) {
+	if (ib_map_mr_sg(mr, verbs->sink_list, read->mapped, NULL,
+			 limits->mr_page_size) != read->mapped ||
+	    mr->length != length) {
 		unmap_sges(verbs, read, DMA_FROM_DEVICE);
 		return -ENOMEM;
 	}
@@ -216,10 +226,8 @@ static long add_read(struct os_verbs *verbs, const struct os_span *local)
 
 	if (verbs->sinks_taken - verbs->sinks_returned == OS_VERBS_SINKS)
 		return 0;
-	length = gather(verbs, work, *local, verbs->max_read_sges,
-			DMA_FROM_DEVICE);
-	if (length > 0 && verbs->iwarp)
-		length = add_sink(verbs, work, length);
+	length = verbs->iwarp ? add_sink(verbs, work, *local) :
+		 gather(verbs, work, *local, verbs->limits.read_sges, DMA_FROM_DEVICE);
 	if (length < 0)
 		return length;
 
@@ -241,7 +249,7 @@ static long add_write(struct os_verbs *verbs, const struct os_span *local)
 	struct os_verbs_work *work = work_at(verbs, verbs->link.posted + 1);
 	long length = local->length;
 
-	if (local->length <= verbs->max_inline &&
+	if (local->length <= verbs->limits.inline_bytes &&
 	    os_span_step(local) == local->length) {
 		os_verbs_add_work(verbs, OS_VERBS_WRITE, length);
 		work->wr.send_flags |= IB_SEND_INLINE;
@@ -250,7 +258,7 @@ static long add_write(struct os_verbs *verbs, const struct os_span *local)
 		work->sge[0].addr = (uintptr_t)page_address(os_span_page(local)) +
 				    offset_in_page(local->offset);
 	} else {
-		length = gather(verbs, work, *local, verbs->max_write_sges,
+		length = gather(verbs, work, *local, verbs->limits.write_sges,
 				DMA_TO_DEVICE);
 		if (length < 0)
 			return length;
@@ -334,17 +342,18 @@ static bool poll_sends(struct os_verbs *verbs)
 
 	for (i = 0; i < count; i++) {
 		const struct ib_wc *wc = &verbs->wc[i];
+		u64 number = wc->wr_id >> WR_ID_SHIFT;
 
 		if (unlikely(wc->status != IB_WC_SUCCESS)) {
 			fail(verbs, cause_of(wc->status));
 			verbs->send_failed = true;
 		} else if (verbs->iwarp) {
-			work_at(verbs, wc->wr_id)->done = true;
+			work_at(verbs, number)->done = true;
 			while (link->completed < link->posted &&
 			       work_at(verbs, link->completed + 1)->done)
 				retire_next(verbs);
 		} else if (!verbs->send_failed) {
-			while (link->completed < wc->wr_id)
+			while (link->completed < number)
 				retire_next(verbs);
 		}
 	}

@@ -20,8 +20,19 @@ static enum dma_data_direction direction_of(const struct verbs_window *window)
 							 DMA_TO_DEVICE;
 }
 
+/* Adapters refuse too many pages and rxe does not, so tests would not notice. */
+struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages)
+{
+	struct ib_mr *mr;
+
+	if (pages > verbs->limits.mr_pages)
+		return NULL;
+	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG, pages);
+	return IS_ERR(mr) ? NULL : mr;
+}
+
 /* Huge, if the device has that size and every break in @table falls on one. */
-static unsigned int page_size_for(const struct ib_device *device,
+static unsigned int page_size_for(const struct os_verbs_limits *limits,
 				  const struct os_span *span,
 				  const struct sg_table *table, u32 address)
 {
@@ -29,16 +40,15 @@ static unsigned int page_size_for(const struct ib_device *device,
 	struct scatterlist *sg;
 	unsigned int i;
 
-	if (!(device->attrs.page_size_cap & PMD_SIZE) ||
-	    !os_page_is_huge(os_span_page(span)))
-		return PAGE_SIZE;
+	if (!limits->huge_pages || !os_page_is_huge(os_span_page(span)))
+		return limits->mr_page_size;
 	for_each_sgtable_dma_sg(table, sg, i) {
 		if (i)
 			bits |= sg_dma_address(sg);
 		if (i + 1 < table->nents)
 			bits |= sg_dma_address(sg) + sg_dma_len(sg);
 	}
-	return IS_ALIGNED(bits, PMD_SIZE) ? PMD_SIZE : PAGE_SIZE;
+	return IS_ALIGNED(bits, SZ_2M) ? SZ_2M : limits->mr_page_size;
 }
 
 struct os_link_window *os_verbs_map(struct os_link *link,
@@ -73,10 +83,10 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 		goto out_free_table;
 	if (ib_dma_map_sgtable_attrs(device, table, direction_of(window), 0))
 		goto out_free_table;
-	page_size = page_size_for(device, span, table, address);
-	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG,
-			 DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
-	if (IS_ERR(mr))
+	page_size = page_size_for(&verbs->limits, span, table, address);
+	mr = os_verbs_alloc_mr(verbs,
+			       DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
+	if (!mr)
 		goto out_unmap;
 	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, page_size) !=
 	    table->nents || mr->length != span->length)

@@ -42,18 +42,17 @@ static struct ib_cq *create_cq(struct os_verbs *verbs, ib_comp_handler handler,
 
 static int create_queues(struct os_verbs *verbs)
 {
-	const struct ib_device_attr *limits = &verbs->device->attrs;
+	struct os_verbs_limits *limits = &verbs->limits;
 	struct ib_qp_init_attr attr = {
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.cap.max_send_wr = OS_VERBS_SLOTS - 1,
 		.cap.max_recv_wr = OS_LINK_FRAMES,
-		.cap.max_send_sge = min(limits->max_send_sge, OS_VERBS_SGES),
+		.cap.max_send_sge = limits->write_sges,
 		.cap.max_recv_sge = 1,
-		.cap.max_inline_data = OS_VERBS_INLINE,
+		.cap.max_inline_data = limits->inline_bytes,
 	};
 	const struct ib_qp_cap wanted = attr.cap;
-	u32 inline_size = OS_VERBS_INLINE;
 	static atomic_t next_vector;
 	unsigned int vector = atomic_inc_return(&next_vector);
 
@@ -68,21 +67,15 @@ static int create_queues(struct os_verbs *verbs)
 
 	/* No attribute gives the largest inline size; a refusal does. */
 	while (rdma_create_qp(verbs->id, verbs->pd, &attr)) {
-		if (!inline_size)
+		if (!limits->inline_bytes)
 			return -ENOMEM;
-		inline_size = round_down(inline_size / 3, 32);
+		limits->inline_bytes = round_down(limits->inline_bytes / 3, 32);
 		/* A driver may have written to the attributes before failing. */
 		attr.cap = wanted;
-		attr.cap.max_inline_data = inline_size;
+		attr.cap.max_inline_data = limits->inline_bytes;
 	}
 	verbs->qp = verbs->id->qp;
-
-	/* An inline write is copied from its page's permanent address. */
-	if (!IS_ENABLED(CONFIG_HIGHMEM))
-		verbs->max_inline = attr.cap.max_inline_data;
-	verbs->max_write_sges = min(limits->max_send_sge, OS_VERBS_SGES);
-	verbs->max_read_sges = verbs->iwarp ? OS_VERBS_SGES :
-		clamp_t(u32, limits->max_sge_rd, 1, verbs->max_write_sges);
+	limits->inline_bytes = min(limits->inline_bytes, attr.cap.max_inline_data);
 	return 0;
 }
 
@@ -116,16 +109,15 @@ static void destroy_buffer(struct os_verbs *verbs,
 
 static int create_sinks(struct os_verbs *verbs)
 {
+	u32 pages = min_t(u32, OS_VERBS_PIECE / verbs->limits.mr_page_size + 1,
+			  verbs->limits.mr_pages);
 	unsigned int i;
 
 	sg_init_table(verbs->sink_list, OS_VERBS_SGES);
 	for (i = 0; i < OS_VERBS_SINKS; i++) {
-		struct ib_mr *mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG,
-					       OS_VERBS_SINK_PAGES);
-
-		if (IS_ERR(mr))
+		verbs->sinks[i] = os_verbs_alloc_mr(verbs, pages);
+		if (!verbs->sinks[i])
 			return -ENOMEM;
-		verbs->sinks[i] = mr;
 	}
 	return 0;
 }
@@ -135,14 +127,14 @@ int os_verbs_prepare(struct os_link *link)
 {
 	struct os_verbs *verbs = to_verbs(link);
 	struct ib_device *device = verbs->id->device;
-	u32 max_pages = device->attrs.max_fast_reg_page_list_len;
+	struct os_verbs_limits *limits = &verbs->limits;
 	unsigned int i, objects;
 	struct ib_pd *pd;
 	int err;
 
-	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
-	    !max_pages)
-		return -ENODEV;
+	err = os_verbs_find_limits(device, limits);
+	if (err)
+		return err;
 	/* The CM ID goes first, and then nothing else holds the device. */
 	if (!ib_device_try_get(device))
 		return -ENETDOWN;
@@ -150,7 +142,7 @@ int os_verbs_prepare(struct os_link *link)
 	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
 	link->acknowledges = !verbs->iwarp;
-	link->window_shift = min(ilog2(max_pages) + PAGE_SHIFT,
+	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
 				 MAX_WINDOW_SHIFT);
 
 	/* The domain, the queue pair, two completion queues and the sinks. */
