@@ -74,3 +74,5 @@ install-media: deb
 	@$(RIG)/install-media $(VERSION) $(B)/media
 
 include selftests/mpi/Makefile
+include selftests/chaos/Makefile
+include selftests/fuzz/Makefile

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: guests=2 slow=6.12-rxe,debug-rxe,debug-siw
+/* Checked work of every kind, through each kind of fault in each guest; see chaos/chaos.h. */
+#include "chaos/chaos.h"
+#include "support/guests.h"
+#include "support/harness.h"
+
+FIXTURE(chaos){};
+
+FIXTURE_SETUP(chaos)
+{
+	guests_meet();
+}
+
+FIXTURE_TEARDOWN_PARENT(chaos)
+{
+	chaos_clear_up();
+}
+
+TEST_F_TIMEOUT(chaos, every_fault_once_or_more, 240)
+{
+	/* Fixed unless one is given, so that the quick check meets the same faults each time. */
+	uint64_t seed = getenv("ONESIDED_TEST_SEED") ? random_seed() : 1;
+
+	chaos_run((struct chaos_plan){ .seed = seed, .faults = 48, .operations = 48000 });
+}
+
+int main(int argc, char **argv)
+{
+	link_take();
+	guests_prepare();
+	return test_harness_run(argc, argv);
+}
