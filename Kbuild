@@ -13,7 +13,7 @@ onesided-y := $(addprefix kmod/, \
 	queue/cancel.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
 	queue/store.o queue/counter.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
-	mem/stage.o mem/watch.o mem/stale.o \
+	mem/stage.o mem/watch.o mem/stale.o mem/overdraft.o \
 	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \
 	peer/frame.o peer/flow.o peer/progress.o \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \

@@ -68,7 +68,7 @@ int os_context_find_account(struct os_context *ctx)
 void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	void *memory = kzalloc(size, OS_GFP_ATOMIC);
+	void *memory = kzalloc(size, os_overdraft_gfp(ctx));
 
 	set_active_memcg(old);
 	return memory;
@@ -165,7 +165,7 @@ struct os_context *os_context_open(void)
 
 	if (!current->mm)
 		return ERR_PTR(-EPERM);
-	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
+	ctx = kzalloc(sizeof(*ctx), OS_GFP);
 	if (!ctx)
 		return ERR_PTR(-ENOMEM);
 	for (i = 0; i < OS_OPTIONS; i++)
@@ -188,6 +188,7 @@ struct os_context *os_context_open(void)
 	refcount_set(&ctx->busy, 1);
 	init_waitqueue_head(&ctx->settled);
 	INIT_WORK(&ctx->end_work, end_work);
+	os_overdraft_init(&ctx->overdraft);
 	kref_init(&ctx->ref);
 
 	ctx->store = os_store_alloc();

@@ -22,7 +22,9 @@
 #include <linux/siphash.h>
 #include <linux/xarray.h>
 
+#include "alloc.h"
 #include "mem/lock.h"
+#include "mem/overdraft.h"
 #include "queue/inbox.h"
 
 #define OS_MAX_PEERS		4096
@@ -40,9 +42,6 @@
 #define OS_HANDLES		XA_LIMIT(1, ONESIDED_PEER_AT(0) - 2)
 /* In os_context.listeners, so that a receive need not touch the listener. */
 #define OS_MARK_HOME		XA_MARK_1
-
-/* For work done for a peer, which cannot sleep and is bounded by count. */
-#define OS_GFP_ATOMIC		(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
 
 struct os_context {
 	/* Read-mostly. */
@@ -106,6 +105,7 @@ struct os_context {
 	/* Woken at the end of a closing queue's last request, and of the context. */
 	wait_queue_head_t settled;
 	struct mmu_notifier notifier;
+	struct os_overdraft overdraft;
 	struct work_struct end_work;
 	struct kref ref;
 };

@@ -8,6 +8,7 @@
 #include <linux/kthread.h>
 #include <rdma/ib_verbs.h>
 
+#include "alloc.h"
 #include "link/account.h"
 
 /* Shared by the contexts of one set of cgroups, so that opening makes no threads. */
@@ -67,7 +68,7 @@ static struct clerk *hire(void)
 		    rcu_access_pointer(current->cgroups))
 			return clerk;
 
-	clerk = kzalloc(sizeof(*clerk), GFP_KERNEL_ACCOUNT);
+	clerk = kzalloc(sizeof(*clerk), OS_GFP);
 	if (!clerk)
 		return ERR_PTR(-ENOMEM);
 	clerk->worker = kthread_create_worker(0, "onesided-clerk");
@@ -95,7 +96,7 @@ struct os_account *os_account_open(void)
 
 	if (!is_limited())
 		return NULL;
-	account = kzalloc(sizeof(*account), GFP_KERNEL_ACCOUNT);
+	account = kzalloc(sizeof(*account), OS_GFP);
 	if (!account)
 		return ERR_PTR(-ENOMEM);
 	mutex_lock(&clerks_lock);
@@ -198,7 +199,7 @@ static struct balance *balance_for(struct os_account *account, struct ib_device 
 	list_for_each_entry(balance, &account->balances, link)
 		if (balance->device == device)
 			return balance;
-	balance = kzalloc(sizeof(*balance), GFP_KERNEL_ACCOUNT);
+	balance = kzalloc(sizeof(*balance), OS_GFP);
 	if (balance) {
 		balance->device = device;
 		list_add(&balance->link, &account->balances);

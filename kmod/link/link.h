@@ -8,6 +8,7 @@
 
 #include <linux/onesided.h>
 
+#include "alloc.h"
 #include "span.h"
 
 #define OS_FRAME_SIZE		4096

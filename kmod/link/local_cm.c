@@ -63,7 +63,7 @@ static int local_prepare(struct os_link *link)
 	unsigned int i;
 
 	for (i = 0; i < OS_LOCAL_BUFFERS; i++) {
-		local->buffers[i] = kmalloc(OS_FRAME_SIZE, GFP_KERNEL_ACCOUNT);
+		local->buffers[i] = kmalloc(OS_FRAME_SIZE, OS_GFP);
 		if (!local->buffers[i])
 			return -ENOMEM;
 	}
@@ -199,7 +199,7 @@ static void init_end(struct os_local *local, struct os_local *other)
 
 struct os_link *os_local_create(struct net *net)
 {
-	struct pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
+	struct pair *pair = kzalloc(sizeof(*pair), OS_GFP);
 
 	if (!pair)
 		return NULL;

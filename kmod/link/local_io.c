@@ -57,7 +57,7 @@ struct os_link_window *os_local_map(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights)
 {
-	struct os_local_window *window = kmalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+	struct os_local_window *window = kmalloc(sizeof(*window), OS_GFP);
 
 	if (!window)
 		return NULL;
@@ -65,7 +65,7 @@ struct os_link_window *os_local_map(struct os_link *link,
 	window->address = address;
 	window->rights = rights;
 	if (xa_alloc(&to_local(link)->windows, &window->window.token, window,
-		     xa_limit_32b, GFP_KERNEL)) {
+		     xa_limit_32b, OS_GFP)) {
 		kfree(window);
 		return NULL;
 	}

@@ -110,7 +110,7 @@ struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 			     enum onesided_link wanted,
 			     const struct os_port_events *events, void *owner)
 {
-	struct os_port *port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	struct os_port *port = kzalloc(sizeof(*port), OS_GFP);
 	struct os_verbs_port *verbs;
 
 	if (!port)

@@ -2,6 +2,7 @@
 /* Making and ending verbs links, through rdma_cm. */
 #include <linux/in.h>
 #include <linux/in6.h>
+#include <rdma/ib_cache.h>
 #include <rdma/ib_cm.h>
 
 #include "link/kinds.h"
@@ -327,7 +328,7 @@ static const struct os_link_ops verbs_ops = {
 
 static struct os_verbs *verbs_alloc(void)
 {
-	struct os_verbs *verbs = kzalloc(sizeof(*verbs), GFP_KERNEL_ACCOUNT);
+	struct os_verbs *verbs = kzalloc(sizeof(*verbs), OS_GFP);
 
 	if (!verbs)
 		return NULL;
@@ -353,14 +354,24 @@ struct os_link *os_verbs_create(struct net *net)
 	return &verbs->link;
 }
 
-/* The dialler chooses the path's MTU, and a larger packet would be dropped. */
+/*
+ * On RoCE the dialler chooses the path's MTU, and a larger packet would be dropped.
+ * ib_query_port() would let any stranger take the RTNL, and log a line.
+ */
 static int check_mtu(struct rdma_cm_id *id)
 {
-	struct ib_port_attr port;
+	const struct ib_gid_attr *gid = id->route.addr.dev_addr.sgid_attr;
+	struct net_device *netdev;
+	bool fits;
 
-	if (!id->route.path_rec || ib_query_port(id->device, id->port_num, &port))
+	if (!id->route.path_rec || !gid || !rdma_protocol_roce(id->device, id->port_num))
 		return 0;
-	return id->route.path_rec->mtu > port.active_mtu ? -EMSGSIZE : 0;
+	rcu_read_lock();
+	netdev = rdma_read_gid_attr_ndev_rcu(gid);
+	fits = IS_ERR(netdev) ||
+	       id->route.path_rec->mtu <= iboe_get_mtu(READ_ONCE(netdev->mtu));
+	rcu_read_unlock();
+	return fits ? 0 : -EMSGSIZE;
 }
 
 static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -454,7 +465,7 @@ struct os_verbs_port *os_verbs_listen(struct net *net,
 	struct os_verbs_port *port;
 	int err;
 
-	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	port = kzalloc(sizeof(*port), OS_GFP);
 	if (!port)
 		return ERR_PTR(-ENOMEM);
 	port->events = events;

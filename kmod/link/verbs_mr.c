@@ -67,7 +67,7 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 
 	if (os_account_charge(verbs->account, device, 1))
 		return NULL;
-	window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+	window = kzalloc(sizeof(*window), OS_GFP);
 	if (!window)
 		goto out_refund;
 	if (rights & ONESIDED_READ)
@@ -78,8 +78,7 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 	table = &window->table;
 	if (sg_alloc_table_from_pages_segment(table, pages, count, offset,
 					      span->length,
-					      ib_dma_max_seg_size(device),
-					      GFP_KERNEL_ACCOUNT))
+					      ib_dma_max_seg_size(device), OS_GFP))
 		goto out_free_table;
 	if (ib_dma_map_sgtable_attrs(device, table, direction_of(window), 0))
 		goto out_free_table;

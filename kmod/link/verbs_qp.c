@@ -82,7 +82,7 @@ static int create_queues(struct os_verbs *verbs)
 static int create_buffer(struct os_verbs *verbs, struct os_verbs_buffer *buffer,
 			 enum dma_data_direction direction)
 {
-	void *data = kzalloc(OS_FRAME_SIZE, GFP_KERNEL_ACCOUNT);
+	void *data = kzalloc(OS_FRAME_SIZE, OS_GFP);
 
 	if (!data)
 		return -ENOMEM;
@@ -160,8 +160,7 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->lkey = pd->local_dma_lkey;
 
 	/* kmalloc() would round these up by half. */
-	verbs->works = __vcalloc(OS_VERBS_SLOTS, sizeof(*verbs->works),
-				 GFP_KERNEL_ACCOUNT);
+	verbs->works = __vcalloc(OS_VERBS_SLOTS, sizeof(*verbs->works), OS_GFP);
 	if (!verbs->works || create_queues(verbs) ||
 	    (verbs->iwarp && create_sinks(verbs)))
 		return -ENOMEM;

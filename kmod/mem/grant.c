@@ -170,7 +170,7 @@ static bool send_recall(struct os_peer *peer, struct os_control *control)
 static struct grant *add_grant(struct os_peer *peer, u32 slot)
 {
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
-	struct grant *grant = kzalloc(sizeof(*grant), OS_GFP_ATOMIC);
+	struct grant *grant = kzalloc(sizeof(*grant), os_overdraft_gfp(peer->ctx));
 
 	if (grant && xa_is_err(xa_store(&peer->grants->grants, slot, grant,
 					OS_GFP_ATOMIC))) {
@@ -295,7 +295,7 @@ static struct window *make_window(struct os_link *link, struct os_key *key,
 	u64 start = max(base, skew);
 	u64 end = min(base + BIT_ULL(link->window_shift), skew + key->length);
 	struct os_span span = os_key_span(key, start - skew, end - start);
-	struct window *window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+	struct window *window = kzalloc(sizeof(*window), OS_GFP);
 
 	if (!window)
 		return NULL;
@@ -408,7 +408,7 @@ static int grants_tick(struct os_peer *peer)
 
 static int grants_init(struct os_peer *peer)
 {
-	struct os_grants *grants = kzalloc(sizeof(*grants), GFP_KERNEL_ACCOUNT);
+	struct os_grants *grants = kzalloc(sizeof(*grants), OS_GFP);
 
 	if (!grants)
 		return -ENOMEM;
@@ -419,8 +419,7 @@ static int grants_init(struct os_peer *peer)
 	INIT_LIST_HEAD(&grants->doomed);
 	os_control_init(&grants->job.answer, send_mapped);
 	os_control_init(&grants->reap, reap_windows);
-	grants->windows = kcalloc(OS_WIRE_WINDOW_SLOTS, sizeof(*grants->windows),
-				  GFP_KERNEL_ACCOUNT);
+	grants->windows = kcalloc(OS_WIRE_WINDOW_SLOTS, sizeof(*grants->windows), OS_GFP);
 	return grants->windows ? 0 : -ENOMEM;
 }
 

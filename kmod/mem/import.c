@@ -379,8 +379,7 @@ static int imports_tick(struct os_peer *peer)
 
 static int imports_init(struct os_peer *peer)
 {
-	struct os_imports *imports = kzalloc(sizeof(*imports),
-					     GFP_KERNEL_ACCOUNT);
+	struct os_imports *imports = kzalloc(sizeof(*imports), OS_GFP);
 
 	if (!imports)
 		return -ENOMEM;

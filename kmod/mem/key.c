@@ -151,7 +151,7 @@ long os_key_create_ioctl(struct os_call *call)
 		return -EOPNOTSUPP;
 	if (!cmd->rights)
 		return -EINVAL;
-	key = kmalloc(sizeof(*key), GFP_KERNEL_ACCOUNT);
+	key = kmalloc(sizeof(*key), OS_GFP);
 	if (!key)
 		return -ENOMEM;
 
@@ -188,7 +188,7 @@ long os_key_publish_ioctl(struct os_call *call)
 
 	if (!cmd->name_length || cmd->name_length > ONESIDED_NAME_MAX)
 		return -EINVAL;
-	name = kmalloc(cmd->name_length, GFP_KERNEL_ACCOUNT);
+	name = kmalloc(cmd->name_length, OS_GFP);
 	if (!name)
 		return -ENOMEM;
 	if (copy_from_user(name, u64_to_user_ptr(cmd->name), cmd->name_length)) {

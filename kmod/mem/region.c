@@ -166,8 +166,7 @@ static int fill(struct os_call *call, struct os_region *region)
 		return err;
 	if (pages > MAX_PAGES)
 		return -ENOMEM;
-	region->pages = kvmalloc_array(pages, sizeof(*region->pages),
-				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	region->pages = kvmalloc_array(pages, sizeof(*region->pages), OS_GFP);
 	if (!region->pages)
 		return -ENOMEM;
 	err = os_mapping_watch(call->object, region, start & PAGE_MASK, pages) ?:
@@ -187,7 +186,7 @@ long os_region_register_ioctl(struct os_call *call)
 
 	if (cmd->flags & ~ONESIDED_REGION_READ_ONLY || cmd->reserved)
 		return -EOPNOTSUPP;
-	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
+	region = kzalloc(sizeof(*region), OS_GFP);
 	if (!region)
 		return -ENOMEM;
 	region->born = ktime_get_ns();
@@ -210,7 +209,7 @@ long os_region_register_ioctl(struct os_call *call)
 		goto out_free;
 	/* Handles are not reused, so that a stale one names nothing. */
 	err = xa_alloc_cyclic(&ctx->regions, &cmd->out_handle, NULL,
-			      xa_limit_32b, &ctx->next_region, GFP_KERNEL);
+			      xa_limit_32b, &ctx->next_region, OS_GFP);
 	if (err < 0)
 		goto out_free;
 	err = os_call_respond(call);
@@ -218,7 +217,7 @@ long os_region_register_ioctl(struct os_call *call)
 		goto out_erase;
 	region->handle = cmd->out_handle;
 	os_mapping_arm(region);
-	xa_store(&ctx->regions, cmd->out_handle, region, GFP_KERNEL);
+	xa_store(&ctx->regions, cmd->out_handle, region, OS_GFP);
 	return 0;
 
 out_erase:

@@ -64,8 +64,7 @@ static int allocate(struct os_stage *stage)
 	stage->length = min_t(u32, stage->length, MAX_COPY);
 	while (stage->nr_pages < DIV_ROUND_UP(stage->length, PAGE_SIZE)) {
 		/* A read that the peer answers short must not show old contents. */
-		struct page *page = alloc_page(GFP_KERNEL_ACCOUNT |
-					       (stage->write ? __GFP_ZERO : 0));
+		struct page *page = alloc_page(OS_GFP | (stage->write ? __GFP_ZERO : 0));
 
 		if (!page)
 			return -ENOMEM;
@@ -82,7 +81,7 @@ int os_stage_take(struct os_context *ctx, struct os_stage *stage,
 	int err = 0;
 
 	*stage = (struct os_stage){
-		.pages = kmalloc_array(count, sizeof(*stage->pages), GFP_KERNEL_ACCOUNT),
+		.pages = kmalloc_array(count, sizeof(*stage->pages), OS_GFP),
 		.address = u64_to_user_ptr(address),
 		.length = length,
 		.write = write,

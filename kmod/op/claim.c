@@ -114,7 +114,7 @@ static bool send_verdicts(struct os_peer *peer, struct os_control *control)
 static int add_claim(struct os_peer *peer, const struct os_record_lock *record,
 		     const struct os_key *key)
 {
-	struct remote_claim *remote = kzalloc(sizeof(*remote), OS_GFP_ATOMIC);
+	struct remote_claim *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(peer->ctx));
 	struct os_locks *locks = &peer->ctx->locks;
 	struct os_claims *claims = peer->claims;
 	int err;
@@ -191,7 +191,7 @@ int os_claim_execute_release(struct os_peer *peer, const struct os_record *recor
 
 static int claims_init(struct os_peer *peer)
 {
-	struct os_claims *claims = kzalloc(sizeof(*claims), GFP_KERNEL_ACCOUNT);
+	struct os_claims *claims = kzalloc(sizeof(*claims), OS_GFP);
 
 	if (!claims)
 		return -ENOMEM;

@@ -256,7 +256,7 @@ static int loans_tick(struct os_peer *peer)
 
 static int loans_init(struct os_peer *peer)
 {
-	peer->loans = kzalloc(sizeof(*peer->loans), GFP_KERNEL_ACCOUNT);
+	peer->loans = kzalloc(sizeof(*peer->loans), OS_GFP);
 	if (!peer->loans)
 		return -ENOMEM;
 	INIT_LIST_HEAD(&peer->loans->all);

@@ -104,7 +104,7 @@ static void give_up(struct os_peer *peer, struct os_hold *hold, u8 flags)
 static struct os_hold *new_hold(struct os_peer *peer)
 {
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
-	struct os_hold *hold = kzalloc(sizeof(*hold), OS_GFP_ATOMIC);
+	struct os_hold *hold = kzalloc(sizeof(*hold), os_overdraft_gfp(peer->ctx));
 	struct os_holds *holds = peer->holds;
 	int err = -ENOMEM;
 
@@ -351,7 +351,7 @@ static int holds_tick(struct os_peer *peer)
 
 static int holds_init(struct os_peer *peer)
 {
-	struct os_holds *holds = kzalloc(sizeof(*holds), GFP_KERNEL_ACCOUNT);
+	struct os_holds *holds = kzalloc(sizeof(*holds), OS_GFP);
 
 	if (!holds)
 		return -ENOMEM;

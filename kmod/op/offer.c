@@ -176,7 +176,7 @@ int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
 
 static int offers_init(struct os_peer *peer)
 {
-	peer->offers = kzalloc(sizeof(*peer->offers), GFP_KERNEL_ACCOUNT);
+	peer->offers = kzalloc(sizeof(*peer->offers), OS_GFP);
 	return peer->offers ? 0 : -ENOMEM;
 }
 

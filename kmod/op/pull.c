@@ -362,7 +362,7 @@ int os_pull_execute_piece(struct os_peer *peer, const struct os_record *record)
 
 struct os_puller *os_puller_alloc(struct os_source *source)
 {
-	struct os_puller *puller = kzalloc(sizeof(*puller), GFP_KERNEL_ACCOUNT);
+	struct os_puller *puller = kzalloc(sizeof(*puller), OS_GFP);
 	unsigned int i;
 
 	for (i = 0; puller && i < OS_WIRE_PULLS; i++)

@@ -324,7 +324,7 @@ static int sizes_prepare(struct os_context *ctx, struct os_request *req)
 
 	if (err)
 		return err;
-	req->scratch = kvmalloc_array(sizes_room(req), sizeof(u64), GFP_KERNEL_ACCOUNT);
+	req->scratch = kvmalloc_array(sizes_room(req), sizeof(u64), OS_GFP);
 	return req->scratch ? 0 : -ENOMEM;
 }
 

@@ -39,7 +39,7 @@ static int copy_in(struct os_request *req)
 
 	if (op->length <= ONESIDED_INLINE_MAX)
 		return os_request_copy_in(req, &op->local, 1);
-	req->scratch = kvmalloc(op->length, GFP_KERNEL_ACCOUNT);
+	req->scratch = kvmalloc(op->length, OS_GFP);
 	if (!req->scratch)
 		return -ENOMEM;
 	req->bytes = req->scratch;

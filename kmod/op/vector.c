@@ -213,7 +213,7 @@ int os_vector_prepare(struct os_request *req)
 	remote = os_shape_check(&shapes[1]);
 	if (local < 0 || remote < 0)
 		return local < 0 ? local : remote;
-	vector = kvmalloc(struct_size(vector, pieces, local + remote), GFP_KERNEL_ACCOUNT);
+	vector = kvmalloc(struct_size(vector, pieces, local + remote), OS_GFP);
 	if (!vector)
 		return -ENOMEM;
 	req->scratch = vector;

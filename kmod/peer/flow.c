@@ -6,7 +6,7 @@
 
 struct os_flow *os_flow_alloc(struct os_peer *peer)
 {
-	struct os_flow *flow = kzalloc(sizeof(*flow), GFP_KERNEL_ACCOUNT);
+	struct os_flow *flow = kzalloc(sizeof(*flow), OS_GFP);
 	unsigned int i;
 
 	if (!flow)

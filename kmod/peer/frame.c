@@ -48,9 +48,8 @@ int os_frames_init(struct os_frames *frames)
 {
 	INIT_LIST_HEAD(&frames->riders);
 	frames->questions = kvmalloc_array(OS_QUESTIONS,
-					   sizeof(*frames->questions),
-					   GFP_KERNEL_ACCOUNT);
-	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, GFP_KERNEL_ACCOUNT);
+					   sizeof(*frames->questions), OS_GFP);
+	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, OS_GFP);
 	return frames->questions && frames->replies ? 0 : -ENOMEM;
 }
 

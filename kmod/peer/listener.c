@@ -93,8 +93,7 @@ static int reserve(struct os_listener *listener)
 		return -ENOMEM;
 	ctx->nr_listeners++;
 	return xa_alloc_cyclic(&ctx->listeners, &listener->handle, NULL,
-			       OS_HANDLES, &ctx->next_listener,
-			       GFP_KERNEL) < 0 ? -ENOMEM : 0;
+			       OS_HANDLES, &ctx->next_listener, OS_GFP) < 0 ? -ENOMEM : 0;
 }
 
 static int publish(struct os_listener *listener)
@@ -111,7 +110,7 @@ static int publish(struct os_listener *listener)
 		listener->open = true;
 		os_monitor_tell(ctx, ONESIDED_GENL_LISTENING, listener->handle,
 				&listener->address, 0);
-		xa_store(&ctx->listeners, listener->handle, listener, GFP_KERNEL);
+		xa_store(&ctx->listeners, listener->handle, listener, OS_GFP);
 		if (listener->is_home)
 			xa_set_mark(&ctx->listeners, listener->handle, OS_MARK_HOME);
 	}
@@ -131,7 +130,7 @@ long os_listener_listen_ioctl(struct os_call *call)
 	/* A home's dials must come from the address that others know it by. */
 	if (cmd->home || (cmd->flags && os_address_is_wildcard(&cmd->address)))
 		return -EINVAL;
-	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+	listener = kzalloc(sizeof(*listener), OS_GFP);
 	if (!listener)
 		return -ENOMEM;
 	listener->ctx = os_context_get(ctx);

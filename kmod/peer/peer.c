@@ -402,7 +402,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 		return ERR_PTR(-EBADFD);
 	if (os_peers_count(ctx) >= OS_MAX_PEERS)
 		return ERR_PTR(-EDQUOT);
-	peer = kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT);
+	peer = kzalloc(sizeof(*peer), OS_GFP);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
 	peer->born = ktime_get_ns();
@@ -428,7 +428,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 		peer->mirror = true;
 		peer->handle = mirrored->handle;
 	} else if (xa_alloc_cyclic(&ctx->peers, &peer->handle, NULL, OS_HANDLES,
-				   &ctx->next_peer, GFP_KERNEL) < 0) {
+				   &ctx->next_peer, OS_GFP) < 0) {
 		goto out_close_inbox;
 	}
 	/* Closing takes the admit mutex before it lets the context end. */
@@ -439,7 +439,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 	list_add_tail(&peer->all, &ctx->all_peers);
 	queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	if (!mirrored)
-		xa_store(&ctx->peers, peer->handle, peer, GFP_KERNEL);
+		xa_store(&ctx->peers, peer->handle, peer, OS_GFP);
 	return peer;
 
 out_close_inbox:

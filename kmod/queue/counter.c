@@ -7,7 +7,7 @@
 
 struct os_counters *os_counters_alloc(void)
 {
-	struct os_counters *counters = kvzalloc(sizeof(*counters), GFP_KERNEL_ACCOUNT);
+	struct os_counters *counters = kvzalloc(sizeof(*counters), OS_GFP);
 
 	if (counters)
 		spin_lock_init(&counters->lock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/slab.h>
 
+#include "alloc.h"
 #include "queue/inbox.h"
 
 void os_events_init(struct os_events *events)
@@ -124,7 +125,7 @@ struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 {
 	struct os_inbox *inbox;
 
-	inbox = kzalloc(struct_size(inbox, entries, size), GFP_KERNEL_ACCOUNT);
+	inbox = kzalloc(struct_size(inbox, entries, size), OS_GFP);
 	if (!inbox)
 		return NULL;
 	inbox->events = events;

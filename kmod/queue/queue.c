@@ -226,7 +226,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 
 	if (err)
 		return ERR_PTR(err);
-	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	queue = kzalloc(sizeof(*queue), OS_GFP);
 	if (!queue)
 		return ERR_PTR(-ENOMEM);
 	mutex_init(&queue->mutex);
@@ -250,14 +250,14 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 
 	/* A failure may leave a number that is then given to another. */
 	if (xa_alloc_cyclic(&ctx->queue_numbers, &queue->number, NULL, xa_limit_32b,
-			    &ctx->next_queue, GFP_KERNEL) < 0)
+			    &ctx->next_queue, OS_GFP) < 0)
 		queue->number = 0;
 	err = queue->number ? reserve(call, queue) : -ENOMEM;
 	if (err) {
 		free_queue(queue);
 		return ERR_PTR(err);
 	}
-	xa_store(&ctx->queue_numbers, queue->number, queue, GFP_KERNEL);
+	xa_store(&ctx->queue_numbers, queue->number, queue, OS_GFP);
 	mutex_lock(&ctx->queues_lock);
 	/* The context's end may have been past the list already. */
 	queue->shut = os_context_closed(ctx);

@@ -26,7 +26,7 @@ void os_requests_exit(void)
 
 struct os_request *os_request_alloc(void)
 {
-	struct os_request *req = kmem_cache_zalloc(request_cache, GFP_KERNEL);
+	struct os_request *req = kmem_cache_zalloc(request_cache, OS_GFP);
 
 	if (req)
 		INIT_LIST_HEAD(&req->sent);
@@ -52,8 +52,7 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
 	req->bytes = req->small;
 	if (length * count > OS_REQUEST_SMALL) {
 		if (!req->large)
-			req->large = kmalloc(ONESIDED_INLINE_MAX,
-					     GFP_KERNEL_ACCOUNT);
+			req->large = kmalloc(ONESIDED_INLINE_MAX, OS_GFP);
 		req->bytes = req->large;
 		if (!req->bytes)
 			return -ENOMEM;

@@ -29,7 +29,7 @@ static void free_storage(const struct storage *storage)
 
 static int alloc_storage(struct storage *storage, u32 entries)
 {
-	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+	const gfp_t gfp = OS_GFP | __GFP_ZERO;
 
 	storage->mask = roundup_pow_of_two(entries) - 1;
 	storage->header = __vmalloc(os_ring_map_length(entries), gfp);
@@ -59,7 +59,7 @@ struct os_ring *os_ring_alloc(struct os_context *ctx, u32 entries)
 	struct storage storage;
 	struct os_ring *ring;
 
-	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
+	ring = kzalloc(sizeof(*ring), OS_GFP);
 	if (!ring)
 		return NULL;
 	if (alloc_storage(&storage, entries)) {

@@ -83,7 +83,7 @@ struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 	os_peer_put(peer);
 	if (!flow)
 		return ERR_PTR(-ENOMEM);
-	if (xa_insert(&queue->flows, handle, flow, GFP_KERNEL)) {
+	if (xa_insert(&queue->flows, handle, flow, OS_GFP)) {
 		os_flow_free(flow);
 		return ERR_PTR(-ENOMEM);
 	}

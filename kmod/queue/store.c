@@ -24,7 +24,7 @@ void os_stores_exit(void)
 
 struct os_store *os_store_alloc(void)
 {
-	struct os_store *store = kvzalloc(sizeof(*store), GFP_KERNEL_ACCOUNT);
+	struct os_store *store = kvzalloc(sizeof(*store), OS_GFP);
 
 	if (store) {
 		spin_lock_init(&store->lock);
@@ -48,7 +48,7 @@ void os_store_empty(struct os_store *store)
 
 struct os_source *os_source_alloc(struct os_peer *peer)
 {
-	struct os_source *source = kzalloc(sizeof(*source), GFP_KERNEL_ACCOUNT);
+	struct os_source *source = kzalloc(sizeof(*source), OS_GFP);
 
 	if (!source)
 		return NULL;
@@ -102,7 +102,8 @@ void os_source_refund(struct os_source *source, struct os_allowance cost)
 struct os_message *os_message_alloc(struct os_source *source)
 {
 	struct mem_cgroup *old = set_active_memcg(source->peer->ctx->memcg);
-	struct os_message *message = kmem_cache_zalloc(message_cache, OS_GFP_ATOMIC);
+	gfp_t gfp = os_overdraft_gfp(source->peer->ctx);
+	struct os_message *message = kmem_cache_zalloc(message_cache, gfp);
 
 	set_active_memcg(old);
 	if (!message)

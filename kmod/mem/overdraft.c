@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/sizes.h>
+
+#include "context.h"
+
+/* What may arrive while reclaim is under way. */
+#define MAX_PAGES	(SZ_16M >> PAGE_SHIFT)
+/* More than a CPU keeps charged in advance, which would be taken with no reclaim. */
+#define PROBE_PAGES	128
+
+/* By how many pages the opener's cgroup, or one above it, is past its limit. */
+static long excess(const struct os_context *ctx)
+{
+	long most = 0;
+#ifdef CONFIG_MEMCG
+	struct page_counter *counter = ctx->memcg ? &ctx->memcg->memory : NULL;
+
+	for (; counter; counter = counter->parent) {
+		unsigned long limit = READ_ONCE(counter->max);
+
+		if (limit != PAGE_COUNTER_MAX)
+			most = max_t(long, most, page_counter_read(counter) - limit);
+	}
+#endif
+	return most;
+}
+
+/* A charge that may sleep reclaims until the cgroup is within its limit. */
+static void repay(struct work_struct *work)
+{
+	struct os_context *ctx = container_of(work, typeof(*ctx), overdraft.work);
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	struct page *page, *next;
+	bool refused = false;
+	LIST_HEAD(pages);
+	unsigned int i;
+
+	for (i = 0; i < PROBE_PAGES && !refused && excess(ctx); i++) {
+		page = alloc_page(OS_GFP);
+		refused = !page;
+		if (page)
+			list_add(&page->lru, &pages);
+	}
+	WRITE_ONCE(ctx->overdraft.unpayable, refused);
+	list_for_each_entry_safe(page, next, &pages, lru)
+		__free_page(page);
+	set_active_memcg(old);
+	os_context_leave(ctx);
+}
+
+void os_overdraft_init(struct os_overdraft *overdraft)
+{
+	INIT_WORK(&overdraft->work, repay);
+}
+
+gfp_t os_overdraft_gfp(struct os_context *ctx)
+{
+	struct os_overdraft *overdraft = &ctx->overdraft;
+	bool unpayable = READ_ONCE(overdraft->unpayable);
+	long pages = excess(ctx);
+
+	if (likely(!pages)) {
+		if (unpayable)
+			WRITE_ONCE(overdraft->unpayable, false);
+		return OS_GFP_ATOMIC;
+	}
+	if (os_context_enter(ctx) && !queue_work(os_wq, &overdraft->work))
+		os_context_leave(ctx);
+	/* It is __GFP_HIGH that forces a charge. */
+	return unpayable || pages >= MAX_PAGES ? OS_GFP_ATOMIC & ~__GFP_HIGH : OS_GFP_ATOMIC;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Work done for a peer cannot wait for reclaim, and a cgroup that is full of page
+ * cache must still take it. So it may pass the limit until reclaim has failed.
+ */
+#ifndef OS_MEM_OVERDRAFT_H
+#define OS_MEM_OVERDRAFT_H
+
+#include <linux/workqueue.h>
+
+struct os_context;
+
+struct os_overdraft {
+	struct work_struct work;	/* holds off the context's end */
+	bool unpayable;
+};
+
+void os_overdraft_init(struct os_overdraft *overdraft);
+/* The flags for an allocation that cannot sleep. */
+gfp_t os_overdraft_gfp(struct os_context *ctx);
+
+#endif
