@@ -9,6 +9,6 @@
 check "every record type is accepted from a seed" seeds_are_lawful
 # What is compared includes addresses, so learning from it would make each run another.
 check "mutations of the seeds break no rule" \
-	fuzz build/fuzz/frames "$scratch/corpus" -seed=1 -runs=10000 -use_cmp=0
+	fuzz build/fuzz/frames "$scratch/corpus" -seed=1 -runs=10000 -use_cmp=0 -use_memmem=0
 note_totals
 finish

@@ -17,6 +17,8 @@ FUZZ_CPPFLAGS := -D_GNU_SOURCE -isystem $(FUZZ_DIR)/include -Iuapi -iquote kmod 
 	-include selftests/fuzz/kernel.h -Wall -Wno-unused-value -Wno-unused-variable \
 	-Wno-missing-braces -Werror=implicit-function-declaration
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+# The stack's depth varies with its address, and would make each run from one seed another.
+FUZZ_GUIDE := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
 FUZZ_COMPILE = mkdir -p $(@D) && $(FUZZ_CC) $(FUZZ_CPPFLAGS) -MMD -MP -c -o $@ $<
 FUZZ_LINK = $(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.o,$^)
 
@@ -40,7 +42,7 @@ $(FUZZ_HEADERS): $(FUZZ_MODULE) $(wildcard kmod/*.h kmod/*/*.h) selftests/fuzz/M
 
 # Only the module's code guides the search.
 $(B)/obj/fuzz/kmod/%.o: kmod/%.c | $(FUZZ_HEADERS)
-	$(FUZZ_COMPILE) $(FUZZ_SANITIZE) -fsanitize=fuzzer-no-link
+	$(FUZZ_COMPILE) $(FUZZ_SANITIZE) $(FUZZ_GUIDE)
 
 $(B)/obj/fuzz/selftests/%.o: selftests/%.c | $(FUZZ_HEADERS)
 	$(FUZZ_COMPILE) $(FUZZ_SANITIZE)
@@ -71,7 +73,7 @@ $(FUZZ_DIR)/planted/$(1).c: kmod/$(2) selftests/fuzz/Makefile
 	@! cmp -s $$< $$@ || { echo "The fault '$(1)' no longer fits $$<." >&2; exit 1; }
 
 $(B)/obj/fuzz/planted/$(1).o: $(FUZZ_DIR)/planted/$(1).c | $(FUZZ_HEADERS)
-	$$(FUZZ_COMPILE) $(FUZZ_SANITIZE) -fsanitize=fuzzer-no-link
+	$$(FUZZ_COMPILE) $(FUZZ_SANITIZE) $(FUZZ_GUIDE)
 
 $(FUZZ_DIR)/planted/$(1): $(B)/obj/fuzz/planted/$(1).o $(FUZZ_REST) \
 		$(call fuzz_objects,fuzz,$(filter-out kmod/$(2),$(FUZZ_MODULE)))

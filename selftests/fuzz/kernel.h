@@ -89,6 +89,7 @@ typedef __s64 s64;
 #define roundup_pow_of_two(n) ((n) < 2 ? 1 : BIT(64 - __builtin_clzl((n)-1)))
 #define sign_extend64(n, bit) ((s64)((u64)(n) << (63 - (bit))) >> (63 - (bit)))
 #define test_bit(bit, word) (*(word) >> (bit)&1)
+#define test_bit_acquire test_bit
 #define array_index_nospec(index, size) (REQUIRE((index) < (size)), index)
 #define cpu_to_le16(n) ((u16)(n))
 #define cpu_to_le32(n) ((u32)(n))
@@ -124,6 +125,7 @@ typedef struct {
 #define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) ((void)((place) = (value)))
 #define smp_mb() ((void)0)
+#define smp_mb__after_atomic smp_mb
 #define smp_store_mb WRITE_ONCE
 #define smp_store_release(place, value) WRITE_ONCE(*(place), value)
 #define smp_load_acquire(place) READ_ONCE(*(place))
@@ -217,6 +219,7 @@ enum {
 enum {
 	GFP_KERNEL_ACCOUNT,
 	__GFP_ACCOUNT = 0,
+	__GFP_RETRY_MAYFAIL = 0,
 	__GFP_NOWARN = 0
 };
 

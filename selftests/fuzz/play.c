@@ -177,11 +177,6 @@ static void finish(void)
 	REQUIRE(!live_allocations);
 }
 
-static const u8 *next_mark(const u8 *at, const u8 *end)
-{
-	return memmem(at, end - at, STEP_MARK, STEP_MARK_SIZE) ?: end;
-}
-
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	must_be_lawful = getenv("FUZZ_LAWFUL");

@@ -13,6 +13,11 @@
 #define STEP_MARK "\xa5\x5a\xc3"
 #define STEP_MARK_SIZE (sizeof(STEP_MARK) - 1)
 
+static inline const u8 *next_mark(const u8 *at, const u8 *end)
+{
+	return memmem(at, end - at, STEP_MARK, STEP_MARK_SIZE) ?: end;
+}
+
 enum action {
 	/* Adds a record to the next frame, with its length and padding made right. */
 	ADD_RECORD,

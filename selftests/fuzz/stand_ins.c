@@ -152,3 +152,8 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 {
 	return UNREACHED(0);
 }
+
+gfp_t os_overdraft_gfp(struct os_context *ctx)
+{
+	return GFP_ATOMIC;
+}
