@@ -10,7 +10,8 @@
 #   make deb         Debian's packages, in build
 #   make demo        two guests show what it does
 #   make check       linters, then selftests in guests; T=name K=kernel picks
-#   make check-full  the same, with the slow tests
+#   make check-full  the same, with the slow tests, and the share of kmod's lines that they run
+#   make coverage    only the debug kernel's part of that; KEEP=1 adds to earlier runs
 #   make bench       compare with libibverbs, libfabric and MPI; ROWS="a b" picks
 #   make bench-plot  measure puts by size, and redraw docs/sizes.svg
 #   make instructions  count the instructions of a put, ours and the driver's
@@ -22,7 +23,7 @@ VERSION_FLAG := -DONESIDED_VERSION=\"$(VERSION)\"
 B := build
 RIG := selftests/qemu
 KDIR ?= /lib/modules/$(shell uname -r)/build
-# Names the module's build directory.
+# Names the module's build directory. In the one called gcov, it counts its lines.
 KERNEL := host
 
 CFLAGS ?= -O2 -g
@@ -41,7 +42,7 @@ differ = $(subst <$(strip $(1))>,,<$(strip $(2))>)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all user module kernel-check demo check check-full bench lint format clean
+.PHONY: all user module kernel-check demo check check-full coverage bench lint format clean
 
 all: user
 	@$(MAKE) module
@@ -90,7 +91,7 @@ $(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
 		tmp=$$(mktemp -d); trap 'rm -r "$$tmp"' EXIT; \
 		ln -s "$$dir" "$$tmp/onesided"; dir=$$tmp/onesided;; \
 	esac; \
-	$(MAKE) -C "$(KDIR)" M="$$dir" modules; \
+	$(MAKE) -C "$(KDIR)" M="$$dir" $(if $(filter gcov,$(KERNEL)),GCOV_PROFILE=y) modules; \
 	mv $(@D)/.started $@
 
 # These are not sub-makes: what they build must not see this make's variables.
@@ -100,8 +101,9 @@ demo:
 	@$(RIG)/packages build guest
 	@$(SCRIPT) $(RIG)/demo
 
-check check-full:
+check check-full coverage:
 	@$(SCRIPT) $(RIG)/check $(if $(filter check-full,$@),--full) \
+		$(if $(filter coverage,$@),--coverage) $(if $(filter 1,$(KEEP)),--keep) \
 		$(foreach t,$(T),--test $(t)) $(foreach k,$(K),--kernel $(k))
 
 .PHONY: bench-programs bench-plot

@@ -6,6 +6,7 @@
 #   events       FIFO of "GUEST WORD [VALUE]" lines, from all guests
 #   controlN.in  FIFO of orders for guest N
 #   out, err     COMMAND's output, appended to by all guests
+#   countsN      guest N's gcov counts, as a tar archive
 #   consoleN     guest N's kernel log, and qemuN what QEMU itself said
 
 qemu_pids=() relay_pids=()
@@ -88,12 +89,13 @@ add_ports() {
 
 	mkfifo "control$n.in"
 	ln -s events "control$n.out"
-	options+=(-device "virtio-serial-pci,max_ports=5,ioeventfd=off"
+	options+=(-device "virtio-serial-pci,max_ports=6,ioeventfd=off"
 		-chardev "pipe,id=control,path=control$n")
 	for port in out err events; do
 		options+=(-chardev "file,id=$port,path=$port,append=on")
 	done
-	for port in control out err events; do
+	options+=(-chardev "file,id=counts,path=counts$n")
+	for port in control out err events counts; do
 		options+=(-device "virtserialport,chardev=$port,nr=$((number++))")
 	done
 	if ((interactive && n == 0)); then
