@@ -163,14 +163,6 @@ TEST_F(pair, read_only_memory_can_be_got)
 		  onesided_key_create(there.ctx, there.region, 0, 1, ONESIDED_WRITE, &key));
 }
 
-TEST_F(pair, a_region_outlives_its_mapping)
-{
-	fill(there.memory, LARGE, 1);
-	ASSERT_EQ(0, munmap(there.memory, LARGE));
-	run(&here, get_op(&here, 0, 0, LARGE), 0);
-	EXPECT_TRUE(is_filled(here.memory, LARGE, 1));
-}
-
 TEST_F(pair, a_source_is_free_once_its_put_completes)
 {
 	for (size_t i = 0; i < 40; i++) {

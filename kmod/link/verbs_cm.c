@@ -452,7 +452,9 @@ static int listen_at(struct os_verbs_port *port, struct rdma_cm_id **out,
 		return err;
 	from_sockaddr(address, &id->route.addr.src_addr);
 	/* iWARP allocates its whole backlog at once; zero takes its default. */
-	return rdma_listen(id, 0);
+	err = rdma_listen(id, 0);
+	/* What making siw's socket says when it is out of memory. */
+	return err == -ENFILE || err == -ENOBUFS ? -ENOMEM : err;
 }
 
 struct os_verbs_port *os_verbs_listen(struct net *net,

@@ -19,7 +19,8 @@ extern "C" {
  *
  * Operations use a region as their local side, and peers reach it only through
  * keys. Its pages count against RLIMIT_MEMLOCK, together with those of the
- * user's other processes.
+ * user's other processes. If the memory is unmapped or replaced first, the region
+ * goes stale: see %ONESIDED_EVENT_STALE.
  *
  * Return: 0, or a negative errno: -EDQUOT at the memlock limit, whose amounts
  * onesided_last_error() gives, -EFAULT if the memory cannot be pinned as asked.
