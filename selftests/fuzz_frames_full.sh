@@ -15,7 +15,7 @@ finds() {
 	local corpus
 
 	corpus=$(mktemp -dp "$scratch")
-	! fuzz "$1" "$corpus" -seed=1 -runs=200000 -artifact_prefix="$scratch/" &&
+	! fuzz "$1" "$corpus" -seed=1 -runs=200000 -print_final_stats=1 -artifact_prefix="$scratch/" &&
 		grep -E 'ERROR: AddressSanitizer|broken rule' "$scratch/log"
 }
 
@@ -39,7 +39,7 @@ check "they run $LEAST_PERCENT% of the protocol's lines" covers
 note "$(<"$scratch/lines")"
 for source in build/fuzz/planted/*.c; do
 	check "a planted fault is found: $(basename "$source" .c)" finds "${source%.c}"
-	note "after $(grep -oE '^#[0-9]+\s' "$scratch/log" | tail -n 1 | tr -dc 0-9) inputs or more:" \
+	note "after $(sed -n 's/^stat::number_of_executed_units: *//p' "$scratch/log") inputs:" \
 		"$(grep -m1 -oE 'AddressSanitizer: [a-z-]+|broken rule.*' "$scratch/log")"
 done
 finish

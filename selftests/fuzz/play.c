@@ -36,7 +36,7 @@ static void add_record(struct draft *draft, const void *bytes, size_t length)
 		return;
 	memset(record, 0, size);
 	memcpy(record, bytes, length);
-	record->length = length;
+	record->length += length;
 	draft->length += size;
 }
 

@@ -19,7 +19,7 @@ static inline const u8 *next_mark(const u8 *at, const u8 *end)
 }
 
 enum action {
-	/* Adds a record to the next frame, with its length and padding made right. */
+	/* Adds a padded record to the next frame. Its true length is added to the one it states. */
 	ADD_RECORD,
 	/* The same, and sends that frame with the credits that are due. */
 	SEND_RECORD,
