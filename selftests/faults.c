@@ -222,6 +222,13 @@ static void sweep_ioctl(unsigned long request)
 		result = try_ioctl(descriptor_for(request), request, &cmd);
 		disarm();
 		spent = result >= 0;
+		/*
+		 * So says TCP, under siw, when it cannot allocate its record of a port. A port that
+		 * really was left taken would still fail the last try, which no fault strikes.
+		 */
+		if (request == IOC(LISTEN) && result == -EADDRINUSE && struck &&
+		    !strcmp(rig_variable("GUEST_RDMA"), "siw"))
+			result = -ENOMEM;
 		if (spent) {
 			close_descriptors(request);
 		} else {
