@@ -15,7 +15,7 @@ finds() {
 	local corpus
 
 	corpus=$(mktemp -dp "$scratch")
-	! fuzz "$1" "$corpus" -seed=1 -runs=200000 -print_final_stats=1 -artifact_prefix="$scratch/" &&
+	! fuzz "$1" "$corpus" -seed=1 -runs=1000000 -print_final_stats=1 -artifact_prefix="$scratch/" &&
 		grep -E 'ERROR: AddressSanitizer|broken rule' "$scratch/log"
 }
 
