@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: guests=2 slow=6.12-rxe,debug-rxe,debug-siw
+// rig: full guests=2
 /* Checked work of every kind, through each kind of fault in each guest; see chaos/chaos.h. */
 #include "chaos/chaos.h"
 #include "support/guests.h"

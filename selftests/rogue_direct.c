@@ -96,7 +96,7 @@ TEST_F(mapped, uses_the_adapters_own_atomics)
 /* Posts a good frame with a PUT in it, in a way that the protocol does not use. */
 static void post_frame(struct ibv_send_wr wr, size_t length)
 {
-	const struct os_wire_frame head = { rogue.credited };
+	const struct os_wire_frame head = { rogue.credited, .number = rogue.sent };
 	const struct forged put = { PUT(BOTH, 0) };
 	uint8_t *frame = rogue.buffers->out[rogue.posted % ROGUE_SENDS];
 
@@ -110,9 +110,16 @@ TEST_F(table, of_frames_shorter_than_a_header)
 	for (size_t length = 0; length < sizeof(struct os_wire_frame); length += 7) {
 		admit_rogue();
 		post_frame((struct ibv_send_wr){ .opcode = IBV_WR_SEND }, length);
-		check_row_dropped("a short frame", -EPROTO);
+		check_row_dropped("a short frame", length ? -EPROTO : -ECONNRESET);
 	}
 	check_unharmed();
+}
+
+TEST_F(mapped, repeats_a_frames_number)
+{
+	rogue.sent--;
+	post_frame((struct ibv_send_wr){ .opcode = IBV_WR_SEND }, 32);
+	check_dropped(-ECONNRESET);
 }
 
 TEST_F(mapped, sends_a_frame_that_is_too_long)

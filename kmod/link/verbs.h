@@ -66,6 +66,7 @@ struct os_verbs {
 	struct os_verbs_work *works;
 	u32 lkey;
 	struct os_verbs_limits limits;
+	u32 trusted_read;		/* the longest whose own completion is believed */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
 	u32 sinks_taken, sinks_returned;

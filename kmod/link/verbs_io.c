@@ -269,6 +269,21 @@ static long add_write(struct os_verbs *verbs, const struct os_span *local)
 	return length;
 }
 
+/*
+ * A stray acknowledgement amid a read's packets makes rxe give it up, but report
+ * success. So such a read reports nothing, and an empty write behind it does.
+ */
+static void vouch_for(struct os_verbs *verbs, struct os_verbs_work *read)
+{
+	struct os_verbs_work *work = os_verbs_add_work(verbs, OS_VERBS_WRITE, 0);
+
+	work->wr.opcode = IB_WR_RDMA_WRITE;
+	work->wr.send_flags |= read->wr.send_flags;
+	work->rdma.rkey = read->rdma.rkey;
+	work->rdma.remote_addr = read->rdma.remote_addr;
+	read->wr.send_flags = 0;
+}
+
 long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 		       u32 token, u64 address, bool read)
 {
@@ -283,6 +298,8 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 
 		work->rdma.rkey = token;
 		work->rdma.remote_addr = address;
+		if (read && length > verbs->trusted_read)
+			vouch_for(verbs, work);
 	}
 	return length;
 }
@@ -305,15 +322,17 @@ int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index)
 	return err;
 }
 
-static int cause_of(enum ib_wc_status status)
+static int cause_of(const struct os_verbs *verbs, enum ib_wc_status status)
 {
 	switch (status) {
 	case IB_WC_RETRY_EXC_ERR:
 		return -ETIMEDOUT;
 	case IB_WC_LOC_LEN_ERR:
+		return -EPROTO;
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_INV_REQ_ERR:
-		return -EPROTO;
+		/* rxe also says so when a late copy of a read finds its window gone. */
+		return verbs->device->ops.driver_id == RDMA_DRIVER_RXE ? -ECONNRESET : -EPROTO;
 	default:
 		return -ECONNRESET;
 	}
@@ -345,7 +364,7 @@ static bool poll_sends(struct os_verbs *verbs)
 		u64 number = wc->wr_id >> WR_ID_SHIFT;
 
 		if (unlikely(wc->status != IB_WC_SUCCESS)) {
-			fail(verbs, cause_of(wc->status));
+			fail(verbs, cause_of(verbs, wc->status));
 			verbs->send_failed = true;
 		} else if (verbs->iwarp) {
 			work_at(verbs, number)->done = true;
@@ -372,7 +391,7 @@ static bool poll_receives(struct os_verbs *verbs)
 
 		verbs->receives--;
 		if (unlikely(wc->status != IB_WC_SUCCESS)) {
-			fail(verbs, cause_of(wc->status));
+			fail(verbs, cause_of(verbs, wc->status));
 		} else if (unlikely(wc->opcode != IB_WC_RECV ||
 				    wc->wc_flags & (IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE))) {
 			/* The protocol has neither, and a write leaves a stale buffer. */

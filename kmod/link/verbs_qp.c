@@ -141,6 +141,8 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->device = device;
 	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
+	verbs->trusted_read = device->ops.driver_id != RDMA_DRIVER_RXE ? U32_MAX :
+			      ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
 	link->acknowledges = !verbs->iwarp;
 	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
 				 MAX_WINDOW_SHIFT);

@@ -41,7 +41,7 @@ static void repay(struct work_struct *work)
 		if (page)
 			list_add(&page->lru, &pages);
 	}
-	WRITE_ONCE(ctx->overdraft.unpayable, refused);
+	WRITE_ONCE(ctx->overdraft.refused_at, refused ? jiffies ?: 1 : 0);
 	list_for_each_entry_safe(page, next, &pages, lru)
 		__free_page(page);
 	set_active_memcg(old);
@@ -56,14 +56,14 @@ void os_overdraft_init(struct os_overdraft *overdraft)
 gfp_t os_overdraft_gfp(struct os_context *ctx)
 {
 	struct os_overdraft *overdraft = &ctx->overdraft;
-	bool unpayable = READ_ONCE(overdraft->unpayable);
 	long pages = excess(ctx);
+	unsigned long refused_at;
+	bool unpayable;
 
-	if (likely(!pages)) {
-		if (unpayable)
-			WRITE_ONCE(overdraft->unpayable, false);
+	if (likely(!pages))
 		return OS_GFP_ATOMIC;
-	}
+	refused_at = READ_ONCE(overdraft->refused_at);
+	unpayable = refused_at && time_in_range(jiffies, refused_at, refused_at + HZ);
 	if (os_context_enter(ctx) && !queue_work(os_wq, &overdraft->work))
 		os_context_leave(ctx);
 	/* It is __GFP_HIGH that forces a charge. */

@@ -12,7 +12,7 @@ struct os_context;
 
 struct os_overdraft {
 	struct work_struct work;	/* holds off the context's end */
-	bool unpayable;
+	unsigned long refused_at;	/* when reclaim failed, or zero; believed for a second */
 };
 
 void os_overdraft_init(struct os_overdraft *overdraft);

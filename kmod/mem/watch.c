@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
 #include "context.h"
@@ -129,17 +130,22 @@ void os_mapping_unwatch(struct os_region *region)
  */
 static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
 {
+	bool mapped;
+
 	if (!vma)
 		return false;
 	if (folio_test_swapcache(folio))
 		return true;
 	if (!folio_test_anon(folio))
 		return READ_ONCE(folio->mapping) == (vma->vm_file ? vma->vm_file->f_mapping : NULL);
-	if (folio_test_locked(folio))
-		return vma->anon_vma;
-	/* A migration that gives up maps the folio again, and then unlocks it. */
-	smp_rmb();
-	return vma->anon_vma && folio_mapped(folio);
+	if (!vma->anon_vma)
+		return false;
+	/* A migration holds the lock for as long as it has the folio unmapped. */
+	if (!folio_trylock(folio))
+		return true;
+	mapped = folio_mapped(folio) || folio_test_swapcache(folio);
+	folio_unlock(folio);
+	return mapped;
 }
 
 /* Returns how many pages are the same. FOLL_FORCE sees through PROT_NONE. */

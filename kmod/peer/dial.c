@@ -160,13 +160,8 @@ long os_dial_ioctl(struct os_call *call)
 	if (err)
 		goto out_wipe;
 	err = os_call_respond(call);
-	if (err && !was_known) {
-		spin_lock_bh(&peer->lock);
-		/* The caller has no handle, unless an event has given it. */
-		peer->known = peer->admitted;
-		os_peer_fail_locked(peer, -ECONNABORTED);
-		spin_unlock_bh(&peer->lock);
-	}
+	if (err && !was_known)
+		os_peer_fail(peer, -ECONNABORTED);
 	if (peer)
 		os_peer_put(peer);
 out_wipe:

@@ -98,6 +98,7 @@ static void send_frame(struct os_peer *peer)
 	*head = (struct os_wire_frame){
 		.frames_done = cpu_to_le16(frames->done_told),
 		.notifications_done = cpu_to_le16(frames->notifications_told),
+		.number = cpu_to_le16(frames->sent),
 	};
 	link->ops->send_frame(link, frames->fill);
 	frames->open = NULL;
@@ -239,6 +240,9 @@ static int execute_frame(struct os_peer *peer, const void *frame, size_t length)
 	struct os_frames *frames = &peer->frames;
 	size_t at = sizeof(*head);
 
+	/* After heavy loss rxe can deliver an empty frame, or the same one twice. */
+	if (!length || (length >= at && le16_to_cpu(head->number) != (u16)(frames->done - 1)))
+		return -ECONNRESET;
 	if (length < at || !IS_ALIGNED(length, OS_RECORD_ALIGN) ||
 	    !take_credits(&frames->acked, frames->sent, head->frames_done) ||
 	    !take_credits(&frames->notifications_acked,

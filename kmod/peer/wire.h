@@ -74,7 +74,8 @@ struct os_wire_answer {
 struct os_wire_frame {
 	__le16 frames_done;
 	__le16 notifications_done;
-	__le32 reserved;
+	__le16 number;		/* of frames sent before it */
+	__le16 reserved;
 };
 
 enum os_record_type {

@@ -236,6 +236,7 @@ void end_send(struct end *end, const void *frame, size_t length)
 		end->credited = (struct os_wire_frame){ end->frames, end->notifications };
 	if (length >= sizeof(*head)) {
 		head->frames_done += end->credited.frames_done;
+		head->number += end->link ? end_peer(end)->frames.done : 0;
 		head->notifications_done += end->credited.notifications_done;
 	}
 	if (end->link) {

@@ -31,6 +31,7 @@ struct rogue {
 	unsigned int posted, completed;
 	/* The node's frames, and how many of them it is told of. */
 	uint16_t received, credited;
+	uint16_t sent;
 	bool withholds_credits;
 	/* Its handle at the node. */
 	uint32_t peer;
@@ -132,6 +133,7 @@ static inline void rogue_send_frame(struct rogue *rogue, struct os_wire_frame he
 {
 	uint8_t *frame = rogue->buffers->out[rogue->posted % ROGUE_SENDS];
 
+	head.number = rogue->sent++;
 	memcpy(frame, &head, sizeof(head));
 	memcpy(frame + sizeof(head), records, length);
 	rogue_post(rogue, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }, frame,
