@@ -270,7 +270,7 @@ static long add_write(struct os_verbs *verbs, const struct os_span *local)
 }
 
 /*
- * A stray acknowledgement amid a read's packets makes rxe give it up, but report
+ * A stray ACK amid a read's packets makes rxe give it up, but report
  * success. So such a read reports nothing, and an empty write behind it does.
  */
 static void vouch_for(struct os_verbs *verbs, struct os_verbs_work *read)
