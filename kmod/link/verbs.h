@@ -71,6 +71,7 @@ struct os_verbs {
 	u32 frames_sent, frames_completed;
 	u32 sinks_taken, sinks_returned;
 	u32 receives;			/* posted, and not yet polled */
+	u8 spare_byte;			/* where a read that only vouches lands */
 	bool iwarp;
 	bool draining;			/* an exposure waits for an empty queue */
 	bool send_failed;		/* no later success counts */

@@ -271,13 +271,17 @@ static long add_write(struct os_verbs *verbs, const struct os_span *local)
 
 /*
  * A stray ACK amid a read's packets makes rxe give it up, but report
- * success. So such a read reports nothing, and an empty write behind it does.
+ * success. So such a read reports nothing, and a read of one byte behind it does.
+ * An empty write would not do: rxe then fails to replay the read before it.
  */
 static void vouch_for(struct os_verbs *verbs, struct os_verbs_work *read)
 {
-	struct os_verbs_work *work = os_verbs_add_work(verbs, OS_VERBS_WRITE, 0);
+	struct os_verbs_work *work = os_verbs_add_work(verbs, OS_VERBS_READ, 0);
 
-	work->wr.opcode = IB_WR_RDMA_WRITE;
+	/* rxe's DMA addresses are kernel addresses. */
+	work->sge[0] = (struct ib_sge){ (uintptr_t)&verbs->spare_byte, 1, verbs->lkey };
+	work->wr.num_sge = 1;
+	work->wr.opcode = IB_WR_RDMA_READ;
 	work->wr.send_flags |= read->wr.send_flags;
 	work->rdma.rkey = read->rdma.rkey;
 	work->rdma.remote_addr = read->rdma.remote_addr;
