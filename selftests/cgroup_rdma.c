@@ -52,6 +52,8 @@ FIXTURE_TEARDOWN(limited)
 	node_close(&second);
 	target_kill(&target);
 	EVENTUALLY(!handles() && !objects());
+	/* Linux frees a cgroup that has a limit too early, and the device's removal then oopses. */
+	cgroup_set("rdma.max", "%s0 hca_handle=max hca_object=max", rig_variable("GUEST_RDMA"));
 	cgroup_remove();
 	node_close(&outsider);
 }
