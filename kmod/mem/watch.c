@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/file.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
@@ -148,22 +149,49 @@ static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
 	return mapped;
 }
 
-/* Returns how many pages are the same. FOLL_FORCE sees through PROT_NONE. */
+/*
+ * Drops the mmap lock. A hole is unmapped before its pages leave the file, and a
+ * fault in between would wait for that and then fill it.
+ */
+static int await_truncation(struct mm_struct *mm, struct file *file)
+{
+	struct inode *inode = get_file(file)->f_mapping->host;
+	int err;
+
+	mmap_read_unlock(mm);
+	err = down_read_killable(&inode->i_rwsem);
+	if (!err)
+		inode_unlock_shared(inode);
+	fput(file);
+	return err;
+}
+
+/*
+ * Returns how many pages are the same, which is none if it has only waited for a
+ * file; @awaited remembers which. FOLL_FORCE sees through PROT_NONE.
+ */
 static long compare_some(const struct os_region *region, unsigned long first,
-			 unsigned long count)
+			 unsigned long count, const struct file **awaited)
 {
 	const struct mmu_interval_notifier *notifier = &region->mapping.notifier;
 	unsigned long address = notifier->interval_tree.start + (first << PAGE_SHIFT);
 	struct mm_struct *mm = notifier->mm;
 	struct page *pages[COMPARE_PAGES];
+	struct vm_area_struct *vma;
 	bool same = true;
 	long found, i;
 
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
 	found = get_user_pages_remote(mm, address, count, FOLL_FORCE | FOLL_NOFAULT, pages, NULL);
-	if (found <= 0 && may_return(vma_lookup(mm, address), page_folio(region->pages[first])))
+	vma = vma_lookup(mm, address);
+	if (found <= 0 && may_return(vma, page_folio(region->pages[first]))) {
+		if (vma->vm_file && vma->vm_file != *awaited) {
+			*awaited = vma->vm_file;
+			return await_truncation(mm, vma->vm_file);
+		}
 		found = get_user_pages_remote(mm, address, 1, FOLL_FORCE, pages, NULL);
+	}
 	mmap_read_unlock(mm);
 	if (found <= 0)
 		return fatal_signal_pending(current) ? -EINTR :
@@ -179,6 +207,7 @@ static long compare_some(const struct os_region *region, unsigned long first,
 static int compare(struct os_region *region, unsigned long first, unsigned long end)
 {
 	struct mm_struct *mm = region->mapping.notifier.mm;
+	const struct file *awaited = NULL;
 	long done = 0;
 
 	/* With its address space gone, the context is closing. */
@@ -187,7 +216,7 @@ static int compare(struct os_region *region, unsigned long first, unsigned long 
 	/* This waits for the changes that cast the doubt to be complete. */
 	mmu_interval_read_begin(&region->mapping.notifier);
 	for (; first < end && done >= 0; first += done) {
-		done = compare_some(region, first, min(end - first, COMPARE_PAGES));
+		done = compare_some(region, first, min(end - first, COMPARE_PAGES), &awaited);
 		cond_resched();
 	}
 	/* The last put closes the context, which takes a submitter's mutex. */
