@@ -221,6 +221,16 @@ TEST_F(ends, a_fence_waits_for_a_long_send)
 	cq_expect(a.tx, 2, 0);
 }
 
+TEST_F(ends, a_fence_waits_for_a_short_send_that_is_not_matched)
+{
+	FI(tsend_with(&a, "x", 1, 1, CONTEXT(1), FI_MATCH_COMPLETE));
+	EXPECT_EQ(-FI_EAGAIN, tsend_with(&a, NULL, 0, 2, CONTEXT(2), FI_FENCE));
+	FI(trecv_with(&b, b.memory, 1, ANY, 1, NULL, 0));
+	cq_expect(a.tx, 1, 0);
+	FI(tsend_with(&a, NULL, 0, 2, CONTEXT(2), FI_FENCE));
+	cq_expect(a.tx, 2, 0);
+}
+
 TEST_F(ends, the_queue_grows_for_ten_thousand_receives)
 {
 	const uint32_t count = scaled(10000);

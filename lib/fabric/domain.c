@@ -156,14 +156,13 @@ static int find_host(const struct fi_info *info, struct osfi_name *host)
 
 static int open_context(struct osfi_domain *domain)
 {
-	uint64_t eager_bytes = 0;
-	const int ret =
-		onesided_open(&domain->ctx)							 ?:
-			onesided_get_option(domain->ctx, ONESIDED_OPT_EAGER_BYTES, &eager_bytes) ?:
-			onesided_ring_create(domain->ctx, FIRST_CAPACITY, EVENT_ENTRIES, &domain->ring) ?:
-			onesided_queue_create(domain->ring, 1, 0, &domain->bell);
+	int ret = onesided_open(&domain->ctx);
 
-	domain->eager_bytes = eager_bytes;
+	if (!ret)
+		ret = onesided_ring_create(domain->ctx, FIRST_CAPACITY, EVENT_ENTRIES,
+					   &domain->ring);
+	if (!ret)
+		ret = onesided_queue_create(domain->ring, 1, 0, &domain->bell);
 	domain->capacity = FIRST_CAPACITY;
 	domain->reserved = EVENT_ENTRIES + 1;
 	return ret ? osfi_failed(ret) : set_deadline(domain->ctx);

@@ -30,15 +30,17 @@ static int choose_peer(struct osfi_ep *ep, struct osfi_post *post)
 	return 0;
 }
 
-/* The module's fence covers RMA and atomics, but never waits for the other process. */
+/*
+ * The module's fence covers RMA and atomics, but never waits for the other process.
+ * Any send may: a short one is only offered when the receiver has no room for it.
+ */
 static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 {
 	const struct osfi_op *op;
 
 	osfi_progress(ep->domain);
 	TAILQ_FOREACH(op, &ep->active, link)
-		if (op->peer == peer && op->entry.flags & FI_SEND &&
-		    op->entry.len > ep->domain->eager_bytes)
+		if (op->peer == peer && op->entry.flags & FI_SEND)
 			return true;
 	return false;
 }

@@ -80,7 +80,6 @@ struct osfi_domain {
 	struct osfi_fabric *fabric;
 	struct osfi_name host;
 	bool provider_keys;
-	size_t eager_bytes;
 	struct onesided *ctx;
 
 	pthread_mutex_t lock;
