@@ -110,7 +110,7 @@ check "rdtsc counts instructions" counts_instructions
 check "a warning fails the run" \
 	fails_with 125 "kernel warning" provoked 6.12 -- sh -c "echo warn >$fault"
 check "a report that does not panic fails the run" \
-	fails_with 125 "kernel warning" provoked 6.1 -- sh -c "echo 'BUG: provoked' >/dev/kmsg"
+	fails_with 125 "kernel warning: BUG: provoked" provoked 6.1 -- sh -c "echo 'BUG: provoked' >/dev/kmsg"
 check "a leak fails the run" \
 	fails_with 125 leaked "unreferenced object" debug -- sh -c "echo leak >$fault"
 check "a hung guest fails the run" \

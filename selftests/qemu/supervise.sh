@@ -169,6 +169,13 @@ show_console() {
 	fi | tr -d '\r' | cat - "qemu$n" | sed "s/^/guest $n: /"
 }
 
+# The first report's title and innermost callers, for a summary of one line.
+headline() {
+	grep -aE -m1 -A80 "$splat" "console$1" | tr -d '\r' | sed -E 's/^(\[[^]]*\] *)*//' |
+		awk -F+ 'NR == 1 { printf "%s;", $0; next }
+			/^[[:alnum:]_.]+\+0x/ && shown++ < 14 { printf " %s", $1 }'
+}
+
 report() {
 	local n
 
@@ -179,7 +186,7 @@ report() {
 		# A warning explains whatever else went wrong.
 		if grep -qaE "$splat" "console$n"; then
 			failure=''
-			fail "$n" "logged a kernel warning"
+			fail "$n" "logged a kernel warning: $(headline "$n")"
 		fi
 	done
 	if [[ $failure ]] && ((status != 141)); then
