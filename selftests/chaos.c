@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full guests=2
+// rig: guests=2 kernels=debug slow=debug-siw
 /* Checked work of every kind, through each kind of fault in each guest; see chaos/chaos.h. */
 #include "chaos/chaos.h"
 #include "support/guests.h"
