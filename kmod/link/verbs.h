@@ -53,6 +53,9 @@ struct os_verbs_limits {
 	u32 mr_pages, mr_page_size;
 	u8 reads_in, reads_out;		/* outstanding */
 	bool huge_pages;		/* whether an MR may have pages of 2 MiB */
+	/* After loss it runs finished work again, and may call half a read whole. */
+	bool replays;
+	bool interrupts_late;		/* even after the completion queue has gone */
 };
 
 struct os_verbs {

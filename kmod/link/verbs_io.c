@@ -336,7 +336,7 @@ static int cause_of(const struct os_verbs *verbs, enum ib_wc_status status)
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_INV_REQ_ERR:
 		/* rxe also says so when a late copy of a read finds its window gone. */
-		return verbs->device->ops.driver_id == RDMA_DRIVER_RXE ? -ECONNRESET : -EPROTO;
+		return verbs->limits.replays ? -ECONNRESET : -EPROTO;
 	default:
 		return -ECONNRESET;
 	}

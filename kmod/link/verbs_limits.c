@@ -78,6 +78,9 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	/* irdma sizes an MR for small pages before it learns which it will hold. */
 	limits->huge_pages = attrs->page_size_cap & SZ_2M &&
 			     device->ops.driver_id != RDMA_DRIVER_IRDMA;
+	limits->replays = device->ops.driver_id == RDMA_DRIVER_RXE;
+	/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
+	limits->interrupts_late = device->ops.driver_id == RDMA_DRIVER_RXE;
 	tighten(limits);
 	return 0;
 }

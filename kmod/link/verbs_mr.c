@@ -140,8 +140,7 @@ bool os_verbs_expose(struct os_link *link, struct os_link_window *link_window)
 	 * After a lost packet rxe runs all later work again, and fails a
 	 * registration that it has done already. So there, none may come first.
 	 */
-	verbs->draining = link->completed != link->posted &&
-			  verbs->device->ops.driver_id == RDMA_DRIVER_RXE;
+	verbs->draining = link->completed != link->posted && verbs->limits.replays;
 	if (!os_verbs_has_room(verbs, 1))
 		return false;
 	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);

@@ -141,7 +141,7 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->device = device;
 	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
-	verbs->trusted_read = device->ops.driver_id != RDMA_DRIVER_RXE ? U32_MAX :
+	verbs->trusted_read = !limits->replays ? U32_MAX :
 			      ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
 	link->acknowledges = !verbs->iwarp;
 	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
@@ -183,13 +183,10 @@ static long run_softirqs(void *unused)
 	return 0;
 }
 
-/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
-static void finish_interrupts(const struct ib_device *device)
+static void finish_interrupts(void)
 {
 	int cpu;
 
-	if (device->ops.driver_id != RDMA_DRIVER_RXE)
-		return;
 	for_each_online_cpu(cpu)
 		work_on_cpu(cpu, run_softirqs, NULL);
 }
@@ -207,8 +204,8 @@ void os_verbs_destroy_queues(struct os_verbs *verbs)
 	verbs->id = NULL;
 	if (verbs->qp)
 		ib_destroy_qp(verbs->qp);
-	if (verbs->link.started)
-		finish_interrupts(verbs->device);
+	if (verbs->link.started && verbs->limits.interrupts_late)
+		finish_interrupts();
 	if (verbs->send_cq)
 		ib_destroy_cq(verbs->send_cq);
 	if (verbs->recv_cq)
