@@ -50,6 +50,27 @@ TEST_F(admitted, may_trade_messages_by_the_rules)
 	EXPECT_EQ(sizeof(*theirs), theirs->head.length);
 }
 
+/* A process that disconnects and is then killed says both. */
+TEST_F(admitted, goes_down_for_the_reason_that_it_gave_a_send)
+{
+	trade_offers();
+	FORGE(TAKEN(OS_WIRE_EXITED, 1));
+	expect(node.ring, ONESIDED_OP_SEND, -ECONNRESET);
+	FORGE(BARE(BYE, 8, OS_WIRE_CLOSED, 8));
+	expect(node.ring, ONESIDED_OP_RECV, -ECONNRESET);
+	check_dropped(-ECONNRESET);
+}
+
+TEST_F(admitted, goes_down_for_the_reason_that_it_gave_a_receive)
+{
+	trade_offers();
+	FORGE(PIECE(0, OS_WIRE_CLOSED, 0, 0));
+	expect(node.ring, ONESIDED_OP_RECV, -ESHUTDOWN);
+	ASSERT_EQ(0, rdma_disconnect(rogue.id));
+	expect(node.ring, ONESIDED_OP_SEND, -ESHUTDOWN);
+	check_dropped(-ESHUTDOWN);
+}
+
 /* clang-format off */
 static const struct row forgeries[] = {
 	{ "no buffers", { SEND(OS_SEND_OFFER, 2, 0, 0, 0) } },

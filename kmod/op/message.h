@@ -20,8 +20,8 @@
 /* send.c */
 /* Checks the memory of a send or a receive, and the members that neither uses. */
 int os_message_prepare(struct os_request *req);
-/* Whether the other end's module could have said this of a message. */
-bool os_message_status_valid(int status);
+/* What the other end says of a message, or -EPROTO. Needs the peer's lock. */
+int os_message_status(struct os_peer *peer, __le32 wire);
 
 /* offer.c; these need the peer's lock. */
 /* Makes sure that os_offer_make() will succeed, and gives the id to use. */

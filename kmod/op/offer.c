@@ -160,11 +160,11 @@ int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_taken *taken = os_record_as(taken, record);
 	struct os_offer *offer = find_offer(peer, le32_to_cpu(record->slot));
-	int status = os_wire_errno(le32_to_cpu(taken->status));
+	int status = os_message_status(peer, taken->status);
 	u16 buffers = le16_to_cpu(taken->buffers);
 
-	if (!os_message_status_valid(status))
-		return -EPROTO;
+	if (status == -EPROTO)
+		return status;
 	/* It may have crossed a withdrawal. */
 	if (!offer || offer->status)
 		return 0;

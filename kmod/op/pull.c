@@ -317,13 +317,14 @@ void os_pulls_fail(struct os_source *source)
 	wake_pulls(source);
 }
 
-static int take_piece(struct pull *pull, const struct os_record_piece *piece)
+static int take_piece(struct os_peer *peer, struct pull *pull,
+		      const struct os_record_piece *piece)
 {
 	size_t carried = os_record_length(&piece->head) - sizeof(*piece);
-	int status = os_wire_errno(le32_to_cpu(piece->status));
+	int status = os_message_status(peer, piece->status);
 	u32 length = le32_to_cpu(piece->length);
 
-	if (pull->wire != ASKED || !os_message_status_valid(status) ||
+	if (pull->wire != ASKED || status == -EPROTO ||
 	    (!status && (!length || length > pull->length ||
 			 (carried && carried != length))))
 		return -EPROTO;
@@ -353,7 +354,7 @@ int os_pull_execute_piece(struct os_peer *peer, const struct os_record *record)
 	if (slot >= OS_WIRE_PULLS)
 		return -EPROTO;
 	spin_lock(&source->store->lock);
-	err = take_piece(&source->puller->pulls[array_index_nospec(slot, OS_WIRE_PULLS)],
+	err = take_piece(peer, &source->puller->pulls[array_index_nospec(slot, OS_WIRE_PULLS)],
 			 os_record_as(piece, record));
 	spin_unlock(&source->store->lock);
 	os_control_queue(peer, &source->attend);

@@ -11,11 +11,25 @@
 
 static_assert(sizeof(struct os_record_send) + OS_WIRE_FRAGMENT == OS_RECORD_MAX);
 
-bool os_message_status_valid(int status)
+int os_message_status(struct os_peer *peer, __le32 wire)
 {
-	return !status || status == -EFAULT || status == -ECANCELED ||
-	       status == -ENOMEM || status == -ENOMSG || status == -ESHUTDOWN ||
-	       status == -ECONNRESET;
+	int status = os_wire_errno(le32_to_cpu(wire));
+
+	switch (status) {
+	case -ESHUTDOWN:
+	case -ECONNRESET:
+		peer->last_word = peer->last_word ?: status;
+		/* Frames are still read after the link has failed, and that has a cause. */
+		return peer->state >= OS_PEER_DYING ? peer->cause : peer->last_word;
+	case 0:
+	case -EFAULT:
+	case -ECANCELED:
+	case -ENOMEM:
+	case -ENOMSG:
+		return status;
+	default:
+		return -EPROTO;
+	}
 }
 
 int os_message_prepare(struct os_request *req)

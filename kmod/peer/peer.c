@@ -108,8 +108,9 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 	lockdep_assert_held(&peer->lock);
 	if (peer->state >= OS_PEER_DYING)
 		return;
+	/* A program may have heard the last word already, so the cause agrees. */
 	if (!peer->cause)
-		peer->cause = cause;
+		peer->cause = peer->last_word && cause != -EPROTO ? peer->last_word : cause;
 	os_peer_set_state(peer, OS_PEER_DYING);
 	queue_work(os_wq, &peer->end_work);
 }
@@ -326,7 +327,8 @@ static void end_work(struct work_struct *work)
 		stop_link(peer, link);
 
 	spin_lock_bh(&peer->lock);
-	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET)
+	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET &&
+	    !peer->last_word)
 		peer->cause = -ENETDOWN;
 	os_flows_fail(peer);
 	os_peer_leave_half_open(peer);

@@ -144,6 +144,7 @@ struct os_peer {
 	struct os_watch work_watch;
 	unsigned long interval;		/* between ticks */
 	int cause;			/* why it is closing or down */
+	int last_word;			/* a cause that it gave for failing a message */
 	int farewell;			/* the cause to give the other end, until given */
 	unsigned long close_by;
 	bool summoned;			/* set without the lock */

@@ -160,7 +160,8 @@ static void note_cause(struct session *session, int cause)
 	if (!is_cause(cause) || (cause == -ENETDOWN && session->route == SAME_HOST) ||
 	    (cause == -ECONNABORTED && !session->disconnected && !self.closing))
 		FAIL_IN(session, "nothing explains status %d", cause);
-	if (session->cause && session->cause != cause && !self.closing)
+	/* A message can fail on the other end's account just before this one disconnects. */
+	if (session->cause && session->cause != cause && cause != -ECONNABORTED && !self.closing)
 		FAIL_IN(session, "the peer went down with both %d and %d", session->cause, cause);
 	session->cause = cause;
 	session_doom(session, cause);
