@@ -4,6 +4,7 @@
 
 #include "support/frames.h"
 #include "support/harness.h"
+#include "support/hugetlb.h"
 #include "support/message.h"
 #include "support/shapes.h"
 #include "support/sync.h"
@@ -277,7 +278,6 @@ TEST_F(batch, inline_puts_are_packed_whatever_the_line)
 #define HUGE_PAGE (2 * MIB)
 #define STRETCHES 3
 #define AREA (STRETCHES * HUGE_PAGE)
-#define HUGETLB_POOL "/proc/sys/vm/nr_overcommit_hugepages"
 
 FIXTURE(pages){};
 
@@ -293,15 +293,6 @@ FIXTURE_VARIANT_ADD(pages, hugetlb) { "hhh" };
 FIXTURE_VARIANT_ADD(pages, small_first) { "sth" };
 FIXTURE_VARIANT_ADD(pages, small_between) { "hst" };
 /* clang-format on */
-
-static void set_pool(const char *pages)
-{
-	FILE *file = fopen(HUGETLB_POOL, "we");
-
-	CHECK(file);
-	fputs(pages, file);
-	CHECK(!fclose(file));
-}
 
 static void back_stretch(uint8_t *start, char kind)
 {
@@ -330,7 +321,7 @@ static uint8_t *map_layout(const char *layout)
 
 FIXTURE_SETUP(pages)
 {
-	set_pool("16");
+	allow_hugetlb_pages(16);
 	node_open(&here, .size = AREA, .memory = map_layout(variant->layout));
 	node_open(&there, .size = AREA, .memory = map_layout(variant->layout));
 	node_join(&here, &there);
@@ -339,7 +330,7 @@ FIXTURE_SETUP(pages)
 
 FIXTURE_TEARDOWN_PARENT(pages)
 {
-	set_pool("0");
+	allow_hugetlb_pages(0);
 }
 
 /* Where a region and its key start and end in the area. */

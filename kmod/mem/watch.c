@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/file.h>
+#include <linux/hugetlb_inline.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
@@ -166,9 +167,24 @@ static int await_truncation(struct mm_struct *mm, struct file *file)
 	return err;
 }
 
+/* Stops at the end of @vma. FOLL_FORCE sees through PROT_NONE. */
+static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
+			     unsigned long count, struct page **pages)
+{
+	unsigned int flags = FOLL_FORCE | FOLL_NOFAULT;
+
+	if (!vma)
+		return -EFAULT;
+	/* 6.1 fills a hole in hugetlbfs in spite of FOLL_NOFAULT, but not for a core dump. */
+	if (is_vm_hugetlb_page(vma))
+		flags |= FOLL_DUMP;
+	count = min(count, (vma->vm_end - address) >> PAGE_SHIFT);
+	return get_user_pages_remote(vma->vm_mm, address, count, flags, pages, NULL);
+}
+
 /*
  * Returns how many pages are the same, which is none if it has only waited for a
- * file; @awaited remembers which. FOLL_FORCE sees through PROT_NONE.
+ * file; @awaited remembers which.
  */
 static long compare_some(const struct os_region *region, unsigned long first,
 			 unsigned long count, const struct file **awaited)
@@ -183,13 +199,15 @@ static long compare_some(const struct os_region *region, unsigned long first,
 
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
-	found = get_user_pages_remote(mm, address, count, FOLL_FORCE | FOLL_NOFAULT, pages, NULL);
 	vma = vma_lookup(mm, address);
+	found = get_mapped_pages(vma, address, count, pages);
 	if (found <= 0 && may_return(vma, page_folio(region->pages[first]))) {
 		if (vma->vm_file && vma->vm_file != *awaited) {
 			*awaited = vma->vm_file;
 			return await_truncation(mm, vma->vm_file);
 		}
+		/* Another hole may be begun before the next fault. */
+		*awaited = NULL;
 		found = get_user_pages_remote(mm, address, 1, FOLL_FORCE, pages, NULL);
 	}
 	mmap_read_unlock(mm);
