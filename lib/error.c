@@ -19,7 +19,7 @@ static const char *const statuses[] = {
 	[ESTALE] =
 		"a region's memory was unmapped or replaced, here or at the peer; its owner must register it again",
 	[EDQUOT] =
-		"the connection would pass the limit of this process's RDMA cgroup; see its rdma.max",
+		"a dial would pass this process's rdma.max, or too many receives that ignore bits of the tag are waiting",
 	[ERANGE] = "the range does not lie within the key's; check the offset and length",
 	[EACCES] = "the key does not give that right; ask its owner for one that does",
 	[ENOENT] = "the peer has published no such name; check its spelling",

@@ -231,4 +231,28 @@ TEST(stored_bytes_stay_near_their_cap)
 	EXPECT_LT(cost, (int64_t)(3 * DEFAULT_STORED));
 }
 
+#define MAX_MASKED 16384
+
+/* Or each arrival could keep a CPU in a softirq for as long as the user liked. */
+TEST(receives_that_must_be_searched_are_limited)
+{
+	struct onesided_op masked, exact;
+
+	node_open(&here);
+	node_open(&there, .depth = MAX_MASKED + 3);
+	node_join(&here, &there);
+	masked = exact = recv_op(&there, 4, NULL, 0);
+	masked.ignore = 3;
+	for (int i = 0; i < MAX_MASKED; i++)
+		post(&there, masked);
+	run(&there, masked, -EDQUOT);
+	post(&there, exact);
+
+	run(&here, send_op(&here, 5, "", 0), 0);
+	expect(there.ring, ONESIDED_OP_RECV, 0);
+	post(&there, masked);
+	EXPECT_TRUE(stays_empty(there.ring));
+	run(&there, masked, -EDQUOT);
+}
+
 TEST_HARNESS_MAIN

@@ -230,24 +230,26 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 {
 	struct os_store *store = ctx->store;
 	struct os_message *message;
-	bool accepted = true;
+	bool gone = false;
+	int err = 0;
 
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
 	if (message) {
 		os_match_remove(&store->match, &message->filed);
 		deliver(req, message);
-	} else if (!req->op.claim && may_still_come(ctx, req->op.peer)) {
+	} else if (req->op.claim) {
+		err = -ENOMSG;
+	} else if (may_still_come(ctx, req->op.peer)) {
 		req->posted.label = label_of(&req->op);
-		os_match_post(&store->match, &req->posted);
-		req->waiting = true;
+		err = os_match_post(&store->match, &req->posted);
+		req->waiting = !err;
 	} else {
-		accepted = false;
+		gone = true;
 	}
 	spin_unlock_bh(&store->lock);
-	if (!accepted)
-		os_request_end_now(req, req->op.claim ? -ENOMSG :
-						os_peer_cause(ctx, req->op.peer));
+	if (err || gone)
+		os_request_end_now(req, err ?: os_peer_cause(ctx, req->op.peer));
 }
 
 static void recv_cancel(struct os_context *ctx, struct os_request *req,

@@ -8,6 +8,8 @@
 #define CLAIMS	U64_MAX
 /* In the scope of a receive that ignores os_match.loose. */
 #define LOOSE	BIT_ULL(48)
+/* Each arrival is tried against these in turn, in a softirq. */
+#define MAX_MASKED	16384
 
 static u64 scope_of(u16 space, u32 peer)
 {
@@ -73,7 +75,7 @@ static bool is_one_bit(u64 mask)
 	return mask && !(mask & (mask - 1));
 }
 
-void os_match_post(struct os_match *match, struct os_posted *posted)
+int os_match_post(struct os_match *match, struct os_posted *posted)
 {
 	const struct os_label *label = &posted->label;
 	u64 scope = scope_of(label->space, label->peer);
@@ -84,19 +86,25 @@ void os_match_post(struct os_match *match, struct os_posted *posted)
 		match->nr_loose++;
 		scope |= LOOSE;
 	} else if (label->ignore) {
+		if (match->nr_masked == MAX_MASKED)
+			return -EDQUOT;
+		match->nr_masked++;
 		RB_CLEAR_NODE(&posted->node.rb);
 		list_add_tail(&posted->link, &match->masked);
-		return;
+		return 0;
 	}
 	list_add_tail(&posted->link, &match->indexed);
 	add(match->receives, &posted->node, label->tag & ~label->ignore, scope);
+	return 0;
 }
 
 void os_match_unpost(struct os_match *match, struct os_posted *posted)
 {
 	list_del(&posted->link);
-	if (RB_EMPTY_NODE(&posted->node.rb))
+	if (RB_EMPTY_NODE(&posted->node.rb)) {
+		match->nr_masked--;
 		return;
+	}
 	erase(match->receives, &posted->node);
 	if (posted->label.ignore)
 		match->nr_loose--;

@@ -47,6 +47,7 @@ struct os_unexpected {
 struct os_match {
 	u64 last_order, last_claim, nr_arrived;
 	u64 loose, nr_loose;	/* the bit that so many indexed receives ignore */
+	u64 nr_masked;
 	struct list_head indexed, masked;	/* receives, oldest first */
 	struct list_head arrived, claimed;	/* messages, likewise */
 	struct rb_root receives[1 << OS_MATCH_BITS];
@@ -67,7 +68,8 @@ static inline bool os_names_any_peer(u32 peer)
 /* On zeroed memory. */
 void os_match_init(struct os_match *match);
 
-void os_match_post(struct os_match *match, struct os_posted *posted);
+/* -EDQUOT if too many receives that no index holds are waiting. */
+int os_match_post(struct os_match *match, struct os_posted *posted);
 void os_match_unpost(struct os_match *match, struct os_posted *posted);
 struct os_posted *os_match_find_receive(struct os_match *match,
 					const struct os_label *message);

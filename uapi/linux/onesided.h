@@ -65,6 +65,7 @@
  * - EOVERFLOW: the message was longer than the receive, which holds its start
  * - ENOMSG: no message matches the probe, or has that claim; or the receiver
  *   discarded a message of several buffers
+ * - EDQUOT: too many receives with a mask are waiting already
  * - EPIPE: the counter that it waits for was poisoned. Any other error that was
  *   counted there is passed on likewise.
  * - EBUSY: a lock that was only tried is taken
