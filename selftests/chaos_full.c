@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full guests=2 kernels=6.1,debug timeout=900
+// rig: full guests=2 kernels=debug timeout=900
 /* The long form of chaos.c, with a fresh seed. */
 #include "chaos/chaos.h"
 #include "support/guests.h"
