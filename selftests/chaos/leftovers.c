@@ -11,20 +11,6 @@
 /* For half-empty slabs and idle kernel threads. A few dozen connections hold as much. */
 #define SLACK ((int64_t)(4 * MIB))
 
-static int64_t number_in(const char *path, const char *label)
-{
-	static char text[16 * KIB];
-	FILE *file = fopen(path, "re");
-	const char *at;
-
-	CHECK(file);
-	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
-	fclose(file);
-	at = strstr(text, label);
-	CHECK(at);
-	return strtoll(at + strlen(label), NULL, 10);
-}
-
 /* The line is like "0: rxe0: pd 1 cq 1 qp 1 cm_id 0 mr 0". */
 static int64_t device_objects(void)
 {

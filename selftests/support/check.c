@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <string.h>
 #include <unistd.h>
 
 void fail_at(const char *where, const char *format, ...)
@@ -53,6 +54,20 @@ void shell(const char *format, ...)
 	va_end(args);
 	if (system(command))
 		FAIL("'%s' failed", command);
+}
+
+int64_t number_in(const char *path, const char *label)
+{
+	char text[16 * KIB];
+	FILE *file = fopen(path, "re");
+	const char *at;
+
+	CHECK(file);
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	at = strstr(text, label);
+	CHECK(at);
+	return strtoll(at + strlen(label), NULL, 10);
 }
 
 const char *rig_variable(const char *name)

@@ -33,6 +33,8 @@ int check_call(const char *where, const char *text, int result);
 /* Gives -errno on failure, as the library does. */
 int try_ioctl(int fd, unsigned long request, void *command);
 __attribute__((format(printf, 1, 2))) void shell(const char *format, ...);
+/* The number that follows @label, in a file of /proc or /sys. */
+int64_t number_in(const char *path, const char *label);
 const char *rig_variable(const char *name);
 /* Root is exempt from the limit. A user of its own keeps earlier tests' pins out of it. */
 void become_user(size_t memlock_bytes);

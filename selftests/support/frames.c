@@ -75,19 +75,10 @@ static int64_t number(const struct nlmsghdr *message, int type)
 
 static int64_t context_of(const struct node *node)
 {
-	static const char label[] = "context:";
-	char text[1024];
-	const char *at;
-	FILE *file;
+	char path[64];
 
-	snprintf(text, sizeof(text), "/proc/self/fdinfo/%d", onesided_fd(node->ctx));
-	file = fopen(text, "re");
-	CHECK(file);
-	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
-	fclose(file);
-	at = strstr(text, label);
-	CHECK(at);
-	return strtoll(at + strlen(label), NULL, 10);
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(node->ctx));
+	return number_in(path, "context:");
 }
 
 struct frame_counts frames_now(const struct node *node)
