@@ -3,7 +3,7 @@
 obj-m := onesided.o
 
 onesided-y := $(addprefix kmod/, \
-	main.o device.o call.o context.o dispatch.o span.o trace.o \
+	main.o device.o call.o context.o user.o dispatch.o span.o trace.o \
 	watch/netlink.o watch/dump.o watch/monitor.o \
 	op/rma.o op/notify.o op/flush.o op/lookup.o op/atomic.o \
 	op/element.o op/float.o op/lock.o op/claim.o op/section.o \

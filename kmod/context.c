@@ -191,13 +191,18 @@ struct os_context *os_context_open(void)
 	os_overdraft_init(&ctx->overdraft);
 	kref_init(&ctx->ref);
 
+	ctx->owner = os_user_enter();
+	if (IS_ERR(ctx->owner)) {
+		err = PTR_ERR(ctx->owner);
+		goto out_free;
+	}
 	ctx->store = os_store_alloc();
 	ctx->counters = os_counters_alloc();
 	if (!ctx->store || !ctx->counters)
-		goto out_free;
+		goto out_leave;
 	ctx->chore_wq = alloc_ordered_workqueue("onesided-chores", 0);
 	if (!ctx->chore_wq)
-		goto out_free;
+		goto out_leave;
 	ctx->stale_wq = alloc_ordered_workqueue("onesided-stale", 0);
 	if (!ctx->stale_wq)
 		goto out_destroy_chore_wq;
@@ -230,9 +235,11 @@ out_destroy_stale_wq:
 	destroy_workqueue(ctx->stale_wq);
 out_destroy_chore_wq:
 	destroy_workqueue(ctx->chore_wq);
-out_free:
+out_leave:
 	kvfree(ctx->counters);
 	kvfree(ctx->store);
+	os_user_leave(ctx->owner);
+out_free:
 	kfree(ctx);
 	return ERR_PTR(err == -EINTR ? -ERESTARTSYS : err);
 }
@@ -250,6 +257,7 @@ static void context_free(struct kref *ref)
 	xa_destroy(&ctx->queue_numbers);
 	put_pid(ctx->opener);
 	free_uid(ctx->user);
+	os_user_leave(ctx->owner);
 	mem_cgroup_put(ctx->memcg);
 	put_net(ctx->net);
 	mmu_notifier_put(&ctx->notifier);

@@ -26,12 +26,16 @@
 #include "mem/lock.h"
 #include "mem/overdraft.h"
 #include "queue/inbox.h"
+#include "user.h"
 
 #define OS_MAX_PEERS		4096
 #define OS_MAX_HALF_OPEN	1024
 #define OS_MAX_LISTENERS	1024
 #define OS_MAX_REGIONS		1048576U
 #define OS_MAX_KEYS		1048576U
+/* These bound what one pump may visit, and one event end, under a spinlock. */
+#define OS_MAX_QUEUES		16384
+#define OS_MAX_REQUESTS		(2 * ONESIDED_RING_MAX)
 
 #define OS_MIN_DEADLINE_MS	200
 /* Unloading the module waits for this. */
@@ -49,6 +53,7 @@ struct os_context {
 	struct net *net;
 	struct mem_cgroup *memcg;
 	struct user_struct *user;
+	struct os_user *owner;
 	struct os_account *account;	/* set at most once, and kept until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
 	struct workqueue_struct *chore_wq, *stale_wq;
@@ -98,6 +103,7 @@ struct os_context {
 	/* Guards the list of queues. */
 	struct mutex queues_lock;
 	struct list_head queues;
+	atomic_t nr_queues, nr_requests;	/* until they are freed */
 	struct list_head rings;		/* under events.lock */
 
 	/* What holds off its end: being open, and each peer, ioctl and chore. */
@@ -110,8 +116,6 @@ struct os_context {
 	struct kref ref;
 };
 
-/* Shared by all users, so nothing here may wait for a process or a peer. */
-extern struct workqueue_struct *os_wq;
 /* For heartbeats alone, which must not queue behind a wave of teardowns. */
 extern struct workqueue_struct *os_tick_wq;
 
@@ -153,7 +157,7 @@ static inline bool os_context_enter(struct os_context *ctx)
 static inline void os_context_leave(struct os_context *ctx)
 {
 	if (refcount_dec_and_test(&ctx->busy))
-		queue_work(os_wq, &ctx->end_work);
+		queue_work(ctx->owner->wq, &ctx->end_work);
 }
 
 /* How long a closing queue or peer keeps trying to deliver injects. */

@@ -8,20 +8,15 @@
 #include "queue/store.h"
 #include "watch/netlink.h"
 
-struct workqueue_struct *os_wq, *os_tick_wq;
+struct workqueue_struct *os_tick_wq;
 
 static int __init onesided_init(void)
 {
 	int err;
 
-	/* A transfer waits for its window, while MPI ranks spin on every CPU. */
-	os_wq = alloc_workqueue("onesided", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	if (!os_wq)
-		return -ENOMEM;
 	os_tick_wq = alloc_workqueue("onesided-tick", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	err = -ENOMEM;
 	if (!os_tick_wq)
-		goto out_destroy_wq;
+		return -ENOMEM;
 	err = os_requests_init();
 	if (err)
 		goto out_destroy_tick_wq;
@@ -49,8 +44,6 @@ out_exit_requests:
 	os_requests_exit();
 out_destroy_tick_wq:
 	destroy_workqueue(os_tick_wq);
-out_destroy_wq:
-	destroy_workqueue(os_wq);
 	return err;
 }
 
@@ -60,7 +53,7 @@ static void __exit onesided_exit(void)
 	os_device_exit();
 	os_contexts_exit();
 	os_netlink_exit();
-	destroy_workqueue(os_wq);
+	os_users_exit();
 	destroy_workqueue(os_tick_wq);
 	os_links_exit();
 	os_stores_exit();

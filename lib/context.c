@@ -23,6 +23,8 @@ static const char *open_reason(int error)
 	case EACCES:
 	case EPERM:
 		return "no permission; join the group that owns it ('sudo usermod -aG rdma $USER') and log in again";
+	case EMFILE:
+		return "the process has too many descriptors (see 'ulimit -n'), or the user too many contexts";
 	default:
 		return strerror(error);
 	}

@@ -79,6 +79,7 @@ static const char *const refusals[] = {
 	[ENOBUFS] = "the ring has too little unreserved room; enlarge it",
 	[ETOOMANYREFS] = "more than that is held or reserved; take entries or shrink queues first",
 	[ENOMEM] = "the kernel, or this process's memory cgroup, is out of memory",
+	[EDQUOT] = "the context's queues keep memory for too many operations; close a queue",
 	[EEXIST] = "the name is taken, or the key has a name already",
 	[EBUSY] = "the context has an event ring already; ask for no event entries",
 	[EADDRINUSE] = "the port is in use; choose another, or 0 for any free one",
@@ -97,6 +98,7 @@ static const struct limit_words {
 	[ONESIDED_LIMIT_REGIONS] = { "a context's limit", "regions", "deregister some" },
 	[ONESIDED_LIMIT_KEYS] = { "a context's limit", "keys", "revoke some" },
 	[ONESIDED_LIMIT_RING_ROOM] = { "the ring's room", "entries", "enlarge the ring" },
+	[ONESIDED_LIMIT_QUEUES] = { "a context's limit", "queues", "close some" },
 };
 
 const char *onesided_last_error(void)

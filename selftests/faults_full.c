@@ -15,7 +15,7 @@ FIXTURE_VARIANT(storms)
 
 FIXTURE_VARIANT_ADD(storms, module_in_softirqs){ { STORM_ATOMIC, false, 1, 20 } };
 FIXTURE_VARIANT_ADD(storms, module_in_workers){ { STORM_WORKERS, false, 1, 10 } };
-/* Every packet is an allocation, and one that fails can cost the link. */
+/* A driver's allocation that fails can cost the link. */
 FIXTURE_VARIANT_ADD(storms, anything_in_softirqs){ { STORM_ATOMIC, true, 1, 1 } };
 FIXTURE_VARIANT_ADD(storms, anything_in_workers){ { STORM_WORKERS, true, 1, 1 } };
 

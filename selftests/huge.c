@@ -95,4 +95,29 @@ TEST(keys_are_limited)
 	node_close(&here);
 }
 
+static void fill_a_queue(struct node *node)
+{
+	static struct onesided_op ops[4096];
+
+	MUST(onesided_ring_create(node->ctx, MOST, 0, &node->ring));
+	MUST(onesided_queue_create(node->ring, MOST, 0, &node->queue));
+	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+		ops[i] = recv_op(node, i, NULL, 0);
+	for (size_t done = 0; done < MOST; done += ARRAY_SIZE(ops))
+		CHECK_EQ(ARRAY_SIZE(ops), onesided_submit(node->queue, ops, ARRAY_SIZE(ops)));
+}
+
+TEST(operations_are_limited)
+{
+	struct node first, second;
+
+	node_open(&here);
+	first = second = here;
+	fill_a_queue(&first);
+	fill_a_queue(&second);
+	ASSERT_EQ(-EDQUOT, try_post(here.queue, recv_op(&here, 0, NULL, 0)));
+	onesided_queue_destroy(first.queue);
+	EVENTUALLY(!try_post(here.queue, recv_op(&here, 0, NULL, 0)));
+}
+
 TEST_HARNESS_MAIN

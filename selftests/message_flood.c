@@ -231,7 +231,7 @@ TEST(stored_bytes_stay_near_their_cap)
 	EXPECT_LT(cost, (int64_t)(3 * DEFAULT_STORED));
 }
 
-#define MAX_MASKED 16384
+#define MAX_MASKED 8192
 
 /* Or each arrival could keep a CPU in a softirq for as long as the user liked. */
 TEST(receives_that_must_be_searched_are_limited)

@@ -13,17 +13,10 @@ static struct node full, other;
 
 static long live_peers(void)
 {
-	char path[64], text[512] = "";
-	const char *at;
-	FILE *info;
+	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(full.ctx));
-	info = fopen(path, "re");
-	CHECK(info && fread(text, 1, sizeof(text) - 1, info));
-	fclose(info);
-	at = strstr(text, "peers:");
-	CHECK(at);
-	return strtol(at + strlen("peers:"), NULL, 10);
+	return number_in(path, "peers:");
 }
 
 TEST(peers_are_limited_both_ways)

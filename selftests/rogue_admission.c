@@ -87,6 +87,43 @@ TEST_F(door, refuses_a_greeting_for_another_address)
 	check_unharmed();
 }
 
+/* Has the node dial a listener of the rogue's, which never answers. */
+static struct os_wire_greeting overhear_a_dial(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET };
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	const char *host = guest_host(0, AF_INET);
+	char text[ONESIDED_ADDRESS_SIZE];
+	struct os_wire_greeting greeting;
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+	uint32_t dial;
+
+	address.sin_addr.s_addr = inet_addr(host);
+	CHECK(channel && !rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
+	CHECK(!rdma_bind_addr(id, (struct sockaddr *)&address) && !rdma_listen(id, 1));
+	snprintf(text, sizeof(text), "%s:%d", host, ntohs(rdma_get_src_port(id)));
+	MUST(onesided_connect(node.ctx, text, SECRET, &dial));
+	CHECK(!rdma_get_cm_event(channel, &event));
+	CHECK_EQ(RDMA_CM_EVENT_CONNECT_REQUEST, event->event);
+	memcpy(&greeting, event->param.conn.private_data, sizeof(greeting));
+	rdma_ack_cm_event(event);
+	return greeting;
+}
+
+/* The far end of a dial to oneself has no handle, and no close or disconnect reaches it. */
+TEST_F(door, does_not_take_an_echo_of_its_nonce_for_itself)
+{
+	struct transcript transcript = rogue_open(&rogue, &node);
+
+	rogue_equip(&rogue);
+	memcpy(transcript.dial_nonce, overhear_a_dial().nonce, OS_NONCE_SIZE);
+	ASSERT_EQ(OS_WIRE_OK, rogue_greet(&rogue, greeting_for(transcript), &transcript));
+	rogue_say_hello(&rogue, &node, transcript, DEADLINE_MS);
+	MUST(onesided_disconnect(node.ctx, rogue.peer));
+	rogue_await(&rogue, OS_RECORD_BYE, 1);
+}
+
 TEST_F(door, outlasts_a_flood_of_half_open_connections)
 {
 	static struct rogue flood[FLOOD];

@@ -70,7 +70,7 @@ struct os_link_ops {
 	struct os_link_window *(*map)(struct os_link *link,
 				      const struct os_span *span, u32 address,
 				      unsigned int rights);
-	/* Its expose() must have completed, or the link have stopped. */
+	/* Its expose() and conceal() must have completed, or the link have stopped. */
 	void (*unmap)(struct os_link *link, struct os_link_window *window);
 
 	/*
@@ -86,6 +86,8 @@ struct os_link_ops {
 			 u32 token, u64 address, bool read);
 	/* Opens the window to work that the other end posts after this. */
 	bool (*expose)(struct os_link *link, struct os_link_window *window);
+	/* See os_link_conceal(). */
+	bool (*conceal)(struct os_link *link, struct os_link_window *window, u64 *work);
 	void (*commit)(struct os_link *link);
 	/* Advances os_link.completed, and with @frames delivers those. Says if it did. */
 	bool (*poll)(struct os_link *link, bool frames);
@@ -114,12 +116,23 @@ struct os_link {
 
 	/* Whether a frame that has completed has reached the other host. */
 	bool acknowledges;
+	bool conceals;		/* unmap() alone would not stop a read that has begun */
 	u8 window_shift;	/* a window spans at most this many address bits */
 	unsigned int deadline_ms;
 	struct onesided_address local, remote;
 	char device[64];	/* its name, once prepared; always ends with a NUL */
 	int obstacle;		/* why a request cannot be accepted, or 0 */
 };
+
+/*
+ * Readies an exposed window for unmap(), which must then wait for number *@work. Returns
+ * false while there is no room. It may be repeated.
+ */
+static inline bool os_link_conceal(struct os_link *link, struct os_link_window *window,
+				   u64 *work)
+{
+	return !link->conceals || link->ops->conceal(link, window, work);
+}
 
 static inline bool os_address_is_wildcard(const struct onesided_address *address)
 {

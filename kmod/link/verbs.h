@@ -55,6 +55,7 @@ struct os_verbs_limits {
 	bool huge_pages;		/* whether an MR may have pages of 2 MiB */
 	/* After loss it runs finished work again, and may call half a read whole. */
 	bool replays;
+	bool reads_late;		/* from an MR that has been deregistered */
 	bool interrupts_late;		/* even after the completion queue has gone */
 };
 
@@ -128,6 +129,7 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights);
 void os_verbs_unmap(struct os_link *link, struct os_link_window *window);
+bool os_verbs_conceal(struct os_link *link, struct os_link_window *window, u64 *work);
 bool os_verbs_expose(struct os_link *link, struct os_link_window *window);
 
 #endif

@@ -321,6 +321,7 @@ static const struct os_link_ops verbs_ops = {
 	.send_frame = os_verbs_send_frame,
 	.transfer = os_verbs_transfer,
 	.expose = os_verbs_expose,
+	.conceal = os_verbs_conceal,
 	.commit = os_verbs_commit,
 	.poll = os_verbs_poll,
 	.arm = os_verbs_arm,

@@ -81,6 +81,8 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	limits->replays = device->ops.driver_id == RDMA_DRIVER_RXE;
 	/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
 	limits->interrupts_late = device->ops.driver_id == RDMA_DRIVER_RXE;
+	/* siw checks a read's key once, and then sends for as long as the peer lets it take. */
+	limits->reads_late = device->ops.driver_id == RDMA_DRIVER_SIW;
 	tighten(limits);
 	return 0;
 }

@@ -7,6 +7,7 @@ struct verbs_window {
 	struct ib_mr *mr;
 	struct sg_table table;
 	int access;
+	bool concealed;
 };
 
 static struct verbs_window *to_window(struct os_link_window *window)
@@ -148,5 +149,24 @@ bool os_verbs_expose(struct os_link *link, struct os_link_window *link_window)
 	work->reg.mr = window->mr;
 	work->reg.key = window->mr->rkey;
 	work->reg.access = window->access;
+	return true;
+}
+
+/* siw answers reads from its send queue's thread, so this waits for one that has begun. */
+bool os_verbs_conceal(struct os_link *link, struct os_link_window *link_window, u64 *number)
+{
+	struct verbs_window *window = to_window(link_window);
+	struct os_verbs *verbs = to_verbs(link);
+	struct os_verbs_work *work;
+
+	if (window->concealed)
+		return true;
+	if (!os_verbs_has_room(verbs, 1))
+		return false;
+	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
+	work->wr.opcode = IB_WR_LOCAL_INV;
+	work->wr.ex.invalidate_rkey = window->mr->rkey;
+	window->concealed = true;
+	*number = link->posted;
 	return true;
 }

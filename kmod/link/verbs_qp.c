@@ -144,6 +144,7 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->trusted_read = !limits->replays ? U32_MAX :
 			      ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
 	link->acknowledges = !verbs->iwarp;
+	link->conceals = limits->reads_late;
 	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
 				 MAX_WINDOW_SHIFT);
 

@@ -42,10 +42,10 @@ struct os_grants {
 		struct os_control answer;
 	} job;
 
-	/* Windows go from @retired to @doomed once their exposure has completed. */
+	/* Windows go from @retired to @doomed once the link's work on them has completed. */
 	struct list_head retired, doomed;
 	unsigned long retired_since;
-	u64 last_exposure;
+	u64 last_work;
 	struct os_control reap;
 };
 
@@ -334,7 +334,7 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 		if (!peer->link->ops->expose(peer->link, window->mapping))
 			return false;
 		grants->job.exposed = true;
-		grants->last_exposure = peer->link->posted;
+		grants->last_work = peer->link->posted;
 	}
 	record = os_frame_add(peer, OS_RECORD_MAPPED, 0, sizeof(*record));
 	if (!record)
@@ -349,8 +349,12 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 static bool reap_windows(struct os_peer *peer, struct os_control *control)
 {
 	struct os_grants *grants = peer->grants;
+	struct window *window;
 
-	if (!os_work_completed(peer, grants->last_exposure))
+	list_for_each_entry(window, &grants->retired, link)
+		if (!os_link_conceal(peer->link, window->mapping, &grants->last_work))
+			return false;
+	if (!os_work_completed(peer, grants->last_work))
 		return false;
 	list_splice_tail_init(&grants->retired, &grants->doomed);
 	os_peer_defer(peer);

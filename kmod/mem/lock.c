@@ -106,16 +106,25 @@ static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
 	}
 }
 
+static int refusal(const struct os_region *region, const struct os_lock *lock,
+		   const struct os_claim *claim, bool try)
+{
+	if (!lock)
+		return region->locks && region->locks->count == OS_MAX_LOCKS ? -ENOLCK : -ENOMEM;
+	if (try && !(list_empty(&lock->waiters) && admits(lock, claim)))
+		return -EBUSY;
+	return lock->nr_waiters == OS_MAX_WAITERS ? -ENOLCK : 0;
+}
+
 void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
 		   struct os_region *region, u64 offset, bool try)
 {
 	struct os_lock *lock = find_or_add(region, offset);
+	int err = refusal(region, lock, claim, try);
 
 	lockdep_assert_held(&locks->lock);
-	if (!lock || (try && !(list_empty(&lock->waiters) && admits(lock, claim)))) {
-		bool full = region->locks && region->locks->count == OS_MAX_LOCKS;
-
-		claim->status = lock ? -EBUSY : full ? -ENOLCK : -ENOMEM;
+	if (err) {
+		claim->status = err;
 		claim->decided(claim);
 		return;
 	}

@@ -12,6 +12,8 @@
 
 /* For each region, so that a peer can use up only those that its keys reach. */
 #define OS_MAX_LOCKS	65536U
+/* One release may grant them all. */
+#define OS_MAX_WAITERS	65536U
 
 struct os_region;
 

@@ -64,7 +64,7 @@ gfp_t os_overdraft_gfp(struct os_context *ctx)
 		return OS_GFP_ATOMIC;
 	refused_at = READ_ONCE(overdraft->refused_at);
 	unpayable = refused_at && time_in_range(jiffies, refused_at, refused_at + HZ);
-	if (os_context_enter(ctx) && !queue_work(os_wq, &overdraft->work))
+	if (os_context_enter(ctx) && !queue_work(ctx->owner->wq, &overdraft->work))
 		os_context_leave(ctx);
 	/* It is __GFP_HIGH that forces a charge. */
 	return unpayable || pages >= MAX_PAGES ? OS_GFP_ATOMIC & ~__GFP_HIGH : OS_GFP_ATOMIC;

@@ -154,12 +154,14 @@ static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
  * Drops the mmap lock. A hole is unmapped before its pages leave the file, and a
  * fault in between would wait for that and then fill it.
  */
-static int await_truncation(struct mm_struct *mm, struct file *file)
+static int await_truncation(const struct vm_area_struct *vma, const struct file **awaited)
 {
-	struct inode *inode = get_file(file)->f_mapping->host;
+	struct file *file = get_file(vma->vm_file);
+	struct inode *inode = file->f_mapping->host;
 	int err;
 
-	mmap_read_unlock(mm);
+	*awaited = file;
+	mmap_read_unlock(vma->vm_mm);
 	err = down_read_killable(&inode->i_rwsem);
 	if (!err)
 		inode_unlock_shared(inode);
@@ -175,7 +177,7 @@ static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
 
 	if (!vma)
 		return -EFAULT;
-	/* 6.1 fills a hole in hugetlbfs in spite of FOLL_NOFAULT, but not for a core dump. */
+	/* 6.1 faults in hugetlbfs despite FOLL_NOFAULT. For a dump it at least skips holes. */
 	if (is_vm_hugetlb_page(vma))
 		flags |= FOLL_DUMP;
 	count = min(count, (vma->vm_end - address) >> PAGE_SHIFT);
@@ -192,22 +194,23 @@ static long compare_some(const struct os_region *region, unsigned long first,
 	const struct mmu_interval_notifier *notifier = &region->mapping.notifier;
 	unsigned long address = notifier->interval_tree.start + (first << PAGE_SHIFT);
 	struct mm_struct *mm = notifier->mm;
+	/* A wait is good for one look only, since another hole may be begun. */
+	const struct file *settled = *awaited;
 	struct page *pages[COMPARE_PAGES];
 	struct vm_area_struct *vma;
 	bool same = true;
 	long found, i;
 
+	*awaited = NULL;
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
 	vma = vma_lookup(mm, address);
+	if (vma && is_vm_hugetlb_page(vma) && vma->vm_file != settled)
+		return await_truncation(vma, awaited);
 	found = get_mapped_pages(vma, address, count, pages);
 	if (found <= 0 && may_return(vma, page_folio(region->pages[first]))) {
-		if (vma->vm_file && vma->vm_file != *awaited) {
-			*awaited = vma->vm_file;
-			return await_truncation(mm, vma->vm_file);
-		}
-		/* Another hole may be begun before the next fault. */
-		*awaited = NULL;
+		if (vma->vm_file && vma->vm_file != settled)
+			return await_truncation(vma, awaited);
 		found = get_user_pages_remote(mm, address, 1, FOLL_FORCE, pages, NULL);
 	}
 	mmap_read_unlock(mm);

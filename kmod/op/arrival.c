@@ -255,9 +255,7 @@ static void source_exit(struct os_peer *peer)
 		os_message_free(message);
 	if (source->puller)
 		os_pulls_fail(source);
-	/* This walks every receive, which no stranger's dial may cause. */
-	if (source->named)
-		os_receives_fail(store, peer->handle, peer->cause);
+	os_receives_fail(store, &source->receives, peer->handle, peer->cause);
 	os_source_put(source);
 	spin_unlock_bh(&store->lock);
 }
@@ -265,7 +263,7 @@ static void source_exit(struct os_peer *peer)
 static void source_home_closed(struct os_context *ctx, u32 home, int cause)
 {
 	spin_lock_bh(&ctx->store->lock);
-	os_receives_fail(ctx->store, ONESIDED_PEER_AT(home), cause);
+	os_receives_fail(ctx->store, &ctx->store->undirected, ONESIDED_PEER_AT(home), cause);
 	spin_unlock_bh(&ctx->store->lock);
 }
 

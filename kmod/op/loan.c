@@ -15,7 +15,7 @@ enum loan_state {
 	MAPPING,	/* the peer's worker has it */
 	ANSWERING,
 	LENT,
-	RETURNED,	/* its window is still being exposed */
+	RETURNED,	/* the link still has work on its window */
 	UNMAPPING,	/* the peer's worker has it */
 	ABANDONED,	/* a chore has it, and the peer has gone */
 };
@@ -31,7 +31,7 @@ struct loan {
 	struct os_span span;		/* no pages if the request has the bytes */
 	struct os_stage stage;
 	struct os_link_window *window;
-	u64 exposure;			/* the link's number for it, or zero */
+	u64 work;			/* the link's latest on its window, or zero */
 	struct os_watch watch;
 	struct os_chore chore;
 	struct os_control control;
@@ -58,10 +58,10 @@ static bool answer(struct os_peer *peer, struct loan *loan)
 	u32 carried = loan->window || loan->status ? 0 : loan->span.length;
 	struct os_record_piece *piece;
 
-	if (loan->window && !loan->exposure) {
+	if (loan->window && !loan->work) {
 		if (!peer->link->ops->expose(peer->link, loan->window))
 			return false;
-		loan->exposure = peer->link->posted;
+		loan->work = peer->link->posted;
 	}
 	piece = os_frame_add(peer, OS_RECORD_PIECE, loan->slot,
 			     sizeof(*piece) + carried);
@@ -90,7 +90,8 @@ static bool attend(struct os_peer *peer, struct os_control *control)
 
 	if (loan->state == ANSWERING)
 		return answer(peer, loan);
-	if (!os_work_completed(peer, loan->exposure))
+	if (!os_link_conceal(peer->link, loan->window, &loan->work) ||
+	    !os_work_completed(peer, loan->work))
 		return false;
 	loan->state = UNMAPPING;
 	os_peer_defer(peer);

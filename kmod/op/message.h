@@ -39,7 +39,8 @@ bool os_receive_directly(struct os_store *store, const struct os_label *label,
 /* Returns false if no receive is posted for it. */
 bool os_receive_message(struct os_message *message);
 void os_receive_end(struct os_message *message, int status);
-void os_receives_fail(struct os_store *store, u32 peer, int cause);
+/* Those that name @peer, among @indexed and the masked ones. */
+void os_receives_fail(struct os_store *store, struct list_head *indexed, u32 peer, int cause);
 
 /* pull.c; all but the first need the store's lock. */
 struct os_puller *os_puller_alloc(struct os_source *source);

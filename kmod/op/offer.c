@@ -14,7 +14,7 @@ struct os_offer {
 	struct os_request *buffers;	/* from number @first on */
 	int status;			/* once it is being withdrawn */
 	bool inject;
-	struct os_control withdraw;
+	struct list_head link;		/* in the peer's list, until its WITHDRAW has gone */
 };
 
 /* Under the peer's lock. */
@@ -22,6 +22,8 @@ struct os_offers {
 	struct rb_root by_id;
 	u32 last_id;
 	struct os_offer *spare;
+	struct list_head withdrawing;
+	struct os_control withdraw;
 };
 
 static int compare_ids(const void *id, const struct rb_node *node)
@@ -56,7 +58,7 @@ static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
 		return;
 	peer->outbox.injects -= offer->inject;
 	rb_erase(&offer->node, &peer->offers->by_id);
-	list_del(&offer->withdraw.link);
+	list_del(&offer->link);
 	kfree(offer);
 }
 
@@ -72,13 +74,19 @@ static int withdrawn(struct os_peer *peer, const struct os_question *question,
 	return 0;
 }
 
-static bool send_withdraw(struct os_peer *peer, struct os_control *control)
+static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
 {
-	struct os_offer *offer = container_of(control, struct os_offer, withdraw);
-	const struct os_question question = { .answered = withdrawn, .asker = offer };
+	struct os_offer *offer, *next;
 
-	return os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
-			    sizeof(struct os_record), &question);
+	list_for_each_entry_safe(offer, next, &peer->offers->withdrawing, link) {
+		const struct os_question question = { .answered = withdrawn, .asker = offer };
+
+		if (!os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
+				  sizeof(struct os_record), &question))
+			return false;
+		list_del_init(&offer->link);
+	}
+	return true;
 }
 
 /*
@@ -97,7 +105,8 @@ static bool withdraw(struct os_request *req, int status)
 		release(peer, offer, offer->count, status);
 	} else {
 		offer->status = status;
-		os_control_queue(peer, &offer->withdraw);
+		list_add_tail(&offer->link, &peer->offers->withdrawing);
+		os_control_queue(peer, &peer->offers->withdraw);
 	}
 	return true;
 }
@@ -124,7 +133,7 @@ void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id)
 	offer->buffers = head;
 	offer->inject = head->op.flags & ONESIDED_F_INJECT;
 	peer->outbox.injects += offer->inject;
-	os_control_init(&offer->withdraw, send_withdraw);
+	INIT_LIST_HEAD(&offer->link);
 	rb_add(&offer->node, &peer->offers->by_id, offer_less);
 	for (req = head; req; req = req->next_buffer) {
 		/* From here on each buffer ends by itself. */
@@ -177,7 +186,11 @@ int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
 static int offers_init(struct os_peer *peer)
 {
 	peer->offers = kzalloc(sizeof(*peer->offers), OS_GFP);
-	return peer->offers ? 0 : -ENOMEM;
+	if (!peer->offers)
+		return -ENOMEM;
+	INIT_LIST_HEAD(&peer->offers->withdrawing);
+	os_control_init(&peer->offers->withdraw, send_withdrawals);
+	return 0;
 }
 
 static void offers_exit(struct os_peer *peer)

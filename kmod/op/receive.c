@@ -4,6 +4,7 @@
  * Once a receive is matched, each of its buffers' lengths is what will land
  * there, and @done is the message's.
  */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -37,23 +38,38 @@ static struct os_message *find(struct os_store *store, const struct onesided_op 
 	return filed ? container_of(filed, struct os_message, filed) : NULL;
 }
 
-/* Under the store's lock, which the end of a peer or a home takes to fail its receives. */
-static bool may_still_come(struct os_context *ctx, u32 handle)
+/*
+ * The list for receives that wait for @handle, or NULL if nothing more can come. Under
+ * the store's lock, which the end of a peer or a home takes to fail its receives.
+ */
+static struct list_head *waiting_list(struct os_context *ctx, u32 handle)
 {
+	struct list_head *list = NULL;
 	struct os_peer *peer;
-	bool alive;
 
 	if (handle == ONESIDED_PEER_ANY)
-		return true;
+		return &ctx->store->undirected;
 	if (os_named_home(handle))
-		return xa_get_mark(&ctx->listeners, os_named_home(handle), OS_MARK_HOME);
+		return xa_get_mark(&ctx->listeners, os_named_home(handle), OS_MARK_HOME) ?
+		       &ctx->store->undirected : NULL;
 	rcu_read_lock();
 	peer = xa_load(&ctx->peers, handle);
-	alive = peer && peer->source;
-	if (alive)
-		peer->source->named = true;
+	if (peer && peer->source)
+		list = &peer->source->receives;
 	rcu_read_unlock();
-	return alive;
+	return list;
+}
+
+/* A search may try every stored message, so a batch of them must give way. */
+static bool ends_unsearched(struct os_request *req)
+{
+	if (!req->op.ignore)
+		return false;
+	cond_resched();
+	if (!fatal_signal_pending(current))
+		return false;
+	os_request_end_now(req, -ECANCELED);
+	return true;
 }
 
 static void describe(struct os_request *req, const struct os_label *label,
@@ -207,9 +223,9 @@ static void fail_posted(struct os_store *store, struct os_request *req, int stat
 	os_request_end(req);
 }
 
-void os_receives_fail(struct os_store *store, u32 peer, int cause)
+void os_receives_fail(struct os_store *store, struct list_head *indexed, u32 peer, int cause)
 {
-	struct list_head *lists[] = { &store->match.indexed, &store->match.masked };
+	struct list_head *lists[] = { indexed, &store->match.masked };
 	struct os_request *req, *next;
 	unsigned int i;
 
@@ -233,6 +249,8 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 	bool gone = false;
 	int err = 0;
 
+	if (ends_unsearched(req))
+		return;
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
 	if (message) {
@@ -240,12 +258,15 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 		deliver(req, message);
 	} else if (req->op.claim) {
 		err = -ENOMSG;
-	} else if (may_still_come(ctx, req->op.peer)) {
-		req->posted.label = label_of(&req->op);
-		err = os_match_post(&store->match, &req->posted);
-		req->waiting = !err;
 	} else {
-		gone = true;
+		struct list_head *list = waiting_list(ctx, req->op.peer);
+
+		gone = !list;
+		if (list) {
+			req->posted.label = label_of(&req->op);
+			err = os_match_post(&store->match, &req->posted, list);
+			req->waiting = !err;
+		}
 	}
 	spin_unlock_bh(&store->lock);
 	if (err || gone)
@@ -296,9 +317,11 @@ static void probe_start(struct os_context *ctx, struct os_request *req)
 	struct os_message *message;
 	bool alive;
 
+	if (ends_unsearched(req))
+		return;
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
-	alive = may_still_come(ctx, req->op.peer);
+	alive = waiting_list(ctx, req->op.peer);
 	if (message) {
 		describe(req, &message->filed.label, &message->envelope);
 		req->op.length = message->envelope.length;

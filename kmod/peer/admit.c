@@ -315,6 +315,9 @@ static struct os_peer *find_dial(struct os_listener *listener,
 		    READ_ONCE(peer->state) != OS_PEER_DIALLING)
 			continue;
 		if (!sign) {
+			/* Whoever we dialled knows the nonce, and is not us. */
+			if (memcmp(ours, theirs, offsetof(struct os_transcript, accept_nonce)))
+				continue;
 			*order = 0;
 			return peer;
 		}

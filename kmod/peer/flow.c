@@ -82,21 +82,13 @@ bool os_flow_has_followers(const struct os_request *req)
 /* It is only marked. It ends when its turn comes, and then dooms the next. */
 static void doom_follower(struct os_request *leader, int status)
 {
-	struct os_request *req = leader;
+	struct os_request *req = list_next_entry(leader, link);
 
-	if (leader->list == &leader->flow->lists[OS_FLOW_LOCKS])
+	if (leader->list == &leader->flow->lists[OS_FLOW_LOCKS] ||
+	    !os_flow_has_followers(leader) || req->flow != leader->flow)
 		return;
-	if (status != leader->flow->peer->cause)
-		status = -ECANCELED;
-	list_for_each_entry_continue(req, leader->list, link) {
-		if (req->batch != leader->batch)
-			break;
-		if (req->flow == leader->flow) {
-			set_status(req, status);
-			req->doomed = true;
-			break;
-		}
-	}
+	set_status(req, status == leader->flow->peer->cause ? status : -ECANCELED);
+	req->doomed = true;
 }
 
 static void mark_failed(struct os_request *req, int status)
@@ -265,36 +257,44 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 	return false;
 }
 
-static void run_flows(struct os_peer *peer)
+/* Moves those that want another turn at once to @served. */
+static void give_turns(struct os_peer *peer, struct list_head *flows,
+		       struct list_head *served)
 {
 	struct os_flow *flow, *next;
-	bool again;
 
-	do {
-		LIST_HEAD(served);
+	list_for_each_entry_safe(flow, next, flows, link) {
+		bool more = false, idle = true;
+		unsigned int i;
 
-		again = false;
-		list_for_each_entry_safe(flow, next, &peer->flows, link) {
-			bool more = false, idle = true;
-			unsigned int i;
-
-			if (unlikely(flow->paused))
+		if (unlikely(flow->paused))
+			continue;
+		for (i = 0; i < OS_FLOW_LISTS; i++) {
+			if (list_empty(&flow->lists[i]))
 				continue;
-			for (i = 0; i < OS_FLOW_LISTS; i++) {
-				if (list_empty(&flow->lists[i]))
-					continue;
-				more |= run_list(peer, &flow->lists[i]);
-				idle &= list_empty(&flow->lists[i]);
-			}
-			if (idle)
-				list_del_init(&flow->link);
-			else if (more)
-				list_move_tail(&flow->link, &served);
-			again |= more;
+			more |= run_list(peer, &flow->lists[i]);
+			idle &= list_empty(&flow->lists[i]);
 		}
-		/* Those that got nothing come first when there is room again. */
-		list_splice_tail(&served, &peer->flows);
-	} while (again);
+		if (idle)
+			list_del_init(&flow->link);
+		else if (more)
+			list_move_tail(&flow->link, served);
+	}
+}
+
+/* A flow that has to wait is tried once, however many rounds the others take. */
+static void run_flows(struct os_peer *peer)
+{
+	LIST_HEAD(served);
+	LIST_HEAD(due);
+
+	give_turns(peer, &peer->flows, &served);
+	while (!list_empty(&served)) {
+		list_splice_init(&served, &due);
+		give_turns(peer, &due, &served);
+		/* Those that got least come first when there is room again. */
+		list_splice_tail_init(&due, &peer->flows);
+	}
 }
 
 static void run_controls(struct os_peer *peer)

@@ -112,7 +112,7 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 	if (!peer->cause)
 		peer->cause = peer->last_word && cause != -EPROTO ? peer->last_word : cause;
 	os_peer_set_state(peer, OS_PEER_DYING);
-	queue_work(os_wq, &peer->end_work);
+	queue_work(peer->ctx->owner->wq, &peer->end_work);
 }
 
 void os_peer_fail(struct os_peer *peer, int cause)

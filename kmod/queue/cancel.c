@@ -38,6 +38,25 @@ static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
 		cancel->unstoppable++;
 }
 
+/* A cancelled lock dooms the next request of its flow, which must need no search. */
+static void group_deferred_by_flow(struct os_queue *queue)
+{
+	struct os_flow *flows = NULL;
+	struct os_request *req, *next;
+
+	list_for_each_entry_safe(req, next, &queue->deferred, link) {
+		if (!req->flow)
+			continue;
+		if (list_empty(&req->flow->batch)) {
+			req->flow->next_in_batch = flows;
+			flows = req->flow;
+		}
+		list_move_tail(&req->link, &req->flow->batch);
+	}
+	for (; flows; flows = flows->next_in_batch)
+		list_splice_tail_init(&flows->batch, &queue->deferred);
+}
+
 /* The mutex keeps an ended request from being reused, and its flow in place. */
 static void cancel_matching(struct os_queue *queue, struct match *match)
 {
@@ -45,9 +64,11 @@ static void cancel_matching(struct os_queue *queue, struct match *match)
 	struct os_request *req;
 
 	lockdep_assert_held(&queue->mutex);
+	group_deferred_by_flow(queue);
 	list_for_each_entry(req, &queue->requests, all) {
 		struct os_peer *peer;
 
+		cond_resched();
 		/* Pairs with the end of a request. */
 		if (!smp_load_acquire(&req->live) || !match->test(req, match->arg))
 			continue;

@@ -9,7 +9,7 @@
 /* In the scope of a receive that ignores os_match.loose. */
 #define LOOSE	BIT_ULL(48)
 /* Each arrival is tried against these in turn, in a softirq. */
-#define MAX_MASKED	16384
+#define MAX_MASKED	8192
 
 static u64 scope_of(u16 space, u32 peer)
 {
@@ -64,7 +64,6 @@ static bool takes(const struct os_label *receive, const struct os_label *message
 
 void os_match_init(struct os_match *match)
 {
-	INIT_LIST_HEAD(&match->indexed);
 	INIT_LIST_HEAD(&match->masked);
 	INIT_LIST_HEAD(&match->arrived);
 	INIT_LIST_HEAD(&match->claimed);
@@ -75,7 +74,7 @@ static bool is_one_bit(u64 mask)
 	return mask && !(mask & (mask - 1));
 }
 
-int os_match_post(struct os_match *match, struct os_posted *posted)
+int os_match_post(struct os_match *match, struct os_posted *posted, struct list_head *indexed)
 {
 	const struct os_label *label = &posted->label;
 	u64 scope = scope_of(label->space, label->peer);
@@ -93,7 +92,7 @@ int os_match_post(struct os_match *match, struct os_posted *posted)
 		list_add_tail(&posted->link, &match->masked);
 		return 0;
 	}
-	list_add_tail(&posted->link, &match->indexed);
+	list_add_tail(&posted->link, indexed);
 	add(match->receives, &posted->node, label->tag & ~label->ignore, scope);
 	return 0;
 }

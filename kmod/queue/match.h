@@ -48,7 +48,7 @@ struct os_match {
 	u64 last_order, last_claim, nr_arrived;
 	u64 loose, nr_loose;	/* the bit that so many indexed receives ignore */
 	u64 nr_masked;
-	struct list_head indexed, masked;	/* receives, oldest first */
+	struct list_head masked;		/* receives, oldest first */
 	struct list_head arrived, claimed;	/* messages, likewise */
 	struct rb_root receives[1 << OS_MATCH_BITS];
 	struct rb_root messages[1 << OS_MATCH_BITS];
@@ -68,8 +68,11 @@ static inline bool os_names_any_peer(u32 peer)
 /* On zeroed memory. */
 void os_match_init(struct os_match *match);
 
-/* -EDQUOT if too many receives that no index holds are waiting. */
-int os_match_post(struct os_match *match, struct os_posted *posted);
+/*
+ * A receive that an index can hold also joins @indexed, a list of the caller's. Any
+ * other joins the masked ones, or gives -EDQUOT if there are too many.
+ */
+int os_match_post(struct os_match *match, struct os_posted *posted, struct list_head *indexed);
 void os_match_unpost(struct os_match *match, struct os_posted *posted);
 struct os_posted *os_match_find_receive(struct os_match *match,
 					const struct os_label *message);

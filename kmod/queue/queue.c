@@ -32,7 +32,7 @@ void os_queues_shut(struct os_context *ctx)
 static void put_hold(struct os_queue *queue)
 {
 	if (atomic_dec_and_test(&queue->holds))
-		queue_delayed_work(os_wq, &queue->free_work, 0);
+		queue_delayed_work(queue->ctx->owner->wq, &queue->free_work, 0);
 }
 
 /* Under the ring's lock, which whoever frees the queue has yet to take. */
@@ -118,6 +118,8 @@ static void free_queue(struct os_queue *queue)
 		os_request_free(req);
 		cond_resched();
 	}
+	atomic_sub(queue->nr_requests, &queue->ctx->nr_requests);
+	atomic_dec(&queue->ctx->nr_queues);
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)
 		os_ring_put(lane->ring);
 	kfree(queue);
@@ -146,7 +148,7 @@ static void free_work(struct work_struct *work)
 	mutex_unlock(&queue->mutex);
 	/* Its holder may be waiting for a page fault, which this must not. */
 	if (!mutex_trylock(&queue->ctx->queues_lock)) {
-		queue_delayed_work(os_wq, &queue->free_work, HZ / 10);
+		queue_delayed_work(queue->ctx->owner->wq, &queue->free_work, HZ / 10);
 		return;
 	}
 	list_del(&queue->link);
@@ -161,7 +163,7 @@ void os_queue_release(struct os_queue *queue)
 	mutex_unlock(&queue->mutex);
 	/* An idle queue's room is back by the time close(2) returns. */
 	if (!all_ended(queue))
-		queue_delayed_work(os_wq, &queue->linger_work, linger(queue));
+		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work, linger(queue));
 	put_hold(queue);
 }
 
@@ -229,6 +231,12 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	queue = kzalloc(sizeof(*queue), OS_GFP);
 	if (!queue)
 		return ERR_PTR(-ENOMEM);
+	if (!atomic_add_unless(&ctx->nr_queues, 1, OS_MAX_QUEUES)) {
+		kfree(queue);
+		return ERR_PTR(os_call_refuse(call, &call->cmd.queue.out_limit,
+					      ONESIDED_LIMIT_QUEUES, 1, OS_MAX_QUEUES,
+					      OS_MAX_QUEUES));
+	}
 	mutex_init(&queue->mutex);
 	xa_init_flags(&queue->flows, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&queue->deferred);

@@ -46,8 +46,8 @@ void os_queues_shut(struct os_context *ctx);
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
 
 /* These need the queue's mutex. */
-/* For a queue with no spare request. Returns false if there is no memory for one. */
-bool os_queue_restock(struct os_queue *queue);
+/* Gives a spare request to a queue that has none. */
+int os_queue_restock(struct os_queue *queue);
 /* The flow to a peer: NULL, with the cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 				   int *cause);

@@ -21,21 +21,26 @@ static void take_ended(struct os_queue *queue)
 	}
 }
 
-bool os_queue_restock(struct os_queue *queue)
+int os_queue_restock(struct os_queue *queue)
 {
+	atomic_t *total = &queue->ctx->nr_requests;
 	struct os_request *req;
 
-	if (queue->nr_requests >= MIN_REQUESTS)
+	if (queue->nr_requests >= MIN_REQUESTS || atomic_read(total) == OS_MAX_REQUESTS)
 		take_ended(queue);
 	if (queue->spare)
-		return true;
+		return 0;
+	if (!atomic_add_unless(total, 1, OS_MAX_REQUESTS))
+		return -EDQUOT;
 	req = os_request_alloc();
-	if (!req)
-		return false;
+	if (!req) {
+		atomic_dec(total);
+		return -ENOMEM;
+	}
 	list_add(&req->all, &queue->requests);
 	queue->nr_requests++;
 	os_request_push(&queue->spare, req);
-	return true;
+	return 0;
 }
 
 /* Frees the flows of dead peers, whenever the number of flows has doubled. */

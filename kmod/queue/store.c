@@ -29,6 +29,7 @@ struct os_store *os_store_alloc(void)
 	if (store) {
 		spin_lock_init(&store->lock);
 		INIT_LIST_HEAD(&store->departed);
+		INIT_LIST_HEAD(&store->undirected);
 		os_match_init(&store->match);
 	}
 	return store;
@@ -58,6 +59,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	source->cap.envelopes = os_option(peer->ctx, ONESIDED_OPT_MAX_ENVELOPES);
 	source->cap.bytes = os_option(peer->ctx, ONESIDED_OPT_MAX_STORED);
 	source->told = source->cap;
+	INIT_LIST_HEAD(&source->receives);
 	INIT_LIST_HEAD(&source->pulling);
 	INIT_LIST_HEAD(&source->answering);
 	INIT_LIST_HEAD(&source->departed);

@@ -14,6 +14,7 @@ struct os_store {
 	spinlock_t lock;	/* see the top of this file */
 	u32 orphans;		/* sources whose peers have gone */
 	struct list_head departed;	/* those of them that had a home */
+	struct list_head undirected;	/* indexed receives that name no one peer */
 	struct os_match match;
 };
 
@@ -32,7 +33,7 @@ struct os_source {
 	struct os_allowance cap;	/* constant */
 	struct os_allowance seen, freed, told;
 	bool flooded;
-	bool named;			/* a receive or probe has named its peer */
+	struct list_head receives;	/* indexed ones that name its peer */
 	struct os_message *partial;	/* some of its fragments have come */
 	struct rb_root awaited;		/* messages whose sender waits, by id */
 	struct list_head pulling;	/* messages with something left to ask for */

@@ -159,11 +159,14 @@ static int enlist_for_all(struct os_queue *queue, struct os_request *parent)
 	if (parent->op.opcode != ONESIDED_OP_FLUSH)
 		return -EINVAL;
 	queue->copied = 0;
-	for (i = 0; i < queue->nr_flows && (queue->spare || os_queue_restock(queue)); i++)
+	for (i = 0; i < queue->nr_flows; i++) {
+		int err = queue->spare ? 0 : os_queue_restock(queue);
+
+		if (err) {
+			queue->spare = children;
+			return err;
+		}
 		os_request_push(&children, os_queue_take_spare(queue));
-	if (i < queue->nr_flows) {
-		queue->spare = children;
-		return -ENOMEM;
 	}
 
 	parent->lane->share.taken++;
@@ -249,8 +252,10 @@ accept_op(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 ind
 
 	if (index >= ONESIDED_RING_MAX)
 		return ERR_PTR(-EAGAIN);
-	if (!queue->spare && !os_queue_restock(queue))
-		return ERR_PTR(-ENOMEM);
+	if (!queue->spare)
+		err = os_queue_restock(queue);
+	if (err)
+		return ERR_PTR(err);
 	if (!queue->copied)
 		copy_ahead(queue, cmd, index);
 	req = os_queue_take_spare(queue);

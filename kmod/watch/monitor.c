@@ -16,6 +16,7 @@
 struct monitor {
 	struct list_head link;
 	struct os_viewer viewer;
+	kuid_t user;		/* whose limit it counts against */
 	struct sock *socket;
 	struct pid_namespace *pid_ns;
 };
@@ -82,7 +83,7 @@ static int add(struct monitor *monitor)
 	list_for_each_entry(other, &monitors, link) {
 		if (other->socket == monitor->socket)
 			return -EALREADY;
-		same_user += uid_eq(other->viewer.uid, monitor->viewer.uid);
+		same_user += uid_eq(other->user, monitor->user);
 	}
 	if (same_user >= MAX_PER_USER)
 		return -EUSERS;
@@ -98,6 +99,7 @@ int os_monitor_subscribe(struct sk_buff *request, struct genl_info *info)
 	if (!monitor)
 		return -ENOMEM;
 	monitor->viewer = os_viewer_of(request);
+	monitor->user = os_user_id();
 	monitor->socket = NETLINK_CB(request).sk;
 	sock_hold(monitor->socket);
 	monitor->pid_ns = get_pid_ns(task_active_pid_ns(current));

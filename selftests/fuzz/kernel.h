@@ -138,6 +138,8 @@ typedef struct {
 #define atomic64_read_acquire atomic_read
 #define atomic_set(atomic, n) ((atomic)->value = (n))
 #define atomic_add(n, atomic) __sync_add_and_fetch(&(atomic)->value, n)
+#define atomic_add_unless(atomic, n, most) ((atomic)->value != (most) && atomic_add(n, atomic))
+#define atomic_sub atomic_long_sub
 #define atomic_long_sub(n, atomic) atomic_add(-(long)(n), atomic)
 #define atomic_inc(atomic) atomic_add(1, atomic)
 #define atomic_inc_return atomic_inc

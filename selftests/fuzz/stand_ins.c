@@ -5,14 +5,16 @@
 #include "watch/monitor.h"
 #include "world.h"
 
-struct workqueue_struct *os_wq, *os_tick_wq;
+struct workqueue_struct *os_tick_wq;
 
 struct os_context *context_open(void)
 {
 	struct os_context *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL);
 	static struct user_struct user;
+	static struct os_user owner;
 
 	ctx->user = &user;
+	ctx->owner = &owner;
 	ctx->options[ONESIDED_OPT_DEADLINE_MS] = DEADLINE_MS;
 	/* Small, so that a short script reaches each. */
 	ctx->options[ONESIDED_OPT_EAGER_BYTES] = 5000;
@@ -36,6 +38,7 @@ void context_free(struct os_context *ctx)
 {
 	REQUIRE(atomic_read(&ctx->busy) == 1 && atomic_read(&ctx->ref) == 1);
 	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->user->locked_vm));
+	REQUIRE(!atomic_read(&ctx->nr_queues) && !atomic_read(&ctx->nr_requests));
 	os_store_empty(ctx->store);
 	REQUIRE(!ctx->store->orphans);
 	kfree(ctx->store);
@@ -84,7 +87,7 @@ void os_chore_add(struct os_ring *ring, struct os_chore *chore,
 {
 	chore->run = run;
 	list_add_tail(&chore->link, &ring->chores.list);
-	queue_delayed_work(os_wq, &ring->chores.work, 1);
+	queue_delayed_work(NULL, &ring->chores.work, 1);
 }
 
 void os_chores_enter(struct os_ring *ring)

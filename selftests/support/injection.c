@@ -126,9 +126,21 @@ static void mark_workers(void)
 	globfree(&names);
 }
 
+/*
+ * A packet that rxe cannot allocate breaks its queue pair. If that is the one through which
+ * rdma_cm talks, nothing connects again until the device is made anew.
+ */
+static void spare_rxe_packets(void)
+{
+	shell("set -- $(grep -A1 ' rxe_init_packet$' /proc/kallsyms | cut -d' ' -f1) && "
+	      "echo 0x$1 >" SLAB "reject-start && echo 0x$2 >" SLAB "reject-end");
+}
+
 void faults_choose_storm(struct storm storm)
 {
 	choose_caches(storm.everywhere);
+	if (storm.everywhere)
+		spare_rxe_packets();
 	if (storm.place == STORM_WORKERS)
 		mark_workers();
 	/* No softirq passes the filter of tasks. */
@@ -164,6 +176,8 @@ void faults_end(void)
 {
 	set(SLAB "probability", 0);
 	set(SLAB "interval", 1);
+	set(SLAB "reject-start", 0);
+	set(SLAB "reject-end", 0);
 	set(SLAB "task-filter", 0);
 	set(SLAB "cache-filter", 0);
 	set(SLAB "ignore-gfp-wait", 1);

@@ -136,15 +136,23 @@ static inline struct transcript rogue_half_open(struct rogue *rogue, const struc
 	return transcript;
 }
 
-static inline struct transcript rogue_join(struct rogue *rogue, struct node *node, int deadline_ms)
+/* The last step. */
+static inline void rogue_say_hello(struct rogue *rogue, struct node *node,
+				   struct transcript transcript, int deadline_ms)
 {
-	struct transcript transcript = rogue_half_open(rogue, node);
 	struct os_record_hello hello = hello_for(transcript, deadline_ms);
 	const struct os_record_hello *theirs;
 
 	theirs = rogue_ask(rogue, &hello, sizeof(hello), OS_RECORD_HELLO);
 	check_proof(theirs->mac, LISTENER_HELLO, transcript);
 	rogue->peer = expect(node->events, ONESIDED_EVENT_PEER_UP, 0).peer;
+}
+
+static inline struct transcript rogue_join(struct rogue *rogue, struct node *node, int deadline_ms)
+{
+	struct transcript transcript = rogue_half_open(rogue, node);
+
+	rogue_say_hello(rogue, node, transcript, deadline_ms);
 	return transcript;
 }
 

@@ -38,7 +38,8 @@
  * - EAGAIN: the queue is full
  * - ENOBUFS: the ring has too little unreserved room
  * - ETOOMANYREFS: a new size is less than what is held or reserved
- * - EDQUOT: a limit was reached, and out_limit says which
+ * - EDQUOT: a limit was reached, and out_limit says which; from a submission,
+ *   the limit on the operations that a context's queues keep memory for
  * - ENOMEM: the kernel, or the opener's memory cgroup, is out of memory
  * - EEXIST: the name is taken, or the key has a name already
  * - EBUSY: the context has an event ring already
@@ -130,6 +131,7 @@
  * @ONESIDED_LIMIT_REGIONS: regions of one context
  * @ONESIDED_LIMIT_KEYS: keys of one context
  * @ONESIDED_LIMIT_RING_ROOM: entries reserved in one ring
+ * @ONESIDED_LIMIT_QUEUES: queues of one context
  */
 enum onesided_limit_id {
 	ONESIDED_LIMIT_MEMLOCK = 1,
@@ -138,6 +140,7 @@ enum onesided_limit_id {
 	ONESIDED_LIMIT_REGIONS,
 	ONESIDED_LIMIT_KEYS,
 	ONESIDED_LIMIT_RING_ROOM,
+	ONESIDED_LIMIT_QUEUES,
 };
 
 /**
