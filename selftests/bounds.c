@@ -14,8 +14,6 @@
 
 #define MAX_CONTEXTS 4096
 #define MAX_QUEUES 16384
-#define MAX_WAITERS 65536
-#define CLAIMS_PER_CONNECTION 4096
 /* Enough that work in its square outlasts the test's time. */
 #define MANY 131072
 #define SUBORDINATE_ID 200000
@@ -97,42 +95,6 @@ TEST(queues_are_limited)
 	EXPECT_NE(NULL, strstr(onesided_last_error(), "is 16384 queues"));
 	onesided_queue_destroy(queue);
 	EVENTUALLY(!onesided_queue_create(ring, 1, 0, &extra));
-}
-
-/* A queue may claim a lock only once. Returns the last of them. */
-static struct node join_the_line(const struct node *owner, int claims)
-{
-	struct node member;
-
-	node_open(&member, .size = PAGE);
-	node_reach(&member, owner);
-	MUST(onesided_ring_create(member.ctx, 2 * claims, 0, &member.ring));
-	while (claims--) {
-		MUST(onesided_queue_create(member.ring, 2, 0, &member.queue));
-		wait_in_line(&member, lock_op(&member, 0));
-	}
-	return member;
-}
-
-TEST(the_line_for_a_lock_is_limited)
-{
-	struct node last;
-
-	allow_descriptors(2 * MAX_WAITERS);
-	node_open(&there, .no_events = true);
-	node_listen(&there);
-	node_allow_all(&there, NULL);
-	node_open(&here);
-	node_reach(&here, &there);
-	run(&here, lock_op(&here, 0), 0);
-	for (int i = 0; i < MAX_WAITERS / CLAIMS_PER_CONNECTION; i++)
-		last = join_the_line(&there, CLAIMS_PER_CONNECTION);
-	EXPECT_TRUE(stays_empty(last.ring));
-
-	node_open(&last, .size = PAGE);
-	node_reach(&last, &there);
-	run(&last, lock_op(&last, 0), -ENOLCK);
-	run(&last, lock_op(&last, 1), 0);
 }
 
 TEST(cancelling_deferred_locks_takes_no_search)

@@ -255,6 +255,8 @@ TEST_F(batch, the_option_moves_the_line_for_vectored_puts)
 
 TEST_F(batch, the_option_moves_the_line_for_vectored_gets)
 {
+	if (!system("test $GUEST_RDMA = rxe && grep -qs Y /sys/module/onesided/parameters/tight"))
+		SKIP(return, "a read ends with its local page, and the rest of its run is short");
 	check_lines(ONESIDED_OP_GET, true);
 }
 

@@ -98,4 +98,45 @@ TEST_F(credits, are_refused)
 	check_dropped(-EPROTO);
 }
 
+/* From docs/limits.md. */
+#define WAITERS_MAX 65536
+#define LOCKS_PER_FRAME 128
+
+static void claim_one_lock(struct rogue *claimant, uint32_t count)
+{
+	struct os_record_lock locks[LOCKS_PER_FRAME];
+
+	rogue_join(claimant, &node, LONGEST_DEADLINE_MS);
+	rogue_resolve(claimant, BOTH, keys[BOTH]);
+	for (uint32_t id = 0; id < count;) {
+		size_t filled = 0;
+
+		while (filled < LOCKS_PER_FRAME && id < count)
+			locks[filled++] = (struct os_record_lock){ HEAD(LOCK, sizeof(*locks), BOTH),
+								   .id = id++ };
+		rogue_send(claimant, locks, filled * sizeof(*locks));
+		rogue_flush(claimant);
+	}
+}
+
+/* One release could grant them all, in a softirq. */
+TEST(the_line_for_a_lock_is_limited)
+{
+	static struct rogue crowd[WAITERS_MAX / OS_WIRE_LOCK_SLOTS];
+	const struct os_record_verdict *verdict;
+
+	open_nodes(LONGEST_DEADLINE_MS);
+	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
+		claim_one_lock(&crowd[i], OS_WIRE_LOCK_SLOTS);
+	/* The very first is the holder. */
+	claim_one_lock(&rogue, 2);
+	verdict = rogue_await(&rogue, OS_RECORD_VERDICT, 1);
+	EXPECT_EQ(1, verdict->id);
+	EXPECT_EQ(OS_WIRE_NO_LOCKS, verdict->head.status);
+	EXPECT_EQ(1, rogue.count[OS_RECORD_VERDICT]);
+	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
+		rogue_close(&crowd[i]);
+	close_nodes();
+}
+
 TEST_HARNESS_MAIN
