@@ -160,6 +160,7 @@ static void check_unchanged(const char *call, const struct state *before)
 
 static struct state prepare_with_witness(unsigned long request)
 {
+	const struct onesided_op masked = { .opcode = ONESIDED_OP_RECV, .ignore = 3, .space = 1 };
 	static uint8_t memory[SMALL];
 
 	prepare(request);
@@ -171,8 +172,10 @@ static struct state prepare_with_witness(unsigned long request)
 		cmd.endpoint.secret_length = strlen(SECRET);
 	}
 	witness = node;
-	MUST(onesided_ring_create(node.ctx, 1, 0, &witness.ring));
-	MUST(onesided_queue_create(witness.ring, 1, 0, &witness.queue));
+	MUST(onesided_ring_create(node.ctx, 2, 0, &witness.ring));
+	MUST(onesided_queue_create(witness.ring, 2, 0, &witness.queue));
+	/* No message comes for it, and a peer that is half made must not end it. */
+	post(&witness, masked);
 	/* A connection to itself has to be whole before its peers are counted. */
 	if (node.peer)
 		run(&witness, lookup_op(&witness, NODE_NAME), 0);

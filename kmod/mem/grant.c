@@ -23,6 +23,8 @@ struct window {
 	struct os_link_window *mapping;
 	u32 slot;
 	struct list_head link;		/* in its grant's list, then on its way out */
+	u64 work;			/* the link's latest on it */
+	unsigned long retired_at;
 };
 
 /* Under the peer's lock. */
@@ -44,8 +46,6 @@ struct os_grants {
 
 	/* Windows go from @retired to @doomed once the link's work on them has completed. */
 	struct list_head retired, doomed;
-	unsigned long retired_since;
-	u64 last_work;
 	struct os_control reap;
 };
 
@@ -107,9 +107,7 @@ static void retire_window(struct os_peer *peer, struct window *window,
 {
 	struct os_grants *grants = peer->grants;
 
-	if (list_empty(&grants->retired) ||
-	    time_before(since, grants->retired_since))
-		grants->retired_since = since;
+	window->retired_at = since;
 	grants->windows[window->slot] = NULL;
 	list_move_tail(&window->link, &grants->retired);
 	os_control_queue(peer, &grants->reap);
@@ -334,7 +332,7 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 		if (!peer->link->ops->expose(peer->link, window->mapping))
 			return false;
 		grants->job.exposed = true;
-		grants->last_work = peer->link->posted;
+		window->work = peer->link->posted;
 	}
 	record = os_frame_add(peer, OS_RECORD_MAPPED, 0, sizeof(*record));
 	if (!record)
@@ -349,16 +347,17 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 static bool reap_windows(struct os_peer *peer, struct os_control *control)
 {
 	struct os_grants *grants = peer->grants;
-	struct window *window;
+	struct window *window, *next;
 
-	list_for_each_entry(window, &grants->retired, link)
-		if (!os_link_conceal(peer->link, window->mapping, &grants->last_work))
-			return false;
-	if (!os_work_completed(peer, grants->last_work))
-		return false;
-	list_splice_tail_init(&grants->retired, &grants->doomed);
-	os_peer_defer(peer);
-	return true;
+	list_for_each_entry_safe(window, next, &grants->retired, link) {
+		if (!os_link_conceal(peer->link, window->mapping, &window->work))
+			break;
+		if (os_work_completed(peer, window->work)) {
+			list_move_tail(&window->link, &grants->doomed);
+			os_peer_defer(peer);
+		}
+	}
+	return list_empty(&grants->retired);
 }
 
 static void grants_work(struct os_peer *peer)
@@ -402,11 +401,13 @@ static int grants_tick(struct os_peer *peer)
 	struct os_grants *grants = peer->grants;
 	struct grant *oldest = list_first_entry_or_null(&grants->recalled,
 							struct grant, recalled);
+	struct window *window;
 
-	if ((oldest && time_after(jiffies, oldest->recalled_at + peer->patience)) ||
-	    (!list_empty(&grants->retired) &&
-	     time_after(jiffies, grants->retired_since + peer->patience)))
+	if (oldest && time_after(jiffies, oldest->recalled_at + peer->patience))
 		return -ETIMEDOUT;
+	list_for_each_entry(window, &grants->retired, link)
+		if (time_after(jiffies, window->retired_at + peer->patience))
+			return -ETIMEDOUT;
 	return 0;
 }
 

@@ -255,7 +255,9 @@ static void source_exit(struct os_peer *peer)
 		os_message_free(message);
 	if (source->puller)
 		os_pulls_fail(source);
-	os_receives_fail(store, &source->receives, peer->handle, peer->cause);
+	/* Without a cause it never had a handle, and a mirror's is not its own. */
+	if (peer->cause && !peer->mirror)
+		os_receives_fail(store, &source->receives, peer->handle, peer->cause);
 	os_source_put(source);
 	spin_unlock_bh(&store->lock);
 }

@@ -127,12 +127,12 @@ static void mark_workers(void)
 }
 
 /*
- * A packet that rxe cannot allocate breaks its queue pair. If that is the one through which
+ * A packet that rxe cannot allocate or route breaks its queue pair. If that is the one through which
  * rdma_cm talks, nothing connects again until the device is made anew.
  */
 static void spare_rxe_packets(void)
 {
-	shell("set -- $(grep -A1 ' rxe_init_packet$' /proc/kallsyms | cut -d' ' -f1) && "
+	shell("set -- $(grep -A1 ' rxe_requester$' /proc/kallsyms | cut -d' ' -f1) && "
 	      "echo 0x$1 >" SLAB "reject-start && echo 0x$2 >" SLAB "reject-end");
 }
 
