@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // rig: slow=6.12-rxe,debug-rxe,debug-siw quick=debug-none
 /* Memory that changes while its region is being registered, used and deregistered. */
+#include <pthread.h>
+
 #include "support/area.h"
 
 #define ARENA_PAGES 8

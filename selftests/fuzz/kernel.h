@@ -306,6 +306,8 @@ unsigned long copy_from_user(void *to, const void *from, size_t length);
 #define untagged_addr(address) (address)
 #define fatal_signal_pending(task) false
 
+typedef uint32_t kuid_t;
+
 struct user_struct {
 	atomic_long_t locked_vm;
 };

@@ -7,6 +7,7 @@
 #include <malloc.h>
 
 #include "area.h"
+#include "target.h"
 
 #define HUGE_PAGE (2 * MIB)
 
