@@ -20,6 +20,7 @@ static struct board *boards;
 static struct counts own;
 static uint64_t dice, worker_seeds;
 static int64_t impaired_until, removed_until;
+static pid_t remover;
 
 static void spawn(int index)
 {
@@ -94,6 +95,27 @@ static bool impair(enum fault fault)
 	return true;
 }
 
+/* It waits for a dial that siw has begun, which waits for a cut link, which we must mend. */
+static void begin_removal(void)
+{
+	remover = fork();
+	CHECK(remover >= 0);
+	if (!remover) {
+		wiring_remove_device();
+		_exit(0);
+	}
+}
+
+static bool is_removing(void)
+{
+	int status = 0;
+
+	if (remover && waitpid(remover, &status, WNOHANG))
+		remover = 0;
+	CHECK(!status);
+	return remover;
+}
+
 static bool start(enum fault fault, int index)
 {
 	switch (fault) {
@@ -112,7 +134,7 @@ static bool start(enum fault fault, int index)
 	case DEVICE:
 		if (removed_until)
 			return false;
-		wiring_remove_device();
+		begin_removal();
 		removed_until = end_of(fault, 0);
 		return true;
 	default:
@@ -162,7 +184,7 @@ bool faults_tend(void)
 
 	if (is_up(&impaired_until))
 		wiring_impair((struct impairment){});
-	if (is_up(&removed_until))
+	if (!is_removing() && is_up(&removed_until))
 		wiring_add_device();
 	for (int index = 0; index < WORKERS; index++)
 		lasting |= tend_worker(index);
