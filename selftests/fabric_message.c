@@ -204,8 +204,9 @@ TEST_F(ends, only_match_complete_waits_for_a_receive)
 	FI(tsend_with(&a, "x", 1, 1, CONTEXT(1), FI_MATCH_COMPLETE));
 	FI(tsend_with(&a, "y", 1, 2, CONTEXT(2), FI_DELIVERY_COMPLETE));
 	cq_expect(a.tx, 2, 0);
-	FI(trecv_with(&b, NULL, 0, ANY, 2, CONTEXT(3), FI_PEEK));
+	FI(trecv_with(&b, b.memory, 1, ANY, 2, CONTEXT(3), 0));
 	cq_expect(b.rx, 3, 0);
+	EXPECT_EQ('y', b.memory[0]);
 	EXPECT_TRUE(cq_stays_empty(a.tx));
 	FI(trecv_with(&b, b.memory, 1, ANY, 1, NULL, 0));
 	cq_expect(a.tx, 1, 0);

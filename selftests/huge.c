@@ -117,7 +117,7 @@ TEST(operations_are_limited)
 	fill_a_queue(&second);
 	ASSERT_EQ(-EDQUOT, try_post(here.queue, recv_op(&here, 0, NULL, 0)));
 	onesided_queue_destroy(first.queue);
-	EVENTUALLY(!try_post(here.queue, recv_op(&here, 0, NULL, 0)));
+	EVENTUALLY(try_post(here.queue, recv_op(&here, 0, NULL, 0)) >= 0);
 }
 
 TEST_HARNESS_MAIN

@@ -127,20 +127,21 @@ static void mark_workers(void)
 }
 
 /*
- * A packet that rxe cannot allocate or route breaks its queue pair. If that is the one through which
- * rdma_cm talks, nothing connects again until the device is made anew.
+ * Each driver has a place where it does not survive a failure. rxe breaks the queue pair through
+ * which rdma_cm talks, and nothing connects again. siw, while accepting, frees its listener.
  */
-static void spare_rxe_packets(void)
+static void spare_the_drivers_weak_spot(void)
 {
-	shell("set -- $(grep -A1 ' rxe_requester$' /proc/kallsyms | cut -d' ' -f1) && "
-	      "echo 0x$1 >" SLAB "reject-start && echo 0x$2 >" SLAB "reject-end");
+	shell("set -- $(grep -A1 ' %s$' /proc/kallsyms | cut -d' ' -f1) && "
+	      "echo 0x$1 >" SLAB "reject-start && echo 0x$2 >" SLAB "reject-end",
+	      strcmp(rig_variable("GUEST_RDMA"), "siw") ? "rxe_requester" : "siw_cm_work_handler");
 }
 
 void faults_choose_storm(struct storm storm)
 {
 	choose_caches(storm.everywhere);
 	if (storm.everywhere)
-		spare_rxe_packets();
+		spare_the_drivers_weak_spot();
 	if (storm.place == STORM_WORKERS)
 		mark_workers();
 	/* No softirq passes the filter of tasks. */
