@@ -532,13 +532,27 @@ static void *map_at(uint8_t *address, size_t size)
 	return address;
 }
 
+/* Whether some ioctl or opcode has yet to succeed. */
+static bool has_gaps(void)
+{
+	unsigned int ioctls = 0;
+
+	for (size_t i = ONESIDED_OP_PUT; i < LENGTH_OF(completions); i++)
+		if (!completions[i])
+			return true;
+	for (size_t i = 0; i < LENGTH_OF(successes); i++)
+		ioctls += successes[i] != 0;
+	return ioctls < IOCTLS;
+}
+
 static void *make_calls(void *number)
 {
 	int64_t end = now_ms() + plan.ms;
 
 	dice_seed(plan.seed + 1 + (uintptr_t)number);
 	desk = map_at(DESKS + (uintptr_t)number * MIB, sizeof(*desk));
-	for (unsigned long i = 0; i < plan.steps && now_ms() < end; i++)
+	for (unsigned long i = 0;
+	     (i < plan.steps && now_ms() < end) || (plan.thorough && has_gaps()); i++)
 		take_a_step();
 	munmap(desk, sizeof(*desk));
 	return NULL;
@@ -611,26 +625,21 @@ static void close_contexts(void)
 	close(event_fd);
 }
 
-static struct fuzz_gaps report(void)
+static void report(void)
 {
-	struct fuzz_gaps gaps = { .ioctls = IOCTLS };
 	unsigned long total = 0;
 
-	for (size_t i = 0; i < LENGTH_OF(successes); i++)
-		gaps.ioctls -= successes[i] != 0;
 	fprintf(stderr, "# successes by opcode:");
 	for (size_t i = ONESIDED_OP_PUT; i < LENGTH_OF(completions); i++) {
 		fprintf(stderr, " %lu", completions[i]);
-		gaps.opcodes += !completions[i];
 		total += completions[i];
 	}
 	fprintf(stderr, "\n# %lu calls, %lu refused; %lu operations succeeded; %lu scribbles\n",
 		calls, refusals, total, scribbles);
 	CHECK(refusals && total && scribbles);
-	return gaps;
 }
 
-struct fuzz_gaps fuzz_ioctls(struct fuzz_plan wanted)
+void fuzz_ioctls(struct fuzz_plan wanted)
 {
 	pthread_t callers[THREADS], scribbler;
 	struct node here, there;
@@ -654,5 +663,5 @@ struct fuzz_gaps fuzz_ioctls(struct fuzz_plan wanted)
 	node_close(&here);
 	node_close(&there);
 	check_all_returned();
-	return report();
+	report();
 }

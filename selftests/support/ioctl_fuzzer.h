@@ -7,6 +7,7 @@
 #ifndef SUPPORT_IOCTL_FUZZER_H
 #define SUPPORT_IOCTL_FUZZER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct fuzz_plan {
@@ -14,14 +15,11 @@ struct fuzz_plan {
 	/* Each thread stops at whichever comes first. */
 	unsigned long steps;
 	int ms;
-};
-
-/* How many kinds never once succeeded, which tells how deep a run got. */
-struct fuzz_gaps {
-	unsigned int ioctls, opcodes;
+	/* Go on until every ioctl and opcode has succeeded, or the test times out. */
+	bool thorough;
 };
 
 /* A whole test. Afterwards fresh contexts must work, and all pins be back. */
-struct fuzz_gaps fuzz_ioctls(struct fuzz_plan plan);
+void fuzz_ioctls(struct fuzz_plan plan);
 
 #endif
