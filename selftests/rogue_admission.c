@@ -44,6 +44,30 @@ TEST_F(door, keeps_out_a_replay_of_a_whole_admission)
 	check_unharmed();
 }
 
+static void route_without_mtu(struct rdma_cm_id *id)
+{
+	const struct rdma_ib_addr *ends = &id->route.addr.addr.ibaddr;
+	struct ibv_path_data path = {
+		.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL,
+		.path = { .dgid = ends->dgid,
+			  .sgid = ends->sgid,
+			  .flowlabel_hoplimit = htonl(64),
+			  .reversible_numpath = IBV_PATH_RECORD_REVERSIBLE,
+			  .pkey = UINT16_MAX },
+	};
+
+	CHECK(!rdma_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path, sizeof(path)));
+}
+
+/* rxe would take that for packets of any size, and overrun one. */
+TEST_F(door, keeps_out_a_path_whose_mtu_is_zero)
+{
+	struct transcript transcript = rogue_open_by(&rogue, &node, route_without_mtu);
+
+	EXPECT_EQ(OS_WIRE_BAD_MTU, rogue_greet(&rogue, greeting_for(transcript), &transcript));
+	check_unharmed();
+}
+
 /* Whoever replays a greeting is given the answer's proof, and has seen the others. */
 TEST_F(door, keeps_out_a_hello_with_another_steps_proof)
 {

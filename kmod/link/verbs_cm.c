@@ -356,7 +356,8 @@ struct os_link *os_verbs_create(struct net *net)
 }
 
 /*
- * On RoCE the dialler chooses the path's MTU, and a larger packet would be dropped.
+ * The dialler chooses the path's MTU. Nobody else checks that it is one at all, and
+ * on RoCE a packet larger than the port's would be dropped.
  * ib_query_port() would let any stranger take the RTNL, and log a line.
  */
 static int check_mtu(struct rdma_cm_id *id)
@@ -365,7 +366,11 @@ static int check_mtu(struct rdma_cm_id *id)
 	struct net_device *netdev;
 	bool fits;
 
-	if (!id->route.path_rec || !gid || !rdma_protocol_roce(id->device, id->port_num))
+	if (!id->route.path_rec)
+		return 0;
+	if (ib_mtu_enum_to_int(id->route.path_rec->mtu) < 0)
+		return -EMSGSIZE;
+	if (!gid || !rdma_protocol_roce(id->device, id->port_num))
 		return 0;
 	rcu_read_lock();
 	netdev = rdma_read_gid_attr_ndev_rcu(gid);

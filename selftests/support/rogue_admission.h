@@ -43,8 +43,14 @@ static inline void check_proof(const uint8_t *mac, enum proof_label label,
 	CHECK(!memcmp(expected, mac, sizeof(expected)));
 }
 
+static inline void find_route(struct rdma_cm_id *id)
+{
+	CHECK(!rdma_resolve_route(id, patience_ms()));
+}
+
 /* Makes a queue pair with no buffers yet, and begins a transcript with a new nonce. */
-static inline struct transcript rogue_open(struct rogue *rogue, const struct node *node)
+static inline struct transcript rogue_open_by(struct rogue *rogue, const struct node *node,
+					      void (*route)(struct rdma_cm_id *id))
 {
 	struct ibv_qp_init_attr attributes = { .qp_type = IBV_QPT_RC,
 					       .cap = { ROGUE_SENDS, OS_WIRE_FRAMES, 1, 1 } };
@@ -60,7 +66,7 @@ static inline struct transcript rogue_open(struct rogue *rogue, const struct nod
 	CHECK(!rdma_create_id(channel, &rogue->id, NULL, RDMA_PS_TCP));
 	CHECK(!rdma_resolve_addr(rogue->id, NULL, (struct sockaddr *)&address, patience_ms()));
 	CHECK_EQ(RDMA_CM_EVENT_ADDR_RESOLVED, rogue_next_event(rogue, NULL));
-	CHECK(!rdma_resolve_route(rogue->id, patience_ms()));
+	route(rogue->id);
 	CHECK_EQ(RDMA_CM_EVENT_ROUTE_RESOLVED, rogue_next_event(rogue, NULL));
 	CHECK(!rdma_create_qp(rogue->id, NULL, &attributes));
 
@@ -69,6 +75,11 @@ static inline struct transcript rogue_open(struct rogue *rogue, const struct nod
 	memcpy(transcript.listener_ip, &address.sin_addr, 4);
 	transcript.listener_port = listening.port;
 	return transcript;
+}
+
+static inline struct transcript rogue_open(struct rogue *rogue, const struct node *node)
+{
+	return rogue_open_by(rogue, node, find_route);
 }
 
 static inline void rogue_equip(struct rogue *rogue)
