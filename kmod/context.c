@@ -241,7 +241,8 @@ out_leave:
 	os_user_leave(ctx->owner);
 out_free:
 	kfree(ctx);
-	return ERR_PTR(err == -EINTR ? -ERESTARTSYS : err);
+	/* Any signal stops a notifier's registration, though it waits for nothing. */
+	return ERR_PTR(err == -EINTR ? -ERESTARTNOINTR : err);
 }
 
 static void context_free(struct kref *ref)

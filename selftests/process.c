@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 
 #include "support/harness.h"
 #include "support/stream.h"
@@ -323,6 +324,39 @@ TEST(a_close_gives_up_on_injects_at_the_deadline)
 	node_close(&here);
 	EXPECT_LE(now_ms() - start, 2 * short_deadline_ms());
 	EXPECT_EQ('x', target.node->memory[0]);
+}
+
+#define TICKS 50
+#define MAPPINGS 2000
+
+static volatile sig_atomic_t ticks;
+
+static void count_tick(int number)
+{
+	if (++ticks == TICKS)
+		setitimer(ITIMER_REAL, &(struct itimerval){}, NULL);
+}
+
+static void start_ticks(void)
+{
+	ticks = 0;
+	CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 500 }, { 0, 500 } }, NULL));
+}
+
+/* Each locks every mapping, which the kernel gives up for any signal. */
+TEST(a_profilers_signals_fail_neither_an_open_nor_a_registration)
+{
+	uint8_t *memory = map_private(MAPPINGS * PAGE);
+
+	for (size_t i = 1; i < MAPPINGS; i += 2) {
+		memory[i * PAGE] = 1;
+		ASSERT_EQ(0, mprotect(memory + i * PAGE, PAGE, PROT_READ));
+	}
+	ASSERT_EQ(0, sigaction(SIGALRM, &(struct sigaction){ .sa_handler = count_tick }, NULL));
+	start_ticks();
+	MUST(onesided_open(&here.ctx));
+	start_ticks();
+	EXPECT_NE(0, node_register(&here, memory, PAGE, 0));
 }
 
 TEST_HARNESS_MAIN

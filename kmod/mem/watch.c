@@ -82,8 +82,9 @@ int os_mapping_watch(struct os_context *ctx, struct os_region *region,
 	mapping->first = ULONG_MAX;
 	err = mmu_interval_notifier_insert(&mapping->notifier, ctx->mm, start,
 					   pages << PAGE_SHIFT, &notifier_ops);
+	/* Any signal stops an address space's first, though it waits for nothing. */
 	if (err)
-		return err;
+		return err == -EINTR ? -ERESTARTNOINTR : err;
 	mapping->ctx = ctx;
 	mapping->watched = true;
 	/* A change that has begun already tells no notifier that comes after it. */
