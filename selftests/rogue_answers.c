@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // rig: verbs rdma=rxe slow=6.12-rxe,debug-rxe
 /* A target that answers wrongly, or never, loses its connection and writes no byte here. */
+#include "support/counting.h"
 #include "support/rogue_fixture.h"
 
 ROGUE_FIXTURE(admitted, admit_rogue())
@@ -164,6 +165,27 @@ TEST_F(admitted, grants_a_lock_twice)
 	FORGE(BARE(VERDICT, 24, OS_WIRE_OK, 24));
 	rogue_flush(&rogue);
 	EXPECT_TRUE(stays_empty(node.ring));
+}
+
+/* Only a target that takes its time lets a test get between a fetch and its answer. */
+TEST_F(admitted, answers_a_fetch_whose_operand_has_gone_stale)
+{
+	struct node owner = node;
+	struct onesided_op fetch = add_op(&node, 0, 0);
+
+	owner.memory = map_private(PAGE);
+	owner.size = PAGE;
+	owner.region = node_register(&node, owner.memory, PAGE, 0);
+	fetch.region = owner.region;
+	start_with_key(fetch, OS_RECORD_ATOMIC);
+	post(&node, wait_op(&owner, 0, 1));
+	ASSERT_EQ(0, munmap(owner.memory, PAGE));
+	EXPECT_EQ(ONESIDED_OP_WAIT, beat_until_entry().kind);
+	/* This waits for the queue, and so for the rest of the module's search of it. */
+	ASSERT_EQ(-ENOENT, onesided_cancel(node.queue, UINT64_MAX));
+	FORGE(REPLY(OS_WIRE_OK, 8));
+	expect(node.ring, ONESIDED_OP_FETCH, 0);
+	expect(node.events, ONESIDED_EVENT_STALE, -ESTALE);
 }
 
 ROGUE_FIXTURE(withheld, admit_rogue())

@@ -254,6 +254,16 @@ TEST_F(pair, pending_work_ends_with_estale)
 	expect(there.ring, ONESIDED_OP_RECV, -ESTALE);
 }
 
+TEST_F(pair, a_waits_counter_gives_the_same_cause_as_its_entry)
+{
+	open_area(private_area());
+	post(&there, counted(wait_op(&owner, 0, 1), &there, 0));
+	unmap(owner.memory);
+	await_event();
+	expect(there.ring, ONESIDED_OP_WAIT, -ESTALE);
+	CHECK_COUNTER(&there, 0, 0, 1, -ESTALE);
+}
+
 TEST_F(pair, a_stale_region_can_only_be_taken_apart)
 {
 	uint64_t spare, key;

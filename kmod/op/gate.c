@@ -55,7 +55,10 @@ static void wait_cancel(struct os_context *ctx, struct os_request *req,
 	spin_lock_bh(&ctx->counters->lock);
 	if (req->waiting) {
 		os_request_hold_region(req, cancel->region);
-		os_gate_wake(ctx->counters, req, -ECANCELED);
+		/* It is counted at once, so its status must be the final one. */
+		os_gate_wake(ctx->counters, req,
+			     cancel->region && READ_ONCE(cancel->region->stale) ?
+			     -ESTALE : -ECANCELED);
 		cancel->stopped++;
 	}
 	spin_unlock_bh(&ctx->counters->lock);

@@ -115,7 +115,8 @@ void os_request_hold_region(struct os_request *req,
  */
 static int blame_stale_regions(const struct os_request *req, int status)
 {
-	const struct os_region *landing = req->result_region ?: req->region;
+	const struct os_region *landing = req->op.opcode == ONESIDED_OP_FETCH ?
+					  req->result_region : req->region;
 	bool landed = !status && (req->type->reads || req->type->receives);
 	int i;
 
