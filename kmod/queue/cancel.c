@@ -64,7 +64,8 @@ static void cancel_matching(struct os_queue *queue, struct match *match)
 	struct os_request *req;
 
 	lockdep_assert_held(&queue->mutex);
-	group_deferred_by_flow(queue);
+	if (queue->deferred_lock)
+		group_deferred_by_flow(queue);
 	list_for_each_entry(req, &queue->requests, all) {
 		struct os_peer *peer;
 
