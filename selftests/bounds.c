@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=none kernels=6.1,6.12
+// rig: rdma=none timeout=600
 /* Counts that one user could drive high enough to stall the machine. */
 #include <fcntl.h>
 #include <sched.h>
@@ -14,8 +14,9 @@
 
 #define MAX_CONTEXTS 4096
 #define MAX_QUEUES 16384
+#define MAX_MONITORS 64
 /* Enough that work in its square outlasts the test's time. */
-#define MANY 131072
+#define MANY scaled(131072)
 #define SUBORDINATE_ID 200000
 
 static void allow_descriptors(rlim_t count)
@@ -95,6 +96,36 @@ TEST(queues_are_limited)
 	EXPECT_NE(NULL, strstr(onesided_last_error(), "is 16384 queues"));
 	onesided_queue_destroy(queue);
 	EVENTUALLY(!onesided_queue_create(ring, 1, 0, &extra));
+}
+
+/* Whether it came to listen. It dies with the test. */
+static bool start_monitor(pid_t *pid)
+{
+	int ends[2];
+	char byte;
+
+	CHECK(!pipe2(ends, O_CLOEXEC));
+	*pid = fork_child();
+	if (!*pid) {
+		dup2(ends[1], STDOUT_FILENO);
+		execlp("onesided", "onesided", "monitor", NULL);
+		_exit(127);
+	}
+	close(ends[1]);
+	return read(ends[0], &byte, 1) == 1;
+}
+
+TEST(monitors_are_limited)
+{
+	pid_t last, extra;
+
+	for (int i = 0; i < MAX_MONITORS; i++)
+		ASSERT_TRUE(start_monitor(&last));
+	ASSERT_FALSE(start_monitor(&extra));
+	EXPECT_EQ(1, reap(extra));
+	ASSERT_EQ(0, kill(last, SIGKILL));
+	ASSERT_EQ(-SIGKILL, reap(last));
+	EXPECT_TRUE(start_monitor(&last));
 }
 
 TEST(cancelling_deferred_locks_takes_no_search)

@@ -192,6 +192,18 @@ TEST_F(pair, closing_a_queue_ends_all_of_its_work)
 	EXPECT_TRUE(is_all(here.memory, here.size, 0));
 }
 
+TEST(an_inject_that_cannot_start_outlives_its_queue_only_for_a_while)
+{
+	node_open(&here, .deadline_ms = short_deadline_ms());
+	node_open(&there, .no_events = true);
+	node_join(&here, &there);
+	use_up_credits(&here);
+	post(&here, flagged(notifying(inline_op(&here, "x", 0, 1), 0), ONESIDED_F_INJECT));
+	ASSERT_EQ(0, close(onesided_queue_fd(here.queue)));
+	expect(here.ring, ONESIDED_OP_PUT, -ECANCELED);
+	EXPECT_TRUE(stays_empty(here.events));
+}
+
 /* More than a workqueue runs at once, should each of them keep a worker waiting. */
 #define LINGERING 300
 
