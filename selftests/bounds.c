@@ -68,6 +68,8 @@ TEST(contexts_are_limited_whatever_id_their_user_takes)
 	pid_t child;
 	int status;
 
+	if (!strcmp(rig_variable("GUEST_KERNEL"), "debug"))
+		SKIP(return, "each context's workqueues are lock classes, too many for lockdep");
 	allow_descriptors(2 * MAX_CONTEXTS);
 	child = fork_child();
 	if (!child) {
