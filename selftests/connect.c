@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: quick=debug-none
 /* Listening, dialling, admission, and the orderly ends of a connection. */
 #include <pthread.h>
 #include <sched.h>

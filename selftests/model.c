@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe
 /*
  * Random batches, checked against plain arrays. An operation is fenced if it
  * conflicts with an earlier one of its round, so the outcome is the same as if

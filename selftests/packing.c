@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe
 /* Which work shares frames and which goes direct, and direct work on huge pages. */
 #include <linux/mman.h>
 
