@@ -26,8 +26,11 @@ struct greeting {
 static struct rdma_event_channel *channel;
 static struct rdma_cm_id *door;
 static struct node node;
-/* The private data of the last event. */
+/* The private data of the last event, and its other parameters. */
 static struct greeting heard;
+static struct rdma_conn_param terms;
+/* How many reads the stand-in offers to serve, and to make. */
+static uint8_t reads_in = 1, reads_out = 1;
 
 static struct rdma_cm_id *await_event(enum rdma_cm_event_type type)
 {
@@ -39,7 +42,8 @@ static struct rdma_cm_id *await_event(enum rdma_cm_event_type type)
 	CHECK_EQ(1, poll(&wanted, 1, patience_ms()));
 	CHECK(!rdma_get_cm_event(channel, &event));
 	CHECK_EQ(type, event->event);
-	length = event->param.conn.private_data_len;
+	terms = event->param.conn;
+	length = terms.private_data_len;
 	memset(&heard, 0, sizeof(heard));
 	if (length)
 		memcpy(&heard, event->param.conn.private_data,
@@ -71,8 +75,8 @@ static struct rdma_conn_param make_queue_pair(struct rdma_cm_id *id, const struc
 	return (struct rdma_conn_param){
 		.private_data = text,
 		.private_data_len = length,
-		.responder_resources = 1,
-		.initiator_depth = 1,
+		.responder_resources = reads_in,
+		.initiator_depth = reads_out,
 		.retry_count = 6,
 	};
 }
@@ -202,13 +206,13 @@ TEST_F(stand_in, a_bad_greeting_is_told_why)
 	EXPECT_TRUE(stays_empty(node.events));
 }
 
-TEST_F(stand_in, a_recorded_greeting_admits_nobody)
+static void replay_a_greeting(void)
 {
 	struct rdma_cm_id *call = take_call();
 	struct greeting recorded = heard;
 
-	ASSERT_EQ(WIRE_MAGIC, recorded.magic);
-	ASSERT_EQ(0, rdma_reject(call, NULL, 0));
+	CHECK_EQ(WIRE_MAGIC, recorded.magic);
+	CHECK(!rdma_reject(call, NULL, 0));
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNREFUSED);
 	rdma_destroy_id(call);
 	rdma_destroy_id(door);
@@ -216,9 +220,49 @@ TEST_F(stand_in, a_recorded_greeting_admits_nobody)
 	MUST(onesided_listen(node.ctx, node.address, SECRET, NULL, NULL));
 	call_node(recorded);
 	await_event(RDMA_CM_EVENT_ESTABLISHED);
+}
+
+TEST_F(stand_in, a_recorded_greeting_admits_nobody)
+{
+	replay_a_greeting();
 	/* It cannot take the third step, so the half-open connection expires. */
 	await_event(RDMA_CM_EVENT_DISCONNECTED);
 	EXPECT_TRUE(stays_empty(node.events));
+}
+
+#define SKIP_ON_IWARP()                                                             \
+	do {                                                                        \
+		if (!strcmp(rig_variable("GUEST_RDMA"), "siw"))                     \
+			SKIP(return, "iWARP drivers settle the depths themselves"); \
+	} while (0)
+
+TEST_F(stand_in, a_dialler_cannot_leave_the_listener_without_reads)
+{
+	SKIP_ON_IWARP();
+	reads_in = reads_out = 0;
+	replay_a_greeting();
+	EXPECT_EQ(1, terms.responder_resources);
+	EXPECT_EQ(1, terms.initiator_depth);
+}
+
+TEST_F(stand_in, a_listener_must_keep_to_the_reads_offered)
+{
+	static const uint8_t depths[][2] = { { 0, 1 }, { 1, 0 }, { 17, 1 }, { 1, 17 } };
+
+	SKIP_ON_IWARP();
+	for (size_t i = 0; i < ARRAY_SIZE(depths); i++) {
+		struct rdma_cm_id *id = take_call();
+		struct rdma_conn_param parameters;
+
+		reads_in = depths[i][0];
+		reads_out = depths[i][1];
+		parameters = make_queue_pair(id, NULL, 0);
+		ASSERT_EQ(0, rdma_accept(id, &parameters));
+		expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EPROTO);
+		/* Its last events are of no interest. */
+		channel = rdma_create_event_channel();
+		ASSERT_NE(NULL, channel);
+	}
 }
 
 TEST_HARNESS_MAIN

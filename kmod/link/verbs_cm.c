@@ -154,6 +154,19 @@ static void connect_work(struct work_struct *work)
 	mutex_unlock(&verbs->gate);
 }
 
+/*
+ * IB's CM gives the queue pair whatever depths the listener answers with, and rxe
+ * writes past its table of reads if that has no entries, or too many to count.
+ */
+static bool has_offered_depths(const struct os_verbs *verbs,
+			       const struct rdma_conn_param *answer)
+{
+	return verbs->iwarp ||
+	       (answer->responder_resources && answer->initiator_depth &&
+		answer->responder_resources <= verbs->limits.reads_in &&
+		answer->initiator_depth <= verbs->limits.reads_out);
+}
+
 static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 {
 	const void *data = event->param.conn.private_data;
@@ -171,8 +184,12 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 		queue_work(verbs_wq, &verbs->connect_work);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		if (!link->started)
+		if (link->started)
+			break;
+		if (has_offered_depths(verbs, &event->param.conn))
 			link->events->accepted(link->owner, link, data, length);
+		else
+			report_failure(verbs, -EPROTO);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		/* rdma_consumer_reject_data() would hide siw's. */
@@ -235,10 +252,11 @@ static int verbs_accept(struct os_link *link, const void *answer, size_t length)
 	if (err)
 		return err;
 	param = tune(verbs, answer, length);
-	param.responder_resources = min(param.responder_resources,
-					verbs->offer.responder_resources);
-	param.initiator_depth = min(param.initiator_depth,
-				    verbs->offer.initiator_depth);
+	/* Never none: see has_offered_depths(). */
+	param.responder_resources = clamp_t(u8, verbs->offer.responder_resources,
+					    1, param.responder_resources);
+	param.initiator_depth = clamp_t(u8, verbs->offer.initiator_depth,
+					1, param.initiator_depth);
 	if (rdma_accept(verbs->id, &param))
 		return -ECONNRESET;
 	link->started = true;
