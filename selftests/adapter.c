@@ -83,6 +83,14 @@ TEST_F(device, removed_under_a_listener_and_a_stopped_process)
 	target_kill(&target);
 }
 
+/* Nothing else of the module's keeps the device while this one's ID is destroyed. */
+TEST_F(device, removed_under_a_lone_listener)
+{
+	node_listen(&there);
+	remove_device();
+	EXPECT_EQ(ONESIDED_EVENT_LISTENER_DOWN, next_entry(there.events).kind);
+}
+
 TEST_F(device, missing)
 {
 	const char *host = guest_host(0, AF_INET);

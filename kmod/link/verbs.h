@@ -106,6 +106,7 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 
 /* verbs_qp.c */
 int os_verbs_prepare(struct os_link *link);
+void os_verbs_destroy_id(struct rdma_cm_id *id);
 void os_verbs_destroy_queues(struct os_verbs *verbs);
 void os_verbs_release(struct os_verbs *verbs);
 

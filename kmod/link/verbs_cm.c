@@ -510,9 +510,9 @@ struct os_verbs_port *os_verbs_listen(struct net *net,
 void os_verbs_unlisten(struct os_verbs_port *port)
 {
 	if (port->ipv4_id)
-		rdma_destroy_id(port->ipv4_id);
+		os_verbs_destroy_id(port->ipv4_id);
 	if (port->id)
-		rdma_destroy_id(port->id);
+		os_verbs_destroy_id(port->id);
 	kfree(port);
 }
 

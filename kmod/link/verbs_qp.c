@@ -192,6 +192,17 @@ static void finish_interrupts(void)
 		work_on_cpu(cpu, run_softirqs, NULL);
 }
 
+/* rdma_cm lets a device's removal go on before it gives back the device's GID. */
+void os_verbs_destroy_id(struct rdma_cm_id *id)
+{
+	struct ib_device *device = READ_ONCE(id->device);
+	bool held = device && ib_device_try_get(device);
+
+	rdma_destroy_id(id);
+	if (held)
+		ib_device_put(device);
+}
+
 /*
  * Afterwards the adapter reaches no local buffer, and raises no interrupt. The
  * ID goes first, so that no event finds the queue pair gone, and because on
@@ -201,7 +212,7 @@ void os_verbs_destroy_queues(struct os_verbs *verbs)
 {
 	unsigned int i;
 
-	rdma_destroy_id(verbs->id);
+	os_verbs_destroy_id(verbs->id);
 	verbs->id = NULL;
 	if (verbs->qp)
 		ib_destroy_qp(verbs->qp);
