@@ -152,6 +152,29 @@ TEST_F(guests, one_percent_loss)
 	EXPECT_TRUE(exchange(MIB));
 }
 
+static int64_t resends(void)
+{
+	return number_in("/sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err", "");
+}
+
+/* rxe can lose its place, and with it the connection, when it resends twice for one answer. */
+TEST_F(guests, a_slow_link_is_not_taken_for_a_lossy_one)
+{
+	const int puts = 8;
+	int64_t before;
+
+	if (strcmp(rig_variable("GUEST_RDMA"), "rxe"))
+		SKIP(return, "TCP does the resending");
+	node_open(&node);
+	guests_join(&node, AF_INET);
+	link_impair("delay 100ms");
+	before = resends();
+	for (int i = 0; i < puts; i++)
+		run(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE), 0);
+	EXPECT_LT(resends() - before, puts / 2);
+	guests_step();
+}
+
 /* One way only, so that the other end has no traffic of its own to go by. */
 static void saturate(struct onesided_op op)
 {

@@ -10,6 +10,11 @@
 
 /* The owner's heartbeat finds a dead peer, so the adapter may keep trying. */
 #define RETRIES		7
+/*
+ * 0.54 s. rxe never counts seven retries down, so it may try this soon under a
+ * long deadline. No sooner: resending twice for one answer can break it.
+ */
+#define RXE_ACK_TIMEOUT	17U
 
 struct os_verbs_port {
 	/* iWARP takes no IPv4 on [::], so that wildcard is two listeners. */
@@ -88,9 +93,8 @@ static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 					    (RETRIES + 1) + 1) - 1;
 
 	if (!verbs->iwarp) {
-		/* rxe never counts seven retries down, and may try sooner. */
 		if (ib_uses_virt_dma(verbs->device))
-			timeout = min(timeout, 14U);
+			timeout = min(timeout, RXE_ACK_TIMEOUT);
 		rdma_set_ack_timeout(verbs->id, timeout);
 		rdma_set_min_rnr_timer(verbs->id, IB_RNR_TIMER_000_64);
 	}
