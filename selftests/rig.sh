@@ -65,6 +65,15 @@ survivors_carry_on() {
 	same 0 "$status" && same dying "$(<"$tmp/out")"
 }
 
+# The RTC follows the host's clock. A busy host only makes the sleep longer.
+clock_is_not_fast() {
+	run 6.1 --rdma none -- bash -ec '
+		start=$(</sys/class/rtc/rtc0/since_epoch)
+		sleep 4
+		(($(</sys/class/rtc/rtc0/since_epoch) - start >= 3))'
+	same 0 "$status"
+}
+
 counts_instructions() {
 	cc -O2 -o "$tmp/nops" -xc - <<-'EOF' || return
 		#include <stdio.h>
@@ -106,6 +115,7 @@ check "a 6.12 guest has what tests need" is_furnished 6.12
 check "a debug guest has what tests need, and no leak" is_furnished debug --rdma siw
 check "one of two guests may die" survivors_carry_on 2
 check "one of three guests may die" survivors_carry_on 3
+check "a guest's clock is not fast" clock_is_not_fast
 check "rdtsc counts instructions" counts_instructions
 check "a warning fails the run" \
 	fails_with 125 "kernel warning" provoked 6.12 -- sh -c "echo warn >$fault"

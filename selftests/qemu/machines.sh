@@ -32,6 +32,9 @@ kernel_options() {
 	echo -n " panic=-1 panic_on_warn=1 oops=panic sysctl.kernel.hung_task_panic=1"
 	# Checks of the clocks fail on a busy host, and leave a slower clock.
 	echo -n " no_timer_check tsc=reliable"
+	# A busy host can also put the guest's measure of its TSC out by ten times. The
+	# rate is the host's own, which in MHz is half its BogoMIPS.
+	((icount)) || awk '/^bogomips/ { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
 	echo -n " cryptomgr.notests dummy.numdummies=0"
 }
 
