@@ -11,8 +11,6 @@
 #include "support/stream.h"
 #include "support/sync.h"
 
-#define USUAL_MTU 4200
-
 static struct node node;
 
 FIXTURE(guests){};
@@ -347,13 +345,13 @@ FIXTURE(unequal_mtus){};
 FIXTURE_SETUP(unequal_mtus)
 {
 	if (!first_guest())
-		shell("ip link set $GUEST_NETDEV mtu 1500");
+		link_set_mtu(ETHERNET_MTU);
 	guests_meet();
 }
 
 FIXTURE_TEARDOWN_PARENT(unequal_mtus)
 {
-	shell("ip link set $GUEST_NETDEV mtu %d", USUAL_MTU);
+	link_set_mtu(RIG_MTU);
 }
 
 TEST_F(unequal_mtus, work_or_are_refused)

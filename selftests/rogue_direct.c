@@ -96,8 +96,9 @@ TEST_F(mapped, uses_the_adapters_own_atomics)
 /* Posts a good frame with a PUT in it, in a way that the protocol does not use. */
 static void post_frame(struct ibv_send_wr wr, size_t length)
 {
-	const struct os_wire_frame head = { rogue.credited, .number = rogue.sent };
 	const struct forged put = { PUT(BOTH, 0) };
+	const struct os_wire_frame head = { rogue.credited, .number = rogue.sent,
+					    .length = sizeof(head) + put.length };
 	uint8_t *frame = rogue.buffers->out[rogue.posted % ROGUE_SENDS];
 
 	memcpy(frame, &head, sizeof(head));
@@ -119,6 +120,13 @@ TEST_F(mapped, repeats_a_frames_number)
 {
 	rogue.sent--;
 	post_frame((struct ibv_send_wr){ .opcode = IBV_WR_SEND }, 32);
+	check_dropped(-ECONNRESET);
+}
+
+/* As when rxe repeats a packet in the middle of it. */
+TEST_F(mapped, sends_more_than_a_frames_length)
+{
+	post_frame((struct ibv_send_wr){ .opcode = IBV_WR_SEND }, 32 + 1024);
 	check_dropped(-ECONNRESET);
 }
 

@@ -99,6 +99,7 @@ static void send_frame(struct os_peer *peer)
 		.frames_done = cpu_to_le16(frames->done_told),
 		.notifications_done = cpu_to_le16(frames->notifications_told),
 		.number = cpu_to_le16(frames->sent),
+		.length = cpu_to_le16(frames->fill),
 	};
 	link->ops->send_frame(link, frames->fill);
 	frames->open = NULL;
@@ -234,14 +235,23 @@ static bool take_credits(u16 *acked, u16 sent, __le16 done)
 	return true;
 }
 
+/* When rxe resends, a frame can come empty, twice, or with a packet repeated. */
+static bool is_garbled(const struct os_frames *frames,
+		       const struct os_wire_frame *head, size_t length)
+{
+	if (length < sizeof(*head))
+		return !length;
+	return le16_to_cpu(head->number) != (u16)(frames->done - 1) ||
+	       le16_to_cpu(head->length) != length;
+}
+
 static int execute_frame(struct os_peer *peer, const void *frame, size_t length)
 {
 	const struct os_wire_frame *head = frame;
 	struct os_frames *frames = &peer->frames;
 	size_t at = sizeof(*head);
 
-	/* After heavy loss rxe can deliver an empty frame, or the same one twice. */
-	if (!length || (length >= at && le16_to_cpu(head->number) != (u16)(frames->done - 1)))
+	if (is_garbled(frames, head, length))
 		return -ECONNRESET;
 	if (length < at || !IS_ALIGNED(length, OS_RECORD_ALIGN) ||
 	    !take_credits(&frames->acked, frames->sent, head->frames_done) ||

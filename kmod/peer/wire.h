@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 #define OS_WIRE_MAGIC		0x44495331	/* "1SID" */
-#define OS_WIRE_VERSION		1
+#define OS_WIRE_VERSION		2
 
 #define OS_NONCE_SIZE		16
 #define OS_MAC_SIZE		16
@@ -75,7 +75,7 @@ struct os_wire_frame {
 	__le16 frames_done;
 	__le16 notifications_done;
 	__le16 number;		/* of frames sent before it */
-	__le16 reserved;
+	__le16 length;		/* with this header */
 };
 
 enum os_record_type {

@@ -237,6 +237,7 @@ void end_send(struct end *end, const void *frame, size_t length)
 	if (length >= sizeof(*head)) {
 		head->frames_done += end->credited.frames_done;
 		head->number += end->link ? end_peer(end)->frames.done : 0;
+		head->length += length;
 		head->notifications_done += end->credited.notifications_done;
 	}
 	if (end->link) {

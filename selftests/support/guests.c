@@ -92,6 +92,11 @@ void guests_join(struct node *node, int family)
 	guests_swap(&node->key, &node->peer_key, sizeof(node->key));
 }
 
+void link_set_mtu(int bytes)
+{
+	shell("ip link set $GUEST_NETDEV mtu %d", bytes);
+}
+
 /* Its queue never fills: rxe does not survive a drop that it is told of. */
 #define NETEM "dev $GUEST_NETDEV root handle 1: netem limit 100000"
 

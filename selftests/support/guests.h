@@ -25,6 +25,10 @@ void guests_join(struct node *node, int family);
  * out drops packets in a way that ends rxe's connections; changing it does not.
  */
 void link_take(void);
+/* A frame is one packet under the rig's MTU, and up to four under Ethernet's. */
+#define RIG_MTU 4200
+#define ETHERNET_MTU 1500
+void link_set_mtu(int bytes);
 /* Sets netem for what this guest sends, as in link_impair("loss 1%"). */
 void link_impair(const char *how);
 void link_mend(void);
