@@ -155,21 +155,46 @@ static int64_t resends(void)
 	return number_in("/sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err", "");
 }
 
-/* rxe can lose its place, and with it the connection, when it resends twice for one answer. */
-TEST_F(guests, a_slow_link_is_not_taken_for_a_lossy_one)
-{
-	const int puts = 8;
-	int64_t before;
+#define ROUND_TRIP_MS 200
 
+/* rxe can lose its place when it resends work of several packets twice for one answer. */
+FIXTURE(slow_rxe){};
+
+FIXTURE_SETUP(slow_rxe)
+{
 	if (strcmp(rig_variable("GUEST_RDMA"), "rxe"))
 		SKIP(return, "TCP does the resending");
+	guests_meet();
 	node_open(&node);
 	guests_join(&node, AF_INET);
+	ASSERT_TRUE(exchange(LARGE));
 	link_impair("delay 100ms");
-	before = resends();
+}
+
+FIXTURE_TEARDOWN_PARENT(slow_rxe)
+{
+	link_mend();
+}
+
+TEST_F(slow_rxe, is_not_taken_for_a_lossy_one)
+{
+	const int64_t before = resends();
+	const int puts = 8;
+
 	for (int i = 0; i < puts; i++)
 		run(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE), 0);
 	EXPECT_LT(resends() - before, puts / 2);
+	guests_step();
+}
+
+TEST_F(slow_rxe, starts_no_read_behind_a_long_write)
+{
+	const int64_t start = now_ms();
+
+	post(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE));
+	post(&node, get_op(&node, 2 * PAGE, NODE_SIZE / 2 + 2 * PAGE, 2 * PAGE));
+	drain(node.ring, 2);
+	EXPECT_GE(now_ms() - start, 2 * ROUND_TRIP_MS);
 	guests_step();
 }
 

@@ -96,9 +96,8 @@ TEST_F(mapped, uses_the_adapters_own_atomics)
 /* Posts a good frame with a PUT in it, in a way that the protocol does not use. */
 static void post_frame(struct ibv_send_wr wr, size_t length)
 {
+	const struct os_wire_frame head = { rogue.credited, .number = rogue.sent };
 	const struct forged put = { PUT(BOTH, 0) };
-	const struct os_wire_frame head = { rogue.credited, .number = rogue.sent,
-					    .length = sizeof(head) + put.length };
 	uint8_t *frame = rogue.buffers->out[rogue.posted % ROGUE_SENDS];
 
 	memcpy(frame, &head, sizeof(head));
@@ -123,10 +122,13 @@ TEST_F(mapped, repeats_a_frames_number)
 	check_dropped(-ECONNRESET);
 }
 
-/* As when rxe repeats a packet in the middle of it. */
-TEST_F(mapped, sends_more_than_a_frames_length)
+/* As when rxe makes one frame of the packets of two. */
+TEST_F(mapped, sends_a_frame_that_fails_its_check)
 {
-	post_frame((struct ibv_send_wr){ .opcode = IBV_WR_SEND }, 32 + 1024);
+	const struct forged put = { PUT(BOTH, 0) };
+
+	rogue_send_frame(&rogue, (struct os_wire_frame){ rogue.credited, .check = 1 }, &put.record,
+			 put.length);
 	check_dropped(-ECONNRESET);
 }
 

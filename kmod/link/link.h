@@ -76,7 +76,7 @@ struct os_link_ops {
 	/*
 	 * The data path of a started link. The owner serialises these, with
 	 * bottom halves off. Each piece of work takes the next number in
-	 * os_link.posted, and leaves at the next commit() at the latest.
+	 * os_link.posted, and needs no more than the next commit() to leave.
 	 */
 	/* The next frame's buffer, or NULL while there is no room. */
 	void *(*open_frame)(struct os_link *link);
@@ -118,6 +118,7 @@ struct os_link {
 	bool acknowledges;
 	bool conceals;		/* unmap() alone would not stop a read that has begun */
 	u8 window_shift;	/* a window spans at most this many address bits */
+	u32 trusted_length;	/* the device can resend longer work wrongly */
 	unsigned int deadline_ms;
 	struct onesided_address local, remote;
 	char device[64];	/* its name, once prepared; always ends with a NUL */

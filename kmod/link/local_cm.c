@@ -191,6 +191,7 @@ static void init_end(struct os_local *local, struct os_local *other)
 {
 	local->link.ops = &local_ops;
 	local->link.acknowledges = true;
+	local->link.trusted_length = U32_MAX;
 	local->link.window_shift = WINDOW_SHIFT;
 	local->other = other;
 	spin_lock_init(&local->lock);

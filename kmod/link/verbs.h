@@ -33,6 +33,7 @@ struct os_verbs_work {
 		struct ib_rdma_wr rdma;
 		struct ib_reg_wr reg;
 	};
+	u64 after;		/* it is held back until this work has completed */
 	u32 bytes;
 	u8 kind;		/* enum os_verbs_kind */
 	u8 mapped;		/* how many of sge[] hold a DMA mapping */
@@ -66,11 +67,12 @@ struct os_verbs {
 	struct ib_device *device;	/* held registered, once prepared */
 	struct ib_qp *qp;
 	struct ib_cq *send_cq, *recv_cq;
-	struct ib_send_wr *chain, *chain_last;	/* not yet committed */
+	struct ib_send_wr *chain, *chain_last;	/* not yet given to the device */
 	struct os_verbs_work *works;
 	u32 lkey;
 	struct os_verbs_limits limits;
-	u32 trusted_read;		/* the longest whose own completion is believed */
+	u64 last_long;			/* the latest write or frame above the trusted length */
+	u64 awaited;			/* the latest work that a read has to wait for */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
 	u32 sinks_taken, sinks_returned;

@@ -42,6 +42,7 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 
 	work->kind = kind;
 	work->bytes = bytes;
+	work->after = 0;
 	work->done = false;
 	work->wr.next = NULL;
 	work->wr.wr_id = verbs->link.posted << WR_ID_SHIFT;
@@ -71,18 +72,33 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 	return work;
 }
 
+/* The end of the part of the chain that waits for nothing, if there is any. */
+static struct ib_send_wr *last_ready(struct os_verbs *verbs)
+{
+	struct ib_send_wr *wr, *last = NULL;
+
+	if (likely(verbs->awaited <= verbs->link.completed))
+		return verbs->chain ? verbs->chain_last : NULL;
+	for (wr = verbs->chain; wr; last = wr, wr = wr->next)
+		if (container_of(wr, struct os_verbs_work, wr)->after > verbs->link.completed)
+			break;
+	return last;
+}
+
 void os_verbs_commit(struct os_link *link)
 {
 	struct os_verbs *verbs = to_verbs(link);
+	struct ib_send_wr *first = verbs->chain, *last = last_ready(verbs);
 
-	if (!verbs->chain)
+	if (!last)
 		return;
-	verbs->chain_last->send_flags |= IB_SEND_SIGNALED;
+	verbs->chain = last->next;
+	last->next = NULL;
+	last->send_flags |= IB_SEND_SIGNALED;
 	verbs->quiet_works = 0;
 	verbs->quiet_bytes = 0;
-	if (!link->error && ib_post_send(verbs->qp, verbs->chain, NULL))
+	if (!link->error && ib_post_send(verbs->qp, first, NULL))
 		fail(verbs, -ECONNRESET);
-	verbs->chain = NULL;
 }
 
 void *os_verbs_open_frame(struct os_link *link)
@@ -106,6 +122,8 @@ void os_verbs_send_frame(struct os_link *link, size_t length)
 	const struct os_verbs_buffer *buffer =
 		&verbs->tx[verbs->frames_sent++ % OS_VERBS_TX];
 
+	if (length > link->trusted_length)
+		verbs->last_long = link->posted;
 	work->wr.opcode = IB_WR_SEND;
 	work->wr.num_sge = 1;
 	work->sge[0].length = length;
@@ -241,6 +259,12 @@ static long add_read(struct os_verbs *verbs, const struct os_span *local)
 		work->wr.opcode = IB_WR_RDMA_READ;
 		work->wr.num_sge = work->mapped;
 	}
+	/*
+	 * Resending a write or a frame of several packets, rxe can renumber what
+	 * follows it, and then take one read's answer for another's.
+	 */
+	work->after = verbs->last_long;
+	verbs->awaited = verbs->last_long;
 	return length;
 }
 
@@ -266,6 +290,8 @@ static long add_write(struct os_verbs *verbs, const struct os_span *local)
 		work->wr.num_sge = work->mapped;
 	}
 	work->wr.opcode = IB_WR_RDMA_WRITE;
+	if (length > verbs->link.trusted_length)
+		verbs->last_long = verbs->link.posted;
 	return length;
 }
 
@@ -302,7 +328,7 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 
 		work->rdma.rkey = token;
 		work->rdma.remote_addr = address;
-		if (read && length > verbs->trusted_read)
+		if (read && length > link->trusted_length)
 			vouch_for(verbs, work);
 	}
 	return length;
@@ -420,6 +446,8 @@ bool os_verbs_poll(struct os_link *link, bool frames)
 	struct os_verbs *verbs = to_verbs(link);
 	bool sent = link->completed != link->posted && poll_sends(verbs);
 
+	if (unlikely(verbs->chain) && sent)
+		os_verbs_commit(link);
 	return (frames && poll_receives(verbs)) || sent;
 }
 

@@ -141,8 +141,8 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->device = device;
 	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
-	verbs->trusted_read = !limits->replays ? U32_MAX :
-			      ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
+	link->trusted_length = !limits->replays ? U32_MAX :
+			       ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
 	link->acknowledges = !verbs->iwarp;
 	link->conceals = limits->reads_late;
 	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),

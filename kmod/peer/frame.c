@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/nospec.h>
+#include <linux/siphash.h>
 #include <linux/slab.h>
 
 #include "peer/frame.h"
@@ -86,6 +87,14 @@ static bool open_frame(struct os_peer *peer)
 	return frames->open;
 }
 
+/* Against accidents only, so the key is no secret. */
+static __le16 check_of(const struct os_wire_frame *head, size_t length)
+{
+	static const siphash_key_t zeros;
+
+	return cpu_to_le16((u16)siphash(head + 1, length - sizeof(*head), &zeros) ?: 1);
+}
+
 static void send_frame(struct os_peer *peer)
 {
 	struct os_frames *frames = &peer->frames;
@@ -99,8 +108,9 @@ static void send_frame(struct os_peer *peer)
 		.frames_done = cpu_to_le16(frames->done_told),
 		.notifications_done = cpu_to_le16(frames->notifications_told),
 		.number = cpu_to_le16(frames->sent),
-		.length = cpu_to_le16(frames->fill),
 	};
+	if (unlikely(frames->fill > link->trusted_length))
+		head->check = check_of(head, frames->fill);
 	link->ops->send_frame(link, frames->fill);
 	frames->open = NULL;
 	frames->sent++;
@@ -235,14 +245,14 @@ static bool take_credits(u16 *acked, u16 sent, __le16 done)
 	return true;
 }
 
-/* When rxe resends, a frame can come empty, twice, or with a packet repeated. */
+/* When rxe resends, a frame can come empty, twice, or made of the wrong packets. */
 static bool is_garbled(const struct os_frames *frames,
 		       const struct os_wire_frame *head, size_t length)
 {
 	if (length < sizeof(*head))
 		return !length;
 	return le16_to_cpu(head->number) != (u16)(frames->done - 1) ||
-	       le16_to_cpu(head->length) != length;
+	       (head->check && head->check != check_of(head, length));
 }
 
 static int execute_frame(struct os_peer *peer, const void *frame, size_t length)

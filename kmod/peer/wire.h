@@ -75,7 +75,7 @@ struct os_wire_frame {
 	__le16 frames_done;
 	__le16 notifications_done;
 	__le16 number;		/* of frames sent before it */
-	__le16 length;		/* with this header */
+	__le16 check;		/* of the records, or 0 for none */
 };
 
 enum os_record_type {

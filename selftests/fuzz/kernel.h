@@ -111,6 +111,7 @@ extern u64 last_random;
 #define get_random_u64() (++last_random)
 #define get_random_bytes(to, length) memset(to, 1, length)
 #define siphash_1u64(value, key) ((value)*GOLDEN_RATIO_64)
+#define siphash(bytes, length, key) ((void)(key), (u64)(length))
 #define BLAKE2S_KEY_SIZE 32
 
 /* Atomics and locks */

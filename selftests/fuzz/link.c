@@ -117,6 +117,9 @@ __attribute__((no_sanitize("address", "undefined"))) static bool holds_private(c
 	return word == PRIVATE_WORD;
 }
 
+/* As on rxe under Ethernet's MTU. */
+#define TRUSTED_LENGTH 1024
+
 static void send_frame(struct os_link *base, size_t length)
 {
 	struct link *link = to_link(base);
@@ -133,6 +136,7 @@ static void send_frame(struct os_link *base, size_t length)
 		at += ALIGN(record->length, OS_RECORD_ALIGN);
 	}
 	REQUIRE(at == length);
+	REQUIRE(!((struct os_wire_frame *)link->out)->check == (length <= TRUSTED_LENGTH));
 	end->frames++;
 	post(base, (struct os_span){});
 }
@@ -219,6 +223,7 @@ void end_greet(struct end *end, struct os_listener *listener, const void *greeti
 	link->link.window_shift = PAGE_SHIFT;
 	/* Every other link is like iWARP, and has its notifications and messages answered. */
 	link->link.acknowledges = !(listener->ctx->last_serial % 2);
+	link->link.trusted_length = TRUSTED_LENGTH;
 	link->end = end;
 	link->out = kmalloc(OS_FRAME_SIZE, GFP_KERNEL);
 	INIT_LIST_HEAD(&link->windows);
@@ -237,7 +242,6 @@ void end_send(struct end *end, const void *frame, size_t length)
 	if (length >= sizeof(*head)) {
 		head->frames_done += end->credited.frames_done;
 		head->number += end->link ? end_peer(end)->frames.done : 0;
-		head->length += length;
 		head->notifications_done += end->credited.notifications_done;
 	}
 	if (end->link) {

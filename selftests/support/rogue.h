@@ -134,7 +134,6 @@ static inline void rogue_send_frame(struct rogue *rogue, struct os_wire_frame he
 	uint8_t *frame = rogue->buffers->out[rogue->posted % ROGUE_SENDS];
 
 	head.number = rogue->sent++;
-	head.length = sizeof(head) + length;
 	memcpy(frame, &head, sizeof(head));
 	memcpy(frame + sizeof(head), records, length);
 	rogue_post(rogue, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }, frame,
