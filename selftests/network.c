@@ -198,6 +198,30 @@ TEST_F(slow_rxe, starts_no_read_behind_a_long_write)
 	guests_step();
 }
 
+#define PAIRS 8
+
+TEST_F(slow_rxe, keeps_no_frame_behind_a_line_of_held_reads)
+{
+	const struct onesided_op put = put_op(&node, 0, NODE_SIZE - SMALL, SMALL);
+	struct onesided_entry entries[2 * PAIRS];
+	struct onesided_queue *other;
+	struct onesided_ring *ring;
+	int ended;
+
+	MUST(onesided_ring_create(node.ctx, 1, 0, &ring));
+	MUST(onesided_queue_create(ring, 1, 0, &other));
+	for (int i = 0; i < PAIRS; i++) {
+		post(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE));
+		post(&node, get_op(&node, 2 * PAGE, NODE_SIZE / 2 + 2 * PAGE, 2 * PAGE));
+	}
+	MUST(onesided_submit(other, &put, 1));
+	expect(ring, ONESIDED_OP_PUT, 0);
+	ended = onesided_dequeue(node.ring, entries, 2 * PAIRS);
+	EXPECT_LT(ended, 2 * PAIRS - 2);
+	drain(node.ring, 2 * PAIRS - ended);
+	guests_step();
+}
+
 /* One way only, so that the other end has no traffic of its own to go by. */
 static void saturate(struct onesided_op op)
 {

@@ -244,6 +244,9 @@ static long add_read(struct os_verbs *verbs, const struct os_span *local)
 
 	if (verbs->sinks_taken - verbs->sinks_returned == OS_VERBS_SINKS)
 		return 0;
+	/* One hold at a time, since each costs a heartbeat behind it a round trip. */
+	if (verbs->awaited > verbs->link.completed && verbs->awaited != verbs->last_long)
+		return 0;
 	length = verbs->iwarp ? add_sink(verbs, work, *local) :
 		 gather(verbs, work, *local, verbs->limits.read_sges, DMA_FROM_DEVICE);
 	if (length < 0)
