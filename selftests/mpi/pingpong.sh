@@ -4,7 +4,6 @@
 # For tests that run libfabric's fi_pingpong. The server is in guest 0, and the
 # client in the last guest.
 
-((!GUEST)) || exec >/dev/null
 . selftests/support/tap.sh
 
 read -ra hosts <<<"$GUEST_ADDRS"
