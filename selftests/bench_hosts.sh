@@ -4,7 +4,6 @@
 # shellcheck disable=SC2317 # check calls the functions
 #
 # The benchmark between two hosts, with nc in the place of ssh. No timing is judged.
-((!GUEST)) || exec >/dev/null
 . selftests/support/tap.sh
 
 compare=build/bench/compare

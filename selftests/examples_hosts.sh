@@ -4,7 +4,6 @@
 # shellcheck disable=SC2317 # check calls the functions
 #
 # The cache hand-off and the heat stencil, between two hosts.
-((!GUEST)) || exec >/dev/null
 . selftests/support/tap.sh
 
 examples=$PWD/build/examples

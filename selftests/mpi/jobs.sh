@@ -4,7 +4,6 @@
 # For tests that start MPI jobs, in one guest or two. Only guest 0 comes back
 # from this file, in an empty folder; guest 1 runs what mpirun sends it.
 
-((!GUEST)) || exec >/dev/null
 . selftests/support/tap.sh
 
 top=$PWD
