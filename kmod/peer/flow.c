@@ -374,12 +374,20 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 					os_flow_abort(req, status);
 }
 
+/* A goodbye can overtake the adapter's acknowledgement of what it answers. */
+static bool has_arrived(const struct os_peer *peer, const struct os_request *req)
+{
+	return req->work <= os_frames_arrived(&peer->frames) &&
+	       (req->rides || !req->type->reads);
+}
+
 void os_flows_fail(struct os_peer *peer)
 {
 	struct os_request *req, *next;
 
 	list_for_each_entry_safe(req, next, &peer->sent, sent) {
-		set_status(req, peer->cause);
+		if (!has_arrived(peer, req))
+			set_status(req, peer->cause);
 		list_del_init(&req->sent);
 		end_if_idle(req);
 	}

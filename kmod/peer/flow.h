@@ -116,6 +116,7 @@ static inline void os_request_posted(struct os_peer *peer,
 /* The request lasts until the link has completed the open frame. */
 static inline void os_request_rides(struct os_peer *peer, struct os_request *req)
 {
+	req->rides = true;
 	list_bulk_move_tail(&peer->frames.riders, &req->sent, &req->sent);
 }
 

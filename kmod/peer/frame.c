@@ -113,7 +113,7 @@ static void send_frame(struct os_peer *peer)
 		head->check = check_of(head, frames->fill);
 	link->ops->send_frame(link, frames->fill);
 	frames->open = NULL;
-	frames->sent++;
+	frames->works[++frames->sent % ARRAY_SIZE(frames->works)] = link->posted;
 	peer->totals.frames_out++;
 	frames->heartbeat = false;
 	peer->spoke = jiffies;

@@ -41,6 +41,12 @@ static inline void os_record_start(struct os_record *record,
 	};
 }
 
+/* The other end has credited a frame, so it has the frames and writes up to this work. */
+static inline u64 os_frames_arrived(const struct os_frames *frames)
+{
+	return frames->works[frames->acked % ARRAY_SIZE(frames->works)];
+}
+
 int os_wire_errno(u32 status);
 __le32 os_wire_status(int err);
 

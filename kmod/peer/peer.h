@@ -72,6 +72,8 @@ struct os_frames {
 	u32 fill, last;		/* its length, and where its latest record starts */
 	struct list_head riders;	/* requests with records in @open */
 	u16 sent, acked;
+	/* The link's number for the frame that brought @sent to each recent value. */
+	u64 works[2 * OS_LINK_FRAMES];
 	u16 done, done_told;
 	u16 notifications_sent, notifications_acked;
 	u16 notifications_seen, notifications_told;

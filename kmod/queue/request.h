@@ -132,6 +132,7 @@ struct os_request {
 	bool live;		/* accepted and not ended */
 	bool started;
 	bool effect;		/* something of it has left this host */
+	bool rides;		/* it has been in a frame, so it has nothing left to read */
 	/* It has been sent, but the target may hand it back; an abort waits for that. */
 	bool committed;
 	bool doomed;		/* a lock before it in its batch has failed */
