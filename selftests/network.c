@@ -26,32 +26,11 @@ FIXTURE_TEARDOWN_PARENT(guests)
 	link_mend();
 }
 
-static bool first_guest(void)
-{
-	return this_guest() == 0;
-}
-
-/* Each guest puts to the second half of the other's memory, and reads it back. */
-static bool exchange(size_t length)
-{
-	size_t half = node.size / 2;
-	bool arrived;
-
-	fill(node.memory, length, this_guest());
-	run(&node, notifying(put_op(&node, 0, half, length), 1), 0);
-	CHECK_EQ(length, expect(node.events, ONESIDED_EVENT_PUT, 0).length);
-	arrived = is_filled(node.memory + half, length, !this_guest());
-	memset(node.memory, 0, length);
-	run(&node, flagged(get_op(&node, 0, half, length), ONESIDED_F_FENCE), 0);
-	guests_step();
-	return arrived && is_filled(node.memory, length, this_guest());
-}
-
 TEST_F(guests, ipv4)
 {
 	node_open(&node);
 	guests_join(&node, AF_INET);
-	EXPECT_TRUE(exchange(100001));
+	EXPECT_TRUE(guests_exchange(&node, 100001));
 }
 
 TEST_F(guests, messages_cross)
@@ -100,7 +79,7 @@ TEST_F(guests, ipv6)
 {
 	node_open(&node);
 	guests_join(&node, AF_INET6);
-	EXPECT_TRUE(exchange(100001));
+	EXPECT_TRUE(guests_exchange(&node, 100001));
 }
 
 TEST_F(guests, crossing_dials)
@@ -108,7 +87,7 @@ TEST_F(guests, crossing_dials)
 	for (size_t round = 0; round < 4 + scaled(12); round++) {
 		node_open(&node, .size = 2 * PAGE);
 		node_connect(&node, guests_listen(&node, AF_INET));
-		ASSERT_TRUE(exchange(PAGE));
+		ASSERT_TRUE(guests_exchange(&node, PAGE));
 		node_close(&node);
 	}
 }
@@ -119,107 +98,6 @@ TEST_F(guests, no_host_at_the_address)
 	/* On the guests' own network, where nobody answers ARP for it. */
 	node_dial(&node, "192.0.2.77");
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EHOSTUNREACH);
-}
-
-#define BATCH 50
-
-/* Through fresh keys, so that resolving and mapping meet with loss too. */
-static void trade_batch(void)
-{
-	uint64_t mine[BATCH], theirs[BATCH];
-
-	for (int i = 0; i < BATCH; i++)
-		mine[i] = node_key(&node, MIB, PAGE, READ_WRITE);
-	guests_swap(mine, theirs, sizeof(mine));
-	for (int i = 0; i < BATCH; i++)
-		post(&node,
-		     notifying(keyed(put_op(&node, 0, 0, i % 4 ? PAGE : SMALL), theirs[i]), i));
-	for (int i = 0; i < BATCH; i++)
-		CHECK_EQ(i, expect(node.events, ONESIDED_EVENT_PUT, 0).data);
-	drain(node.ring, BATCH);
-}
-
-TEST_F(guests, one_percent_loss)
-{
-	node_open(&node, .size = 2 * MIB);
-	guests_join(&node, AF_INET);
-	link_impair("loss 1%");
-	for (size_t round = 0; round < 2 + scaled(4); round++)
-		trade_batch();
-	guests_step();
-	EXPECT_TRUE(exchange(MIB));
-}
-
-static int64_t resends(void)
-{
-	return number_in("/sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err", "");
-}
-
-#define ROUND_TRIP_MS 200
-
-/* rxe can lose its place when it resends work of several packets twice for one answer. */
-FIXTURE(slow_rxe){};
-
-FIXTURE_SETUP(slow_rxe)
-{
-	if (strcmp(rig_variable("GUEST_RDMA"), "rxe"))
-		SKIP(return, "TCP does the resending");
-	guests_meet();
-	node_open(&node);
-	guests_join(&node, AF_INET);
-	ASSERT_TRUE(exchange(LARGE));
-	link_impair("delay 100ms");
-}
-
-FIXTURE_TEARDOWN_PARENT(slow_rxe)
-{
-	link_mend();
-}
-
-TEST_F(slow_rxe, is_not_taken_for_a_lossy_one)
-{
-	const int64_t before = resends();
-	const int puts = 8;
-
-	for (int i = 0; i < puts; i++)
-		run(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE), 0);
-	EXPECT_LT(resends() - before, puts / 2);
-	guests_step();
-}
-
-TEST_F(slow_rxe, starts_no_read_behind_a_long_write)
-{
-	const int64_t start = now_ms();
-
-	post(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE));
-	post(&node, get_op(&node, 2 * PAGE, NODE_SIZE / 2 + 2 * PAGE, 2 * PAGE));
-	drain(node.ring, 2);
-	EXPECT_GE(now_ms() - start, 2 * ROUND_TRIP_MS);
-	guests_step();
-}
-
-#define PAIRS 8
-
-TEST_F(slow_rxe, keeps_no_frame_behind_a_line_of_held_reads)
-{
-	const struct onesided_op put = put_op(&node, 0, NODE_SIZE - SMALL, SMALL);
-	struct onesided_entry entries[2 * PAIRS];
-	struct onesided_queue *other;
-	struct onesided_ring *ring;
-	int ended;
-
-	MUST(onesided_ring_create(node.ctx, 1, 0, &ring));
-	MUST(onesided_queue_create(ring, 1, 0, &other));
-	for (int i = 0; i < PAIRS; i++) {
-		post(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE));
-		post(&node, get_op(&node, 2 * PAGE, NODE_SIZE / 2 + 2 * PAGE, 2 * PAGE));
-	}
-	MUST(onesided_submit(other, &put, 1));
-	expect(ring, ONESIDED_OP_PUT, 0);
-	ended = onesided_dequeue(node.ring, entries, 2 * PAIRS);
-	EXPECT_LT(ended, 2 * PAIRS - 2);
-	drain(node.ring, 2 * PAIRS - ended);
-	guests_step();
 }
 
 /* One way only, so that the other end has no traffic of its own to go by. */
@@ -241,7 +119,7 @@ TEST_F(guests, a_saturated_link_is_not_dead)
 	guests_join(&node, AF_INET);
 	saturate(put_op(&node, 0, 0, node.size));
 	saturate(get_op(&node, 0, 0, node.size));
-	EXPECT_TRUE(exchange(SMALL));
+	EXPECT_TRUE(guests_exchange(&node, SMALL));
 }
 
 static int64_t await_silence(void)
@@ -277,7 +155,7 @@ TEST_F(guests, a_cut_under_traffic_ends_everything)
 	link_mend();
 
 	guests_join(&node, AF_INET);
-	EXPECT_TRUE(exchange(LARGE));
+	EXPECT_TRUE(guests_exchange(&node, LARGE));
 }
 
 TEST_F(guests, a_revoke_outlasts_a_peer_that_cannot_answer)
@@ -286,7 +164,7 @@ TEST_F(guests, a_revoke_outlasts_a_peer_that_cannot_answer)
 
 	node_open(&node, .deadline_ms = 2 * short_deadline_ms());
 	guests_join(&node, AF_INET);
-	ASSERT_TRUE(exchange(LARGE));
+	ASSERT_TRUE(guests_exchange(&node, LARGE));
 	link_cut();
 	post(&node, put_op(&node, 0, LARGE, LARGE));
 	start = now_ms();
@@ -383,7 +261,7 @@ static int dial_from(int dialler)
 	if (!event.status && !theirs) {
 		if (this_guest() != dialler)
 			node_accept(&node);
-		CHECK(exchange(2 * LARGE));
+		CHECK(guests_exchange(&node, 2 * LARGE));
 	}
 	node_close(&node);
 	return event.status ?: theirs;

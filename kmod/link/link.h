@@ -76,7 +76,8 @@ struct os_link_ops {
 	/*
 	 * The data path of a started link. The owner serialises these, with
 	 * bottom halves off. Each piece of work takes the next number in
-	 * os_link.posted, and needs no more than the next commit() to leave.
+	 * os_link.posted, and leaves at the next commit(), or else at a poll()
+	 * that finds earlier work completed.
 	 */
 	/* The next frame's buffer, or NULL while there is no room. */
 	void *(*open_frame)(struct os_link *link);
@@ -111,6 +112,7 @@ struct os_link {
 	int error;		/* why the data path broke */
 	int armed;		/* for frames; cleared just before the wake */
 	bool read_completed;	/* a sign of life; the owner clears it */
+	bool holding;		/* commit() has kept work back until more completes */
 	bool drained;		/* after shut(): no frame is left to deliver */
 	bool started;		/* set by the owner, in accepted() */
 

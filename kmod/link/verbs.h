@@ -33,7 +33,6 @@ struct os_verbs_work {
 		struct ib_rdma_wr rdma;
 		struct ib_reg_wr reg;
 	};
-	u64 after;		/* it is held back until this work has completed */
 	u32 bytes;
 	u8 kind;		/* enum os_verbs_kind */
 	u8 mapped;		/* how many of sge[] hold a DMA mapping */
@@ -72,7 +71,9 @@ struct os_verbs {
 	u32 lkey;
 	struct os_verbs_limits limits;
 	u64 last_long;			/* the latest write or frame above the trusted length */
-	u64 awaited;			/* the latest work that a read has to wait for */
+	u64 first_held, awaited;	/* the chain from the one waits for the other */
+	unsigned long moved;		/* when the device last completed work, or was idle */
+	unsigned long overdue;		/* how long after that the chain waits too */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
 	u32 sinks_taken, sinks_returned;

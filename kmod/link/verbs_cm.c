@@ -93,8 +93,10 @@ static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 					    (RETRIES + 1) + 1) - 1;
 
 	if (!verbs->iwarp) {
-		if (ib_uses_virt_dma(verbs->device))
+		if (verbs->limits.replays)
 			timeout = min(timeout, RXE_ACK_TIMEOUT);
+		/* A quarter of that. */
+		verbs->overdue = usecs_to_jiffies(BIT(timeout));
 		rdma_set_ack_timeout(verbs->id, timeout);
 		rdma_set_min_rnr_timer(verbs->id, IB_RNR_TIMER_000_64);
 	}

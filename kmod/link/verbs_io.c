@@ -42,7 +42,6 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 
 	work->kind = kind;
 	work->bytes = bytes;
-	work->after = 0;
 	work->done = false;
 	work->wr.next = NULL;
 	work->wr.wr_id = verbs->link.posted << WR_ID_SHIFT;
@@ -72,24 +71,38 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 	return work;
 }
 
-/* The end of the part of the chain that waits for nothing, if there is any. */
+/*
+ * Each post restarts the resend timer of 6.12's rxe, so heartbeats alone could
+ * put a resend off for ever. Nothing is posted behind work that is overdue.
+ */
+static bool is_overdue(const struct os_verbs *verbs)
+{
+	return verbs->limits.replays && time_after(jiffies, verbs->moved + verbs->overdue);
+}
+
+/* The end of the part of the chain that may leave now, if there is any. */
 static struct ib_send_wr *last_ready(struct os_verbs *verbs)
 {
-	struct ib_send_wr *wr, *last = NULL;
+	const u64 first = verbs->chain->wr_id >> WR_ID_SHIFT;
 
+	if (first == verbs->link.completed + 1)
+		verbs->moved = jiffies;
+	else if (unlikely(is_overdue(verbs)))
+		return NULL;
 	if (likely(verbs->awaited <= verbs->link.completed))
-		return verbs->chain ? verbs->chain_last : NULL;
-	for (wr = verbs->chain; wr; last = wr, wr = wr->next)
-		if (container_of(wr, struct os_verbs_work, wr)->after > verbs->link.completed)
-			break;
-	return last;
+		return verbs->chain_last;
+	return first < verbs->first_held ? &work_at(verbs, verbs->first_held - 1)->wr : NULL;
 }
 
 void os_verbs_commit(struct os_link *link)
 {
 	struct os_verbs *verbs = to_verbs(link);
-	struct ib_send_wr *first = verbs->chain, *last = last_ready(verbs);
+	struct ib_send_wr *first = verbs->chain, *last;
 
+	if (!first)
+		return;
+	last = last_ready(verbs);
+	link->holding = last != verbs->chain_last;
 	if (!last)
 		return;
 	verbs->chain = last->next;
@@ -266,8 +279,10 @@ static long add_read(struct os_verbs *verbs, const struct os_span *local)
 	 * Resending a write or a frame of several packets, rxe can renumber what
 	 * follows it, and then take one read's answer for another's.
 	 */
-	work->after = verbs->last_long;
-	verbs->awaited = verbs->last_long;
+	if (verbs->awaited != verbs->last_long) {
+		verbs->awaited = verbs->last_long;
+		verbs->first_held = verbs->link.posted;
+	}
 	return length;
 }
 
@@ -449,8 +464,11 @@ bool os_verbs_poll(struct os_link *link, bool frames)
 	struct os_verbs *verbs = to_verbs(link);
 	bool sent = link->completed != link->posted && poll_sends(verbs);
 
-	if (unlikely(verbs->chain) && sent)
-		os_verbs_commit(link);
+	if (sent) {
+		verbs->moved = jiffies;
+		if (unlikely(verbs->chain))
+			os_verbs_commit(link);
+	}
 	return (frames && poll_receives(verbs)) || sent;
 }
 

@@ -90,7 +90,7 @@ void os_progress_arm(struct os_peer *peer)
 	lockdep_assert_held(&peer->lock);
 	if (!peer->polled || peer->state >= OS_PEER_DYING)
 		return;
-	work = link->completed != link->posted && os_peer_busy(peer);
+	work = link->completed != link->posted && (os_peer_busy(peer) || link->holding);
 	if ((work || !READ_ONCE(link->armed)) && link->ops->arm(link, work))
 		os_progress_wake(peer);
 }

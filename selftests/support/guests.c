@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -90,6 +91,21 @@ void guests_join(struct node *node, int family)
 	else
 		node_accept(node);
 	guests_swap(&node->key, &node->peer_key, sizeof(node->key));
+}
+
+bool guests_exchange(struct node *node, size_t length)
+{
+	size_t half = node->size / 2;
+	bool arrived;
+
+	fill(node->memory, length, this_guest());
+	run(node, notifying(put_op(node, 0, half, length), 1), 0);
+	CHECK_EQ(length, expect(node->events, ONESIDED_EVENT_PUT, 0).length);
+	arrived = is_filled(node->memory + half, length, !this_guest());
+	memset(node->memory, 0, length);
+	run(node, flagged(get_op(node, 0, half, length), ONESIDED_F_FENCE), 0);
+	guests_step();
+	return arrived && is_filled(node->memory, length, this_guest());
 }
 
 void link_set_mtu(int bytes)

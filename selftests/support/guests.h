@@ -8,6 +8,11 @@
 
 #include "node.h"
 
+static inline bool first_guest(void)
+{
+	return this_guest() == 0;
+}
+
 /* Once, in main(), before the tests. */
 void guests_prepare(void);
 void guests_meet(void);
@@ -19,6 +24,8 @@ void guests_step(void);
 const char *guests_listen(struct node *node, int family);
 /* Connects the two guests' nodes, and aims each at the other. */
 void guests_join(struct node *node, int family);
+/* Each guest puts to the second half of the other's memory, and reads it back. */
+bool guests_exchange(struct node *node, size_t length);
 
 /*
  * In main(), before tests that impair the link. Putting netem in or taking it
