@@ -257,13 +257,14 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 	return false;
 }
 
-/* Moves those that want another turn at once to @served. */
+/* Moves those that want another turn, or have taken room on the link, to @served. */
 static void give_turns(struct os_peer *peer, struct list_head *flows,
 		       struct list_head *served)
 {
 	struct os_flow *flow, *next;
 
 	list_for_each_entry_safe(flow, next, flows, link) {
+		const u64 posted = peer->link->posted;
 		bool more = false, idle = true;
 		unsigned int i;
 
@@ -277,7 +278,7 @@ static void give_turns(struct os_peer *peer, struct list_head *flows,
 		}
 		if (idle)
 			list_del_init(&flow->link);
-		else if (more)
+		else if (more || peer->link->posted != posted)
 			list_move_tail(&flow->link, served);
 	}
 }
