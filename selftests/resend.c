@@ -9,11 +9,11 @@
 
 static struct node node;
 
-/* Afterwards the key's window is mapped, so a put is one piece of work. */
-static void join(int deadline_ms)
+/* The exchange maps a window, which covers all of a node of the usual size. */
+static void join(size_t size, int deadline_ms)
 {
 	guests_meet();
-	node_open(&node, .size = 2 * MIB, .deadline_ms = deadline_ms);
+	node_open(&node, .size = size, .deadline_ms = deadline_ms);
 	guests_join(&node, AF_INET);
 	CHECK(guests_exchange(&node, LARGE));
 }
@@ -50,7 +50,7 @@ static void trade_batch(void)
 
 TEST_F(lossy, one_percent)
 {
-	join(DEFAULT_DEADLINE_MS);
+	join(2 * MIB, DEFAULT_DEADLINE_MS);
 	link_impair("loss 1%");
 	for (size_t round = 0; round < 2 + scaled(4); round++)
 		trade_batch();
@@ -67,7 +67,7 @@ TEST_F(lossy, a_trickle_of_work_does_not_put_off_a_resend)
 	struct onesided_entry entry;
 	int puts = 0;
 
-	join(4 * DEFAULT_DEADLINE_MS);
+	join(NODE_SIZE, 4 * DEFAULT_DEADLINE_MS);
 	link_cut();
 	if (first_guest()) {
 		post(&node, put_op(&node, 0, 0, PAGE));
@@ -88,13 +88,36 @@ TEST_F(lossy, a_trickle_of_work_does_not_put_off_a_resend)
 	guests_step();
 }
 
+/* Too short to be sure of outlasting rxe's timer, under the other end's default. */
+#define IMPATIENT_MS 1500
+
+TEST_F(lossy, nothing_is_held_back_from_an_impatient_peer)
+{
+	if (slowness() > 1)
+		SKIP(return, "heartbeats would fill the link first");
+	join(NODE_SIZE, first_guest() ? IMPATIENT_MS : DEFAULT_DEADLINE_MS);
+	if (first_guest())
+		link_impair("loss 100%");
+	shell("guest-barrier");
+	for (int i = 0; i < 2; i++) {
+		if (first_guest()) {
+			run(&node, recv_op(&node, 0, node.memory, SMALL), 0);
+		} else {
+			usleep(1000 * TRICKLE_MS * i);
+			post(&node, send_op(&node, 0, node.memory, SMALL));
+		}
+	}
+	link_mend();
+	guests_step();
+}
+
 /* The first guest takes one message and leaves, with all its acknowledgements lost. */
 FIXTURE(unacknowledged){};
 
 FIXTURE_SETUP(unacknowledged)
 {
 	/* Too long for a heartbeat, which would keep the message waiting for its acknowledgement. */
-	join(100 * DEFAULT_DEADLINE_MS);
+	join(NODE_SIZE, 100 * DEFAULT_DEADLINE_MS);
 	fill(node.memory, LARGE, 2 + this_guest());
 	if (first_guest()) {
 		post(&node, recv_op(&node, 0, node.memory + LARGE, SMALL));
@@ -162,8 +185,9 @@ FIXTURE_SETUP(slow_rxe)
 {
 	if (strcmp(rig_variable("GUEST_RDMA"), "rxe"))
 		SKIP(return, "TCP does the resending");
-	join(DEFAULT_DEADLINE_MS);
+	join(NODE_SIZE, DEFAULT_DEADLINE_MS);
 	link_impair(DELAY_OF(DELAY_MS));
+	guests_step();
 }
 
 FIXTURE_TEARDOWN_PARENT(slow_rxe)
@@ -195,9 +219,9 @@ TEST_F(slow_rxe, starts_no_read_behind_a_long_write)
 
 #define PAIRS 8
 
-TEST_F(slow_rxe, keeps_no_frame_behind_a_line_of_held_reads)
+/* Runs @op on a queue of its own, and says whether that passed a line of held reads. */
+static bool overtakes(struct onesided_op op)
 {
-	const struct onesided_op put = put_op(&node, 0, NODE_SIZE - SMALL, SMALL);
 	struct onesided_entry entries[2 * PAIRS];
 	struct onesided_queue *other;
 	struct onesided_ring *ring;
@@ -209,12 +233,22 @@ TEST_F(slow_rxe, keeps_no_frame_behind_a_line_of_held_reads)
 		post(&node, put_op(&node, 0, NODE_SIZE / 2, 2 * PAGE));
 		post(&node, get_op(&node, 2 * PAGE, NODE_SIZE / 2 + 2 * PAGE, 2 * PAGE));
 	}
-	MUST(onesided_submit(other, &put, 1));
-	expect(ring, ONESIDED_OP_PUT, 0);
+	MUST(onesided_submit(other, &op, 1));
+	expect(ring, op.opcode, 0);
 	ended = onesided_dequeue(node.ring, entries, 2 * PAIRS);
-	EXPECT_LT(ended, 2 * PAIRS - 2);
 	drain(node.ring, 2 * PAIRS - ended);
 	guests_step();
+	return ended < 2 * PAIRS - 2;
+}
+
+TEST_F(slow_rxe, keeps_no_frame_behind_a_line_of_held_reads)
+{
+	EXPECT_TRUE(overtakes(inline_op(&node, node.memory, NODE_SIZE - SMALL, SMALL)));
+}
+
+TEST_F(slow_rxe, gives_the_get_of_another_queue_its_turn)
+{
+	EXPECT_TRUE(overtakes(get_op(&node, LARGE, LARGE, 2 * PAGE)));
 }
 
 int main(int argc, char **argv)

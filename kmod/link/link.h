@@ -122,6 +122,7 @@ struct os_link {
 	u8 window_shift;	/* a window spans at most this many address bits */
 	u32 trusted_length;	/* the device can resend longer work wrongly */
 	unsigned int deadline_ms;
+	unsigned long their_deadline;	/* in jiffies; set by the owner, once known */
 	struct onesided_address local, remote;
 	char device[64];	/* its name, once prepared; always ends with a NUL */
 	int obstacle;		/* why a request cannot be accepted, or 0 */

@@ -73,7 +73,7 @@ struct os_verbs {
 	u64 last_long;			/* the latest write or frame above the trusted length */
 	u64 first_held, awaited;	/* the chain from the one waits for the other */
 	unsigned long moved;		/* when the device last completed work, or was idle */
-	unsigned long overdue;		/* how long after that the chain waits too */
+	unsigned long ack_timeout;	/* in jiffies */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
 	u32 sinks_taken, sinks_returned;

@@ -95,8 +95,7 @@ static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 	if (!verbs->iwarp) {
 		if (verbs->limits.replays)
 			timeout = min(timeout, RXE_ACK_TIMEOUT);
-		/* A quarter of that. */
-		verbs->overdue = usecs_to_jiffies(BIT(timeout));
+		verbs->ack_timeout = nsecs_to_jiffies(4096ULL << timeout);
 		rdma_set_ack_timeout(verbs->id, timeout);
 		rdma_set_min_rnr_timer(verbs->id, IB_RNR_TIMER_000_64);
 	}

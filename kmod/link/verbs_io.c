@@ -73,11 +73,13 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 
 /*
  * Each post restarts the resend timer of 6.12's rxe, so heartbeats alone could
- * put a resend off for ever. Nothing is posted behind work that is overdue.
+ * put a resend off for ever. Nothing is posted behind work that is overdue,
+ * unless the other end could give up before the timer fires.
  */
 static bool is_overdue(const struct os_verbs *verbs)
 {
-	return verbs->limits.replays && time_after(jiffies, verbs->moved + verbs->overdue);
+	return time_after(jiffies, verbs->moved + verbs->ack_timeout / 4) &&
+	       verbs->limits.replays && verbs->link.their_deadline >= 3 * verbs->ack_timeout;
 }
 
 /* The end of the part of the chain that may leave now, if there is any. */

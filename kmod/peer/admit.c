@@ -97,6 +97,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 		return 0;
 
 	os_peer_set_state(peer, OS_PEER_UP);
+	peer->link->their_deadline = msecs_to_jiffies(deadline_ms);
 	peer->interval = os_tick_interval(min(peer->deadline_ms, deadline_ms));
 	mod_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	return admission->accepted ? send_hello(peer, OS_PROOF_LISTENER_HELLO) : 0;

@@ -96,7 +96,7 @@ int64_t now_ms(void)
 	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static int slowness(void)
+int slowness(void)
 {
 	const char *text = getenv("ONESIDED_TEST_SLOW");
 	long factor = text ? strtol(text, NULL, 10) : 1;

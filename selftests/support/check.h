@@ -40,6 +40,8 @@ const char *rig_variable(const char *name);
 void become_user(size_t memlock_bytes);
 
 int64_t now_ms(void);
+/* 1, or how many times slower than the others this kernel is. */
+int slowness(void);
 /* A size or count, made smaller on a slow kernel. */
 size_t scaled(size_t amount);
 /* How long to wait for what must happen. */
