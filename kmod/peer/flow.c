@@ -375,7 +375,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 					os_flow_abort(req, status);
 }
 
-/* A goodbye can overtake the adapter's acknowledgement of what it answers. */
+/* A goodbye can overtake the adapter's ACK of what it answers. */
 static bool has_arrived(const struct os_peer *peer, const struct os_request *req)
 {
 	return req->work <= os_frames_arrived(&peer->frames) &&
