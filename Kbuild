@@ -26,6 +26,9 @@ os-feature = $(shell grep -Eqs '$(2)' $(srctree)/include/$(3) && echo -DOS_HAVE_
 
 ccflags-y := -I$(src)/kmod -I$(src)/uapi -include $(src)/kmod/compat.h
 ccflags-y += -DONESIDED_VERSION='"$(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*/\1/p' $(src)/dkms.conf)"'
+# Before gcc 14 these only warn, and a call that a kernel has changed would oops.
+ccflags-y += -Werror=int-conversion -Werror=incompatible-pointer-types
+ccflags-y += $(call os-feature,BLAKE2S_OUT_FIRST,void blake2s.u8 .out,crypto/blake2s.h)
 ccflags-y += $(call os-feature,VM_FLAGS_SET,void vm_flags_set,linux/mm.h)
 ccflags-y += $(call os-feature,EVENTFD_SIGNAL_COUNT,eventfd_signal.struct eventfd_ctx .ctx. __u64,linux/eventfd.h)
 ccflags-y += $(call os-feature,GUP_VMAS,vm_area_struct ..vmas. int .locked,linux/mm.h)

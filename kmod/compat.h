@@ -9,6 +9,7 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <crypto/blake2s.h>
 #include <linux/eventfd.h>
 #include <linux/mm.h>
 
@@ -21,6 +22,11 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 
 #ifdef OS_HAVE_EVENTFD_SIGNAL_COUNT
 #define eventfd_signal(ctx) eventfd_signal(ctx, 1)
+#endif
+
+#ifdef OS_HAVE_BLAKE2S_OUT_FIRST
+#define blake2s(key, key_length, in, in_length, out, out_length) \
+	blake2s(out, in, key, out_length, in_length, key_length)
 #endif
 
 #ifdef OS_HAVE_GUP_VMAS

@@ -12,7 +12,7 @@ int os_proof_hash_secret(u8 *secret, const void __user *text, size_t length)
 
 	if (IS_ERR(copy))
 		return PTR_ERR(copy);
-	blake2s(secret, copy, NULL, BLAKE2S_KEY_SIZE, length, 0);
+	blake2s(NULL, 0, copy, length, secret, BLAKE2S_KEY_SIZE);
 	kfree_sensitive(copy);
 	return 0;
 }
@@ -26,7 +26,7 @@ void os_proof_make(u8 *mac, const u8 *secret, enum os_proof_label label,
 	u8 message[1 + sizeof(*transcript)] = { label };
 
 	memcpy(message + 1, transcript, length);
-	blake2s(mac, message, secret, OS_MAC_SIZE, 1 + length, BLAKE2S_KEY_SIZE);
+	blake2s(secret, BLAKE2S_KEY_SIZE, message, 1 + length, mac, OS_MAC_SIZE);
 }
 
 bool os_proof_holds(const u8 *mac, const u8 *secret, enum os_proof_label label,
