@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full kernels=6.1,6.12
+// rig: full kernels=6.1,latest
 /* More than a connection caches, which cannot be scaled down for a slow kernel. */
 #include "support/pair.h"
 

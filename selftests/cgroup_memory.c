@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=6.12-rxe,debug-rxe,debug-siw
+// rig: slow=latest-rxe,debug-rxe,debug-siw
 /* The module's memory counts against the opener's cgroup, whoever causes it. */
 #include <fcntl.h>
 

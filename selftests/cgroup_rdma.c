@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=rxe,siw slow=6.12-rxe,debug-rxe,debug-siw
+// rig: rdma=rxe,siw slow=latest-rxe,debug-rxe,debug-siw
 /* Connections and windows count against the opener's RDMA cgroup, whoever causes them. */
 #include "support/cgroup.h"
 #include "support/harness.h"

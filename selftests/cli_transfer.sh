@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: slow=debug-rxe,debug-siw,6.12-rxe
+# rig: slow=debug-rxe,debug-siw,latest-rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # The bytes that put, get and bench move, and those that they refuse to.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: guests=2 alone kernels=6.1,6.12
+// rig: guests=2 alone kernels=6.1,latest
 /* The second guest loses its power while the first is putting to it. */
 #include <sys/socket.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=6.12-rxe,debug-rxe,debug-siw
+// rig: slow=latest-rxe,debug-rxe,debug-siw
 /* Descriptors that reach another process, by fork, exec or a socket, give it nothing. */
 #include <sys/prctl.h>
 #include <sys/socket.h>

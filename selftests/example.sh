@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: kernels=6.1,6.12 slow=6.12-rxe
+# rig: kernels=6.1,latest slow=latest-rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # The example program does what the manual says, and is what the manual shows.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: guests=2 kernels=6.1,6.12
+# rig: guests=2 kernels=6.1,latest
 # shellcheck disable=SC2317 # check calls the functions
 #
 # The cache hand-off and the heat stencil, between two hosts.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full guests=2 kernels=6.1,6.12
+// rig: full guests=2 kernels=6.1,latest
 /* The provider between two guests, whose link is cut. */
 #include "support/fabric.h"
 #include "support/guests.h"

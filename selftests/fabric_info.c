@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12 slow=6.12-rxe
+// rig: kernels=6.1,latest slow=latest-rxe
 /* What the provider claims and refuses, its settings, and the rules for its objects. */
 #include <sched.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12,debug-rxe slow=6.12-rxe,debug-rxe
+// rig: kernels=6.1,latest,debug-rxe slow=latest-rxe,debug-rxe
 /* The provider's messages, tagged or not. */
 #include "support/fabric_ends.h"
 

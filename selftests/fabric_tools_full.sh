@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: full kernels=6.1-rxe,6.12-none packages=mpi timeout=600
+# rig: full kernels=6.1-rxe,latest-none packages=mpi timeout=600
 #
 # libfabric's own programs, in one guest, at all sizes.
 . selftests/mpi/pingpong.sh

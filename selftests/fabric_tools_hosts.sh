@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: full guests=2 kernels=6.1,6.12 packages=mpi timeout=600
+# rig: full guests=2 kernels=6.1,latest packages=mpi timeout=600
 #
 # libfabric's own programs, between two guests.
 . selftests/mpi/pingpong.sh

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12
+// rig: kernels=6.1,latest
 /* Each style of epoch on groups of several sizes, and the rules between them. */
 #include "support/members.h"
 

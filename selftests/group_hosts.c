@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: guests=2 kernels=6.1,6.12
+// rig: guests=2 kernels=6.1,latest
 /* A group that spans two hosts, and a link that is cut under it. */
 #include "support/guests.h"
 #include "support/members.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full memory=7G kernels=6.1-rxe,6.12 timeout=1200
+// rig: full memory=7G kernels=6.1-rxe,latest timeout=1200
 /* Sizes past 4 GiB, and counts that take too long to reach in every run. */
 #include "support/harness.h"
 #include "support/message.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe,debug-siw,6.12-rxe quick=debug-none
+// rig: slow=debug-rxe,debug-siw,latest-rxe quick=debug-none
 /* A moment of the ioctl fuzzer, with the same dice every time. */
 #include "support/harness.h"
 #include "support/ioctl_fuzzer.h"

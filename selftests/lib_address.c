@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1-rxe,6.12-none
+// rig: kernels=6.1-rxe,latest-none
 /* Addresses to and from text. */
 #include <netinet/in.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12
+// rig: kernels=6.1,latest
 /* A loop runs each operation's callback once, and handlers for events and control messages. */
 #include <poll.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12
+// rig: kernels=6.1,latest
 /* Closing a context in a forked child harms neither process. */
 #include <sys/mman.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12
+// rig: kernels=6.1,latest
 /* Blocking send and receive, and the library's hold on a split queue's rings. */
 #include <pthread.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1-rxe,6.12-none
+// rig: kernels=6.1-rxe,latest-none
 /* Where the secret comes from, and the format of its file, which never changes. */
 #include <netinet/in.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=rxe slow=6.12-rxe
+// rig: rdma=rxe slow=latest-rxe
 /* The same-host link beside an RDMA device: when it is chosen, and its long copies. */
 #include <ifaddrs.h>
 #include <netdb.h>

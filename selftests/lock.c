@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-siw,6.12-rxe
+// rig: slow=debug-siw,latest-rxe
 /*
  * Locks among living holders: order, giving up, sections and misuse. A connection
  * is slow to make on the debug kernel, so the cases of a test share theirs.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full memory=2G kernels=6.1-rxe,6.12
+// rig: full memory=2G kernels=6.1-rxe,latest
 /* Two processes of one user send each other far more than the user may pin. */
 #include "support/harness.h"
 #include "support/message.h"

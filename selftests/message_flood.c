@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12
+// rig: kernels=6.1,latest
 /* Messages that nobody has asked for yet: the caps on them, and what still passes. */
 #include <sys/sysinfo.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,6.12
+// rig: kernels=6.1,latest
 /*
  * Random sends, receives, probes, claims and cancels, against MPI's matching done
  * with two plain lists. Senders take turns, so the order of arrival is known.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: full kernels=6.1-rxe,6.12-none packages=mpi,netpipe,hpcc prepare=mpi-tests timeout=1800
+# rig: full kernels=6.1-rxe,latest-none packages=mpi,netpipe,hpcc prepare=mpi-tests timeout=1800
 #
 # Open MPI in one guest: four ranks, and programs that are not ours.
 . selftests/mpi/programs.sh

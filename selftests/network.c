@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: guests=2 slow=debug-rxe,debug-siw,6.12-rxe
+// rig: guests=2 slow=debug-rxe,debug-siw,latest-rxe
 /* What needs a real link between two hosts. Both guests run every test. */
 #include <sys/socket.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full rdma=none kernels=6.1,6.12
+// rig: full rdma=none kernels=6.1,latest
 /*
  * The most peers that a context may have. Dead ones whose event has found no
  * room count too, and need a tenth of the memory.

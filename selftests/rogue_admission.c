@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs rdma=rxe slow=6.12-rxe,debug-rxe
+// rig: verbs rdma=rxe slow=latest-rxe,debug-rxe
 /* A connection whose HELLO is missing, replayed or wrong does nothing, and no process hears of it. */
 #include "support/rogue_fixture.h"
 

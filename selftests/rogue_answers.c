@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs rdma=rxe slow=6.12-rxe,debug-rxe
+// rig: verbs rdma=rxe slow=latest-rxe,debug-rxe
 /* A target that answers wrongly, or never, loses its connection and writes no byte here. */
 #include "support/counting.h"
 #include "support/rogue_fixture.h"

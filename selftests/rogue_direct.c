@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs rdma=rxe slow=6.12-rxe,debug-rxe
+// rig: verbs rdma=rxe slow=latest-rxe,debug-rxe
 /* What a peer does with its adapter reaches no byte outside its windows. */
 #include "support/rogue_fixture.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs full kernels=6.1,6.12 rdma=rxe
+// rig: verbs full kernels=6.1,latest rdma=rxe
 /* Half-open connections stop at their limit, and leave admitted peers alone. */
 #include <sys/resource.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs rdma=rxe slow=6.12-rxe,debug-rxe
+// rig: verbs rdma=rxe slow=latest-rxe,debug-rxe
 /* A peer cannot keep a key that is revoked, or what it was waiting for through that key. */
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full alone kernels=6.1,6.12 timeout=1200
+// rig: full alone kernels=6.1,latest timeout=1200
 /* Many peers, keys and threads. Times are printed and never judged: a guest's vary too much. */
 #include "support/crowds.h"
 #include "support/harness.h"

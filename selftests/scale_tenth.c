@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1-rxe,6.12-none
+// rig: kernels=6.1-rxe,latest-none
 /* The jobs of scale.c at a tenth of their size, with the bound on an idle peer. */
 #include "support/crowds.h"
 #include "support/harness.h"

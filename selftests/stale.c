@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=6.12-rxe,debug-rxe,debug-siw quick=debug-none
+// rig: slow=latest-rxe,debug-rxe,debug-siw quick=debug-none
 /* What becomes of a stale region's work, keys and event. */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>

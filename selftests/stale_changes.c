@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=6.12-rxe,debug-rxe,debug-siw quick=debug-none
+// rig: slow=latest-rxe,debug-rxe,debug-siw quick=debug-none
 /* Which changes to its memory make a region stale, and which leave it alive. */
 #include <sys/stat.h>
 

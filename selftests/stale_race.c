@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=6.12-rxe,debug-rxe,debug-siw quick=debug-none
+// rig: slow=latest-rxe,debug-rxe,debug-siw quick=debug-none
 /* Memory that changes while its region is being registered, used and deregistered. */
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: kernels=6.1-rxe,6.12-none
+# rig: kernels=6.1-rxe,latest-none
 # shellcheck disable=SC2317 # check calls the functions
 #
 # The tutorial's programs, which selftests/Makefile builds from the page, print

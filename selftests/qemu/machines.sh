@@ -15,15 +15,18 @@ qemu_pids=() relay_pids=()
 tied=(setpriv --pdeathsig KILL --)
 
 # With five-level paging on offer, the debug kernel now and then trips KASAN in
-# its own early boot.
+# its own early boot. With ERMS and its kin, the kernel and libc copy by "rep movsb",
+# which QEMU runs a byte at a time.
 cpu_options() {
+	local emulated=max,la57=off,erms=off,fsrm=off,fsrs=off
+
 	if ((icount)); then
-		echo -accel tcg -cpu max,la57=off -smp 1 -icount shift=0,sleep=off
+		echo -accel tcg -cpu $emulated -smp 1 -icount shift=0,sleep=off
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		# Some virtual machines offer a /dev/kvm that only hangs.
 		echo -accel kvm -cpu host -smp 2
 	else
-		echo -accel tcg,thread=multi -cpu max,la57=off -smp 2
+		echo -accel tcg,thread=multi -cpu $emulated -smp 2
 	fi
 }
 
@@ -42,7 +45,7 @@ socket_name() {
 	echo "${tmp##*/}.$1"
 }
 
-# QEMU 7.2 connects once and does not try again.
+# QEMU connects once and does not try again.
 await_listener() {
 	local limit=$((SECONDS + 60))
 
@@ -64,7 +67,7 @@ start_hub() {
 		options+=(-netdev "$(stream_netdev "s$n" on "$n")"
 			-netdev "hubport,id=h$n,hubid=0,netdev=s$n")
 	done
-	"${tied[@]}" qemu-system-x86_64 -machine none -nodefaults -display none \
+	"${tied[@]}" "$qemu" -machine none -nodefaults -display none \
 		"${options[@]}" &>qemu-hub &
 	qemu_pids[guests]=$!
 	disown
@@ -123,7 +126,7 @@ start_guest() {
 	: >"console$n"
 	# The shell between is there to tell how QEMU ended, which a crash does not.
 	"${tied[@]}" sh -c '"$@"; echo "QEMU ended with status $?" >&2' sh \
-		"${tied[@]}" qemu-system-x86_64 "${options[@]}" <"$input" \
+		"${tied[@]}" "$qemu" "${options[@]}" <"$input" \
 		2> >(exec &>"qemu$n"; cat; echo "$n gone" >&"$events") &
 	qemu_pids[n]=$!
 	# Or bash would announce each one that is killed.
