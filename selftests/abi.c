@@ -150,11 +150,13 @@ struct refusal {
 	int error;
 };
 
-#define BAD(name, member, value, error)                                           \
-	{                                                                         \
-		IOC(name), #member " = " #value, offsetof(union command, member), \
-			MEMBER_SIZE(member), value, error                         \
-	}
+#define BAD(name, member, value, error)    \
+	{ IOC(name),                       \
+	  #member " = " #value,            \
+	  offsetof(union command, member), \
+	  MEMBER_SIZE(member),             \
+	  value,                           \
+	  error }
 #define BAD_OP(member, value, error) BAD(SUBMIT, op.member, value, error)
 #define BAD_ENDPOINT(member, value, error) \
 	BAD(LISTEN, endpoint.member, value, error), BAD(CONNECT, endpoint.member, value, error)

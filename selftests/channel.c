@@ -14,18 +14,9 @@
 
 #define PUT 0
 #define GET ONESIDED_CHANNEL_GET
-#define START(channel)                             \
-	{                                          \
-		channel, ONESIDED_CHANNEL_START, 0 \
-	}
-#define MARK(channel)                             \
-	{                                         \
-		channel, ONESIDED_CHANNEL_MARK, 0 \
-	}
-#define WAIT(channel, generation)                          \
-	{                                                  \
-		channel, ONESIDED_CHANNEL_WAIT, generation \
-	}
+#define START(channel) { channel, ONESIDED_CHANNEL_START, 0 }
+#define MARK(channel) { channel, ONESIDED_CHANNEL_MARK, 0 }
+#define WAIT(channel, generation) { channel, ONESIDED_CHANNEL_WAIT, generation }
 #define RUN(steps, timeout_ms) onesided_channel_run(steps, ARRAY_SIZE(steps), timeout_ms)
 #define await(channel, generation) MUST(onesided_channel_wait(channel, generation, patience_ms()))
 

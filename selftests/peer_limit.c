@@ -23,7 +23,7 @@ TEST(peers_are_limited_both_ways)
 {
 	struct onesided_cmd_endpoint cmd = {
 		.size = sizeof(cmd),
-		.secret = (uintptr_t) "not the listener's secret",
+		.secret = (uintptr_t)"not the listener's secret",
 		.secret_length = ONESIDED_SECRET_MIN,
 	};
 

@@ -78,7 +78,7 @@ FIXTURE(sleeper){};
 
 FIXTURE_VARIANT(sleeper)
 {
-	bool (*woken)(struct onesided_ring * ring, int timeout_ms);
+	bool (*woken)(struct onesided_ring *ring, int timeout_ms);
 };
 
 /* clang-format off */

@@ -18,7 +18,7 @@ int main(int argc, char **argv)
 	    onesided_ring_create(ctx, 1, 0, &ring) || onesided_queue_create(ring, 1, 0, &queue))
 		errx(1, "%s", onesided_last_error());
 	put.key = key;
-	put.local = (uintptr_t) "hello";
+	put.local = (uintptr_t)"hello";
 	put.flags = ONESIDED_F_INLINE | ONESIDED_F_NOTIFY;
 	if (onesided_submit(queue, &put, 1) < 0 || onesided_wait(ring, &done, 1, 1, -1) < 0)
 		errx(1, "%s", onesided_last_error());

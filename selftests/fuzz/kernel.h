@@ -38,7 +38,8 @@ typedef __s64 s64;
 #define unlikely(x) (!!(x))
 #define EXPORT_SYMBOL(name)
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define container_of(pointer, type, member) ((type *)((uintptr_t)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) \
+	((type *)((uintptr_t)(pointer) - offsetof(type, member)))
 #define offsetofend(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 #define array_size(count, size) ((size_t)(count) * (size))
 #define struct_size(pointer, member, count) \
@@ -67,9 +68,9 @@ typedef __s64 s64;
 #define BIT_ULL(n) (1ULL << (n))
 #define GENMASK_ULL(high, low) (~0ULL << (low) & ~0ULL >> (63 - (high)))
 #define GENMASK GENMASK_ULL
-#define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
-#define ALIGN(n, to) (((n) + (to)-1) & ~((typeof(n))(to)-1))
-#define IS_ALIGNED(n, to) (!((n) & ((to)-1)))
+#define DIV_ROUND_UP(n, d) (((n) + (d) - 1) / (d))
+#define ALIGN(n, to) (((n) + (to) - 1) & ~((typeof(n))(to) - 1))
+#define IS_ALIGNED(n, to) (!((n) & ((to) - 1)))
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define min3(a, b, c) min(min(a, b), c)
@@ -86,9 +87,9 @@ typedef __s64 s64;
 #define check_add_overflow __builtin_add_overflow
 #define check_sub_overflow __builtin_sub_overflow
 #define check_mul_overflow __builtin_mul_overflow
-#define roundup_pow_of_two(n) ((n) < 2 ? 1 : BIT(64 - __builtin_clzl((n)-1)))
+#define roundup_pow_of_two(n) ((n) < 2 ? 1 : BIT(64 - __builtin_clzl((n) - 1)))
 #define sign_extend64(n, bit) ((s64)((u64)(n) << (63 - (bit))) >> (63 - (bit)))
-#define test_bit(bit, word) (*(word) >> (bit)&1)
+#define test_bit(bit, word) (*(word) >> (bit) & 1)
 #define test_bit_acquire test_bit
 #define array_index_nospec(index, size) (REQUIRE((index) < (size)), index)
 #define cpu_to_le16(n) ((u16)(n))
@@ -110,7 +111,7 @@ typedef u64 siphash_key_t;
 extern u64 last_random;
 #define get_random_u64() (++last_random)
 #define get_random_bytes(to, length) memset(to, 1, length)
-#define siphash_1u64(value, key) ((value)*GOLDEN_RATIO_64)
+#define siphash_1u64(value, key) ((value) * GOLDEN_RATIO_64)
 #define siphash(bytes, length, key) ((void)(key), (u64)(length))
 #define BLAKE2S_KEY_SIZE 32
 

@@ -44,10 +44,7 @@ static const struct request {
 	unsigned long first_number;
 	size_t first_size;
 } requests[] = {
-#define REQUEST(name, member, number, size)                  \
-	{                                                    \
-		IOC(name), MEMBER_SIZE(member), number, size \
-	}
+#define REQUEST(name, member, number, size) { IOC(name), MEMBER_SIZE(member), number, size }
 	REQUEST(CLOSE, close, 0x1ba0, 8),	  REQUEST(OPTION, option, 0x1ba1, 24),
 	REQUEST(LISTEN, endpoint, 0x1ba2, 80),	  REQUEST(UNLISTEN, handle, 0x1ba3, 8),
 	REQUEST(CONNECT, endpoint, 0x1ba4, 80),	  REQUEST(DISCONNECT, handle, 0x1ba5, 8),

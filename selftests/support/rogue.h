@@ -27,7 +27,7 @@ struct rogue {
 	struct ibv_mr *mr;
 	struct {
 		uint8_t in[OS_WIRE_FRAMES][FRAME_SIZE], out[ROGUE_SENDS][FRAME_SIZE], direct[SMALL];
-	} * buffers;
+	} *buffers;
 	unsigned int posted, completed;
 	/* The node's frames, and how many of them it is told of. */
 	uint16_t received, credited;

@@ -219,10 +219,7 @@ static const struct {
 	void (*plan)(struct trial *trial);
 	size_t length;
 } kinds[] = {
-#define KIND(plan, length)                         \
-	{                                          \
-#plan " of " #length, plan, length \
-	}
+#define KIND(plan, length) { #plan " of " #length, plan, length }
 	KIND(put, SMALL),
 	KIND(put, LARGE),
 	KIND(put_inline, ONESIDED_INLINE_MAX),
