@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
 #include <linux/time_namespace.h>
 
 #include "call.h"
@@ -37,6 +38,16 @@ static s64 time_left(u64 deadline_ns)
 	return (s64)deadline_ns - timespec64_to_ns(&now);
 }
 
+/*
+ * A waiter spins only on a CPU that nobody else wants, since the other task may be
+ * the very worker that it waits for. need_resched() alone would not tell: the
+ * scheduler may let the waiter finish its slice, or ask it to leave only lazily.
+ */
+static bool cpu_is_wanted(void)
+{
+	return need_resched() || !single_task_running();
+}
+
 /* Polling takes locks that a software adapter needs, so leave it some gaps. */
 static void pause(const struct os_ring *ring, u32 tail)
 {
@@ -65,13 +76,12 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 		if (os_ring_peek(ring, entries))
 			return true;
 		/* Copying is work, not waiting, and a softirq would only take it over. */
-		if (!copied)
-			pause(ring, tail);
-		else if (time_left(deadline_ns) > 0)
+		if (copied ? time_left(deadline_ns) <= 0 : cpu_is_wanted())
+			break;
+		if (copied)
 			start = 0;
 		else
-			break;
-		/* A software adapter's workers may need this very CPU. */
+			pause(ring, tail);
 		cond_resched();
 		if (++looks % LOOKS_PER_CLOCK)
 			continue;
@@ -158,13 +168,13 @@ long os_wait_help_ioctl(struct os_call *call)
 		return -EOPNOTSUPP;
 	os_chores_start_helping(ring);
 	os_chores_enter(ring);
-	for (looks = 0; looks < HELP_LOOKS && !need_resched(); looks++) {
+	for (looks = 0; looks < HELP_LOOKS; looks++) {
 		u32 tail = READ_ONCE(ring->tail);
 
 		os_progress_spin(ring->ctx, peer);
 		if (os_chores_due(ring))
 			os_chores_run(ring, 0);
-		if (os_ring_peek(ring, 1))
+		if (os_ring_peek(ring, 1) || cpu_is_wanted())
 			break;
 		pause(ring, tail);
 	}
