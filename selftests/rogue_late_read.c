@@ -71,8 +71,12 @@ TEST_F(slow_link, a_read_gets_no_bytes_from_after_the_revoke)
 	EVENTUALLY(__atomic_load_n(copy + LENGTH - 1, __ATOMIC_ACQUIRE));
 	EXPECT_TRUE(is_all(copy, LENGTH - IN_SOCKETS, GUARD));
 
-	ASSERT_EQ(0, ibv_dereg_mr(mr));
+	/*
+	 * siw still holds the MR after the last byte has landed, and cannot free it in
+	 * its softirq. Destroying the queue pair waits for that softirq.
+	 */
 	rogue_close(&rogue);
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
 	node_close(&node);
 }
 
