@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -18,14 +19,6 @@ static void shorten_release(char *release)
 
 	if (minor)
 		minor[1 + strspn(minor + 1, "0123456789")] = '\0';
-}
-
-static double wanted_ratio(const struct row *row, const char *release)
-{
-	for (enum kernel kernel = 0; kernel < KERNELS; kernel++)
-		if (!strcmp(release, kernel_names[kernel]))
-			return row->wanted[kernel];
-	return REPORT;
 }
 
 static void print_number(int width, int decimals, double value)
@@ -68,13 +61,14 @@ void report_row(const struct row *row, const struct timing timings[SIDES])
 
 	require(!uname(&host), "uname");
 	shorten_release(host.release);
-	wanted = wanted_ratio(row, host.release);
+	wanted = row->wanted[strcmp(host.release, "6.1") ? LINUX_LATER : LINUX_6_1];
 	if (timings[OURS].crowded || timings[OTHER].crowded)
 		met = "busy";
 	else if (wanted != REPORT && !isnan(ratio))
 		met = ratio <= wanted ? "yes" : "no";
 
-	printf("%-6s %-9s", host.release, row->name);
+	/* In the rig's guests, a kernel goes by the rig's name for it. */
+	printf("%-6s %-9s", getenv("GUEST_KERNEL") ?: host.release, row->name);
 	for (enum side side = 0; side < SIDES; side++)
 		print_number(10, 2, timings[side].median * 1e6);
 	printf(" %-4s", "us");

@@ -13,8 +13,6 @@
 #define KIB (1UL << 10)
 #define MIB (1UL << 20)
 
-const char *const kernel_names[KERNELS] = { "6.1", "6.12" };
-
 /* clang-format off */
 #define WHOLE(bytes) { bytes, { 0, 0 } }
 #define SCATTERED(count, bytes, cell) { (size_t)(count) * (cell), { count, bytes } }

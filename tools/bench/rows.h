@@ -11,7 +11,7 @@ enum side {
 };
 enum kernel {
 	LINUX_6_1,
-	LINUX_6_12,
+	LINUX_LATER,
 	KERNELS
 };
 
@@ -81,6 +81,5 @@ extern const struct table tables[TABLES];
 /* Returns NULL if there is none. */
 const struct row *table_find(const struct table *table, const char *name);
 
-extern const char *const kernel_names[KERNELS];
 
 #endif /* BENCH_ROWS_H */
