@@ -74,6 +74,24 @@ clock_is_not_fast() {
 	same 0 "$status"
 }
 
+# Each write makes the kernel rewrite its scheduler, while the other CPU runs it.
+# QEMU 7.2 seldom lasts this long.
+survives_patching() {
+	run 6.12 --rdma none -- bash -ec '
+		taskset 2 sh -c "while :; do busybox usleep 1; done" &
+		taskset 2 sh -c "yes | busybox dd bs=1 of=/dev/null" &
+		taskset -p 1 $$
+		for ((i = 0; i < 8000; i++)); do
+			echo $((i % 2)) >/proc/sys/kernel/sched_schedstats
+		done'
+	same 0 "$status"
+}
+
+copies_by_words() {
+	run latest --rdma none -- grep -cwE 'erms|fsrm|fsrs' /proc/cpuinfo
+	[[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo || same 0 "$(<"$tmp/out")"
+}
+
 counts_instructions() {
 	cc -O2 -o "$tmp/nops" -xc - <<-'EOF' || return
 		#include <stdio.h>
@@ -91,7 +109,7 @@ counts_instructions() {
 			printf("%lu\n", least / 10);
 		}
 	EOF
-	run 6.12 --icount -- "$tmp/nops"
+	run latest --icount -- "$tmp/nops"
 	same 0 "$status" && same 100 "$(<"$tmp/out")"
 }
 
@@ -112,13 +130,16 @@ reads_tap() {
 check "failures, skips and broken plans are counted" reads_tap
 check "arguments, output and status pass through" passes_through
 check "a 6.12 guest has what tests need" is_furnished 6.12
+check "a guest of the latest kernel has too" is_furnished latest
 check "a debug guest has what tests need, and no leak" is_furnished debug --rdma siw
 check "one of two guests may die" survivors_carry_on 2
 check "one of three guests may die" survivors_carry_on 3
 check "a guest's clock is not fast" clock_is_not_fast
+check "a kernel can patch its own text" survives_patching
+check "an emulated CPU has no string copy by bytes" copies_by_words
 check "rdtsc counts instructions" counts_instructions
 check "a warning fails the run" \
-	fails_with 125 "kernel warning" provoked 6.12 -- sh -c "echo warn >$fault"
+	fails_with 125 "kernel warning" provoked latest -- sh -c "echo warn >$fault"
 check "a report that does not panic fails the run" \
 	fails_with 125 "kernel warning: BUG: provoked" provoked 6.1 -- sh -c "echo 'BUG: provoked' >/dev/kmsg"
 check "a leak fails the run" \
