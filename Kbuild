@@ -3,7 +3,7 @@
 obj-m := onesided.o
 
 onesided-y := $(addprefix kmod/, \
-	main.o device.o call.o context.o user.o dispatch.o span.o trace.o \
+	main.o alloc.o device.o call.o context.o user.o dispatch.o span.o trace.o \
 	watch/netlink.o watch/dump.o watch/monitor.o \
 	op/rma.o op/notify.o op/flush.o op/lookup.o op/atomic.o \
 	op/element.o op/float.o op/lock.o op/claim.o op/section.o \
@@ -19,7 +19,7 @@ onesided-y := $(addprefix kmod/, \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \
 	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o \
 	link/verbs_limits.o)
-onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o
+onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o kmod/link/rdma_max.o
 
 # $(call os-feature,NAME,pattern,header) defines OS_HAVE_NAME for kmod/compat.h.
 os-feature = $(shell grep -Eqs '$(2)' $(srctree)/include/$(3) && echo -DOS_HAVE_$(1))
@@ -29,6 +29,7 @@ ccflags-y += -DONESIDED_VERSION='"$(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)
 # Before gcc 14 these only warn, and a call that a kernel has changed would oops.
 ccflags-y += -Werror=int-conversion -Werror=incompatible-pointer-types
 ccflags-y += $(call os-feature,BLAKE2S_OUT_FIRST,void blake2s.u8 .out,crypto/blake2s.h)
+ccflags-y += $(call os-feature,WITH_INIT_FS,define scoped_with_init_fs,linux/fs_struct.h)
 ccflags-y += $(call os-feature,VM_FLAGS_SET,void vm_flags_set,linux/mm.h)
 ccflags-y += $(call os-feature,EVENTFD_SIGNAL_COUNT,eventfd_signal.struct eventfd_ctx .ctx. __u64,linux/eventfd.h)
 ccflags-y += $(call os-feature,GUP_VMAS,vm_area_struct ..vmas. int .locked,linux/mm.h)

@@ -10,4 +10,7 @@
 /* A cgroup never refuses this, so it only follows one made with os_overdraft_gfp(). */
 #define OS_GFP_ATOMIC	(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
 
+/* Zeroed whole pages, as by OS_GFP. Free them with vfree(). */
+void *os_vzalloc(size_t size);
+
 #endif

@@ -29,6 +29,11 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 	blake2s(out, in, key, out_length, in_length, key_length)
 #endif
 
+/* Kernel threads used to have the root of the first process at all times. */
+#ifndef OS_HAVE_WITH_INIT_FS
+#define scoped_with_init_fs()
+#endif
+
 #ifdef OS_HAVE_GUP_VMAS
 #define get_user_pages_remote(mm, start, count, flags, pages, locked) \
 	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)

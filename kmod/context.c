@@ -58,8 +58,11 @@ long os_context_option_ioctl(struct os_call *call)
 
 int os_context_find_account(struct os_context *ctx)
 {
-	struct os_account *account = READ_ONCE(ctx->account) ? NULL : os_account_open();
+	struct os_account *account;
 
+	if (READ_ONCE(ctx->account))
+		return 0;
+	account = os_account_open(ctx->owner->wq);
 	if (!IS_ERR_OR_NULL(account) && cmpxchg(&ctx->account, NULL, account))
 		os_account_put(account);
 	return PTR_ERR_OR_ZERO(account);

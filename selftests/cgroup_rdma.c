@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=rxe,siw slow=latest-rxe,debug-rxe,debug-siw
+// rig: verbs rdma=rxe,siw slow=latest-rxe,debug-rxe,debug-siw
 /* Connections and windows count against the opener's RDMA cgroup, whoever causes them. */
+#include <rdma/rdma_cma.h>
+
 #include "support/cgroup.h"
 #include "support/harness.h"
 #include "support/target.h"
@@ -143,6 +145,47 @@ TEST_F(limited, the_same_host_link_takes_nothing)
 	second.listener = 0;
 	node_join(&first, &second);
 	EXPECT_TRUE(round_trip(&first));
+}
+
+/* Makes the cgroup hold a queue pair that is not the module's, as any verbs program does. */
+static void use_verbs(void)
+{
+	struct ibv_qp_init_attr attributes = { .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1 } };
+	const struct rdma_addrinfo hints = { .ai_port_space = RDMA_PS_TCP };
+	struct rdma_addrinfo *address;
+	struct rdma_cm_id *id;
+
+	CHECK(!rdma_getaddrinfo(guest_host(0, AF_INET), "1", &hints, &address));
+	CHECK(!rdma_create_ep(&id, address, NULL, &attributes));
+	rdma_freeaddrinfo(address);
+}
+
+static void hold_verbs_and_listen(struct node *node, const char *unused)
+{
+	use_verbs();
+	node->listener = 0;
+	node_listen(node);
+}
+
+TEST(a_cgroup_with_no_limit_freezes_and_still_serves)
+{
+	setenv("ONESIDED_LINK", "verbs", true);
+	cgroup_create("rdma");
+	cgroup_enter();
+	target_start(&target);
+	cgroup_leave();
+	target_call(&target, hold_verbs_and_listen, "");
+	ASSERT_LT(0, objects());
+
+	cgroup_set("cgroup.freeze", "1");
+	EVENTUALLY(cgroup_get("cgroup.events", "frozen "));
+	node_open(&outsider);
+	node_connect(&outsider, target.node->address);
+	EXPECT_TRUE(round_trip(&outsider));
+
+	node_close(&outsider);
+	target_kill(&target);
+	cgroup_remove();
 }
 
 TEST_HARNESS_MAIN

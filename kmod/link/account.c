@@ -10,6 +10,7 @@
 
 #include "alloc.h"
 #include "link/account.h"
+#include "link/rdma_max.h"
 
 /* Shared by the contexts of one set of cgroups, so that opening makes no threads. */
 struct clerk {
@@ -42,22 +43,6 @@ struct charge {
 static DEFINE_MUTEX(clerks_lock);
 static LIST_HEAD(clerks);
 
-/*
- * A cgroup that holds a kernel thread never finishes freezing, so only those that
- * the controller has a record for get a clerk. Setting a limit makes one.
- */
-static bool is_limited(void)
-{
-	struct cgroup_subsys_state *css;
-	bool limited = false;
-
-	rcu_read_lock();
-	for (css = task_css(current, rdma_cgrp_id); css->parent; css = css->parent)
-		limited |= !list_empty(&container_of(css, struct rdma_cgroup, css)->rpools);
-	rcu_read_unlock();
-	return limited;
-}
-
 static struct clerk *hire(void)
 {
 	struct clerk *clerk;
@@ -89,12 +74,13 @@ out_free:
 	return ERR_PTR(err);
 }
 
-struct os_account *os_account_open(void)
+struct os_account *os_account_open(struct workqueue_struct *wq)
 {
 	struct os_account *account;
 	struct clerk *clerk;
 
-	if (!is_limited())
+	/* A cgroup that holds a kernel thread never finishes freezing. */
+	if (!os_rdma_max_applies(wq))
 		return NULL;
 	account = kzalloc(sizeof(*account), OS_GFP);
 	if (!account)

@@ -163,7 +163,7 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->lkey = pd->local_dma_lkey;
 
 	/* kmalloc() would round these up by half. */
-	verbs->works = __vcalloc(OS_VERBS_SLOTS, sizeof(*verbs->works), OS_GFP);
+	verbs->works = os_vzalloc(OS_VERBS_SLOTS * sizeof(*verbs->works));
 	if (!verbs->works || create_queues(verbs) ||
 	    (verbs->iwarp && create_sinks(verbs)))
 		return -ENOMEM;

@@ -29,12 +29,9 @@ static void free_storage(const struct storage *storage)
 
 static int alloc_storage(struct storage *storage, u32 entries)
 {
-	const gfp_t gfp = OS_GFP | __GFP_ZERO;
-
 	storage->mask = roundup_pow_of_two(entries) - 1;
-	storage->header = __vmalloc(os_ring_map_length(entries), gfp);
-	storage->owners = kvcalloc(storage->mask + 1, sizeof(*storage->owners),
-				   gfp);
+	storage->header = os_vzalloc(os_ring_map_length(entries));
+	storage->owners = kvcalloc(storage->mask + 1, sizeof(*storage->owners), OS_GFP);
 	if (!storage->header || !storage->owners) {
 		free_storage(storage);
 		return -ENOMEM;

@@ -242,7 +242,6 @@ void kfree(const void *memory);
 #define kmalloc_array(count, size, flags) kmalloc((size_t)(count) * (size), flags)
 #define kcalloc(count, size, flags) kzalloc((size_t)(count) * (size), flags)
 #define kvmalloc kmalloc
-#define __vmalloc kmalloc
 #define kvzalloc kzalloc
 #define kvcalloc kcalloc
 #define kvmalloc_array kmalloc_array

@@ -7,6 +7,11 @@
 
 struct workqueue_struct *os_tick_wq;
 
+void *os_vzalloc(size_t size)
+{
+	return kzalloc(size, GFP_KERNEL);
+}
+
 struct os_context *context_open(void)
 {
 	struct os_context *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL);

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef OS_LINK_RDMA_MAX_H
+#define OS_LINK_RDMA_MAX_H
+
+#include <linux/workqueue.h>
+
+/*
+ * Whether the caller's RDMA cgroup, or one above it, has a limit on any device.
+ * One that cannot be read counts as limited. It may wait for work on @wq.
+ */
+bool os_rdma_max_applies(struct workqueue_struct *wq);
+
+#endif
