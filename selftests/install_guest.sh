@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: full alone kernels=6.1 memory=2G timeout=2400 prepare=install-media rdma=rxe
+# rig: full alone kernels=6.1,latest memory=2G timeout=2400 prepare=install-media rdma=rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # Installs as an administrator would, from a clone and then from the packages,
-# in a guest whose root is made writable. A kernel update follows each time.
+# in a guest whose root is made writable. On Linux 6.1, an update to the latest
+# kernel follows each time. On that one, only the packages are installed.
 
 if [[ ${1-} != writable ]]; then
 	[[ ${GUEST-} ]] || { echo "This changes the system, so it runs only in a guest." && exit 1; }
@@ -21,14 +22,14 @@ fi
 . selftests/support/cli.sh
 
 # Nothing of the build tree's may stand in for what is installed.
-PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-unset FI_PROVIDER_PATH LD_LIBRARY_PATH
 media=$(readlink -f "$top/build/media")
+PATH=$media/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+unset FI_PROVIDER_PATH LD_LIBRARY_PATH
 export CCACHE_DIR=$media/ccache CCACHE_READONLY=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/run/ccache
 export DEBIAN_FRONTEND=noninteractive SYSTEMD_IGNORE_CHROOT=1
 version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")
 packages=(onesided-dkms libonesided0 libonesided-dev onesided-libfabric onesided-tools)
-old=$(<"$media/6.1/release") new=$(<"$media/6.12/release")
+running=$(uname -r) new=$(<"$media/latest/release")
 member=(setpriv --reuid=65534 --regid=65534 --groups=rdma)
 
 # As much of a kernel's packages as DKMS and modprobe look at.
@@ -47,7 +48,7 @@ set_up() {
 	rm -f /var/lib/man-db/auto-update
 	# See selftests/qemu/install-media.
 	mount -t tmpfs dkms "$media/dkms" && ln -s "$media/dkms" /var/lib/dkms || return
-	rmmod onesided && add_kernel 6.1 && dpkg -i "$media"/dkms_*.deb &&
+	rmmod onesided && add_kernel "$GUEST_KERNEL" && dpkg -i "$media"/dkms_*.deb &&
 		echo "dkms_tree=${media@Q}/dkms" >>/etc/dkms/framework.conf &&
 		{ ! getent group rdma || groupdel rdma; } && /lib/systemd/systemd-udevd --daemon
 }
@@ -69,7 +70,7 @@ install_packages() {
 	for name in "${packages[@]}"; do
 		files+=("$top/build/${name}_${version}_"*.deb)
 	done
-	dpkg -i "${files[@]}" || show_build_log && built_for "$old"
+	dpkg -i "${files[@]}" || show_build_log && built_for "$running"
 }
 
 # The checkout is committed afresh, so that this tests what is in the tree.
@@ -78,11 +79,11 @@ install_clone() {
 		git -C origin init -q && git -C origin add . &&
 		git -C origin -c user.name=test -c user.email=test@onesided.invalid commit -qm all &&
 		git clone -q "file://$PWD/origin" clone && make -s -j2 -C clone CFLAGS=-O0 install && ldconfig &&
-		{ make -s -C clone dkms-install || show_build_log; } && built_for "$old"
+		{ make -s -C clone dkms-install || show_build_log; } && built_for "$running"
 }
 
 kernel_update() {
-	add_kernel 6.12 && { /etc/kernel/header_postinst.d/dkms "$new" || show_build_log; } &&
+	add_kernel latest && { /etc/kernel/header_postinst.d/dkms "$new" || show_build_log; } &&
 		built_for "$new"
 }
 
@@ -120,7 +121,7 @@ leaves_nothing() {
 }
 
 use() {
-	check "$1: a new kernel gets the module too" kernel_update
+	[[ $running == "$new" ]] || check "$1: a new kernel gets the module too" kernel_update
 	check "$1: it loads, for the group rdma, and will at boot" loads
 	check "$1: a member compiles the README's program and runs it" member_runs
 	check "$1: libfabric finds the provider by itself" provider_is_found
@@ -128,9 +129,11 @@ use() {
 }
 
 check "the guest has DKMS and udev" set_up
-check "clone: it installs" install_clone
-use clone
-check "clone: uninstalling leaves nothing" leaves_nothing make -s -C clone uninstall dkms-uninstall
+if [[ $running != "$new" ]]; then
+	check "clone: it installs" install_clone
+	use clone
+	check "clone: uninstalling leaves nothing" leaves_nothing make -s -C clone uninstall dkms-uninstall
+fi
 check "packages: they install" install_packages
 use packages
 check "packages: purging leaves nothing" leaves_nothing dpkg --purge "${packages[@]}"
