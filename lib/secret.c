@@ -188,8 +188,8 @@ static int from_file(struct onesided_secret *secret)
 	if (!file)
 		return file_failed("read", path);
 	/* Leaves no copy in a freed buffer. */
-	setbuf(file, NULL);
-	ret = read_file(file, path, secret);
+	ret = setvbuf(file, NULL, _IONBF, 0) ? file_failed("read", path) :
+					       read_file(file, path, secret);
 	fclose(file);
 	return ret;
 }
