@@ -116,14 +116,30 @@ void link_set_mtu(int bytes)
 /* Its queue never fills: rxe does not survive a drop that it is told of. */
 #define NETEM "dev $GUEST_NETDEV root handle 1: netem limit 100000"
 
+/*
+ * The interface refuses packets while its queue is being replaced. One of those
+ * from rdma_cm, such as the disconnect of a test that has just ended, would leave
+ * rxe unable to connect ever again. So there is no rxe device meanwhile.
+ */
+static void replace_queue(const char *how)
+{
+	const bool on_rxe = !strcmp(rig_variable("GUEST_RDMA"), "rxe");
+
+	if (on_rxe)
+		shell("rdma link delete rxe0");
+	shell("tc qdisc %s", how);
+	if (on_rxe)
+		shell("rdma link add rxe0 type rxe netdev $GUEST_NETDEV");
+}
+
 static void give_link_back(void)
 {
-	shell("tc qdisc del dev $GUEST_NETDEV root");
+	replace_queue("del dev $GUEST_NETDEV root");
 }
 
 void link_take(void)
 {
-	shell("tc qdisc replace " NETEM);
+	replace_queue("replace " NETEM);
 	atexit(give_link_back);
 }
 

@@ -29,7 +29,7 @@ bool guests_exchange(struct node *node, size_t length);
 
 /*
  * In main(), before tests that impair the link. Putting netem in or taking it
- * out drops packets in a way that ends rxe's connections; changing it does not.
+ * out ends rxe's connections; changing it does not.
  */
 void link_take(void);
 /* A frame is one packet under the rig's MTU, and up to four under Ethernet's. */
