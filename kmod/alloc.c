@@ -5,11 +5,7 @@
 
 #include "alloc.h"
 
-/*
- * __vmalloc() would do this, except in Linux 6.19 and 7.0. There it warns of
- * __GFP_RETRY_MAYFAIL and drops it, so a full cgroup would have a process killed.
- */
-void *os_vzalloc(size_t size)
+static void *map_new_pages(size_t size)
 {
 	size_t count = DIV_ROUND_UP(size, PAGE_SIZE), got;
 	struct page **pages = kvmalloc_array(count, sizeof(*pages), OS_GFP);
@@ -33,4 +29,16 @@ out_free:
 		__free_page(pages[--got]);
 	kvfree(pages);
 	return NULL;
+}
+
+/*
+ * The first kernels whose __vmalloc() checks its flags warn of __GFP_RETRY_MAYFAIL
+ * and drop it, so a full cgroup would have a process killed. Older kernels keep
+ * __vmalloc(), since some miscount their pages when a vmap() is freed.
+ */
+void *os_vzalloc(size_t size)
+{
+	if (OS_VMALLOC_CHECKS_FLAGS)
+		return map_new_pages(size);
+	return __vmalloc(size, OS_GFP | __GFP_ZERO);
 }

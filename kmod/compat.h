@@ -12,6 +12,7 @@
 #include <crypto/blake2s.h>
 #include <linux/eventfd.h>
 #include <linux/mm.h>
+#include <linux/version.h>
 
 #ifndef OS_HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
@@ -33,6 +34,9 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #ifndef OS_HAVE_WITH_INIT_FS
 #define scoped_with_init_fs()
 #endif
+
+/* No header shows this. */
+#define OS_VMALLOC_CHECKS_FLAGS (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0))
 
 #ifdef OS_HAVE_GUP_VMAS
 #define get_user_pages_remote(mm, start, count, flags, pages, locked) \

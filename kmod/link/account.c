@@ -76,12 +76,13 @@ out_free:
 
 struct os_account *os_account_open(struct workqueue_struct *wq)
 {
+	/* A cgroup that holds a kernel thread never finishes freezing, so most get none. */
+	int limited = os_rdma_max_applies(wq);
 	struct os_account *account;
 	struct clerk *clerk;
 
-	/* A cgroup that holds a kernel thread never finishes freezing. */
-	if (!os_rdma_max_applies(wq))
-		return NULL;
+	if (limited <= 0)
+		return limited ? ERR_PTR(limited) : NULL;
 	account = kzalloc(sizeof(*account), OS_GFP);
 	if (!account)
 		return ERR_PTR(-ENOMEM);

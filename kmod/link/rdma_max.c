@@ -9,15 +9,20 @@
 #include <linux/fs_struct.h>
 #include <linux/namei.h>
 
+#include "alloc.h"
 #include "link/rdma_max.h"
 
 #define UNIFIED_MOUNT	"/sys/fs/cgroup"
 #define LEGACY_MOUNT	"/sys/fs/cgroup/rdma"
 
+/* The caller and the worker each hold a reference, since the caller may be killed. */
 struct inquiry {
+	struct kref ref;
 	struct work_struct work;
+	struct completion done;
 	struct cgroup_subsys_state *css;
 	bool limited;
+	char buffer[PATH_MAX];	/* a cgroup's path, and then each part of its file */
 };
 
 static struct file *open_limits(struct cgroup *cgroup, char *name)
@@ -40,20 +45,27 @@ static struct file *open_limits(struct cgroup *cgroup, char *name)
 	return file;
 }
 
-/* Each device has a line such as "mlx5_0 hca_handle=2 hca_object=max". */
+/*
+ * Each device has a line such as "mlx5_0 hca_handle=2 hca_object=max". Any number
+ * after "=" is a limit, except the "index=5" that tells devices of one name apart.
+ */
 static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
 {
 	struct file *file = open_limits(cgroup, buffer);
 	bool limited = false;
-	char previous = 0;
+	char last[2] = "";
 	ssize_t length, i;
 	loff_t at = 0;
 
 	if (IS_ERR(file))
 		return false;
-	while ((length = kernel_read(file, buffer, PATH_MAX, &at)) > 0)
-		for (i = 0; i < length; previous = buffer[i++])
-			limited |= previous == '=' && isdigit(buffer[i]);
+	while ((length = kernel_read(file, buffer, PATH_MAX, &at)) > 0) {
+		for (i = 0; i < length; i++) {
+			limited |= last[0] != 'x' && last[1] == '=' && isdigit(buffer[i]);
+			last[0] = last[1];
+			last[1] = buffer[i];
+		}
+	}
 	fput(file);
 	return !length && !limited;
 }
@@ -64,6 +76,14 @@ static bool has_pools(struct cgroup_subsys_state *css)
 	return !list_empty(&container_of(css, struct rdma_cgroup, css)->rpools);
 }
 
+static void inquiry_free(struct kref *ref)
+{
+	struct inquiry *inquiry = container_of(ref, struct inquiry, ref);
+
+	css_put(inquiry->css);
+	kfree(inquiry);
+}
+
 /*
  * This runs in a worker, which has the host's mounts and the kernel's credentials.
  * A process in a container cannot see the cgroups above its own, and could fake them.
@@ -71,29 +91,44 @@ static bool has_pools(struct cgroup_subsys_state *css)
 static void inquire(struct work_struct *work)
 {
 	struct inquiry *inquiry = container_of(work, struct inquiry, work);
-	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL | __GFP_NOWARN);
 	struct cgroup_subsys_state *css;
 
-	inquiry->limited = !buffer;
 	for (css = inquiry->css; css->parent && !inquiry->limited; css = css->parent)
-		inquiry->limited = has_pools(css) && !shows_no_limit(css->cgroup, buffer);
-	kfree(buffer);
+		inquiry->limited = has_pools(css) && !shows_no_limit(css->cgroup, inquiry->buffer);
+	complete(&inquiry->done);
+	kref_put(&inquiry->ref, inquiry_free);
 }
 
-bool os_rdma_max_applies(struct workqueue_struct *wq)
+/* Takes over the reference to @css. */
+static int ask_worker(struct workqueue_struct *wq, struct cgroup_subsys_state *css)
 {
-	struct inquiry inquiry = { .css = task_get_css(current, rdma_cgrp_id) };
-	struct cgroup_subsys_state *css = inquiry.css;
+	struct inquiry *inquiry = kzalloc(sizeof(*inquiry), OS_GFP);
+	int ret;
+
+	if (!inquiry) {
+		css_put(css);
+		return -ENOMEM;
+	}
+	inquiry->css = css;
+	kref_init(&inquiry->ref);
+	kref_get(&inquiry->ref);
+	init_completion(&inquiry->done);
+	INIT_WORK(&inquiry->work, inquire);
+	queue_work(wq, &inquiry->work);
+	/* Another user can hold a directory's lock, and so the worker, for any time. */
+	ret = wait_for_completion_killable(&inquiry->done) ? -EINTR : inquiry->limited;
+	kref_put(&inquiry->ref, inquiry_free);
+	return ret;
+}
+
+int os_rdma_max_applies(struct workqueue_struct *wq)
+{
+	struct cgroup_subsys_state *own = task_get_css(current, rdma_cgrp_id), *css;
 
 	/* A reference to a css keeps all those above it. */
-	while (css->parent && !has_pools(css))
-		css = css->parent;
-	if (css->parent) {
-		INIT_WORK_ONSTACK(&inquiry.work, inquire);
-		queue_work(wq, &inquiry.work);
-		flush_work(&inquiry.work);
-		destroy_work_on_stack(&inquiry.work);
-	}
-	css_put(inquiry.css);
-	return inquiry.limited;
+	for (css = own; css->parent; css = css->parent)
+		if (has_pools(css))
+			return ask_worker(wq, own);
+	css_put(own);
+	return 0;
 }

@@ -5,9 +5,10 @@
 #include <linux/workqueue.h>
 
 /*
- * Whether the caller's RDMA cgroup, or one above it, has a limit on any device.
- * One that cannot be read counts as limited. It may wait for work on @wq.
+ * Returns 1 if the caller's RDMA cgroup, or one above it, has a limit on any device,
+ * 0 if not, or -ENOMEM or -EINTR. One that cannot be read counts as limited. It may
+ * wait for work on @wq.
  */
-bool os_rdma_max_applies(struct workqueue_struct *wq);
+int os_rdma_max_applies(struct workqueue_struct *wq);
 
 #endif
