@@ -65,7 +65,7 @@ TEST(it_refuses_what_it_cannot_do)
 	REFUSES(tx_attr->iov_limit, 2);
 	REFUSES(tx_attr->inject_size, 2049);
 	REFUSES(tx_attr->msg_order, FI_ORDER_RAW);
-	REFUSES(rx_attr->comp_order, FI_ORDER_STRICT);
+	REFUSES(rx_attr->comp_order, FI_ORDER_SAS);
 	REFUSES(domain_attr->cq_data_size, 8);
 	REFUSES(domain_attr->mr_mode, FI_MR_ALLOCATED);
 	REFUSES(domain_attr->name, strdup("absent0"));

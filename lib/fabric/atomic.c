@@ -2,6 +2,8 @@
 /* Atomics. Their operands always go inline, which sets the most that one call may have. */
 #include "post.h"
 
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
 /* Libfabric's most general form, for the calls whose parameters have these names. */
 #define ATOMIC(iov, iovs, op_context)                                                       \
 	(&(struct fi_msg_atomic){ .msg_iov = (iov),                                         \
@@ -51,7 +53,7 @@ static const struct {
 /* The form is 0, FI_FETCH_ATOMIC or FI_COMPARE_ATOMIC. */
 static int most_elements(enum fi_datatype datatype, enum fi_op op, uint64_t form, size_t *count)
 {
-	if (datatype >= count_of(types) || op >= count_of(ops) || !ops[op].atomic ||
+	if (datatype >= COUNT(types) || op >= COUNT(ops) || !ops[op].atomic ||
 	    (ops[op].integers_only && datatype >= FI_FLOAT) ||
 	    (op == FI_CSWAP) != (form == FI_COMPARE_ATOMIC) || (op == FI_ATOMIC_READ && !form))
 		return -FI_EOPNOTSUPP;

@@ -21,6 +21,8 @@
 	 FI_ORDER_ATOMIC_WAW)
 /* Keys are the module's, and memory is pinned. Offsets count from zero. */
 #define MR_MODE (FI_MR_PROV_KEY | FI_MR_ALLOCATED)
+/* The top bit marks a protocol as a provider's own. Newer headers have no name for it. */
+#define PROTOCOL (UINT32_C(1) << 31)
 
 static const struct fi_tx_attr tx_attr = {
 	.caps = TX_CAPS,
@@ -40,7 +42,7 @@ static const struct fi_rx_attr rx_attr = {
 
 static const struct fi_ep_attr ep_attr = {
 	.type = FI_EP_RDM,
-	.protocol = FI_PROV_SPECIFIC,
+	.protocol = PROTOCOL,
 	.protocol_version = OSFI_NAME_VERSION,
 	.max_msg_size = OSFI_MESSAGE_MAX,
 	.max_order_raw_size = ONESIDED_INLINE_MAX,
@@ -85,7 +87,7 @@ static const char *unmet_tx(const struct fi_tx_attr *hint)
 	WITHIN(tx_attr, caps, CAPS);
 	WITHIN(tx_attr, op_flags, OSFI_TX_OP_FLAGS);
 	WITHIN(tx_attr, msg_order, ORDER);
-	WITHIN(tx_attr, comp_order, FI_ORDER_NONE);
+	WITHIN(tx_attr, comp_order, 0);
 	AT_MOST(tx_attr, inject_size);
 	AT_MOST(tx_attr, iov_limit);
 	AT_MOST(tx_attr, rma_iov_limit);
@@ -98,7 +100,7 @@ static const char *unmet_rx(const struct fi_rx_attr *hint)
 	WITHIN(rx_attr, caps, CAPS);
 	WITHIN(rx_attr, op_flags, OSFI_RX_OP_FLAGS);
 	WITHIN(rx_attr, msg_order, ORDER);
-	WITHIN(rx_attr, comp_order, FI_ORDER_NONE);
+	WITHIN(rx_attr, comp_order, 0);
 	AT_MOST(rx_attr, iov_limit);
 	NEED(hint->size <= OSFI_QUEUE_SIZE_MAX, "rx_attr.size");
 	return NULL;
