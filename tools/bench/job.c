@@ -58,11 +58,12 @@ static _Noreturn void become_mpirun(const struct part *part, const char *program
 	snprintf(size, sizeof(size), "%zu", part->row->box.size);
 	snprintf(memory, sizeof(memory), "/proc/%d/fd/%d", getppid(),
 		 rendezvous_file(part->rendezvous));
+	/* The ranks make no window, so they get the one kind that every Open MPI has. */
 	/* clang-format off */
 	execlp("mpirun", "mpirun", "--allow-run-as-root", "--oversubscribe",
 	       "--stdin", "none", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "0",
 	       "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "btl", "self",
-	       "--mca", "osc", "pt2pt", "--mca", "mtl_ofi_provider_include", provider,
+	       "--mca", "osc", "sm", "--mca", "mtl_ofi_provider_include", provider,
 	       "-n", "1", program, side, role_names[INITIATOR], size, directory, memory, ":",
 	       "-n", "1", program, side, role_names[TARGET], size, directory, memory, NULL);
 	/* clang-format on */
