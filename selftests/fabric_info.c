@@ -7,17 +7,6 @@
 
 #include "support/fabric_ends.h"
 
-/* Frees the hints. */
-static int ask(struct fi_info *hints)
-{
-	struct fi_info *info = NULL;
-	const int ret = fi_getinfo(FABRIC_API, NULL, NULL, 0, hints, &info);
-
-	fi_freeinfo(info);
-	fi_freeinfo(hints);
-	return ret;
-}
-
 TEST(it_claims_what_mpi_needs_and_no_primary_capability_unasked)
 {
 	struct fi_info *hints = fabric_hints(FI_TAGGED | FI_DIRECTED_RECV), *info;
@@ -41,17 +30,17 @@ TEST(it_claims_what_mpi_needs_and_no_primary_capability_unasked)
 	EXPECT_EQ(FI_RM_ENABLED, info->domain_attr->resource_mgmt);
 }
 
-#define REFUSES(member, value)                                     \
-	do {                                                       \
-		struct fi_info *hints = fabric_hints(FABRIC_CAPS); \
-                                                                   \
-		hints->member = value;                             \
-		EXPECT_EQ(-FI_ENODATA, ask(hints));                \
+#define REFUSES(member, value)                                         \
+	do {                                                           \
+		struct fi_info *hints = fabric_hints(FABRIC_CAPS);     \
+                                                                       \
+		hints->member = value;                                 \
+		EXPECT_EQ(-FI_ENODATA, fabric_ask(FABRIC_API, hints)); \
 	} while (0)
 
 TEST(it_refuses_what_it_cannot_do)
 {
-	EXPECT_EQ(0, ask(fabric_hints(FABRIC_CAPS)));
+	EXPECT_EQ(0, fabric_ask(FABRIC_API, fabric_hints(FABRIC_CAPS)));
 	REFUSES(caps, FI_MSG | FI_SOURCE);
 	REFUSES(caps, FI_MSG | FI_MULTI_RECV);
 	REFUSES(caps, FI_RMA | FI_RMA_EVENT);
@@ -82,7 +71,7 @@ TEST(without_the_device_it_says_no_data_quickly_and_silently)
 	fflush(NULL);
 	CHECK(dup2(said, STDOUT_FILENO) >= 0 && dup2(said, STDERR_FILENO) >= 0);
 	took = -now_ms();
-	ret = ask(fabric_hints(FABRIC_CAPS));
+	ret = fabric_ask(FABRIC_API, fabric_hints(FABRIC_CAPS));
 	took += now_ms();
 	fflush(NULL);
 	CHECK(dup2(out, STDOUT_FILENO) >= 0 && dup2(err, STDERR_FILENO) >= 0);
@@ -106,9 +95,9 @@ TEST(the_interface_is_taken_as_people_type_it)
 		EXPECT_STREQ(name, info->domain_attr->name);
 	}
 	setenv("FI_ONESIDED_IFACE", "absent0", 1);
-	EXPECT_EQ(-FI_ENODATA, ask(NULL));
+	EXPECT_EQ(-FI_ENODATA, fabric_ask(FABRIC_API, NULL));
 	setenv("FI_ONESIDED_IFACE", "a-name-that-is-longer-than-any-interface's", 1);
-	EXPECT_EQ(-FI_ENODATA, ask(NULL));
+	EXPECT_EQ(-FI_ENODATA, fabric_ask(FABRIC_API, NULL));
 }
 
 static void check_deadlines(const char *const *texts, int expected)

@@ -115,16 +115,26 @@ static int error_of(int status)
 	}
 }
 
+size_t osfi_error_size(uint32_t version)
+{
+#if OSFI_HEADERS_HAVE(1, 20)
+	if (FI_VERSION_LT(version, FI_VERSION(1, 20)))
+		return offsetof(struct fi_cq_err_entry, src_addr);
+#endif
+	return sizeof(struct fi_cq_err_entry);
+}
+
 static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *error, uint64_t flags)
 {
 	struct osfi_cq *cq = lock(fid);
+	struct fi_cq_err_entry entry;
 	struct osfi_op *op;
 
 	osfi_progress(cq->domain);
 	op = TAILQ_FIRST(&cq->ended);
 	if (!op || !op->status)
 		return unlock(cq, -FI_EAGAIN);
-	*error = (struct fi_cq_err_entry){
+	entry = (struct fi_cq_err_entry){
 		.op_context = op->entry.op_context,
 		.flags = op->entry.flags,
 		.len = op->entry.len,
@@ -135,7 +145,11 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *error, uin
 		.err = error_of(op->status),
 		.prov_errno = -op->status,
 		.err_data = error->err_data_size ? error->err_data : NULL,
+#if OSFI_HEADERS_HAVE(1, 20)
+		.src_addr = FI_ADDR_NOTAVAIL,
+#endif
 	};
+	memcpy(error, &entry, osfi_error_size(cq->domain->fabric->version));
 	pop(cq, op);
 	osfi_beacon_set(&cq->beacon, is_ready(cq));
 	return unlock(cq, 1);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A domain: its context, and the ring that its endpoints share. */
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "provider.h"
-#include "source.h"
+#include "instances.h"
 
 #define EVENT_ENTRIES 256
 #define FIRST_CAPACITY 4096
@@ -66,6 +66,7 @@ static int domain_close(struct fid *fid)
 
 	if (domain->users)
 		return -FI_EBUSY;
+	osfi_domain_unlist(domain);
 	domain->fabric->users--;
 	destroy(domain);
 	return 0;
@@ -137,20 +138,26 @@ static int set_deadline(struct onesided *ctx)
 	return -FI_EINVAL;
 }
 
-static int find_host(const struct fi_info *info, struct osfi_name *host)
+/* fi_getinfo() gives both the address and the interface, but a program may drop either. */
+static int find_source(const struct fi_info *info, struct osfi_source *source)
 {
+	const struct osfi_source_wish wish = {
+		.interface = info->domain_attr->name,
+		.at = osfi_name_is_valid(info->src_addr, info->src_addrlen) ? info->src_addr : NULL,
+	};
 	struct osfi_source sources[OSFI_SOURCES_MAX];
 
-	if (osfi_name_is_valid(info->src_addr, info->src_addrlen)) {
-		memcpy(host, info->src_addr, sizeof(*host));
-		osfi_name_set_port(host, 0);
-		memset(host->secret, 0, sizeof(host->secret));
-		return 0;
-	}
-	if (!osfi_sources_find((struct osfi_source_wish){ .interface = info->domain_attr->name },
-			       sources))
+	if (wish.at && wish.interface)
+		snprintf(source->interface, sizeof(source->interface), "%s", wish.interface);
+	else if (osfi_sources_find(wish, sources))
+		*source = sources[0];
+	else if (!wish.at)
 		return -FI_ENODATA;
-	*host = sources[0].name;
+	if (wish.at) {
+		source->name = *wish.at;
+		osfi_name_set_port(&source->name, 0);
+		memset(source->name.secret, 0, sizeof(source->name.secret));
+	}
 	return 0;
 }
 
@@ -187,12 +194,13 @@ int osfi_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid
 		.changed = PTHREAD_COND_INITIALIZER,
 		.spare = TAILQ_HEAD_INITIALIZER(domain->spare),
 	};
-	ret = find_host(info, &domain->host) ?: open_context(domain);
+	ret = find_source(info, &domain->source) ?: open_context(domain);
 	if (ret) {
 		destroy(domain);
 		return ret;
 	}
 	domain->fabric->users++;
+	osfi_domain_list(domain);
 	*opened = &domain->fid;
 	return 0;
 }

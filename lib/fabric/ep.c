@@ -328,7 +328,7 @@ int osfi_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 	if (!info || !info->ep_attr || !info->tx_attr || !info->rx_attr ||
 	    info->ep_attr->type != FI_EP_RDM ||
 	    (info->src_addr && !osfi_name_is_valid(info->src_addr, info->src_addrlen)) ||
-	    (info->caps & (FI_RMA | FI_ATOMIC) && !domain->provider_keys))
+	    !osfi_domain_offers(domain, info->caps))
 		return -FI_EINVAL;
 	if (info->tx_attr->op_flags & ~OSFI_TX_OP_FLAGS ||
 	    info->rx_attr->op_flags & ~OSFI_RX_OP_FLAGS)
@@ -357,8 +357,8 @@ int osfi_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 	};
 	/* Another thread would take the events of an unlisted home for those of a closed one. */
 	pthread_mutex_lock(&domain->lock);
-	ret = listen_at(ep,
-			info->src_addr ? *(const struct osfi_name *)info->src_addr : domain->host);
+	ret = listen_at(ep, info->src_addr ? *(const struct osfi_name *)info->src_addr :
+					     domain->source.name);
 	if (!ret) {
 		LIST_INSERT_HEAD(&domain->endpoints, ep, link);
 		domain->users++;

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "provider.h"
-#include "source.h"
+#include "instances.h"
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
 #define MEMORY_CAPS (FI_RMA | FI_ATOMIC)
@@ -121,7 +120,7 @@ static const char *unmet_ep(const struct fi_ep_attr *hint)
 	return NULL;
 }
 
-static const char *unmet_domain(const struct fi_domain_attr *hint)
+static const char *unmet_domain(uint32_t version, const struct fi_domain_attr *hint)
 {
 	WITHIN(domain_attr, caps, DOMAIN_CAPS);
 	AT_MOST(domain_attr, cq_data_size);
@@ -137,11 +136,38 @@ static const char *unmet_domain(const struct fi_domain_attr *hint)
 	AT_MOST(domain_attr, mr_iov_limit);
 	AT_MOST(domain_attr, auth_key_size);
 	AT_MOST(domain_attr, mr_cnt);
+	/* A program that asks for an older version knows nothing of the later members. */
+#if OSFI_HEADERS_HAVE(1, 20)
+	if (FI_VERSION_GE(version, FI_VERSION(1, 20)))
+		AT_MOST(domain_attr, max_ep_auth_key);
+#endif
+#if OSFI_HEADERS_HAVE(2, 0)
+	if (FI_VERSION_GE(version, FI_VERSION(2, 0)))
+		AT_MOST(domain_attr, max_group_id);
+#endif
 	return NULL;
 }
 
+static struct osfi_fabric *named_fabric(const struct fi_info *hints)
+{
+	return hints->fabric_attr ? OSFI_OF(fabric, hints->fabric_attr->fabric) : NULL;
+}
+
+static struct osfi_domain *named_domain(const struct fi_info *hints)
+{
+	return hints->domain_attr ? OSFI_OF(domain, hints->domain_attr->domain) : NULL;
+}
+
+static const char *named_interface(const struct fi_info *hints)
+{
+	return hints->domain_attr ? hints->domain_attr->name : NULL;
+}
+
+/* A domain that is open keeps the kind of key that it was opened with. */
 static bool takes_our_keys(const struct fi_info *hints)
 {
+	if (named_domain(hints) && !named_domain(hints)->provider_keys)
+		return false;
 	return !hints->domain_attr || (hints->domain_attr->mr_mode & MR_MODE) == MR_MODE;
 }
 
@@ -151,10 +177,27 @@ static uint64_t asked_caps(const struct fi_info *hints)
 	       (hints->rx_attr ? hints->rx_attr->caps : 0);
 }
 
-static const char *unmet(const struct fi_info *hints)
+static struct osfi_instance_wish instance_wish(uint32_t version, const struct fi_info *hints)
 {
+	return (struct osfi_instance_wish){
+		.version = version,
+		.fabric = named_fabric(hints),
+		.domain = named_domain(hints),
+		.interface = named_interface(hints),
+		.caps = asked_caps(hints),
+	};
+}
+
+static const char *unmet(uint32_t version, const struct fi_info *hints)
+{
+	const struct osfi_instance_wish wish = instance_wish(version, hints);
 	const struct fi_fabric_attr *fabric = hints->fabric_attr;
 
+	/* Before 1.5 the structures were shorter, and keys could not be ours alone. */
+	NEED(FI_VERSION_GE(version, FI_VERSION(1, 5)), "version");
+	/* These come before any look inside the objects, which may be another provider's. */
+	NEED(!wish.fabric || osfi_fabric_find(&wish), "fabric_attr.fabric");
+	NEED(!wish.domain || osfi_domain_find(&wish), "domain_attr.domain");
 	NEED(!(hints->caps & ~CAPS), "caps");
 	NEED(!(asked_caps(hints) & MEMORY_CAPS) || takes_our_keys(hints), "domain_attr.mr_mode");
 	NEED(hints->addr_format == FI_FORMAT_UNSPEC, "addr_format");
@@ -166,7 +209,7 @@ static const char *unmet(const struct fi_info *hints)
 	return (hints->tx_attr ? unmet_tx(hints->tx_attr) : NULL)	  ?:
 		       (hints->rx_attr ? unmet_rx(hints->rx_attr) : NULL) ?:
 		       (hints->ep_attr ? unmet_ep(hints->ep_attr) : NULL) ?:
-		       (hints->domain_attr ? unmet_domain(hints->domain_attr) : NULL);
+		       (hints->domain_attr ? unmet_domain(version, hints->domain_attr) : NULL);
 }
 
 /* A primary capability is given only if asked for, unless none is. */
@@ -186,7 +229,6 @@ static uint64_t given_caps(const struct fi_info *hints)
 
 static void follow_domain_hints(struct fi_domain_attr *attr, const struct fi_domain_attr *hint)
 {
-	attr->domain = hint->domain;
 	attr->threading = hint->threading ?: attr->threading;
 	attr->control_progress = hint->control_progress ?: attr->control_progress;
 	attr->data_progress = hint->data_progress ?: attr->data_progress;
@@ -212,8 +254,22 @@ static void follow_hints(struct fi_info *info, const struct fi_info *hints)
 		info->ep_attr->mem_tag_format = hints->ep_attr->mem_tag_format;
 	if (hints->domain_attr)
 		follow_domain_hints(info->domain_attr, hints->domain_attr);
-	if (hints->fabric_attr)
-		info->fabric_attr->fabric = hints->fabric_attr->fabric;
+}
+
+/*
+ * Open MPI uses whatever instance an answer names. So a domain that cannot give
+ * the answer's capabilities is passed over, although it was opened first.
+ */
+static void name_instances(struct fi_info *info, uint32_t version, const struct fi_info *hints)
+{
+	struct osfi_instance_wish wish = instance_wish(version, hints);
+
+	wish.interface = info->domain_attr->name;
+	wish.caps = info->caps;
+	if (wish.domain)
+		wish.fabric = wish.domain->fabric;
+	info->fabric_attr->fabric = osfi_fabric_find(&wish);
+	info->domain_attr->domain = osfi_domain_find(&wish);
 }
 
 /* A name that has no host yet is given the source's. */
@@ -227,8 +283,9 @@ static struct osfi_name placed(struct osfi_name name, const struct osfi_source *
 	return name;
 }
 
-static struct fi_info *describe(const struct fi_info *hints, struct osfi_source *source,
-				const struct osfi_name *near, const struct osfi_name *far)
+static struct fi_info *describe(uint32_t version, const struct fi_info *hints,
+				struct osfi_source *source, const struct osfi_name *near,
+				const struct osfi_name *far)
 {
 	struct osfi_name src = placed(*near, source), dest = placed(*far, source);
 	struct fi_tx_attr tx = tx_attr;
@@ -250,6 +307,7 @@ static struct fi_info *describe(const struct fi_info *hints, struct osfi_source 
 
 	domain.name = source->interface;
 	follow_hints(&info, hints);
+	name_instances(&info, version, hints);
 	return fi_dupinfo(&info);
 }
 
@@ -264,8 +322,7 @@ int osfi_getinfo(uint32_t version, const char *node, const char *service, uint64
 	size_t count;
 
 	hints = hints ?: &no_hints;
-	/* Before 1.5 the structures were shorter, and keys could not be ours alone. */
-	hint = FI_VERSION_LT(version, FI_VERSION(1, 5)) ? "version" : unmet(hints);
+	hint = unmet(version, hints);
 	if (hint) {
 		FI_INFO(&osfi_provider, FI_LOG_CORE, "cannot meet the %s that was asked for\n",
 			hint);
@@ -281,14 +338,15 @@ int osfi_getinfo(uint32_t version, const char *node, const char *service, uint64
 
 	count = osfi_sources_find(
 		(struct osfi_source_wish){
-			.interface = hints->domain_attr ? hints->domain_attr->name : NULL,
+			.interface = named_domain(hints) ? named_domain(hints)->source.interface :
+							   named_interface(hints),
 			.at = near.family ? &near : NULL,
 			.toward = far.family ? &far : NULL,
 		},
 		sources);
 	*info = NULL;
 	for (size_t i = 0; i < count; i++, tail = &(*tail)->next) {
-		*tail = describe(hints, &sources[i], &near, &far);
+		*tail = describe(version, hints, &sources[i], &near, &far);
 		if (!*tail) {
 			fi_freeinfo(*info);
 			return -FI_ENOMEM;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "provider.h"
+#include "instances.h"
 
 int osfi_failed(int ret)
 {
@@ -76,6 +76,7 @@ static int fabric_close(struct fid *fid)
 {
 	if (OSFI_OF(fabric, fid)->users)
 		return -FI_EBUSY;
+	osfi_fabric_unlist(OSFI_OF(fabric, fid));
 	free(fid);
 	return 0;
 }
@@ -108,6 +109,8 @@ static int fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **opened, 
 		return -FI_ENOMEM;
 	fabric->fid.fid = (struct fid){ FI_CLASS_FABRIC, context, &fabric_fid_ops };
 	fabric->fid.ops = &fabric_ops;
+	fabric->version = attr->api_version;
+	osfi_fabric_list(fabric);
 	*opened = &fabric->fid;
 	return 0;
 }

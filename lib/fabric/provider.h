@@ -19,8 +19,12 @@
 
 #include "beacon.h"
 #include "name.h"
+#include "source.h"
 
 #define OSFI_NAME "onesided"
+/* Whether libfabric's headers are of this version or later. It works in #if. */
+#define OSFI_HEADERS_HAVE(major, minor) \
+	(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION) >= FI_VERSION(major, minor))
 #define OSFI_QUEUE_SIZE 1024
 #define OSFI_QUEUE_SIZE_MAX 65536
 #define OSFI_MESSAGE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 40 : 30))
@@ -53,6 +57,8 @@ enum osfi_count {
 
 struct osfi_fabric {
 	struct fid_fabric fid;
+	TAILQ_ENTRY(osfi_fabric) link; /* among the open ones */
+	uint32_t version; /* of the API, as its opener asked for it */
 	atomic_uint users;
 };
 
@@ -77,8 +83,9 @@ TAILQ_HEAD(osfi_ops, osfi_op);
 
 struct osfi_domain {
 	struct fid_domain fid;
+	TAILQ_ENTRY(osfi_domain) link; /* among the open ones */
 	struct osfi_fabric *fabric;
-	struct osfi_name host;
+	struct osfi_source source; /* its interface is the domain's name */
 	bool provider_keys;
 	struct onesided *ctx;
 
@@ -186,6 +193,15 @@ int osfi_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep 
 int osfi_eq_trywait(struct fid *fid);
 int osfi_cq_trywait(struct fid *fid);
 int osfi_cntr_trywait(struct fid *fid);
+
+/* cq.c: the size of struct fi_cq_err_entry in a program that asked for this API version. */
+size_t osfi_error_size(uint32_t version);
+
+/* Only the module's keys can be used for RMA and atomics. */
+static inline bool osfi_domain_offers(const struct osfi_domain *domain, uint64_t caps)
+{
+	return domain->provider_keys || !(caps & (FI_RMA | FI_ATOMIC));
+}
 
 /* domain.c; these two take the lock. */
 void osfi_domain_hold(struct osfi_domain *domain);

@@ -39,6 +39,16 @@ struct fi_info *fabric_hints(uint64_t caps)
 	return hints;
 }
 
+int fabric_ask(uint32_t api, struct fi_info *hints)
+{
+	struct fi_info *info = NULL;
+	const int ret = fi_getinfo(api, NULL, NULL, 0, hints, &info);
+
+	fi_freeinfo(info);
+	fi_freeinfo(hints);
+	return ret;
+}
+
 void fabric_set_deadline(int ms)
 {
 	char text[16];
@@ -53,7 +63,7 @@ static void open_domain(struct end *end, const struct end_options *options)
 
 	hints->tx_attr->op_flags = options->tx_flags;
 	hints->domain_attr->av_type = options->av_type;
-	FI(fi_getinfo(FABRIC_API, NULL, NULL, 0, hints, &end->info));
+	FI(fi_getinfo(options->api ?: FABRIC_API, NULL, NULL, 0, hints, &end->info));
 	fi_freeinfo(hints);
 	if (options->queue_size)
 		end->info->tx_attr->size = end->info->rx_attr->size = options->queue_size;

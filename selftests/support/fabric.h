@@ -28,6 +28,7 @@ ssize_t fabric_check(const char *where, const char *text, ssize_t result);
 
 /* Zero stands for the default. */
 struct end_options {
+	uint32_t api;
 	uint64_t caps, tx_flags;
 	size_t queue_size;
 	enum fi_av_type av_type;
@@ -77,6 +78,8 @@ void fabric_prepare(void);
 
 /* Hints that the provider accepts, to be freed with fi_freeinfo(). */
 struct fi_info *fabric_hints(uint64_t caps);
+/* What fi_getinfo() returns for these hints, which it frees. */
+int fabric_ask(uint32_t api, struct fi_info *hints);
 /* For the domains that are opened from now on. */
 void fabric_set_deadline(int ms);
 
