@@ -64,8 +64,7 @@ static _Noreturn void become_mpirun(const struct part *part, const char *program
 	       "--stdin", "none", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "0",
 	       "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "btl", "self",
 	       "--mca", "osc", "sm", "--mca", "mtl_ofi_provider_include", provider,
-	       "-n", "1", program, side, role_names[INITIATOR], size, directory, memory, ":",
-	       "-n", "1", program, side, role_names[TARGET], size, directory, memory, NULL);
+	       "-n", "2", program, side, size, directory, memory, NULL);
 	/* clang-format on */
 	err(EXIT_FAILURE, "mpirun");
 }

@@ -18,7 +18,6 @@
 
 enum argument {
 	SIDE = 1,
-	ROLE,
 	SIZE,
 	DIRECTORY,
 	RENDEZVOUS,
@@ -69,6 +68,14 @@ static int parse_name(const char *text, const char *const *names, int count)
 	fail_usage();
 }
 
+/* The role is the rank, and is needed before MPI_Init(). */
+static enum role find_role(void)
+{
+	static const char *const ranks[ROLES] = { "0", "1" };
+
+	return parse_name(getenv("OMPI_COMM_WORLD_RANK") ?: "", ranks, ROLES);
+}
+
 static size_t parse_size(const char *text)
 {
 	char *rest = NULL;
@@ -92,10 +99,10 @@ int main(int argc, char **argv)
 	/* An orphan might poll for ever. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	part.side = parse_name(argv[SIDE], side_names, SIDES);
-	end.role = parse_name(argv[ROLE], role_names, ROLES);
+	end.role = find_role();
 	row.box.size = parse_size(argv[SIZE]);
 	row.sides[part.side] = (struct contender){ &mpi, ping_pong };
 	part.rendezvous = rendezvous_open(argv[RENDEZVOUS]);
-	player_run(&part, &end, message_call(argv[DIRECTORY], argv[ROLE]));
+	player_run(&part, &end, message_call(argv[DIRECTORY], role_names[end.role]));
 	return EXIT_SUCCESS;
 }
