@@ -5,6 +5,6 @@
 # Open MPI in one guest, by the lines of docs/mpi.md.
 . selftests/mpi/jobs.sh
 
-suite messages 2 point collective progress window
-suite windows 2 window
+suite messages 2 "${message_groups[@]}"
+suite windows 2 point window
 finish

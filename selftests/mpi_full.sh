@@ -5,7 +5,7 @@
 # Open MPI in one guest: four ranks, and programs that are not ours.
 . selftests/mpi/programs.sh
 
-suite messages 4 point collective progress window
+suite messages 4 "${message_groups[@]}"
 suite windows 4 window
 check "NetPIPE finds each message intact" netpipe
 check "HPC Challenge passes its residual checks" hpcc 2

@@ -5,10 +5,10 @@
 # Open MPI across two guests: the other lines and sizes, and programs that are not ours.
 . selftests/mpi/programs.sh
 
-suite messages 2 point collective progress window
+suite messages 2 "${message_groups[@]}"
 suite windows 2 window
 check "NetPIPE finds each message intact" netpipe
 check "HPC Challenge passes its residual checks" hpcc 2
 links="local verbs"
-suite messages 4 window
+suite messages 4 "${message_groups[@]}"
 finish

@@ -23,3 +23,22 @@ $(MPI_TEST_DIR)/suite: $(call mpi_test_objects,$(MPI_TEST_SUITE)) $(SHARED_LIB)
 $(MPI_TEST_DIR)/witness.so: $(call mpi_test_objects,selftests/mpi/witness.c) $(SHARED_LIB)
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-z,defs $(MPI_TEST_LIBS)
+
+# The same and the provider's tests, as Debian 13 would build them, for in-debian13.
+# The benchmark is there to show that it draws no warning.
+DEBIAN13_PROGRAMS := bin/onesided bench/compare bench/rank \
+	$(basename $(wildcard selftests/fabric_*.c))
+DEBIAN13_RESULTS := $(B)/selftests/debian13
+
+# Objects are kept by tree, since make does not see a change in the system's headers.
+.PHONY: debian13-tests
+debian13-tests:
+	+@set -e; tools=$$($(RIG)/debian13 tools); root=$$($(RIG)/debian13 mpi); \
+	dir=$(B)/debian13/$${root##*/}; \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_PATH= \
+	PKG_CONFIG_LIBDIR=$$root/usr/lib/x86_64-linux-gnu/pkgconfig \
+		$(MAKE) B=$$dir WERROR=1 CC="$$tools/run/x86_64-linux-gnu-gcc-14 --sysroot=$$root" \
+		provider mpi-tests $(addprefix $$dir/,$(DEBIAN13_PROGRAMS)); \
+	rm -rf $(DEBIAN13_RESULTS); mkdir -p $(DEBIAN13_RESULTS); \
+	cp -a $$dir/bin $$dir/lib $$dir/selftests $(DEBIAN13_RESULTS); \
+	ln -s $$root $(DEBIAN13_RESULTS)/root

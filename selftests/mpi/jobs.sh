@@ -16,9 +16,11 @@ mkdir "$scratch" && cp selftests/mpi/agent "$programs/witness.so" "$scratch" && 
 
 export TMPDIR=$scratch AGENT_PORT=7470 FIRST_RANK_ADDRESS=${hosts[0]}
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_plm_rsh_agent=$scratch/agent
+# Open MPI 5 leaves the starting and binding of ranks to PRRTE, which has its own variables.
+export OMPI_MCA_plm_rsh_agent=$scratch/agent PRTE_MCA_plm_ssh_agent=$scratch/agent
 # Ranks share CPUs with each other and with the software RDMA device.
 export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
+export PRTE_MCA_hwloc_default_binding_policy=none
 # Loading hwloc's plugins takes an emulated CPU seconds.
 export HWLOC_PLUGINS_PATH=$scratch/none
 # Where there is a device, a job says for itself whether it insists on it.
@@ -46,12 +48,20 @@ trap leave EXIT
 links=verbs
 [[ $GUEST_RDMA != none ]] || links=local
 
-# launch LINE RANKS ARGUMENT...: the command under "# LINE" in docs/mpi.md, with
-# ARGUMENTs for its program. Each guest gets an equal share of the ranks.
-launch() {
-	local line words places=("${hosts[@]/%/:$(($2 / ${#hosts[@]}))}") link=any
+# Open MPI's major version.
+major=$(mpirun --version | sed -nE '1s/[^0-9]*([0-9]+).*/\1/p')
+# What the line for messages can run. Only Open MPI 4 turns a window's operations into messages.
+message_groups=(point collective progress)
+((major > 4)) || message_groups+=(window)
 
-	line=$(sed -n "/^# $1\$/,/program\$/{/^#/d;s/\\\\\$//;p}" "$top/docs/mpi.md")
+# launch LINE RANKS ARGUMENT...: the command under "# LINE, Open MPI N" in docs/mpi.md,
+# with ARGUMENTs for its program. Each guest gets an equal share of the ranks.
+launch() {
+	# Open MPI 5.0.7 finds no slots on its own host if that is given as an address.
+	local line words places=("$HOSTNAME" "${hosts[@]:1}") link=any
+
+	places=("${places[@]/%/:$(($2 / ${#hosts[@]}))}")
+	line=$(sed -n "/^# $1, Open MPI $major\$/,/program\$/{/^#/d;s/\\\\\$//;p}" "$top/docs/mpi.md")
 	[[ $line == 'mpirun -n 4 '*' ./program' ]] || { echo "the page has no line for $1" && return 1; }
 	read -rd '' -a words <<<"${line%./program}"
 	[[ $links != verbs ]] || link=verbs
