@@ -81,5 +81,4 @@ extern const struct table tables[TABLES];
 /* Returns NULL if there is none. */
 const struct row *table_find(const struct table *table, const char *name);
 
-
 #endif /* BENCH_ROWS_H */
