@@ -87,9 +87,10 @@ survives_patching() {
 	same 0 "$status"
 }
 
+# With --icount the CPU is emulated even on a host that has KVM.
 copies_by_words() {
-	run latest --rdma none -- grep -cwE 'erms|fsrm|fsrs' /proc/cpuinfo
-	[[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo || same 0 "$(<"$tmp/out")"
+	run latest --rdma none --icount -- grep -cwE 'erms|fsrm|fsrs' /proc/cpuinfo
+	same 0 "$(<"$tmp/out")"
 }
 
 counts_instructions() {
