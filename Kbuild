@@ -21,6 +21,23 @@ onesided-y := $(addprefix kmod/, \
 	link/verbs_limits.o)
 onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o kmod/link/rdma_max.o
 
+# RDMA_TREE holds a vendor's RDMA headers and symbol versions; kmod/rdma-tree.sh
+# finds it. The compiler takes the first header that it finds, and modpost the
+# last version that it reads, so the vendor's win in both.
+ifneq ($(RDMA_TREE),)
+onesided-y += kmod/vendor.o
+LINUXINCLUDE := -I$(RDMA_TREE)/include -I$(RDMA_TREE)/include/uapi $(LINUXINCLUDE)
+KBUILD_EXTRA_SYMBOLS += $(RDMA_TREE)/Module.symvers
+# MLNX_OFED's headers expect this one before them. It includes printk.h, which
+# would define pr_fmt before kmod/compat.h could.
+subdir-ccflags-y := $(addprefix -include ,$(wildcard $(RDMA_TREE)/include/linux/compat-2.6.h))
+subdir-ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+# An upgrade's headers can be older than our objects. The checksum then changes
+# the command line, so that no stale object is linked with the new versions.
+subdir-ccflags-y += -DOS_RDMA_TREE='"$(RDMA_TREE)"' \
+	-DOS_RDMA_CHECKSUM=$(firstword $(shell cksum $(RDMA_TREE)/Module.symvers))
+endif
+
 # $(call os-feature,NAME,pattern,header) defines OS_HAVE_NAME for kmod/compat.h.
 os-feature = $(shell grep -Eqs '$(2)' $(srctree)/include/$(3) && echo -DOS_HAVE_$(1))
 

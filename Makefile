@@ -2,7 +2,7 @@
 #
 #   make             user space and the manual, then the module for the running kernel or KDIR
 #   make user        the library, the command, the examples and the libfabric provider
-#   make module      the module alone, as build/kmod/host/onesided.ko
+#   make module      the module alone, as build/kmod/host/onesided.ko; RDMA_TREE=DIR|none
 #   make manual      the man pages, in build/man
 #   make install     user space and the manual, by PREFIX and DESTDIR; or uninstall
 #   make dkms-install  the module, for each kernel now and later; or dkms-uninstall
@@ -25,6 +25,9 @@ RIG := selftests/qemu
 KDIR ?= /lib/modules/$(shell uname -r)/build
 # Names the module's build directory. In the one called gcov, it counts its lines.
 KERNEL := host
+# A vendor's RDMA headers and symbol versions, or none. If empty, they are looked
+# for. The other build directories are for guests, which lack this machine's stack.
+RDMA_TREE ?= $(if $(filter host,$(KERNEL)),,none)
 
 CFLAGS ?= -O2 -g
 ALL_CPPFLAGS = -Ilib -Iuapi -D_GNU_SOURCE $(VERSION_FLAG) $(CPPFLAGS)
@@ -65,6 +68,7 @@ $(B)/obj/%.list:
 MODULE_DIR := $(B)/kmod/$(KERNEL)
 MODULE_TREE := Kbuild dkms.conf kmod uapi
 MODULE_SOURCES := $(shell find $(MODULE_TREE) -type f -not -name '.*' 2>/dev/null | sort)
+FIND_RDMA_TREE = sh kmod/rdma-tree.sh "$(KDIR)" "$(RDMA_TREE)"
 
 module: $(MODULE_DIR)/.built
 
@@ -78,10 +82,17 @@ kernel-check:
 	for option in INFINIBAND_ADDR_TRANS MMU_NOTIFIER; do \
 		grep -qs "^CONFIG_$$option=y" "$(KDIR)/include/config/auto.conf" || \
 			refuse "the kernel in $(KDIR) lacks CONFIG_$$option"; \
-	done
+	done; \
+	$(FIND_RDMA_TREE) >/dev/null
 
-$(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
-		$(call remember,kmod-$(KERNEL),$(KDIR) $(MODULE_SOURCES)) | kernel-check
+# This file changes when a vendor's stack is installed, upgraded or removed.
+$(MODULE_DIR).rdma: kernel-check
+	@set -e; mkdir -p $(@D); tree=$$($(FIND_RDMA_TREE)); \
+	now=$${tree:+$$(cksum "$$tree/Module.symvers")}; \
+	echo "$$now" | cmp -s - $@ || echo "$$now" >$@
+
+$(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) $(MODULE_DIR).rdma \
+		$(call remember,kmod-$(KERNEL),$(KDIR) $(MODULE_SOURCES))
 	+@set -e; mkdir -p $(@D); exec 9>$(@D).lock; flock 9; \
 	touch $(@D)/.started; \
 	find $(@D) -type l -delete; \
@@ -91,7 +102,9 @@ $(MODULE_DIR)/.built: $(MODULE_SOURCES) $(wildcard $(KDIR)/.config) \
 		tmp=$$(mktemp -d); trap 'rm -r "$$tmp"' EXIT; \
 		ln -s "$$dir" "$$tmp/onesided"; dir=$$tmp/onesided;; \
 	esac; \
-	$(MAKE) -C "$(KDIR)" M="$$dir" $(if $(filter gcov,$(KERNEL)),GCOV_PROFILE=y) modules; \
+	tree=$$($(FIND_RDMA_TREE)); \
+	$(MAKE) -C "$(KDIR)" M="$$dir" RDMA_TREE="$$tree" \
+		$(if $(filter gcov,$(KERNEL)),GCOV_PROFILE=y) modules; \
 	mv $(@D)/.started $@
 
 # These are not sub-makes: what they build must not see this make's variables.
