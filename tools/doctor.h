@@ -25,6 +25,11 @@ void report(const char *verdict, const char *format, ...) __attribute__((format(
 int check_module(void);
 bool check_node(int minor);
 
+/* doctor_load.c */
+
+/* Reports a module that is not loaded, and what would make the kernel refuse it. */
+void explain_not_loaded(void);
+
 /* doctor_ports.c */
 
 #define PORT_NAME_SIZE 80

@@ -34,12 +34,10 @@ int check_module(void)
 	}
 	fclose(drivers);
 
-	if (minor >= 0) {
+	if (minor >= 0)
 		report(OK, "module: loaded");
-	} else {
-		report(FAIL, "module: not loaded");
-		report(FIX, "sudo modprobe onesided");
-	}
+	else
+		explain_not_loaded();
 	return minor;
 }
 
