@@ -28,10 +28,8 @@ ifneq ($(RDMA_TREE),)
 onesided-y += kmod/vendor.o
 LINUXINCLUDE := -I$(RDMA_TREE)/include -I$(RDMA_TREE)/include/uapi $(LINUXINCLUDE)
 KBUILD_EXTRA_SYMBOLS += $(RDMA_TREE)/Module.symvers
-# MLNX_OFED's headers expect this one before them. It includes printk.h, which
-# would define pr_fmt before kmod/compat.h could.
+# MLNX_OFED's headers expect this one before them.
 subdir-ccflags-y := $(addprefix -include ,$(wildcard $(RDMA_TREE)/include/linux/compat-2.6.h))
-subdir-ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 # An upgrade's headers can be older than our objects. The checksum then changes
 # the command line, so that no stale object is linked with the new versions.
 subdir-ccflags-y += -DOS_RDMA_TREE='"$(RDMA_TREE)"' \

@@ -7,6 +7,8 @@
 #ifndef OS_COMPAT_H
 #define OS_COMPAT_H
 
+/* A vendor's own compat header comes before this one, and has included printk.h. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <crypto/blake2s.h>
