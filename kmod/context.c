@@ -223,7 +223,8 @@ struct os_context *os_context_open(void)
 	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
-	ctx->user = get_uid(current_user());
+	ctx->cred = get_current_cred();
+	ctx->user = ctx->cred->user;
 	ctx->born = ktime_get_ns();
 	ctx->opener = get_pid(task_tgid(current));
 	get_task_comm(ctx->comm, current->group_leader);
@@ -260,7 +261,7 @@ static void context_free(struct kref *ref)
 	xa_destroy(&ctx->listeners);
 	xa_destroy(&ctx->queue_numbers);
 	put_pid(ctx->opener);
-	free_uid(ctx->user);
+	put_cred(ctx->cred);
 	os_user_leave(ctx->owner);
 	mem_cgroup_put(ctx->memcg);
 	put_net(ctx->net);

@@ -52,6 +52,7 @@ struct os_context {
 	struct mm_struct *mm;
 	struct net *net;
 	struct mem_cgroup *memcg;
+	const struct cred *cred;	/* keeps @user: most of Linux 6.1 exports no free_uid() */
 	struct user_struct *user;
 	struct os_user *owner;
 	struct os_account *account;	/* set at most once, and kept until it ends */
