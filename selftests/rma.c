@@ -89,6 +89,23 @@ TEST_F(pair, odd_lengths_and_alignments)
 	EXPECT_TRUE(stays_empty(here.ring));
 }
 
+/* Directly, since a driver may copy a short transfer by a path of its own. */
+TEST_F(pair, short_transfers_cross_a_page)
+{
+	MUST(onesided_set_option(here.ctx, ONESIDED_OPT_PACK_BYTES, 0));
+	fill(there.memory, 2 * PAGE, 1);
+	for (size_t length = 2; length <= 40; length++) {
+		const size_t start = PAGE - (length % 2 ? 1 : length - 1);
+
+		memset(here.memory, 0, 2 * PAGE);
+		run(&here, get_op(&here, start, start, length), 0);
+		ASSERT_EQ(0, memcmp(here.memory + start, there.memory + start, length));
+		run(&here, put_op(&here, start, 2 * PAGE + start, length), 0);
+		settle(&here);
+		ASSERT_EQ(0, memcmp(here.memory + start, there.memory + 2 * PAGE + start, length));
+	}
+}
+
 TEST(one_transfer_spans_several_windows)
 {
 	node_open(&here, .size = 5 * MIB);
