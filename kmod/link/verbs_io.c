@@ -10,6 +10,8 @@
 #define FRAME_RESERVE	8
 /* Keeps a wr_id even: bnxt_re takes 0x46454e43 for its own, and hides its completion. */
 #define WR_ID_SHIFT	1
+/* siw copies the answer to a read of up to this many bytes into its header. */
+#define SIW_SHORT_READ	32
 
 static struct os_verbs_work *work_at(struct os_verbs *verbs, u64 number)
 {
@@ -250,7 +252,7 @@ static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
 	return length;
 }
 
-static long add_read(struct os_verbs *verbs, const struct os_span *local)
+static long add_read(struct os_verbs *verbs, struct os_span local, u64 address)
 {
 	/* The read's slot follows that of its sink's registration. */
 	struct os_verbs_work *work =
@@ -262,8 +264,14 @@ static long add_read(struct os_verbs *verbs, const struct os_span *local)
 	/* One hold at a time, since each costs a heartbeat behind it a round trip. */
 	if (verbs->awaited > verbs->link.completed && verbs->awaited != verbs->last_long)
 		return 0;
-	length = verbs->iwarp ? add_sink(verbs, work, *local) :
-		 gather(verbs, work, *local, verbs->limits.read_sges, DMA_FROM_DEVICE);
+	/*
+	 * The siw of Linux 6.12.117 answers a short read that crosses a page with
+	 * the wrong bytes. Any iWARP peer may be siw, whatever our own device is.
+	 */
+	if (verbs->iwarp && local.length <= SIW_SHORT_READ)
+		local.length = min_t(u64, local.length, SZ_4K - (address & (SZ_4K - 1)));
+	length = verbs->iwarp ? add_sink(verbs, work, local) :
+		 gather(verbs, work, local, verbs->limits.read_sges, DMA_FROM_DEVICE);
 	if (length < 0)
 		return length;
 
@@ -342,7 +350,7 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 
 	if (!os_verbs_has_room(verbs, 2))
 		return 0;
-	length = read ? add_read(verbs, local) : add_write(verbs, local);
+	length = read ? add_read(verbs, *local, address) : add_write(verbs, local);
 	if (length > 0) {
 		struct os_verbs_work *work = work_at(verbs, link->posted);
 
