@@ -34,6 +34,7 @@ struct os_ring {
 	u32 head, tail;			/* the kernel's own; never read back */
 	u32 waking;			/* the tail after the last entry that wakes */
 	u32 last_peer;			/* whose link a waiter should poll */
+	u64 crowded_until;	/* by local_clock(): waiters sleep instead of yielding */
 	bool backlog;
 	struct eventfd_ctx *eventfd;	/* while armed */
 

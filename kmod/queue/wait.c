@@ -13,6 +13,10 @@
 #define PAUSE_LOOKS	128
 /* Enough that a process which spins spends most of its time where it can help. */
 #define HELP_LOOKS	8
+/* Below the scheduler's slice, and above a worker's turn at a small operation. */
+#define LONG_YIELD_NS	(700 * NSEC_PER_USEC)
+/* Long enough that the slice which is lost to the next yield is a small share. */
+#define CROWDED_NS	(50 * NSEC_PER_MSEC)
 
 static void let_backlog_in(struct os_ring *ring)
 {
@@ -48,6 +52,25 @@ static bool cpu_is_wanted(void)
 	return need_resched() || !single_task_running();
 }
 
+/*
+ * Lets the other task run, or returns false if the waiter had better sleep. A worker
+ * soon hands the CPU back, which costs half as much as a sleep and a wake-up. A task
+ * that computes keeps it for a whole slice, so after one of those, waiters sleep.
+ */
+static bool give_way(struct os_ring *ring)
+{
+	u64 before = local_clock(), after;
+
+	if (before < READ_ONCE(ring->crowded_until))
+		return false;
+	yield();
+	after = local_clock();
+	if ((s64)(after - before) < LONG_YIELD_NS)
+		return true;
+	WRITE_ONCE(ring->crowded_until, after + CROWDED_NS);
+	return false;
+}
+
 /* Polling takes locks that a software adapter needs, so leave it some gaps. */
 static void pause(const struct os_ring *ring, u32 tail)
 {
@@ -76,12 +99,15 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 		if (os_ring_peek(ring, entries))
 			return true;
 		/* Copying is work, not waiting, and a softirq would only take it over. */
-		if (copied ? time_left(deadline_ns) <= 0 : cpu_is_wanted())
-			break;
-		if (copied)
+		if (copied) {
+			if (time_left(deadline_ns) <= 0)
+				break;
 			start = 0;
-		else
+		} else if (!cpu_is_wanted()) {
 			pause(ring, tail);
+		} else if (!give_way(ring)) {
+			break;
+		}
 		cond_resched();
 		if (++looks % LOOKS_PER_CLOCK)
 			continue;
