@@ -215,13 +215,8 @@ static void fabric_open(const struct end *end)
 	swap_addresses(end);
 }
 
-static void fabric_close(void)
-{
-	must(fi_close(&self.ep->fid), "closing the endpoint");
-	must(fi_close(&self.cq->fid), "closing the completion queue");
-	must(fi_close(&self.av->fid), "closing the address vector");
-	must(fi_close(&self.domain->fid), "closing the domain");
-	must(fi_close(&self.fabric->fid), "closing the fabric");
-}
-
-const struct transport fabric = { .open = fabric_open, .close = fabric_close };
+/*
+ * Nothing is closed, since the process is about to end. In libfabric 1.17, closing
+ * an endpoint of ofi_rxm just after its peer has gone now and then crashes.
+ */
+const struct transport fabric = { .open = fabric_open };
