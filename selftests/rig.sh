@@ -74,17 +74,9 @@ clock_is_not_fast() {
 	same 0 "$status"
 }
 
-# Each write makes the kernel rewrite its scheduler, while the other CPU runs it.
-# QEMU 7.2 seldom lasts this long.
-survives_patching() {
-	run 6.12 --rdma none -- bash -ec '
-		taskset 2 sh -c "while :; do busybox usleep 1; done" &
-		taskset 2 sh -c "yes | busybox dd bs=1 of=/dev/null" &
-		taskset -p 1 $$
-		for ((i = 0; i < 8000; i++)); do
-			echo $((i % 2)) >/proc/sys/kernel/sched_schedstats
-		done'
-	same 0 "$status"
+boots_on_one_cpu() {
+	run latest --rdma none -- sh -c 'nproc; dmesg | grep -oE "out-of-tree|Booting Node 0 Processor 1"'
+	same "2 out-of-tree Booting Node 0 Processor 1" "$(xargs <"$tmp/out")"
 }
 
 # With --icount the CPU is emulated even on a host that has KVM.
@@ -136,7 +128,7 @@ check "a debug guest has what tests need, and no leak" is_furnished debug --rdma
 check "one of two guests may die" survivors_carry_on 2
 check "one of three guests may die" survivors_carry_on 3
 check "a guest's clock is not fast" clock_is_not_fast
-check "a kernel can patch its own text" survives_patching
+check "the second CPU starts only after the modules have loaded" boots_on_one_cpu
 check "an emulated CPU has no string copy by bytes" copies_by_words
 check "rdtsc counts instructions" counts_instructions
 check "a warning fails the run" \

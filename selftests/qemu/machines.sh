@@ -38,6 +38,10 @@ kernel_options() {
 	# A busy host can also put the guest's measure of its TSC out by ten times. The
 	# rate is the host's own, which in MHz is half its BogoMIPS.
 	((icount)) || awk '/^bogomips/ { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+	# A booting kernel patches much of its own text. One of QEMU's CPUs can go on
+	# running code that another has rewritten, and die of "Oops: int3". So the
+	# agent starts the second CPU afterwards.
+	echo -n " maxcpus=1 noreplace-smp"
 	echo -n " cryptomgr.notests dummy.numdummies=0"
 }
 
