@@ -22,9 +22,10 @@ fi
 . selftests/support/cli.sh
 
 # Nothing of the build tree's may stand in for what is installed.
-media=$(readlink -f "$top/build/media")
-PATH=$media/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 unset FI_PROVIDER_PATH LD_LIBRARY_PATH
+media=$(readlink -f "$top/build/media")
+export DEBIAN_KERNEL_USE_CCACHE=1
 export CCACHE_DIR=$media/ccache CCACHE_READONLY=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/run/ccache
 export DEBIAN_FRONTEND=noninteractive SYSTEMD_IGNORE_CHROOT=1
 version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")
