@@ -75,6 +75,8 @@ logged_visit() {
 start_server() {
 	[[ ! ${server-} ]] || stop_server KILL
 	[[ ! ${log-} ]] || exec {log}<&-
+	# The old one keeps its unread lines while any child still has it open.
+	rm "$scratch/log" && mkfifo "$scratch/log" || return
 	"$@" >"$scratch/log" 2>"$scratch/server.err" &
 	server=$!
 	exec {log}<"$scratch/log"
