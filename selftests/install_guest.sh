@@ -114,9 +114,11 @@ stranger_is_refused() {
 
 # leaves_nothing COMMAND...
 leaves_nothing() {
+	local upper=/proc/1/root/run/install/upper
+
 	rmmod onesided && "$@" && ldconfig && rm -r hello "/lib/modules/$new/build" || return
-	# Whatever was written is in the upper layer.
-	same '' "$(find /proc/1/root/run/install/upper "$media/dkms" -mindepth 1 \
+	# Whatever was written is in the upper layer. The checkout may have our name too.
+	same '' "$(find "$upper" "$media/dkms" -mindepth 1 ! -path "$upper$top" \
 		! -type c -iname '*onesided*')" &&
 		! grep -r onesided /lib/modules/*/modules.dep && rm -r "/lib/modules/$new"
 }
