@@ -19,7 +19,9 @@ prefix=$tmp/prefix
 
 mkdir "$tmp/bin"
 printf '#!/bin/sh\ntouch "%s/git-was-run"\nexit 1\n' "$tmp" >"$tmp/bin/git"
-chmod +x "$tmp/bin/git"
+# So that all of this happens on a host that the rig refuses.
+printf '#!/bin/sh\n[ "$*" = -m ] && echo riscv64 || exec %s "$@"\n' "$(command -v uname)" >"$tmp/bin/uname"
+chmod +x "$tmp"/bin/*
 PATH=$tmp/bin:$PATH
 
 in_source() {
@@ -167,6 +169,8 @@ check "uninstall can be repeated" removed_twice
 check "by default the provider goes where libfabric looks, and is removed" provider_by_default
 check "without libfabric, the rest builds and installs" without_libfabric
 check "a relative PREFIX is refused" relative_prefix
+check "on a host that it does not know, the rig says what it needs" refused \
+	"The test rig and make deb need Debian 12 or 13 on x86-64; make and make install do not." demo
 check "an old kernel gets one line" kernel_refused \
 	"it needs Linux 6.1 or later, and $tmp/kernel is 5.10" 0x050ab0 INFINIBAND_ADDR_TRANS MMU_NOTIFIER
 check "so does one without RDMA" kernel_refused \
