@@ -56,6 +56,9 @@ static bool cpu_is_wanted(void)
  * Lets the other task run, or returns false if the waiter had better sleep. A worker
  * soon hands the CPU back, which costs half as much as a sleep and a wake-up. A task
  * that computes keeps it for a whole slice, so after one of those, waiters sleep.
+ *
+ * yield() does not promise that the other task runs, and nothing here needs that:
+ * the spin is bounded, and ends in a sleep.
  */
 static bool give_way(struct os_ring *ring)
 {
