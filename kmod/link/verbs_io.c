@@ -252,7 +252,7 @@ static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
 	return length;
 }
 
-static long add_read(struct os_verbs *verbs, struct os_span local, u64 address)
+static long add_read(struct os_verbs *verbs, const struct os_span *local)
 {
 	/* The read's slot follows that of its sink's registration. */
 	struct os_verbs_work *work =
@@ -264,14 +264,8 @@ static long add_read(struct os_verbs *verbs, struct os_span local, u64 address)
 	/* One hold at a time, since each costs a heartbeat behind it a round trip. */
 	if (verbs->awaited > verbs->link.completed && verbs->awaited != verbs->last_long)
 		return 0;
-	/*
-	 * The siw of Linux 6.12.117 answers a short read that crosses a page with
-	 * the wrong bytes. Any iWARP peer may be siw, whatever our own device is.
-	 */
-	if (verbs->iwarp && local.length <= SIW_SHORT_READ)
-		local.length = min_t(u64, local.length, SZ_4K - (address & (SZ_4K - 1)));
-	length = verbs->iwarp ? add_sink(verbs, work, local) :
-		 gather(verbs, work, local, verbs->limits.read_sges, DMA_FROM_DEVICE);
+	length = verbs->iwarp ? add_sink(verbs, work, *local) :
+		 gather(verbs, work, *local, verbs->limits.read_sges, DMA_FROM_DEVICE);
 	if (length < 0)
 		return length;
 
@@ -342,15 +336,15 @@ static void vouch_for(struct os_verbs *verbs, struct os_verbs_work *read)
 	read->wr.send_flags = 0;
 }
 
-long os_verbs_transfer(struct os_link *link, const struct os_span *local,
-		       u32 token, u64 address, bool read)
+static long add_transfer(struct os_verbs *verbs, const struct os_span *local,
+			 u32 token, u64 address, bool read)
 {
-	struct os_verbs *verbs = to_verbs(link);
+	struct os_link *link = &verbs->link;
 	long length;
 
 	if (!os_verbs_has_room(verbs, 2))
 		return 0;
-	length = read ? add_read(verbs, *local, address) : add_write(verbs, local);
+	length = read ? add_read(verbs, local) : add_write(verbs, local);
 	if (length > 0) {
 		struct os_verbs_work *work = work_at(verbs, link->posted);
 
@@ -360,6 +354,41 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 			vouch_for(verbs, work);
 	}
 	return length;
+}
+
+/* Reads the @first bytes and the rest apart, each with its own sink. */
+static long add_split_read(struct os_verbs *verbs, const struct os_span *local,
+			   u32 token, u64 address, u32 first)
+{
+	struct os_span head = *local, tail = *local;
+	long length;
+
+	if (!os_verbs_has_room(verbs, 4) ||
+	    verbs->sinks_taken - verbs->sinks_returned > OS_VERBS_SINKS - 2)
+		return 0;
+	head.length = first;
+	length = add_transfer(verbs, &head, token, address, true);
+	if (length != first)
+		return length;
+	os_span_advance(&tail, first);
+	/* The head is posted, so a failure is left for the caller's next piece to meet. */
+	length = add_transfer(verbs, &tail, token, address + first, true);
+	return first + max(length, 0L);
+}
+
+long os_verbs_transfer(struct os_link *link, const struct os_span *local,
+		       u32 token, u64 address, bool read)
+{
+	struct os_verbs *verbs = to_verbs(link);
+	u32 in_page = SZ_4K - (address & (SZ_4K - 1));
+
+	/*
+	 * The siw of Linux 6.12.117 answers a short read that crosses a page with
+	 * the wrong bytes. Any iWARP peer may be siw, whatever our own device is.
+	 */
+	if (verbs->iwarp && read && local->length <= SIW_SHORT_READ && local->length > in_page)
+		return add_split_read(verbs, local, token, address, in_page);
+	return add_transfer(verbs, local, token, address, read);
 }
 
 int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index)
