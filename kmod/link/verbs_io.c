@@ -259,8 +259,6 @@ static long add_read(struct os_verbs *verbs, const struct os_span *local)
 		work_at(verbs, verbs->link.posted + 1 + verbs->iwarp);
 	long length;
 
-	if (verbs->sinks_taken - verbs->sinks_returned == OS_VERBS_SINKS)
-		return 0;
 	/* One hold at a time, since each costs a heartbeat behind it a round trip. */
 	if (verbs->awaited > verbs->link.completed && verbs->awaited != verbs->last_long)
 		return 0;
@@ -340,11 +338,8 @@ static long add_transfer(struct os_verbs *verbs, const struct os_span *local,
 			 u32 token, u64 address, bool read)
 {
 	struct os_link *link = &verbs->link;
-	long length;
+	long length = read ? add_read(verbs, local) : add_write(verbs, local);
 
-	if (!os_verbs_has_room(verbs, 2))
-		return 0;
-	length = read ? add_read(verbs, local) : add_write(verbs, local);
 	if (length > 0) {
 		struct os_verbs_work *work = work_at(verbs, link->posted);
 
@@ -363,9 +358,6 @@ static long add_split_read(struct os_verbs *verbs, const struct os_span *local,
 	struct os_span head = *local, tail = *local;
 	long length;
 
-	if (!os_verbs_has_room(verbs, 4) ||
-	    verbs->sinks_taken - verbs->sinks_returned > OS_VERBS_SINKS - 2)
-		return 0;
 	head.length = first;
 	length = add_transfer(verbs, &head, token, address, true);
 	if (length != first)
@@ -382,6 +374,13 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 	struct os_verbs *verbs = to_verbs(link);
 	u32 in_page = SZ_4K - (address & (SZ_4K - 1));
 
+	/*
+	 * A read takes two slots. All work waits for the room that a split read
+	 * needs, or smaller work would take each slot and sink as it came free.
+	 */
+	if (!os_verbs_has_room(verbs, verbs->iwarp ? 4 : 2) ||
+	    (read && verbs->sinks_taken - verbs->sinks_returned > OS_VERBS_SINKS - 2))
+		return 0;
 	/*
 	 * The siw of Linux 6.12.117 answers a short read that crosses a page with
 	 * the wrong bytes. Any iWARP peer may be siw, whatever our own device is.
