@@ -4,6 +4,7 @@
  * A waiter that spins gives its CPU to the workers that it waits for. This guest
  * has one CPU, and its clock counts instructions, so the host's load is no matter.
  */
+#include <sched.h>
 #include <signal.h>
 #include <x86intrin.h>
 
@@ -34,8 +35,16 @@ TEST_F(pair, a_waiter_does_not_keep_the_driver_off_its_cpu)
 	EXPECT_GT(ROUNDS / 50, slow_gets(&here));
 }
 
+TEST_F(pair, nor_does_a_real_time_one)
+{
+	const struct sched_param lowest = { .sched_priority = 1 };
+
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &lowest));
+	EXPECT_GT(ROUNDS / 50, slow_gets(&here));
+}
+
 /* The other task's fair share makes some gets slow, but not each by a slice. */
-TEST_F(pair, nor_does_it_lose_a_slice_to_a_task_that_computes)
+TEST_F(pair, a_waiter_loses_no_slice_to_a_task_that_computes)
 {
 	const pid_t busy = fork_child();
 

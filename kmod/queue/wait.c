@@ -64,7 +64,8 @@ static bool give_way(struct os_ring *ring)
 {
 	u64 before = local_clock(), after;
 
-	if (before < READ_ONCE(ring->crowded_until))
+	/* A real-time task would yield to nobody, or lose the rest of its period. */
+	if (current->prio < MAX_RT_PRIO || before < READ_ONCE(ring->crowded_until))
 		return false;
 	yield();
 	after = local_clock();
@@ -108,7 +109,7 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 			start = 0;
 		} else if (!cpu_is_wanted()) {
 			pause(ring, tail);
-		} else if (!give_way(ring)) {
+		} else if (time_left(deadline_ns) <= 0 || !give_way(ring)) {
 			break;
 		}
 		cond_resched();
