@@ -177,6 +177,40 @@ TEST_F(guests, a_revoke_outlasts_a_peer_that_cannot_answer)
 	EXPECT_TRUE(is_all(node.memory + LARGE, LARGE, 0));
 }
 
+/*
+ * The answer waits in the target's queue until the target has given up its peer,
+ * and has reused the memory. siw's packets point to that memory, and hold no copy.
+ */
+TEST_F(guests, a_late_answer_has_no_bytes_from_after_the_revoke)
+{
+	const int deadline_ms = short_deadline_ms();
+	char delay[32];
+
+	node_open(&node, .deadline_ms = first_guest() ? LONGEST_DEADLINE_MS : deadline_ms);
+	guests_join(&node, AF_INET);
+	ASSERT_TRUE(guests_exchange(&node, LARGE));
+	fill(node.memory + LARGE, 2 * PAGE, this_guest());
+	snprintf(delay, sizeof(delay), "delay %dms", 3 * deadline_ms / 2);
+	if (!first_guest())
+		link_impair(delay);
+	shell("guest-barrier");
+	if (first_guest()) {
+		post(&node, get_op(&node, LARGE, LARGE, 2 * PAGE));
+	} else {
+		MUST(onesided_revoke(node.ctx, node.key));
+		memset(node.memory, 0, node.size);
+	}
+	shell("guest-barrier");
+	if (first_guest()) {
+		/* On rxe the other end's farewell may be lost, so the get need not end by itself. */
+		struct onesided_entry entry;
+
+		if (onesided_wait(node.ring, &entry, 1, 1, 2 * deadline_ms) == 1 && !entry.status)
+			EXPECT_TRUE(is_filled(node.memory + LARGE, 2 * PAGE, 1));
+	}
+	shell("guest-barrier");
+}
+
 /* In the first guest, where the lock's memory is. */
 static void inherit_lock(void)
 {

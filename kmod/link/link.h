@@ -17,6 +17,11 @@
 /* What an InfiniBand connection request has room for. */
 #define OS_LINK_GREETING	56
 
+/* What an end must do about the other end's device. The values travel in HELLO. */
+enum os_link_quirk {
+	OS_LINK_CONFIRM_READS = 0x1,
+};
+
 struct net;
 struct os_account;
 struct os_link;
@@ -123,6 +128,8 @@ struct os_link {
 	u32 trusted_length;	/* the device can resend longer work wrongly */
 	unsigned int deadline_ms;
 	unsigned long their_deadline;	/* in jiffies; set by the owner, once known */
+	u32 quirks;		/* enum os_link_quirk, for the other end */
+	u32 their_quirks;	/* set by the owner, before any transfer() */
 	struct onesided_address local, remote;
 	char device[64];	/* its name, once prepared; always ends with a NUL */
 	int obstacle;		/* why a request cannot be accepted, or 0 */

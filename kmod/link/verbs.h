@@ -36,6 +36,7 @@ struct os_verbs_work {
 	u32 bytes;
 	u8 kind;		/* enum os_verbs_kind */
 	u8 mapped;		/* how many of sge[] hold a DMA mapping */
+	u8 sink_index;		/* of a read on iWARP */
 	bool done;
 	struct ib_sge sink;
 	struct ib_sge sge[OS_VERBS_SGES];
@@ -56,6 +57,7 @@ struct os_verbs_limits {
 	/* After loss it runs finished work again, and may call half a read whole. */
 	bool replays;
 	bool reads_late;		/* from an MR that has been deregistered */
+	bool lends_pages;		/* to TCP, which may send them after the link has stopped */
 	bool interrupts_late;		/* even after the completion queue has gone */
 };
 
@@ -72,6 +74,8 @@ struct os_verbs {
 	struct os_verbs_limits limits;
 	u64 last_long;			/* the latest write or frame above the trusted length */
 	u64 first_held, awaited;	/* the chain from the one waits for the other */
+	/* Reads that need confirming: the latest that is done, asked about, and confirmed. */
+	u64 last_lent, confirming, confirmed;
 	unsigned long moved;		/* when the device last completed work, or was idle */
 	unsigned long ack_timeout;	/* in jiffies */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
@@ -84,6 +88,7 @@ struct os_verbs {
 	bool send_failed;		/* no later success counts */
 	int send_armed;			/* cleared by the interrupt */
 	struct os_verbs_buffer tx[OS_VERBS_TX], rx[OS_LINK_FRAMES];
+	struct os_verbs_buffer spare;	/* on iWARP, where a read that only confirms lands */
 	struct ib_mr *sinks[OS_VERBS_SINKS];
 	struct scatterlist sink_list[OS_VERBS_SGES];
 	struct ib_wc wc[OS_LINK_FRAMES];

@@ -12,6 +12,10 @@
 #define WR_ID_SHIFT	1
 /* siw copies the answer to a read of up to this many bytes into its header. */
 #define SIW_SHORT_READ	32
+/* It answers a read of at least its page size from the pages themselves. */
+#define SIW_LENT_READ	SZ_4K
+/* The number of a read that only confirms others. It has no slot, and those start at 1. */
+#define CONFIRMATION	0
 
 static struct os_verbs_work *work_at(struct os_verbs *verbs, u64 number)
 {
@@ -207,6 +211,35 @@ static long gather(struct os_verbs *verbs, struct os_verbs_work *work,
 	return total;
 }
 
+/* Points @mr at @count runs of DMA addresses, under a new key. */
+static bool map_sink(struct os_verbs *verbs, struct ib_mr *mr, const struct ib_sge *runs,
+		     int count, u64 length)
+{
+	int i;
+
+	for (i = 0; i < count; i++) {
+		sg_dma_address(&verbs->sink_list[i]) = runs[i].addr;
+		sg_dma_len(&verbs->sink_list[i]) = runs[i].length;
+	}
+	if (ib_map_mr_sg(mr, verbs->sink_list, count, NULL, verbs->limits.mr_page_size) != count ||
+	    mr->length != length)
+		return false;
+	/* The peer sees the iova, which must not be an address of ours. */
+	mr->iova = offset_in_page(mr->iova);
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	return true;
+}
+
+/* Fills in the work that registers @mr, and the @sink of the read behind it. */
+static void register_sink(struct ib_reg_wr *reg, struct ib_sge *sink, struct ib_mr *mr)
+{
+	reg->wr.opcode = IB_WR_REG_MR;
+	reg->mr = mr;
+	reg->key = mr->rkey;
+	reg->access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	*sink = (struct ib_sge){ mr->iova, mr->length, mr->lkey };
+}
+
 /*
  * On iWARP the answer to a read is a write by the peer, so it needs an MR. That
  * covers this one piece, and is invalidated before the read completes.
@@ -215,40 +248,22 @@ static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
 		     struct os_span local)
 {
 	const struct os_verbs_limits *limits = &verbs->limits;
-	struct ib_mr *mr = verbs->sinks[verbs->sinks_taken % OS_VERBS_SINKS];
-	struct os_verbs_work *work;
+	const unsigned int index = verbs->sinks_taken % OS_VERBS_SINKS;
+	struct ib_mr *mr = verbs->sinks[index];
 	long length;
-	int i;
 
 	local.length = min(local.length, (u64)limits->mr_pages * limits->mr_page_size -
 					 (local.offset & (limits->mr_page_size - 1)));
 	length = gather(verbs, read, local, OS_VERBS_SGES, DMA_FROM_DEVICE);
 	if (length <= 0)
 		return length;
-	for (i = 0; i < read->mapped; i++) {
-		sg_dma_address(&verbs->sink_list[i]) = read->sge[i].addr;
-		sg_dma_len(&verbs->sink_list[i]) = read->sge[i].length;
-	}
-	if (ib_map_mr_sg(mr, verbs->sink_list, read->mapped, NULL,
-			 limits->mr_page_size) != read->mapped ||
-	    mr->length != length) {
+	if (!map_sink(verbs, mr, read->sge, read->mapped, length)) {
 		unmap_sges(verbs, read, DMA_FROM_DEVICE);
 		return -ENOMEM;
 	}
-	/* The peer sees the iova, which must not be an address of ours. */
-	mr->iova = offset_in_page(mr->iova);
-	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	verbs->sinks_taken++;
-
-	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
-	work->wr.opcode = IB_WR_REG_MR;
-	work->reg.mr = mr;
-	work->reg.key = mr->rkey;
-	work->reg.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
-
-	read->sink.addr = mr->iova;
-	read->sink.length = length;
-	read->sink.lkey = mr->lkey;
+	read->sink_index = index;
+	register_sink(&os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0)->reg, &read->sink, mr);
 	return length;
 }
 
@@ -439,6 +454,78 @@ static void retire_next(struct os_verbs *verbs)
 	}
 }
 
+static bool is_lent(const struct os_verbs *verbs, const struct os_verbs_work *work)
+{
+	return verbs->link.their_quirks & OS_LINK_CONFIRM_READS &&
+	       work->kind == OS_VERBS_READ && work->bytes >= SIW_LENT_READ;
+}
+
+/*
+ * siw's socket outlives its queue pair, and goes on sending from a window's pages
+ * after their owner has reused them. So a read's bytes are good only if the window
+ * still answers once they have arrived, which a read of one byte finds out. An
+ * empty read would not do: siw can answer that with an earlier work's buffer.
+ *
+ * The @lent read is done, and is not retired before this is. So its window is still
+ * ours, and its sink and its place in the send queue are free to borrow.
+ */
+static int confirm(struct os_verbs *verbs, const struct os_verbs_work *lent)
+{
+	struct ib_mr *mr = verbs->sinks[lent->sink_index];
+	const struct ib_sge spare = { verbs->spare.dma, 1 };
+	struct ib_rdma_wr read = {
+		.wr.wr_id = CONFIRMATION,
+		.wr.opcode = IB_WR_RDMA_READ_WITH_INV,
+		.wr.send_flags = IB_SEND_SIGNALED,
+		.wr.num_sge = 1,
+		.remote_addr = lent->rdma.remote_addr,
+		.rkey = lent->rdma.rkey,
+	};
+	struct ib_reg_wr reg = { .wr.next = &read.wr, .wr.wr_id = CONFIRMATION };
+	struct ib_sge sink;
+
+	if (!map_sink(verbs, mr, &spare, 1, spare.length))
+		return -ENOMEM;
+	register_sink(&reg, &sink, mr);
+	read.wr.sg_list = &sink;
+	read.wr.ex.invalidate_rkey = sink.lkey;
+	return ib_post_send(verbs->qp, &reg.wr, NULL);
+}
+
+/* One confirmation at a time, which covers every read that was done before it. */
+static void confirm_reads(struct os_verbs *verbs)
+{
+	if (verbs->confirmed == verbs->last_lent || verbs->confirmed != verbs->confirming ||
+	    verbs->link.error)
+		return;
+	verbs->confirming = verbs->last_lent;
+	if (confirm(verbs, work_at(verbs, verbs->last_lent)))
+		fail(verbs, -ECONNRESET);
+}
+
+static bool may_retire(struct os_verbs *verbs, u64 number)
+{
+	const struct os_verbs_work *work = work_at(verbs, number);
+
+	return number <= verbs->link.posted && work->done &&
+	       (!is_lent(verbs, work) || number <= verbs->confirmed);
+}
+
+/* Reads complete in order among themselves, but other work may pass them. */
+static void complete_iwarp(struct os_verbs *verbs, u64 number)
+{
+	if (number == CONFIRMATION) {
+		verbs->confirmed = verbs->confirming;
+	} else {
+		work_at(verbs, number)->done = true;
+		if (is_lent(verbs, work_at(verbs, number)))
+			verbs->last_lent = number;
+	}
+	while (may_retire(verbs, verbs->link.completed + 1))
+		retire_next(verbs);
+	confirm_reads(verbs);
+}
+
 static bool poll_sends(struct os_verbs *verbs)
 {
 	int count = ib_poll_cq(verbs->send_cq, ARRAY_SIZE(verbs->wc), verbs->wc);
@@ -453,10 +540,7 @@ static bool poll_sends(struct os_verbs *verbs)
 			fail(verbs, cause_of(verbs, wc->status));
 			verbs->send_failed = true;
 		} else if (verbs->iwarp) {
-			work_at(verbs, number)->done = true;
-			while (link->completed < link->posted &&
-			       work_at(verbs, link->completed + 1)->done)
-				retire_next(verbs);
+			complete_iwarp(verbs, number);
 		} else if (!verbs->send_failed) {
 			while (link->completed < number)
 				retire_next(verbs);

@@ -83,6 +83,7 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	limits->interrupts_late = device->ops.driver_id == RDMA_DRIVER_RXE;
 	/* siw checks a read's key once, and then sends for as long as the peer lets it take. */
 	limits->reads_late = device->ops.driver_id == RDMA_DRIVER_SIW;
+	limits->lends_pages = device->ops.driver_id == RDMA_DRIVER_SIW;
 	tighten(limits);
 	return 0;
 }

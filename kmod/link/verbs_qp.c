@@ -42,11 +42,13 @@ static struct ib_cq *create_cq(struct os_verbs *verbs, ib_comp_handler handler,
 
 static int create_queues(struct os_verbs *verbs)
 {
+	/* A confirmation is two work requests, in the place of one read. */
+	const unsigned int sends = OS_VERBS_SLOTS - 1 + verbs->iwarp;
 	struct os_verbs_limits *limits = &verbs->limits;
 	struct ib_qp_init_attr attr = {
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.cap.max_send_wr = OS_VERBS_SLOTS - 1,
+		.cap.max_send_wr = sends,
 		.cap.max_recv_wr = OS_LINK_FRAMES,
 		.cap.max_send_sge = limits->write_sges,
 		.cap.max_recv_sge = 1,
@@ -56,8 +58,7 @@ static int create_queues(struct os_verbs *verbs)
 	static atomic_t next_vector;
 	unsigned int vector = atomic_inc_return(&next_vector);
 
-	verbs->send_cq = create_cq(verbs, send_interrupt, OS_VERBS_SLOTS - 1,
-				   vector);
+	verbs->send_cq = create_cq(verbs, send_interrupt, sends, vector);
 	verbs->recv_cq = create_cq(verbs, recv_interrupt, OS_LINK_FRAMES,
 				   vector);
 	if (!verbs->send_cq || !verbs->recv_cq)
@@ -119,7 +120,7 @@ static int create_sinks(struct os_verbs *verbs)
 		if (!verbs->sinks[i])
 			return -ENOMEM;
 	}
-	return 0;
+	return create_buffer(verbs, &verbs->spare, DMA_FROM_DEVICE);
 }
 
 /* After a failure, what was made is undone when the link is freed. */
@@ -145,6 +146,7 @@ int os_verbs_prepare(struct os_link *link)
 			       ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
 	link->acknowledges = !verbs->iwarp;
 	link->conceals = limits->reads_late;
+	link->quirks = limits->lends_pages ? OS_LINK_CONFIRM_READS : 0;
 	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
 				 MAX_WINDOW_SHIFT);
 
@@ -236,6 +238,7 @@ void os_verbs_release(struct os_verbs *verbs)
 		destroy_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE);
 	for (i = 0; i < OS_LINK_FRAMES; i++)
 		destroy_buffer(verbs, &verbs->rx[i], DMA_FROM_DEVICE);
+	destroy_buffer(verbs, &verbs->spare, DMA_FROM_DEVICE);
 	vfree(verbs->works);
 	if (verbs->pd)
 		ib_dealloc_pd(verbs->pd);

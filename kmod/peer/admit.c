@@ -68,6 +68,7 @@ static int send_hello(struct os_peer *peer, enum os_proof_label label)
 	os_proof_make(hello->mac, admission->secret, label,
 		      &admission->transcript);
 	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
+	hello->quirks = cpu_to_le32(peer->link->quirks);
 	hello->limit = os_allowance_to_wire(peer->source->cap);
 	os_frame_finish(peer);
 	peer->link->ops->commit(peer->link);
@@ -98,6 +99,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 
 	os_peer_set_state(peer, OS_PEER_UP);
 	peer->link->their_deadline = msecs_to_jiffies(deadline_ms);
+	peer->link->their_quirks = le32_to_cpu(hello->quirks);
 	peer->interval = os_tick_interval(min(peer->deadline_ms, deadline_ms));
 	mod_delayed_work(os_tick_wq, &peer->tick, peer->interval);
 	return admission->accepted ? send_hello(peer, OS_PROOF_LISTENER_HELLO) : 0;

@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 #define OS_WIRE_MAGIC		0x44495331	/* "1SID" */
-#define OS_WIRE_VERSION		2
+#define OS_WIRE_VERSION		3
 
 #define OS_NONCE_SIZE		16
 #define OS_MAC_SIZE		16
@@ -135,7 +135,7 @@ struct os_record_hello {
 	struct os_record head;
 	u8 mac[OS_MAC_SIZE];
 	__le32 deadline_ms;
-	__le32 reserved;
+	__le32 quirks;		/* enum os_link_quirk */
 	struct os_wire_allowance limit;
 };
 
