@@ -122,6 +122,30 @@ TEST_F(guests, a_saturated_link_is_not_dead)
 	EXPECT_TRUE(guests_exchange(&node, SMALL));
 }
 
+/* Each answer comes in good time, but all that were asked for take longer than the deadline. */
+TEST_F(guests, slow_answers_are_not_silence)
+{
+	const int gets = 6, each_ms = short_deadline_ms() / 5;
+	char rate[32];
+
+	if (strcmp(rig_variable("GUEST_RDMA"), "siw"))
+		SKIP(return, "rxe would ask again");
+	node_open(&node, .deadline_ms = short_deadline_ms());
+	guests_join(&node, AF_INET);
+	ASSERT_TRUE(guests_exchange(&node, LARGE));
+	snprintf(rate, sizeof(rate), "rate %zubps", 2 * PAGE * 1000 / each_ms);
+	if (!first_guest())
+		link_impair(rate);
+	shell("guest-barrier");
+	if (first_guest()) {
+		for (int i = 0; i < gets; i++)
+			post(&node, get_op(&node, 0, 0, 2 * PAGE));
+		for (int i = 0; i < gets; i++)
+			EXPECT_EQ(0, next_entry(node.ring).status);
+	}
+	shell("guest-barrier");
+}
+
 static int64_t await_silence(void)
 {
 	int64_t start = now_ms();

@@ -112,6 +112,7 @@ struct os_link {
 
 	u64 posted;
 	u64 completed;		/* all work up to this number has succeeded */
+	u64 reads_held;		/* ever, that were answered some time before they completed */
 	u64 bytes_posted;	/* by transfer() */
 	u64 bytes_completed;
 	int error;		/* why the data path broke */

@@ -514,12 +514,17 @@ static bool may_retire(struct os_verbs *verbs, u64 number)
 /* Reads complete in order among themselves, but other work may pass them. */
 static void complete_iwarp(struct os_verbs *verbs, u64 number)
 {
+	struct os_verbs_work *work = work_at(verbs, number);
+
 	if (number == CONFIRMATION) {
 		verbs->confirmed = verbs->confirming;
 	} else {
-		work_at(verbs, number)->done = true;
-		if (is_lent(verbs, work_at(verbs, number)))
+		work->done = true;
+		if (is_lent(verbs, work)) {
 			verbs->last_lent = number;
+			verbs->link.reads_held++;
+			verbs->link.read_completed = true;
+		}
 	}
 	while (may_retire(verbs, verbs->link.completed + 1))
 		retire_next(verbs);

@@ -231,7 +231,7 @@ static int check_clocks(struct os_peer *peer)
 	if (os_frames_stalled(peer) ||
 	    os_stalled(peer, &peer->work_watch,
 		       peer->link->completed != peer->link->posted,
-		       peer->link->completed))
+		       peer->link->completed + peer->link->reads_held))
 		return -ETIMEDOUT;
 	for (service = os_services; *service && !err; service++)
 		if ((*service)->tick)

@@ -150,7 +150,7 @@ void link_impair(const char *how)
 
 void link_mend(void)
 {
-	link_impair("loss 0%");
+	link_impair("loss 0% rate 0");
 }
 
 void link_cut(void)
