@@ -47,6 +47,8 @@ add_kernel() {
 set_up() {
 	# Indexing every man page of the host's would take longer than all the rest.
 	rm -f /var/lib/man-db/auto-update
+	# The guest reads the host's files as whoever runs the rig, so perhaps not these.
+	rm -f /etc/{,g}shadow{,-}
 	# See selftests/qemu/install-media.
 	mount -t tmpfs dkms "$media/dkms" && ln -s "$media/dkms" /var/lib/dkms || return
 	rmmod onesided && add_kernel "$GUEST_KERNEL" && dpkg -i "$media"/dkms_*.deb &&
