@@ -146,12 +146,15 @@ TEST_F(guests, slow_answers_are_not_silence)
 	shell("guest-barrier");
 }
 
+/* Waits for the other guest too, which a link that came back early could revive. */
 static int64_t await_silence(void)
 {
-	int64_t start = now_ms();
+	int64_t start = now_ms(), took;
 
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ETIMEDOUT);
-	return now_ms() - start;
+	took = now_ms() - start;
+	shell("guest-barrier");
+	return took;
 }
 
 TEST_F(guests, an_idle_cut_is_reported_within_the_default_deadline)
