@@ -4,12 +4,26 @@
  * What each kind of object takes of the kernel's memory, and how much of that its
  * owner's cgroup pays for. The table in docs/scale.md is what this prints.
  */
+#include <sys/mman.h>
+
 #include "support/cgroup.h"
 #include "support/footprint.h"
 #include "support/harness.h"
 #include "support/node.h"
 
 static struct node here, there;
+
+/* A window costs most when no page follows its neighbour in physical memory. */
+static uint8_t *map_scattered(size_t size)
+{
+	uint8_t *memory = map_private(size);
+
+	CHECK(!madvise(memory, size, MADV_NOHUGEPAGE));
+	for (size_t start = 0; start < 2 * PAGE; start += PAGE)
+		for (size_t at = start; at < size; at += 2 * PAGE)
+			memory[at] = 1;
+	return memory;
+}
 
 FIXTURE(charged){};
 
@@ -19,7 +33,7 @@ FIXTURE_SETUP(charged)
 	cgroup_create("memory");
 	cgroup_enter();
 	node_open(&here, .size = 2 * MIB, .deadline_ms = 60000);
-	node_open(&there, .size = 2 * MIB, .deadline_ms = 60000);
+	node_open(&there, .size = 2 * MIB, .deadline_ms = 60000, .memory = map_scattered(2 * MIB));
 	/* The first peer pays for what the kernel sets up once. */
 	node_join(&here, &there);
 }
@@ -90,7 +104,7 @@ static void map_window(void)
 
 TEST_F(charged, windows)
 {
-	EXPECT_GE(weigh(map_window, 1, 500, "windows of 2 MiB, with their keys"), 25);
+	EXPECT_GE(weigh(map_window, 1, 500, "windows of 2 MiB, with their keys"), 50);
 }
 
 TEST_HARNESS_MAIN
