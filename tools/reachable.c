@@ -50,17 +50,24 @@ static bool can_listen(struct onesided *ctx, const struct sockaddr *ip,
 	return true;
 }
 
+static struct onesided *open_probe(enum onesided_link link)
+{
+	struct onesided *probe;
+
+	must(onesided_open(&probe));
+	must(onesided_set_option(probe, ONESIDED_OPT_LINK, link));
+	return probe;
+}
+
 /* Finds the best address that a listener kept to @link could have. */
 static bool find_address(enum onesided_link link, int family, struct onesided_address *address)
 {
 	/* The RDMA core lets anybody bind a loopback address, with no device. */
 	const enum rank least = link == ONESIDED_LINK_VERBS ? LINK_LOCAL : LOOPBACK;
+	struct onesided *probe = open_probe(link);
 	enum rank best = UNFIT;
-	struct onesided *probe;
 	struct ifaddrs *all;
 
-	must(onesided_open(&probe));
-	must(onesided_set_option(probe, ONESIDED_OPT_LINK, link));
 	if (getifaddrs(&all))
 		die("cannot list this host's addresses: %m");
 	for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
@@ -72,6 +79,25 @@ static bool find_address(enum onesided_link link, int family, struct onesided_ad
 	freeifaddrs(all);
 	onesided_close(probe);
 	return best != UNFIT;
+}
+
+bool is_loopback(const struct onesided_address *address)
+{
+	if (address->family == AF_INET)
+		return address->ip[0] == IN_LOOPBACKNET;
+	return !memcmp(address->ip, &in6addr_loopback, sizeof(address->ip));
+}
+
+bool has_rdma_device(struct onesided_address address)
+{
+	struct onesided *probe = open_probe(ONESIDED_LINK_VERBS);
+	char text[ONESIDED_ADDRESS_SIZE];
+	int ret;
+
+	address.port = 0;
+	ret = onesided_listen(probe, onesided_address_text(&address, text), NULL, NULL, NULL);
+	onesided_close(probe);
+	return !ret;
 }
 
 struct onesided_address reachable_address(struct onesided *ctx,

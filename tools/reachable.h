@@ -3,6 +3,7 @@
 #define REACHABLE_H
 
 #include <onesided.h>
+#include <stdbool.h>
 
 /*
  * Gives an address that a client can dial: bound itself or, for a wildcard, one
@@ -11,5 +12,8 @@
  */
 struct onesided_address reachable_address(struct onesided *ctx,
 					  const struct onesided_address *bound);
+bool is_loopback(const struct onesided_address *address);
+/* For one of this host's addresses that is not a loopback one. */
+bool has_rdma_device(struct onesided_address address);
 
 #endif /* REACHABLE_H */

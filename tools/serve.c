@@ -182,6 +182,16 @@ static int catch_stop_signals(void)
 	return fd;
 }
 
+/* A line of its own, since scripts take the rest of the first for the address. */
+static const char *restriction(const struct onesided_address *address)
+{
+	if (is_loopback(address))
+		return "only this host can reach that address\n";
+	if (!has_rdma_device(*address))
+		return "only this host can reach that address, until it has an RDMA device\n";
+	return "";
+}
+
 static void serve(const struct arguments *arguments)
 {
 	const uint64_t size = size_parse(arguments->operands[SIZE], "SIZE", 0);
@@ -196,7 +206,7 @@ static void serve(const struct arguments *arguments)
 	must(onesided_listen(server.ctx, arguments->options[LISTEN], NULL, &address, &listener));
 	address = reachable_address(server.ctx, &address);
 	server.stop_fd = catch_stop_signals();
-	print("listening on %s\n", onesided_address_text(&address, text));
+	print("listening on %s\n%s", onesided_address_text(&address, text), restriction(&address));
 
 	while (!(wait_for(&server, onesided_ring_fd(server.ring), POLLIN) & STOP))
 		report_some(&server, EVENTS);

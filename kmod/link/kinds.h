@@ -12,8 +12,8 @@ struct os_link *os_local_create(struct net *net);
 struct os_verbs_port;
 
 /*
- * Unless it @needs_device, an address that has none gets a port which holds its
- * number and hears nothing. So rdma_cm alone gives out numbers, for both links.
+ * Unless it @needs_device, an address that has none gets a port which hears dials
+ * once a device comes. So rdma_cm alone gives out numbers, for both links.
  */
 struct os_verbs_port *os_verbs_listen(struct net *net,
 				      struct onesided_address *address,

@@ -19,6 +19,7 @@
 struct os_verbs_port {
 	/* iWARP takes no IPv4 on [::], so that wildcard is two listeners. */
 	struct rdma_cm_id *id, *ipv4_id;
+	struct onesided_address address;	/* constant once it listens */
 	const struct os_port_events *events;
 	void *owner;
 };
@@ -403,6 +404,20 @@ static int check_mtu(struct rdma_cm_id *id)
 	return fits ? 0 : -EMSGSIZE;
 }
 
+/*
+ * rdma_cm takes a loopback address for the wildcard, and a port whose address has
+ * no device yet listens on the wildcard. Either would hear dials to any address.
+ */
+static bool is_meant_for(const struct os_verbs_port *port, const struct rdma_cm_id *id)
+{
+	struct onesided_address dialled;
+
+	from_sockaddr(&dialled, &id->route.addr.src_addr);
+	return os_address_is_wildcard(&port->address) ||
+	       (dialled.family == port->address.family &&
+		!memcmp(dialled.ip, port->address.ip, sizeof(dialled.ip)));
+}
+
 static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
@@ -415,6 +430,8 @@ static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		return 0;
 
 	/* From here on @id is a new one, which an error destroys. */
+	if (!is_meant_for(port, id))
+		return -ECONNREFUSED;
 	verbs = verbs_alloc();
 	if (!verbs)
 		return -ENOMEM;
@@ -449,7 +466,8 @@ static int bind_address(struct rdma_cm_id *id, struct onesided_address address)
 	return rdma_bind_addr(id, (struct sockaddr *)&local) ?: -EADDRINUSE;
 }
 
-static int hold_number(struct rdma_cm_id *id, struct onesided_address *address)
+/* rdma_cm extends a wildcard listener to each device that comes later. */
+static int bind_wildcard(struct rdma_cm_id *id, struct onesided_address *address)
 {
 	struct onesided_address any = { address->family, address->port };
 	int err = bind_address(id, any);
@@ -476,10 +494,13 @@ static int listen_at(struct os_verbs_port *port, struct rdma_cm_id **out,
 	*out = id;
 	err = rdma_set_afonly(id, 1) ?: bind_address(id, *address);
 	if (err == -ENODEV && !needs_device)
-		return hold_number(id, address);
+		err = bind_wildcard(id, address);
+	else if (!err)
+		from_sockaddr(address, &id->route.addr.src_addr);
 	if (err)
 		return err;
-	from_sockaddr(address, &id->route.addr.src_addr);
+	if (id == port->id)
+		port->address = *address;
 	/* iWARP allocates its whole backlog at once; zero takes its default. */
 	err = rdma_listen(id, 0);
 	/* What making siw's socket says when it is out of memory. */
