@@ -11,10 +11,10 @@
 /* The owner's heartbeat finds a dead peer, so the adapter may keep trying. */
 #define RETRIES		7
 /*
- * 0.54 s. rxe never counts seven retries down, so it may try this soon under a
- * long deadline. No sooner: resending twice for one answer can break it.
+ * 0.54 s. A lost last packet stalls its connection for this long, so a long deadline
+ * must not stretch it. No shorter: resending twice for one answer can break rxe.
  */
-#define RXE_ACK_TIMEOUT	17U
+#define MAX_ACK_TIMEOUT	17U
 
 struct os_verbs_port {
 	/* iWARP takes no IPv4 on [::], so that wildcard is two listeners. */
@@ -94,8 +94,7 @@ static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 					    (RETRIES + 1) + 1) - 1;
 
 	if (!verbs->iwarp) {
-		if (verbs->limits.replays)
-			timeout = min(timeout, RXE_ACK_TIMEOUT);
+		timeout = min(timeout, MAX_ACK_TIMEOUT);
 		verbs->ack_timeout = nsecs_to_jiffies(4096ULL << timeout);
 		rdma_set_ack_timeout(verbs->id, timeout);
 		rdma_set_min_rnr_timer(verbs->id, IB_RNR_TIMER_000_64);

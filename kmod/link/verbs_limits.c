@@ -53,6 +53,25 @@ static bool can_inline(const struct ib_device *device)
 	       device->ops.driver_id != RDMA_DRIVER_CXGB4;
 }
 
+/*
+ * Advertising 2 MiB pages is not enough: the driver must pass each registration's
+ * page size to its adapter. erdma does not, and would reach the wrong memory. irdma
+ * sizes an MR for small pages before it learns which it will hold.
+ */
+static bool takes_huge_pages(const struct ib_device *device)
+{
+	switch (device->ops.driver_id) {
+	case RDMA_DRIVER_BNXT_RE:
+	case RDMA_DRIVER_CXGB4:
+	case RDMA_DRIVER_HNS:
+	case RDMA_DRIVER_MLX5:
+	case RDMA_DRIVER_RXE:
+		return device->attrs.page_size_cap & SZ_2M;
+	default:
+		return false;
+	}
+}
+
 int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limits)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
@@ -75,9 +94,7 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	/* irdma takes 64 KiB for 4, and an IOMMU's pages may be less than the CPU's. */
 	limits->mr_page_size = !ib_uses_virt_dma(device) && attrs->page_size_cap & SZ_4K ?
 			       SZ_4K : PAGE_SIZE;
-	/* irdma sizes an MR for small pages before it learns which it will hold. */
-	limits->huge_pages = attrs->page_size_cap & SZ_2M &&
-			     device->ops.driver_id != RDMA_DRIVER_IRDMA;
+	limits->huge_pages = takes_huge_pages(device);
 	limits->replays = device->ops.driver_id == RDMA_DRIVER_RXE;
 	/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
 	limits->interrupts_late = device->ops.driver_id == RDMA_DRIVER_RXE;
