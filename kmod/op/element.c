@@ -95,8 +95,7 @@ static u64 extreme(enum onesided_type type, bool least, u64 a, u64 b)
 }
 
 /* Bits above the element may be left set. */
-static u64 combine(enum onesided_atomic atomic, enum onesided_type type, u64 old,
-		   u64 operand, u64 compare)
+static u64 combine(enum onesided_atomic atomic, enum onesided_type type, u64 old, u64 operand)
 {
 	unsigned int width = types[type].size * BITS_PER_BYTE;
 	bool is_float = types[type].is_float;
@@ -104,39 +103,108 @@ static u64 combine(enum onesided_atomic atomic, enum onesided_type type, u64 old
 	switch (atomic) {
 	case ONESIDED_ADD:
 		return is_float ? os_float_add(old, operand, width) : old + operand;
-	case ONESIDED_AND:
-		return old & operand;
-	case ONESIDED_OR:
-		return old | operand;
-	case ONESIDED_XOR:
-		return old ^ operand;
-	case ONESIDED_MIN:
-	case ONESIDED_MAX:
-		return extreme(type, atomic == ONESIDED_MIN, old, operand);
 	case ONESIDED_PRODUCT:
 		return is_float ? os_float_multiply(old, operand, width) :
 				  old * operand;
-	case ONESIDED_SWAP:
-		return operand;
-	case ONESIDED_COMPARE_SWAP:
-		return old == compare ? operand : old;
 	default:
-		return old;
+		return extreme(type, atomic == ONESIDED_MIN, old, operand);
 	}
 }
 
-/* Even a value that stays is exchanged, so that every atomic is fully ordered. */
+static u64 swap_element(void *address, unsigned int size, u64 value)
+{
+	switch (size) {
+	case 1:
+		return xchg((u8 *)address, value);
+	case 2:
+		return xchg((u16 *)address, value);
+	case 4:
+		return xchg((u32 *)address, value);
+	default:
+		return atomic64_xchg((atomic64_t *)address, value);
+	}
+}
+
+static u64 fetch_64(atomic64_t *word, enum onesided_atomic atomic, u64 operand)
+{
+	switch (atomic) {
+	case ONESIDED_AND:
+		return atomic64_fetch_and(operand, word);
+	case ONESIDED_OR:
+		return atomic64_fetch_or(operand, word);
+	case ONESIDED_XOR:
+		return atomic64_fetch_xor(operand, word);
+	default:
+		return atomic64_fetch_add(operand, word);
+	}
+}
+
+/* A narrower element is a field of its word, whose other bits get an operand that keeps them. */
+static u32 fetch_32(void *address, unsigned int size, enum onesided_atomic atomic, u32 operand)
+{
+	const unsigned int skew = (uintptr_t)address % sizeof(u32);
+	const unsigned int shift = BITS_PER_BYTE *
+		(IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? sizeof(u32) - size - skew : skew);
+	const u32 field = GENMASK(size * BITS_PER_BYTE - 1, 0) << shift;
+	atomic_t *word = address - skew;
+
+	operand <<= shift;
+	switch (atomic) {
+	case ONESIDED_AND:
+		return (atomic_fetch_and(operand | ~field, word) & field) >> shift;
+	case ONESIDED_OR:
+		return (atomic_fetch_or(operand, word) & field) >> shift;
+	case ONESIDED_XOR:
+		return (atomic_fetch_xor(operand, word) & field) >> shift;
+	default:
+		return atomic_fetch_add(operand, word);
+	}
+}
+
+/* The kernel has no narrow add, and a word's would carry into the next element. */
+static bool has_fetch(enum onesided_atomic atomic, enum onesided_type type)
+{
+	if (atomic == ONESIDED_ADD)
+		return !types[type].is_float && types[type].size >= sizeof(u32);
+	return atomic >= ONESIDED_AND && atomic <= ONESIDED_XOR;
+}
+
+/* A compare that fails orders nothing by itself. */
+static u64 compare_swap(void *address, unsigned int size, u64 compare, u64 value)
+{
+	/* Orders the records before this one, as every other atomic does. */
+	smp_mb();
+	value = exchange(address, size, compare, value);
+	/* And those after it. */
+	smp_mb();
+	return value;
+}
+
+/*
+ * Every atomic is fully ordered. Only those that the CPU has no instruction for can
+ * lose a race, and they exchange even a value that stays.
+ */
 u64 os_element_apply(void *address, enum onesided_atomic atomic,
 		     enum onesided_type type, u64 operand, u64 compare,
 		     unsigned int *retries)
 {
 	unsigned int size = types[type].size;
-	u64 old, seen = os_element_load(address, size);
+	u64 old, seen;
 
+	if (has_fetch(atomic, type))
+		return size == sizeof(u64) ? fetch_64(address, atomic, operand) :
+					     fetch_32(address, size, atomic, operand);
+	if (atomic == ONESIDED_SWAP)
+		return swap_element(address, size, operand);
+	if (atomic == ONESIDED_LOAD)
+		return compare_swap(address, size, 0, 0);
+	if (atomic == ONESIDED_COMPARE_SWAP)
+		return compare_swap(address, size, compare, operand);
+
+	seen = os_element_load(address, size);
 	do {
 		old = seen;
-		seen = exchange(address, size, old,
-				combine(atomic, type, old, operand, compare));
+		seen = exchange(address, size, old, combine(atomic, type, old, operand));
 	} while (seen != old && --*retries);
 	return old;
 }

@@ -37,6 +37,7 @@ typedef __s64 s64;
 #define likely(x) (!!(x))
 #define unlikely(x) (!!(x))
 #define EXPORT_SYMBOL(name)
+#define IS_ENABLED(option) false
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) \
 	((type *)((uintptr_t)(pointer) - offsetof(type, member)))
@@ -135,6 +136,16 @@ typedef struct {
 #define rcu_dereference_raw READ_ONCE
 #define cmpxchg __sync_val_compare_and_swap
 #define cmpxchg64 cmpxchg
+#define xchg(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
+#define atomic64_xchg(atomic, n) xchg(&(atomic)->value, n)
+#define atomic_fetch_add(n, atomic) __sync_fetch_and_add(&(atomic)->value, n)
+#define atomic_fetch_and(n, atomic) __sync_fetch_and_and(&(atomic)->value, n)
+#define atomic_fetch_or(n, atomic) __sync_fetch_and_or(&(atomic)->value, n)
+#define atomic_fetch_xor(n, atomic) __sync_fetch_and_xor(&(atomic)->value, n)
+#define atomic64_fetch_add atomic_fetch_add
+#define atomic64_fetch_and atomic_fetch_and
+#define atomic64_fetch_or atomic_fetch_or
+#define atomic64_fetch_xor atomic_fetch_xor
 #define atomic_read(atomic) ((atomic)->value)
 #define atomic_read_acquire atomic_read
 #define atomic64_read_acquire atomic_read
