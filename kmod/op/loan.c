@@ -213,14 +213,23 @@ static struct loan *next_job(struct os_peer *peer)
 	return NULL;
 }
 
-/* Oldest first, so a peer cannot have windows made faster than they are freed. */
+/*
+ * Oldest first, so a peer cannot have windows made faster than they are freed. A
+ * stream of messages always has another job, so the worker's other services get a
+ * turn after a few.
+ */
 static void loans_work(struct os_peer *peer)
 {
+	unsigned int jobs = 2 * OS_WIRE_PULLS;
 	struct os_link *link = peer->link;
 	struct loan *loan;
 
 	spin_lock_bh(&peer->lock);
 	while (peer->state == OS_PEER_UP && (loan = next_job(peer))) {
+		if (!jobs--) {
+			os_peer_defer(peer);
+			break;
+		}
 		spin_unlock_bh(&peer->lock);
 		if (loan->window) {
 			link->ops->unmap(link, loan->window);
