@@ -14,6 +14,7 @@ struct os_user {
 	/* Work here may wait for this user's cgroups or pages, but never for a peer. */
 	struct workqueue_struct *wq;
 	atomic_t contexts;
+	atomic_long_t passing_pins;	/* pages of messages under way; see stage.c */
 };
 
 /* Who answers for the caller, whatever subordinate ID it runs as. */

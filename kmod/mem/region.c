@@ -22,9 +22,12 @@ unsigned long os_pin_limit(void)
 	return rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
 }
 
-/* Per user, as io_uring and iommufd count, so that fork multiplies nothing. */
-long os_pins_charge(struct os_context *ctx, unsigned long pages,
-		    unsigned long limit, long *used)
+/*
+ * Per user, as io_uring and iommufd count, so that fork multiplies nothing. Returns
+ * how many pages to take off locked_vm later; or -EDQUOT, with @used.
+ */
+static long charge_user(struct os_context *ctx, unsigned long pages, unsigned long limit,
+			long *used)
 {
 	if (limit == OS_PINS_UNCOUNTED)
 		return 0;
@@ -42,7 +45,7 @@ static int charge(struct os_call *call, struct os_region *region,
 {
 	unsigned long limit = os_pin_limit();
 	struct os_context *ctx = call->object;
-	long used, charged = os_pins_charge(ctx, pages, limit, &used);
+	long used, charged = charge_user(ctx, pages, limit, &used);
 
 	WRITE_ONCE(ctx->pin_limit, limit);
 	if (charged < 0)

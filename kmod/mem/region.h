@@ -64,9 +64,6 @@ static inline void os_region_unuse(struct os_region *region)
 
 /* How many pages the calling thread's user may have pinned. */
 unsigned long os_pin_limit(void);
-/* Returns how many pages to take off locked_vm later; or -EDQUOT, with @used. */
-long os_pins_charge(struct os_context *ctx, unsigned long pages,
-		    unsigned long limit, long *used);
 
 long os_region_register_ioctl(struct os_call *call);
 /* The region has left the context's table, and has no users. */

@@ -17,6 +17,24 @@ int os_fault_status(void)
 }
 
 /*
+ * These pins use only the room that regions leave under RLIMIT_MEMLOCK. They are
+ * counted apart, so that they never have a registration refused: the sum is then
+ * over the limit until they have passed, and later pieces are copied.
+ */
+static long charge(struct os_context *ctx, u32 count, unsigned long limit)
+{
+	atomic_long_t *passing = &ctx->owner->passing_pins;
+
+	if (limit == OS_PINS_UNCOUNTED)
+		return 0;
+	if (atomic_long_add_return(count, passing) +
+	    atomic_long_read(&ctx->user->locked_vm) <= limit)
+		return count;
+	atomic_long_sub(count, passing);
+	return -EDQUOT;
+}
+
+/*
  * A peer decides how long the pin lasts, so it is a long-term one. That is
  * refused for memory that must stay movable or cleanable, which is then copied.
  */
@@ -24,7 +42,7 @@ static bool pin(struct os_context *ctx, struct os_stage *stage, u32 count,
 		unsigned long limit)
 {
 	unsigned long address = untagged_addr((unsigned long)stage->address);
-	long used, charged = os_pins_charge(ctx, count, limit, &used);
+	long charged = charge(ctx, count, limit);
 	int pinned;
 
 	if (charged < 0)
@@ -33,7 +51,7 @@ static bool pin(struct os_context *ctx, struct os_stage *stage, u32 count,
 				     FOLL_LONGTERM | (stage->write ? FOLL_WRITE : 0),
 				     stage->pages);
 	if (pinned <= 0) {
-		atomic_long_sub(charged, &ctx->user->locked_vm);
+		atomic_long_sub(charged, &ctx->owner->passing_pins);
 		return false;
 	}
 	stage->charged = charged;
@@ -113,7 +131,7 @@ void os_stage_drop(struct os_context *ctx, struct os_stage *stage)
 	else
 		unpin_user_pages_dirty_lock(stage->pages, stage->nr_pages,
 					    stage->write);
-	atomic_long_sub(stage->charged, &ctx->user->locked_vm);
+	atomic_long_sub(stage->charged, &ctx->owner->passing_pins);
 	kfree(stage->pages);
 	stage->pages = NULL;
 }

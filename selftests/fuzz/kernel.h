@@ -154,6 +154,8 @@ typedef struct {
 #define atomic_add_unless(atomic, n, most) ((atomic)->value != (most) && atomic_add(n, atomic))
 #define atomic_sub atomic_long_sub
 #define atomic_long_sub(n, atomic) atomic_add(-(long)(n), atomic)
+#define atomic_long_add_return atomic_add
+#define atomic_long_read atomic_read
 #define atomic_inc(atomic) atomic_add(1, atomic)
 #define atomic_inc_return atomic_inc
 #define atomic64_inc_return atomic_inc

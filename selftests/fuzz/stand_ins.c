@@ -42,7 +42,7 @@ struct os_context *context_open(void)
 void context_free(struct os_context *ctx)
 {
 	REQUIRE(atomic_read(&ctx->busy) == 1 && atomic_read(&ctx->ref) == 1);
-	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->user->locked_vm));
+	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->owner->passing_pins));
 	REQUIRE(!atomic_read(&ctx->nr_queues) && !atomic_read(&ctx->nr_requests));
 	os_store_empty(ctx->store);
 	REQUIRE(!ctx->store->orphans);
@@ -106,14 +106,6 @@ void os_chores_leave(struct os_ring *ring)
 unsigned long os_pin_limit(void)
 {
 	return 2;
-}
-
-long os_pins_charge(struct os_context *ctx, unsigned long pages, unsigned long limit, long *used)
-{
-	if (pages > limit)
-		return -EDQUOT;
-	atomic_add(pages, &ctx->user->locked_vm);
-	return pages;
 }
 
 /* A proof is its label, which a script can know. */
