@@ -18,7 +18,7 @@ onesided-y := $(addprefix kmod/, \
 	peer/frame.o peer/flow.o peer/progress.o \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \
 	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o \
-	link/verbs_limits.o)
+	link/verbs_limits.o link/verbs_budget.o)
 onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o kmod/link/rdma_max.o
 
 # RDMA_TREE holds a vendor's RDMA headers and symbol versions; kmod/rdma-tree.sh

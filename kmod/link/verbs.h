@@ -34,6 +34,7 @@ struct os_verbs_work {
 		struct ib_reg_wr reg;
 	};
 	u32 bytes;
+	u16 packets;		/* that it has of the device's budget */
 	u8 kind;		/* enum os_verbs_kind */
 	u8 mapped;		/* how many of sge[] hold a DMA mapping */
 	u8 sink_index;		/* of a read on iWARP */
@@ -58,6 +59,7 @@ struct os_verbs_limits {
 	bool replays;
 	bool reads_late;		/* from an MR that has been deregistered */
 	bool lends_pages;		/* to TCP, which may send them after the link has stopped */
+	bool overruns_queue;		/* see verbs_budget.c */
 	bool interrupts_late;		/* even after the completion queue has gone */
 };
 
@@ -80,6 +82,8 @@ struct os_verbs {
 	unsigned long ack_timeout;	/* in jiffies */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
+	struct os_verbs_budget *budget;	/* or NULL, if the device needs none */
+	u32 packets;			/* that this link has of it */
 	u32 sinks_taken, sinks_returned;
 	u32 receives;			/* posted, and not yet polled */
 	u8 spare_byte;			/* where a read that only vouches lands */
@@ -111,6 +115,13 @@ static inline struct os_verbs *to_verbs(struct os_link *link)
 
 /* verbs_limits.c */
 int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limits);
+
+/* verbs_budget.c; all but the first are for a link that has a budget. */
+void os_verbs_join_budget(struct os_verbs *verbs);
+/* How many more bytes the link may post now. */
+u32 os_verbs_budget_room(const struct os_verbs *verbs);
+void os_verbs_spend(struct os_verbs *verbs, struct os_verbs_work *work, u32 bytes);
+void os_verbs_refund(struct os_verbs *verbs, struct os_verbs_work *work);
 
 /* verbs_qp.c */
 int os_verbs_prepare(struct os_link *link);

@@ -122,13 +122,20 @@ void os_verbs_commit(struct os_link *link)
 		fail(verbs, -ECONNRESET);
 }
 
+/* One frame at a time is outside the budget, so that bulk never holds back a heartbeat. */
+static bool frame_needs_budget(const struct os_verbs *verbs)
+{
+	return verbs->frames_sent != verbs->frames_completed && verbs->budget;
+}
+
 void *os_verbs_open_frame(struct os_link *link)
 {
 	struct os_verbs *verbs = to_verbs(link);
 	struct os_verbs_buffer *buffer;
 
 	if (!free_slots(verbs) ||
-	    verbs->frames_sent - verbs->frames_completed == OS_VERBS_TX)
+	    verbs->frames_sent - verbs->frames_completed == OS_VERBS_TX ||
+	    (frame_needs_budget(verbs) && !os_verbs_budget_room(verbs)))
 		return NULL;
 	buffer = &verbs->tx[verbs->frames_sent % OS_VERBS_TX];
 	ib_dma_sync_single_for_cpu(verbs->device, buffer->dma, OS_FRAME_SIZE,
@@ -140,9 +147,11 @@ void os_verbs_send_frame(struct os_link *link, size_t length)
 {
 	struct os_verbs *verbs = to_verbs(link);
 	struct os_verbs_work *work = os_verbs_add_work(verbs, OS_VERBS_FRAME, 0);
-	const struct os_verbs_buffer *buffer =
-		&verbs->tx[verbs->frames_sent++ % OS_VERBS_TX];
+	const struct os_verbs_buffer *buffer = &verbs->tx[verbs->frames_sent % OS_VERBS_TX];
 
+	if (frame_needs_budget(verbs))
+		os_verbs_spend(verbs, work, length);
+	verbs->frames_sent++;
 	if (length > link->trusted_length)
 		verbs->last_long = link->posted;
 	work->wr.opcode = IB_WR_SEND;
@@ -360,6 +369,8 @@ static long add_transfer(struct os_verbs *verbs, const struct os_span *local,
 
 		work->rdma.rkey = token;
 		work->rdma.remote_addr = address;
+		if (verbs->budget)
+			os_verbs_spend(verbs, work, length);
 		if (read && length > link->trusted_length)
 			vouch_for(verbs, work);
 	}
@@ -383,6 +394,13 @@ static long add_split_read(struct os_verbs *verbs, const struct os_span *local,
 	return first + max(length, 0L);
 }
 
+static long add_within_budget(struct os_verbs *verbs, struct os_span local, u32 token,
+			      u64 address, bool read)
+{
+	local.length = min_t(u64, local.length, os_verbs_budget_room(verbs));
+	return local.length ? add_transfer(verbs, &local, token, address, read) : 0;
+}
+
 long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 		       u32 token, u64 address, bool read)
 {
@@ -402,6 +420,8 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 	 */
 	if (verbs->iwarp && read && local->length <= SIW_SHORT_READ && local->length > in_page)
 		return add_split_read(verbs, local, token, address, in_page);
+	if (verbs->budget)
+		return add_within_budget(verbs, *local, token, address, read);
 	return add_transfer(verbs, local, token, address, read);
 }
 
@@ -446,6 +466,8 @@ static void retire_next(struct os_verbs *verbs)
 	verbs->link.bytes_completed += work->bytes;
 	if (work->mapped)
 		os_verbs_unmap_work(verbs, work);
+	if (work->packets)
+		os_verbs_refund(verbs, work);
 	if (work->kind == OS_VERBS_FRAME) {
 		verbs->frames_completed++;
 	} else if (work->kind == OS_VERBS_READ) {

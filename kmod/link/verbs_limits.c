@@ -96,6 +96,7 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 			       SZ_4K : PAGE_SIZE;
 	limits->huge_pages = takes_huge_pages(device);
 	limits->replays = device->ops.driver_id == RDMA_DRIVER_RXE;
+	limits->overruns_queue = device->ops.driver_id == RDMA_DRIVER_RXE;
 	/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
 	limits->interrupts_late = device->ops.driver_id == RDMA_DRIVER_RXE;
 	/* siw checks a read's key once, and then sends for as long as the peer lets it take. */

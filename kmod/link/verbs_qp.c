@@ -142,8 +142,10 @@ int os_verbs_prepare(struct os_link *link)
 	verbs->device = device;
 	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
-	link->trusted_length = !limits->replays ? U32_MAX :
-			       ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
+	if (!verbs->iwarp)
+		link->packet_size = ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
+	link->trusted_length = limits->replays ? link->packet_size : U32_MAX;
+	os_verbs_join_budget(verbs);
 	link->acknowledges = !verbs->iwarp;
 	link->conceals = limits->reads_late;
 	link->quirks = limits->lends_pages ? OS_LINK_CONFIRM_READS : 0;
@@ -226,8 +228,10 @@ void os_verbs_destroy_queues(struct os_verbs *verbs)
 		ib_destroy_cq(verbs->recv_cq);
 	for (i = 0; i < OS_VERBS_SINKS && verbs->sinks[i]; i++)
 		ib_dereg_mr(verbs->sinks[i]);
-	for (i = 0; verbs->works && i < OS_VERBS_SLOTS; i++)
+	for (i = 0; verbs->works && i < OS_VERBS_SLOTS; i++) {
 		os_verbs_unmap_work(verbs, &verbs->works[i]);
+		os_verbs_refund(verbs, &verbs->works[i]);
+	}
 }
 
 void os_verbs_release(struct os_verbs *verbs)

@@ -15,7 +15,7 @@
 #define RDMA_COMMAND(name) RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_##name)
 /* As link_take() has them. */
 #define NETEM_HANDLE TC_H_MAKE(1 << 16, 0)
-#define NETEM_LIMIT 100000
+#define NETEM_LIMIT 1000
 
 struct message {
 	struct nlmsghdr header;

@@ -113,15 +113,15 @@ void link_set_mtu(int bytes)
 	shell("ip link set $GUEST_NETDEV mtu %d", bytes);
 }
 
-/* Its queue never fills: rxe does not survive a drop that it is told of. */
-#define NETEM "dev $GUEST_NETDEV root handle 1: netem limit 100000"
+/* It queues 1,000 packets, as an interface does by default. */
+#define NETEM "dev $GUEST_NETDEV root handle 1: netem"
 
 /*
  * The interface refuses packets while its queue is being replaced. One of those
  * from rdma_cm, such as the disconnect of a test that has just ended, would leave
  * rxe unable to connect ever again. So there is no rxe device meanwhile.
  */
-static void replace_queue(const char *how)
+void link_replace_queue(const char *how)
 {
 	const bool on_rxe = !strcmp(rig_variable("GUEST_RDMA"), "rxe");
 
@@ -134,12 +134,12 @@ static void replace_queue(const char *how)
 
 static void give_link_back(void)
 {
-	replace_queue("del dev $GUEST_NETDEV root");
+	link_replace_queue("del dev $GUEST_NETDEV root");
 }
 
 void link_take(void)
 {
-	replace_queue("replace " NETEM);
+	link_replace_queue("replace " NETEM);
 	atexit(give_link_back);
 }
 

@@ -32,6 +32,8 @@ bool guests_exchange(struct node *node, size_t length);
  * out ends rxe's connections; changing it does not.
  */
 void link_take(void);
+/* Runs "tc qdisc" with these words, while no connection is open. */
+void link_replace_queue(const char *how);
 /* A frame is one packet under the rig's MTU, and up to four under Ethernet's. */
 #define RIG_MTU 4200
 #define ETHERNET_MTU 1500
