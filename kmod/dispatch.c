@@ -4,6 +4,7 @@
 #include "mem/import.h"
 #include "op/ops.h"
 #include "peer/admit.h"
+#include "peer/attempt.h"
 #include "queue/submit.h"
 
 const struct os_op_type *const os_op_types[OS_OPCODES] = {
@@ -63,6 +64,7 @@ const struct os_record_type_info os_record_types[OS_RECORD_TYPES] = {
 };
 
 const struct os_service *const os_services[] = {
+	&os_attempt_service,
 	&os_import_service,
 	&os_grant_service,
 	&os_hold_service,

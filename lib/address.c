@@ -79,13 +79,24 @@ static void set_ip(struct onesided_address *address, const struct sockaddr *from
 	}
 }
 
-static int resolve(const char *text, const struct parts *parts, struct onesided_address *address)
+static bool is_listed(const struct onesided_address *addresses, unsigned int count,
+		      const struct onesided_address *address)
+{
+	while (count--)
+		if (!memcmp(&addresses[count], address, sizeof(*address)))
+			return true;
+	return false;
+}
+
+static int resolve(const char *text, const struct parts *parts, uint16_t port,
+		   struct onesided_address *addresses, unsigned int max)
 {
 	const struct addrinfo hints = {
 		.ai_flags = parts->is_ipv6 ? AI_NUMERICHOST : 0,
 		.ai_socktype = SOCK_STREAM,
 	};
 	struct addrinfo *found;
+	unsigned int count = 0;
 	int error;
 
 	if (is_mistyped_ipv4(parts->host))
@@ -104,29 +115,40 @@ static int resolve(const char *text, const struct parts *parts, struct onesided_
 			"cannot find the host '%.300s': %s; check its spelling, or give its IP address",
 			parts->host, gai_strerror(error));
 
-	set_ip(address, found->ai_addr);
+	for (const struct addrinfo *each = found; each && count < max; each = each->ai_next) {
+		struct onesided_address address = { .port = port };
+
+		set_ip(&address, each->ai_addr);
+		if (!is_listed(addresses, count, &address))
+			addresses[count++] = address;
+	}
 	freeaddrinfo(found);
-	return 0;
+	return (int)count;
 }
 
-int onesided_address_parse(const char *text, struct onesided_address *address)
+int onesided_address_resolve(const char *text, struct onesided_address *addresses, unsigned int max)
 {
-	struct onesided_address parsed = {
-		.family = AF_INET6,
-		.port = ONESIDED_DEFAULT_PORT,
-	};
+	uint16_t port = ONESIDED_DEFAULT_PORT;
 	struct parts parts = { 0 };
 	int ret = text ? split(text, &parts) : 0;
 
 	if (ret)
 		return ret;
-	if (parts.port && !parse_port(parts.port, &parsed.port))
+	if (parts.port && !parse_port(parts.port, &port))
 		return malformed(text, "the port is a number from 0 to 65535");
+	if (!max)
+		return onesided_fail_fast(EINVAL, "there is no room for an address");
 	if (*parts.host)
-		ret = resolve(text, &parts, &parsed);
-	if (!ret)
-		*address = parsed;
-	return ret;
+		return resolve(text, &parts, port, addresses, max);
+	*addresses = (struct onesided_address){ .family = AF_INET6, .port = port };
+	return 1;
+}
+
+int onesided_address_parse(const char *text, struct onesided_address *address)
+{
+	const int ret = onesided_address_resolve(text, address, 1);
+
+	return ret < 0 ? ret : 0;
 }
 
 const char *onesided_address_text(const struct onesided_address *address,

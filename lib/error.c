@@ -41,7 +41,7 @@ static const char *const statuses[] = {
 	[ENOMEM] = "one end ran out of memory or of RDMA device resources",
 	[ESHUTDOWN] = "the peer disconnected",
 	[ECONNRESET] = "the peer's process ended, or the connection broke",
-	[ETIMEDOUT] = "the peer does not answer; check its host and the link",
+	[ETIMEDOUT] = "the peer does not answer; check its host and the link, and run 'onesided doctor' on both hosts",
 	[ECONNABORTED] = "this side disconnected",
 	[ENETDOWN] = "the local RDMA device was removed; see 'rdma link'",
 	[EPROTO] = "the peer broke the wire protocol",
@@ -54,7 +54,7 @@ static const char *const statuses[] = {
 	[EPROTONOSUPPORT] =
 		"the peer speaks another version of the wire protocol; install the same release on both hosts",
 	[EMSGSIZE] =
-		"the listener's MTU is smaller than this host's; make them equal with 'ip link set INTERFACE mtu N'",
+		"the listener's MTU is too small for RDMA; raise it with 'ip link set INTERFACE mtu N'",
 	[EUSERS] = "the listener has too many peers; try again later",
 	[ENOTCONN] = "the peer went down long ago; connect again",
 };

@@ -68,10 +68,14 @@ int onesided_connect_from(struct onesided *ctx, uint32_t home, const char *addre
 			  const char *secret, uint32_t *peer)
 {
 	struct onesided_cmd_endpoint cmd = { .size = sizeof(cmd), .home = home };
-	int ret = onesided_address_parse(address, &cmd.address);
+	struct onesided_address addresses[ONESIDED_ADDRESSES_MAX];
+	int ret = onesided_address_resolve(address, addresses, ONESIDED_ADDRESSES_MAX);
 
-	if (ret)
+	if (ret < 0)
 		return ret;
+	cmd.address = addresses[0];
+	cmd.other_count = ret - 1;
+	cmd.others = cmd.other_count ? (uintptr_t)(addresses + 1) : 0;
 	if (!memcmp(cmd.address.ip, &in6addr_any, sizeof(in6addr_any)))
 		return onesided_fail(
 			EINVAL, "cannot connect to '%s': it names no host; write HOST or HOST:PORT",

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -30,6 +31,20 @@ static int next_entries(const struct client *client, struct onesided_entry *entr
 	return must(count);
 }
 
+void dial_failed(const char *address, int status)
+{
+	struct onesided_address all[ONESIDED_ADDRESSES_MAX];
+	const int count = onesided_address_resolve(address, all, ONESIDED_ADDRESSES_MAX);
+	char tried[ONESIDED_ADDRESSES_MAX * (ONESIDED_ADDRESS_SIZE + 2)], *end = tried;
+	char text[ONESIDED_ADDRESS_SIZE];
+
+	if (count < 2)
+		die("cannot connect to %s: %s", address, onesided_status_text(status));
+	for (int i = 0; i < count; i++)
+		end = stpcpy(stpcpy(end, i ? ", " : ""), onesided_address_text(&all[i], text));
+	die("cannot connect to %s (tried %s): %s", address, tried, onesided_status_text(status));
+}
+
 void client_open(struct client *client, const char *address, const char *name)
 {
 	struct onesided_entry event;
@@ -41,7 +56,7 @@ void client_open(struct client *client, const char *address, const char *name)
 	must(onesided_connect(client->ctx, address, NULL, &client->peer));
 	next_entries(client, &event, 1);
 	if (event.status)
-		die("cannot connect to %s: %s", address, onesided_status_text(event.status));
+		dial_failed(address, event.status);
 	must(onesided_lookup(client->ctx, client->peer, name, &client->key, &client->length));
 }
 

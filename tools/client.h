@@ -28,6 +28,9 @@ struct client {
 	bool busy[CLIENT_SLOTS];
 };
 
+/* Dies with the cause, and names each address if the host has several. */
+_Noreturn void dial_failed(const char *address, int status);
+
 void client_open(struct client *client, const char *address, const char *name);
 void client_close(struct client *client);
 /* Gives the bytes from offset to the end, and dies if offset is past it. */

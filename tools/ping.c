@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client.h"
 #include "clock.h"
 #include "command.h"
 #include "output.h"
@@ -69,7 +70,7 @@ static void ping(const struct arguments *arguments)
 	must(onesided_connect(ctx, address, NULL, &lookup.peer));
 	arrival = next_entry(ring);
 	if (arrival.status)
-		die("cannot connect to %s: %s", address, onesided_status_text(arrival.status));
+		dial_failed(address, arrival.status);
 
 	for (unsigned long done = 0; done < count; done++) {
 		const double start = clock_seconds();

@@ -126,6 +126,8 @@ struct os_link {
 	bool acknowledges;
 	bool conceals;		/* unmap() alone would not stop a read that has begun */
 	u8 window_shift;	/* a window spans at most this many address bits */
+	bool loses_greetings;	/* once prepared: whether they travel unreliably */
+	u32 packet_limit;	/* for a dial; set by the owner, or zero for the port's own */
 	u32 packet_size;	/* once prepared; zero if the link has no packets of its own */
 	u32 trusted_length;	/* the device can resend longer work wrongly */
 	unsigned int deadline_ms;

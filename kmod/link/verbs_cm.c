@@ -131,6 +131,15 @@ static int dial_cause(int status)
 	}
 }
 
+/* The request carries the path's MTU, and both queue pairs take it from there. */
+static void limit_packets(struct os_verbs *verbs)
+{
+	struct sa_path_rec *path = verbs->id->route.path_rec;
+
+	if (path && verbs->link.packet_limit)
+		path->mtu = min_t(u8, path->mtu, ib_mtu_int_to_enum(verbs->link.packet_limit));
+}
+
 static void connect_work(struct work_struct *work)
 {
 	struct os_verbs *verbs = container_of(work, typeof(*verbs),
@@ -143,6 +152,7 @@ static void connect_work(struct work_struct *work)
 	mutex_lock(&verbs->gate);
 	if (!verbs->detached) {
 		learn_addresses(verbs);
+		limit_packets(verbs);
 		err = link->events->routed(link->owner, link, greeting);
 	}
 	mutex_unlock(&verbs->gate);
@@ -172,6 +182,14 @@ static bool has_offered_depths(const struct os_verbs *verbs,
 		answer->initiator_depth <= verbs->limits.reads_out);
 }
 
+/* Whether the other host has dropped this one attempt, which is not to refuse the dial. */
+static bool was_dropped(const struct os_verbs *verbs, int reason)
+{
+	return !verbs->iwarp && !verbs->link.started &&
+	       (reason == IB_CM_REJ_NO_RESOURCES || reason == IB_CM_REJ_TIMEOUT ||
+		reason == IB_CM_REJ_STALE_CONN);
+}
+
 static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 {
 	const void *data = event->param.conn.private_data;
@@ -198,7 +216,10 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		/* rdma_consumer_reject_data() would hide siw's. */
-		link->events->rejected(link->owner, link, data, length);
+		if (was_dropped(verbs, event->status))
+			report_failure(verbs, -ETIMEDOUT);
+		else
+			link->events->rejected(link->owner, link, data, length);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
@@ -280,6 +301,12 @@ static void verbs_shut(struct os_link *link)
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct os_verbs *verbs = to_verbs(link);
 
+	/*
+	 * If our answer was lost, destroying the ID would reject the dial as if nobody
+	 * listened; see was_dropped(). On an established connection this does nothing.
+	 */
+	if (!verbs->iwarp)
+		rdma_reject(verbs->id, NULL, 0, IB_CM_REJ_NO_RESOURCES);
 	rdma_disconnect(verbs->id);
 	/* iWARP's disconnect is a graceful one, which waits for the peer. */
 	if (verbs->iwarp)

@@ -146,6 +146,7 @@ int os_verbs_prepare(struct os_link *link)
 		link->packet_size = ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
 	link->trusted_length = limits->replays ? link->packet_size : U32_MAX;
 	os_verbs_join_budget(verbs);
+	link->loses_greetings = !verbs->iwarp;
 	link->acknowledges = !verbs->iwarp;
 	link->conceals = limits->reads_late;
 	link->quirks = limits->lends_pages ? OS_LINK_CONFIRM_READS : 0;

@@ -11,6 +11,7 @@
 #include <linux/socket.h>
 
 #include "peer/admit.h"
+#include "peer/attempt.h"
 #include "peer/frame.h"
 #include "peer/progress.h"
 #include "queue/store.h"
@@ -119,12 +120,7 @@ static void begin_greeting(struct os_peer *peer)
 		os_progress_arm(peer);
 	}
 	spin_unlock_bh(&peer->lock);
-}
-
-/* Under the admit mutex: whether @link is still the way to reach the peer. */
-static bool is_dialling(struct os_peer *peer, struct os_link *link)
-{
-	return peer->link == link && READ_ONCE(peer->state) == OS_PEER_DIALLING;
+	os_attempts_end(peer);
 }
 
 static u32 home_of(const struct os_listener *listener)
@@ -159,18 +155,31 @@ void os_admit_name_listener(struct os_admission *admission,
 	memcpy(admission->own_secret, listener->secret, sizeof(listener->secret));
 }
 
+static void start_greeting(struct os_peer *peer, const struct os_link *link)
+{
+	struct os_admission *admission = &peer->admission;
+	struct os_listener *listener;
+
+	start_transcript(&admission->transcript, &link->local, &link->remote);
+	if (peer->home)
+		return;
+	admission->claimed_listener = 0;
+	admission->transcript.claimed_port = 0;
+	listener = listener_at(peer->ctx, &link->local);
+	if (listener)
+		os_admit_name_listener(admission, listener);
+}
+
+/* Every attempt at one address sends the same, so that any of them may be answered. */
 static void write_greeting(struct os_peer *peer, struct os_link *link,
 			   struct os_wire_greeting *greeting)
 {
-	struct os_listener *listener = peer->home ? NULL : listener_at(peer->ctx, &link->local);
 	struct os_admission *admission = &peer->admission;
 	struct os_transcript *transcript = &admission->transcript;
 
-	start_transcript(transcript, &link->local, &link->remote);
-	get_random_bytes(transcript->dial_nonce, OS_NONCE_SIZE);
+	if (!admission->greeted)
+		start_greeting(peer, link);
 	memset(greeting, 0, sizeof(*greeting));
-	if (listener)
-		os_admit_name_listener(admission, listener);
 	if (admission->claimed_listener)
 		os_proof_make(greeting->claim, admission->own_secret, OS_PROOF_CLAIM,
 			      transcript);
@@ -179,6 +188,7 @@ static void write_greeting(struct os_peer *peer, struct os_link *link,
 	os_proof_make(greeting->mac, admission->secret, OS_PROOF_GREETING,
 		      transcript);
 	admission->greeted = true;
+	os_attempt_greeted(peer, link);
 }
 
 static int link_routed(void *owner, struct os_link *link, void *greeting)
@@ -194,7 +204,7 @@ static int link_routed(void *owner, struct os_link *link, void *greeting)
 	if (err)
 		return err;
 	mutex_lock(&ctx->admit);
-	if (is_dialling(peer, link))
+	if (os_attempt_is_live(peer, link))
 		write_greeting(peer, link, greeting);
 	else
 		err = -ECANCELED;
@@ -227,11 +237,12 @@ static void link_accepted(void *owner, struct os_link *link, const void *data,
 	if (length)
 		memcpy(&answer, data, min(length, sizeof(answer)));
 	mutex_lock(&peer->ctx->admit);
-	if (is_dialling(peer, link)) {
+	if (os_attempt_is_live(peer, link)) {
 		err = check_answer(&peer->admission, &answer, length);
 		if (err) {
-			os_peer_fail(peer, err);
+			os_attempt_failed(peer, link, err);
 		} else {
+			os_attempt_accepted(peer, link);
 			link->started = true;
 			begin_greeting(peer);
 		}
@@ -244,7 +255,9 @@ static void link_failed(void *owner, struct os_link *link, int cause)
 	struct os_peer *peer = owner;
 
 	mutex_lock(&peer->ctx->admit);
-	if (peer->link == link)
+	if (os_attempt_is_live(peer, link))
+		os_attempt_failed(peer, link, cause);
+	else if (peer->link == link && link->started)
 		os_peer_fail(peer, cause);
 	mutex_unlock(&peer->ctx->admit);
 }
@@ -259,7 +272,7 @@ static void link_rejected(void *owner, struct os_link *link, const void *data,
 		memcpy(&head, data, sizeof(head));
 	cause = check_preamble(&head, length) ?:
 		os_wire_errno(le16_to_cpu(head.status)) ?: -EPROTO;
-	/* After a crossing, the listener's own greeting is on its way here. */
+	/* The listener's own greeting is on its way here, or its answer to an earlier attempt. */
 	if (cause != -EALREADY || link->started)
 		link_failed(owner, link, link->started ? -ECONNRESET : cause);
 }
@@ -337,6 +350,22 @@ static struct os_peer *find_dial(struct os_listener *listener,
 	return crossed;
 }
 
+/*
+ * Whether the greeting repeats one whose peer the process knows of. Before that, a
+ * repeat gets a peer of its own, and the one that the dialler drops ends unseen.
+ */
+static bool is_repeat(struct os_context *ctx, const struct os_admission *greeting)
+{
+	struct os_peer *peer;
+
+	list_for_each_entry(peer, &ctx->all_peers, all)
+		if (peer->admission.accepted && READ_ONCE(peer->known) && !READ_ONCE(peer->cause) &&
+		    !memcmp(&peer->admission.transcript, &greeting->transcript,
+			    offsetof(struct os_transcript, accept_nonce)))
+			return true;
+	return false;
+}
+
 static struct os_peer *choose_peer(struct os_listener *listener,
 				   struct os_admission *admission,
 				   const struct os_link *link)
@@ -348,7 +377,7 @@ static struct os_peer *choose_peer(struct os_listener *listener,
 	if (!listener->open || os_context_closed(ctx))
 		return ERR_PTR(-ECONNREFUSED);
 	dial = find_dial(listener, admission, &order);
-	if (dial && order > 0)
+	if ((dial && order > 0) || is_repeat(ctx, admission))
 		return ERR_PTR(-EALREADY);
 	admission->dialled = dial;
 	if (dial && order < 0)
@@ -448,13 +477,8 @@ bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
 	return !err;
 }
 
-int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
-			   u8 secret[BLAKE2S_KEY_SIZE])
+int os_admit_check_address(const struct onesided_address *address)
 {
-	const struct onesided_address *address = &cmd->address;
-
-	if (cmd->reserved)
-		return -EOPNOTSUPP;
 	if (address->family == AF_INET ?
 	    address->scope_id || memchr_inv(address->ip + 4, 0, 12) :
 	    address->family != AF_INET6)
@@ -463,6 +487,11 @@ int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
 	if (address->family == AF_INET6 && !ipv6_mod_enabled() &&
 	    !os_address_is_wildcard(address))
 		return -EAFNOSUPPORT;
+	return 0;
+}
+
+int os_admit_take_secret(const struct onesided_cmd_endpoint *cmd, u8 secret[BLAKE2S_KEY_SIZE])
+{
 	if (cmd->secret_length < ONESIDED_SECRET_MIN ||
 	    cmd->secret_length > ONESIDED_SECRET_MAX)
 		return -EINVAL;

@@ -21,9 +21,10 @@ struct os_listener {
 	struct work_struct fail_work;
 };
 
-/* Checks the members that listening and connecting share; hashes the secret. */
-int os_admit_take_endpoint(struct onesided_cmd_endpoint *cmd,
-			   u8 secret[BLAKE2S_KEY_SIZE]);
+/* For listening and connecting alike. */
+int os_admit_check_address(const struct onesided_address *address);
+int os_admit_take_secret(const struct onesided_cmd_endpoint *cmd, u8 secret[BLAKE2S_KEY_SIZE]);
+
 bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
 		      size_t length);
 int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record);

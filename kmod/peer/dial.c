@@ -4,22 +4,34 @@
 
 #include "call.h"
 #include "peer/admit.h"
+#include "peer/attempt.h"
 #include "peer/dial.h"
 #include "queue/store.h"
 
 struct wanted {
-	const struct onesided_address *address;
+	struct os_dial_plan plan;
 	u8 secret[BLAKE2S_KEY_SIZE];
 	u32 home;
 };
 
-static bool is_wanted(const struct os_admission *admission, const struct wanted *wanted)
+static bool is_at(const struct os_admission *admission, const struct onesided_address *address,
+		  const u8 *secret)
 {
 	if (admission->accepted)
-		return os_admit_claims(admission, wanted->address, wanted->secret);
-	return admission->target.port == wanted->address->port &&
-	       !memcmp(admission->target.ip, wanted->address->ip, sizeof(admission->target.ip)) &&
-	       !crypto_memneq(admission->secret, wanted->secret, sizeof(wanted->secret));
+		return os_admit_claims(admission, address, secret);
+	return admission->target.port == address->port &&
+	       !memcmp(admission->target.ip, address->ip, sizeof(address->ip)) &&
+	       !crypto_memneq(admission->secret, secret, sizeof(admission->secret));
+}
+
+static bool is_wanted(const struct os_admission *admission, const struct wanted *wanted)
+{
+	unsigned int i;
+
+	for (i = 0; i < wanted->plan.count; i++)
+		if (is_at(admission, &wanted->plan.addresses[i], wanted->secret))
+			return true;
+	return false;
 }
 
 /*
@@ -71,45 +83,55 @@ static struct os_peer *dial(struct os_context *ctx, const struct wanted *wanted,
 			    const struct os_listener *home)
 {
 	struct os_peer *peer = os_peer_add(ctx, wanted->home, NULL);
-	struct os_link *link;
-	int err = -ENOMEM;
 
 	if (IS_ERR(peer))
 		return peer;
 	memcpy(peer->admission.secret, wanted->secret, sizeof(wanted->secret));
-	peer->admission.target = *wanted->address;
 	/* Now, since injects may outlast the home. */
 	if (home)
 		os_admit_name_listener(&peer->admission, home);
-	link = os_link_create(ctx->net, wanted->address, os_option(ctx, ONESIDED_OPT_LINK),
-			      peer->deadline_ms, &os_admit_events, peer);
-	if (link && home) {
-		link->local = home->address;
-		link->local.port = 0;
-	}
-	spin_lock_bh(&peer->lock);
-	peer->address = *wanted->address;
-	peer->link = link;
-	spin_unlock_bh(&peer->lock);
-	if (link)
-		err = link->ops->dial(link);
-	if (err)
-		os_peer_fail(peer, err);
+	os_attempts_start(peer, &wanted->plan);
 	return peer;
 }
 
+/* Drops the addresses that cannot be dialled from here. It is an error if that is all. */
+static int choose_addresses(struct os_dial_plan *plan, const struct os_listener *home)
+{
+	unsigned int i, kept = 0;
+	int err = 0;
+
+	for (i = 0; i < plan->count; i++) {
+		const struct onesided_address *address = &plan->addresses[i];
+
+		err = address->port ? os_admit_check_address(address) : -EINVAL;
+		if (err == -EINVAL)
+			return err;
+		if (!err && home && home->address.family != address->family)
+			err = -EINVAL;
+		if (!err)
+			plan->addresses[kept++] = *address;
+	}
+	plan->count = kept;
+	if (home) {
+		plan->local = home->address;
+		plan->local.port = 0;
+	}
+	return kept ? 0 : err;
+}
+
 /* Gives @handle, and returns its peer unless that has gone. */
-static struct os_peer *find_or_dial(struct os_context *ctx, const struct wanted *wanted,
-				    u32 *handle)
+static struct os_peer *find_or_dial(struct os_context *ctx, struct wanted *wanted, u32 *handle)
 {
 	const struct os_listener *home = xa_load(&ctx->listeners, wanted->home);
 	struct os_peer *peer;
+	int err;
 
 	lockdep_assert_held(&ctx->admit);
 	if (wanted->home && !(home && home->is_home))
 		return ERR_PTR(-ENOENT);
-	if (home && home->address.family != wanted->address->family)
-		return ERR_PTR(-EINVAL);
+	err = choose_addresses(&wanted->plan, home);
+	if (err)
+		return ERR_PTR(err);
 	/* In this order, so that a peer that dies meanwhile is found by one of them. */
 	peer = find_live(ctx, wanted);
 	*handle = home ? find_departed(ctx, wanted) : 0;
@@ -121,22 +143,34 @@ static struct os_peer *find_or_dial(struct os_context *ctx, const struct wanted 
 	return peer;
 }
 
+static int take_addresses(const struct onesided_cmd_endpoint *cmd, struct os_dial_plan *plan)
+{
+	if (cmd->other_count >= ONESIDED_ADDRESSES_MAX || (cmd->others && !cmd->other_count))
+		return -EINVAL;
+	plan->count = 1 + cmd->other_count;
+	plan->addresses[0] = cmd->address;
+	return copy_from_user(plan->addresses + 1, u64_to_user_ptr(cmd->others),
+			      cmd->other_count * sizeof(cmd->address)) ? -EFAULT : 0;
+}
+
 long os_dial_ioctl(struct os_call *call)
 {
 	struct onesided_cmd_endpoint *cmd = &call->cmd.endpoint;
-	struct wanted wanted = { .address = &cmd->address, .home = cmd->home };
 	struct os_context *ctx = call->object;
+	struct wanted wanted = {
+		.plan.events = &os_admit_events,
+		.plan.link = os_option(ctx, ONESIDED_OPT_LINK),
+		.home = cmd->home,
+	};
 	struct os_peer *peer;
 	bool was_known = true;
 	int err;
 
-	if (cmd->flags)
+	if (cmd->flags || cmd->reserved || cmd->reserved2)
 		return -EOPNOTSUPP;
-	if (!cmd->address.port)
-		return -EINVAL;
 	/* Responding first finds a read-only argument before it costs a peer. */
-	err = os_admit_take_endpoint(cmd, wanted.secret) ?: os_call_respond(call) ?:
-	      os_context_find_account(ctx);
+	err = take_addresses(cmd, &wanted.plan) ?: os_admit_take_secret(cmd, wanted.secret) ?:
+	      os_call_respond(call) ?: os_context_find_account(ctx);
 	if (err)
 		goto out_wipe;
 

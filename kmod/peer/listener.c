@@ -125,10 +125,12 @@ long os_listener_listen_ioctl(struct os_call *call)
 	struct os_listener *listener;
 	int err;
 
-	if (cmd->flags & ~ONESIDED_LISTEN_HOME)
+	if (cmd->flags & ~ONESIDED_LISTEN_HOME || cmd->reserved || cmd->reserved2)
 		return -EOPNOTSUPP;
+	if (cmd->home || cmd->others || cmd->other_count)
+		return -EINVAL;
 	/* A home's dials must come from the address that others know it by. */
-	if (cmd->home || (cmd->flags && os_address_is_wildcard(&cmd->address)))
+	if (cmd->flags && os_address_is_wildcard(&cmd->address))
 		return -EINVAL;
 	listener = kzalloc(sizeof(*listener), OS_GFP);
 	if (!listener)
@@ -136,7 +138,8 @@ long os_listener_listen_ioctl(struct os_call *call)
 	listener->ctx = os_context_get(ctx);
 	listener->is_home = cmd->flags & ONESIDED_LISTEN_HOME;
 	INIT_WORK(&listener->fail_work, fail_work);
-	err = os_admit_take_endpoint(cmd, listener->secret) ?: os_context_find_account(ctx);
+	err = os_admit_check_address(&cmd->address) ?:
+	      os_admit_take_secret(cmd, listener->secret) ?: os_context_find_account(ctx);
 	if (err)
 		goto out_release;
 

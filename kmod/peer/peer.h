@@ -168,6 +168,7 @@ struct os_peer {
 	unsigned long patience;		/* the deadline, less the time to report */
 
 	struct os_admission admission;
+	struct os_attempts *attempts;	/* of a dial; under the admit mutex */
 	struct list_head all;
 	struct irq_poll irq_poll;
 	struct work_struct work, end_work;

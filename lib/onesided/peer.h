@@ -41,6 +41,17 @@ int onesided_secret_generate(char secret[ONESIDED_SECRET_SIZE]);
 int onesided_address_parse(const char *text, struct onesided_address *address);
 
 /**
+ * onesided_address_resolve() - turn text into all the addresses that it names
+ * @text: as for onesided_address_parse()
+ * @addresses: receives them, in the order in which a dial tries them
+ * @max: the room there. A dial tries up to %ONESIDED_ADDRESSES_MAX.
+ *
+ * Return: their number, or a negative errno as for onesided_address_parse().
+ */
+int onesided_address_resolve(const char *text, struct onesided_address *addresses,
+			     unsigned int max);
+
+/**
  * onesided_address_text() - turn an address into text
  * @address: the address
  * @text: receives IPV4:PORT or [IPV6]:PORT, which onesided_address_parse()
@@ -116,7 +127,7 @@ int onesided_unlisten(struct onesided *ctx, uint32_t listener);
  * It does not wait, and operations may be submitted to the peer at once. If the
  * connection fails, its cause is their status, and that of an
  * %ONESIDED_EVENT_PEER_DOWN. A dead peer's handle stays dead; connect again for
- * a new one.
+ * a new one. A name's addresses are tried in turn, within the one deadline.
  *
  * Return: 0, or a negative errno: -EINVAL for a malformed address or secret,
  * -ENXIO for an unknown host, -EACCES for a secret file that others can use,

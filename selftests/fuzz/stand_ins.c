@@ -143,6 +143,13 @@ int os_proof_hash_secret(u8 *secret, const void *text, size_t length)
 	return UNREACHED(0);
 }
 
+struct os_link *os_link_create(struct net *net, const struct onesided_address *remote,
+			       enum onesided_link wanted, unsigned int deadline_ms,
+			       const struct os_link_events *events, void *owner)
+{
+	return UNREACHED(NULL);
+}
+
 int os_mapping_verify(struct os_region *region)
 {
 	return UNREACHED(0);

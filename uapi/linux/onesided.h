@@ -94,7 +94,7 @@
  * - ECONNREFUSED: no context listens at the address
  * - EKEYREJECTED: the listener has another secret
  * - EPROTONOSUPPORT: the listener speaks another version of the wire protocol
- * - EMSGSIZE: the listener's MTU is smaller than this host's
+ * - EMSGSIZE: the listener's MTU is too small for any RDMA packet
  * - EUSERS: the listener has too many peers
  * - ENOMEM: the connection's resources could not be had
  * - EDQUOT: they would pass the limit of this context's RDMA cgroup
@@ -106,6 +106,7 @@
 #define ONESIDED_SECRET_MIN	16
 #define ONESIDED_SECRET_MAX	1024
 #define ONESIDED_NAME_MAX	255
+#define ONESIDED_ADDRESSES_MAX	16
 #define ONESIDED_INLINE_MAX	2048
 #define ONESIDED_EAGER_MAX	32768
 /* The longest put or get from a region that may share a frame. */
@@ -674,10 +675,15 @@ struct onesided_cmd_option {
  * @out_limit: see &struct onesided_limit
  * @home: for a dial, the home to make it from, or zero; for a listener, zero
  * @reserved: zero
+ * @others: for a dial, the address of an array of &struct onesided_address at
+ *	which the same listener may be, or zero
+ * @other_count: its length, below %ONESIDED_ADDRESSES_MAX
+ * @reserved2: zero
  *
  * Connecting returns at once, and a peer event follows. If the context that
  * listens at @address has itself dialled this one, the handle is that of the
- * connection it made.
+ * connection it made. @others are tried in turn, within the one deadline, and
+ * the event has the address that was tried last.
  *
  * A home is a listener, at one IP address, that keeps its peers apart from the
  * context's others: those that it admits, and those dialled from it. Closing it
@@ -695,6 +701,9 @@ struct onesided_cmd_endpoint {
 	struct onesided_limit out_limit;
 	__u32 home;
 	__u32 reserved;
+	__aligned_u64 others;
+	__u32 other_count;
+	__u32 reserved2;
 };
 
 /**
