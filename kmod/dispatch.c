@@ -61,6 +61,7 @@ const struct os_record_type_info os_record_types[OS_RECORD_TYPES] = {
 	RECORD(SCATTER, os_record_vector, os_vector_execute_scatter),
 	RECORD(GATHER, os_record_vector, os_vector_execute_gather),
 	RECORD(WORDS, os_record_words, os_rma_execute_words),
+	RECORD(WANT, os_record, os_arrival_execute_want),
 };
 
 const struct os_service *const os_services[] = {

@@ -5,7 +5,7 @@
 #include "device.h"
 #include "link/link.h"
 #include "queue/request.h"
-#include "queue/store.h"
+#include "queue/reserve.h"
 #include "watch/netlink.h"
 
 struct workqueue_struct *os_tick_wq;
@@ -20,12 +20,12 @@ static int __init onesided_init(void)
 	err = os_requests_init();
 	if (err)
 		goto out_destroy_tick_wq;
-	err = os_stores_init();
+	err = os_reserves_init();
 	if (err)
 		goto out_exit_requests;
 	err = os_links_init();
 	if (err)
-		goto out_exit_stores;
+		goto out_exit_reserves;
 	err = os_netlink_init();
 	if (err)
 		goto out_exit_links;
@@ -38,8 +38,8 @@ out_exit_netlink:
 	os_netlink_exit();
 out_exit_links:
 	os_links_exit();
-out_exit_stores:
-	os_stores_exit();
+out_exit_reserves:
+	os_reserves_exit();
 out_exit_requests:
 	os_requests_exit();
 out_destroy_tick_wq:
@@ -56,7 +56,7 @@ static void __exit onesided_exit(void)
 	os_users_exit();
 	destroy_workqueue(os_tick_wq);
 	os_links_exit();
-	os_stores_exit();
+	os_reserves_exit();
 	os_requests_exit();
 	/* A peer's softirq may not have returned yet. */
 	synchronize_rcu();

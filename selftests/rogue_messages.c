@@ -10,6 +10,15 @@ ROGUE_FIXTURE(table, )
 /* The length of the rogue's. */
 #define OFFERED 16
 
+static void ask_for_room(void)
+{
+	const struct forged want = { BARE(WANT, 8, 2 * OS_WIRE_FRAGMENT, 8) };
+	const struct os_record_credit *credit = (void *)rogue.last[OS_RECORD_CREDIT];
+
+	rogue_ask(&rogue, &want.record, want.length, OS_RECORD_CREDIT);
+	CHECK(credit->room.bytes >= 2 * (uint64_t)OS_WIRE_FRAGMENT);
+}
+
 /* The node offers KEY_SIZE bytes, and is left waiting in its first pull for the rogue's. */
 static void trade_offers(void)
 {
@@ -88,6 +97,7 @@ static const struct row forgeries[] = {
 	{ "sizes that wrap",
 	  { { .send = { { OS_RECORD_SEND, OS_SEND_OFFER, 56, { 2 } }, 0, 0, 1, 0, 2,
 			{ UINT64_MAX, 2 } } }, 56 } },
+	{ "room for too much", { BARE(WANT, 8, ONESIDED_EAGER_MAX + 8, 8) } },
 	{ "more of nothing", { BARE(MORE, 16, 0, 16) } },
 	{ "a pull in no slot", { PULL(OS_WIRE_PULLS, 0, 8, 0) } },
 	{ "a pull in a taken slot",
@@ -116,6 +126,7 @@ TEST_F(table, of_bad_records)
 	MUST(onesided_set_option(node.ctx, ONESIDED_OPT_MAX_STORED, SMALL));
 	for (size_t i = 0; i < ARRAY_SIZE(forgeries); i++) {
 		admit_rogue();
+		ask_for_room();
 		trade_offers();
 		forge(forgeries[i].forged);
 		check_row_dropped(forgeries[i].name, -EPROTO);
@@ -141,6 +152,7 @@ TEST_F(table, of_bad_fragments)
 {
 	for (size_t second = 0; second <= 16; second += 8) {
 		admit_rogue();
+		ask_for_room();
 		node.peer = rogue.peer;
 		send_in_two(second);
 		if (second == 8) {
@@ -150,6 +162,12 @@ TEST_F(table, of_bad_fragments)
 		check_row_dropped("a fragment", -EPROTO);
 	}
 	check_unharmed();
+}
+
+TEST_F(admitted, sends_bytes_for_which_it_has_no_room)
+{
+	FORGE(SEND(0, 2, SMALL + 8, 1, SMALL + 8));
+	check_dropped(-EPROTO);
 }
 
 /* Each connection has its own ids, and both of the honest peer's are the first. */
@@ -182,7 +200,7 @@ TEST_F(admitted, takes_its_credit_back_and_holds_up_only_its_own_messages)
 {
 	struct onesided_op op = tagged(send_op(&node, 0, "", 0), 1);
 
-	FORGE(BARE(CREDIT, 24, 0, 24));
+	FORGE(BARE(CREDIT, 40, 0, 40));
 	rogue_flush(&rogue);
 	op.peer = rogue.peer;
 	post(&node, op);

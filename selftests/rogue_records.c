@@ -148,7 +148,7 @@ static const struct row forgeries[] = {
 	{ "map to no slot", { MAP(BOTH, 0, OS_WIRE_WINDOW_SLOTS) } },
 	{ "resolve to no slot", { BARE(RESOLVE, 16, OS_WIRE_KEY_SLOTS, 16) } },
 	{ "unknown type", { BARE(TYPES, 8, 0, 8) } },
-	{ "second hello", { BARE(HELLO, 48, 0, 48) } },
+	{ "second hello", { BARE(HELLO, 64, 0, 64) } },
 	{ "length of zero", { BARE(FLUSH, 0, 0, 8) } },
 	{ "length below the layout", { BARE(PUT, 15, BOTH, 16) } },
 	{ "length beyond the frame", { BARE(PUT, 25, BOTH, 24) } },

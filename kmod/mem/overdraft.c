@@ -25,6 +25,18 @@ static long excess(const struct os_context *ctx)
 	return most;
 }
 
+u64 os_memory_limit(const struct os_context *ctx)
+{
+	u64 least = U64_MAX;
+#ifdef CONFIG_MEMCG
+	struct page_counter *counter = ctx->memcg ? &ctx->memcg->memory : NULL;
+
+	for (; counter; counter = counter->parent)
+		least = min(least, (u64)READ_ONCE(counter->max) << PAGE_SHIFT);
+#endif
+	return least;
+}
+
 /* A charge that may sleep reclaims until the cgroup is within its limit. */
 static void repay(struct work_struct *work)
 {

@@ -18,5 +18,7 @@ struct os_overdraft {
 void os_overdraft_init(struct os_overdraft *overdraft);
 /* The flags for an allocation that cannot sleep. */
 gfp_t os_overdraft_gfp(struct os_context *ctx);
+/* In bytes: the least memory.max of the opener's cgroup and those above it. */
+u64 os_memory_limit(const struct os_context *ctx);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Taking a peer's messages in, and telling it what has become of them. */
 #include "op/message.h"
+#include "peer/progress.h"
 #include "watch/monitor.h"
 
 static int charge(struct os_source *source, struct os_allowance cost)
@@ -63,6 +64,8 @@ static int take_fragment(struct os_peer *peer, const void *bytes, size_t length)
 	if (!os_receive_message(message)) {
 		os_match_store(&source->store->match, &message->filed);
 		watch_for_flood(peer, source);
+		if (os_reserve_is_low(&source->reserve))
+			os_peer_defer(peer);
 	}
 	return 0;
 }
@@ -103,18 +106,20 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	    os_allowance_covers(source->told, source->seen, cost) &&
 	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
 		source->seen = os_allowance_sum(source->seen, cost);
+		/* It has left the reserve as it was, so its room is the sender's again. */
+		source->reserve.taken = os_allowance_sum(source->reserve.taken,
+							 os_room_for(carried));
 		os_source_refund(source, cost);
 		return confirm(peer, send->head.flags);
 	}
 
-	message = os_message_alloc(source);
+	message = os_message_alloc(source, carried);
 	if (!message)
-		return -ENOMEM;
+		return -EPROTO;
 	message->filed.label = label;
 	message->envelope = envelope;
 	message->id = le32_to_cpu(send->head.slot);
 	message->flags = send->head.flags;
-	message->carried = carried;
 	source->partial = message;
 	return take_fragment(peer, send->bytes, length);
 }
@@ -142,6 +147,21 @@ int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record
 				    os_record_length(record) - sizeof(*more));
 	spin_unlock(&store->lock);
 	return err;
+}
+
+int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record)
+{
+	const u32 bytes = le32_to_cpu(record->slot);
+	struct os_source *source = peer->source;
+
+	if (bytes > ONESIDED_EAGER_MAX)
+		return -EPROTO;
+	spin_lock(&source->store->lock);
+	os_reserve_want(&source->reserve, bytes, record->flags & OS_WANT_SIZES);
+	source->starved = true;
+	spin_unlock(&source->store->lock);
+	os_peer_defer(peer);
+	return 0;
 }
 
 /* Returns whether the message is gone unseen. */
@@ -195,8 +215,13 @@ static bool send_credit(struct os_peer *peer, struct os_source *source)
 	credit = os_frame_add(peer, OS_RECORD_CREDIT, 0, sizeof(*credit));
 	if (!credit)
 		return false;
+	/* With a wider reserve, the next credit is further off. */
+	if (!source->starved && !source->reserve.tight && os_reserve_widen(&source->reserve))
+		os_peer_defer(peer);
 	source->told = os_allowance_sum(source->freed, source->cap);
 	credit->limit = os_allowance_to_wire(source->told);
+	credit->room = os_source_tell_room(source);
+	credit->head.flags = source->tight_told ? OS_CREDIT_TIGHT : 0;
 	return true;
 }
 
@@ -217,6 +242,32 @@ static void source_summoned(struct os_peer *peer)
 	os_control_queue(peer, &peer->source->attend);
 }
 
+static void source_work(struct os_peer *peer)
+{
+	struct os_source *source = peer->source;
+	bool due;
+
+	spin_lock_bh(&source->store->lock);
+	due = source->starved || os_reserve_is_low(&source->reserve);
+	spin_unlock_bh(&source->store->lock);
+	if (!due)
+		return;
+	os_reserve_refill(source);
+	os_progress_summon(peer);
+}
+
+/* Memory that was refused may be there now. */
+static int source_tick(struct os_peer *peer)
+{
+	struct os_source *source = peer->source;
+
+	spin_lock(&source->store->lock);
+	if (source->starved || os_reserve_is_low(&source->reserve))
+		os_peer_defer(peer);
+	spin_unlock(&source->store->lock);
+	return 0;
+}
+
 static int source_init(struct os_peer *peer)
 {
 	struct os_source *source = os_source_alloc(peer);
@@ -226,7 +277,7 @@ static int source_init(struct os_peer *peer)
 	peer->source = source;
 	os_control_init(&source->attend, attend);
 	source->puller = os_puller_alloc(source);
-	return source->puller ? 0 : -ENOMEM;
+	return source->puller ? os_reserve_open(source) : -ENOMEM;
 }
 
 /*
@@ -250,6 +301,7 @@ static void source_exit(struct os_peer *peer)
 		source->was = (struct os_departed){ peer->admission, peer->home, peer->handle };
 		list_add_tail(&source->departed, &store->departed);
 	}
+	os_reserve_close(source);
 	drop_partial(source);
 	list_for_each_entry_safe(message, next, &source->answering, link)
 		os_message_free(message);
@@ -272,6 +324,8 @@ static void source_home_closed(struct os_context *ctx, u32 home, int cause)
 const struct os_service os_source_service = {
 	.home_closed = source_home_closed,
 	.init = source_init,
+	.tick = source_tick,
 	.summoned = source_summoned,
+	.work = source_work,
 	.exit = source_exit,
 };

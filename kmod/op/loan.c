@@ -41,6 +41,8 @@ struct loan {
 struct os_loans {
 	struct list_head all;		/* oldest first */
 	struct loan *slots[OS_WIRE_PULLS];
+	/* Those that came when there was no memory for a loan. The others have no length. */
+	struct os_record_pull postponed[OS_WIRE_PULLS];
 };
 
 static void end_loan(struct loan *loan)
@@ -160,21 +162,22 @@ static struct loan **slot_of(struct os_peer *peer, const struct os_record *recor
 	return &peer->loans->slots[array_index_nospec(slot, OS_WIRE_PULLS)];
 }
 
-int os_loan_execute_pull(struct os_peer *peer, const struct os_record *record)
+static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct loan **slot)
 {
-	const struct os_record_pull *pull = os_record_as(pull, record);
 	struct os_request *req = os_offer_buffer(peer, le32_to_cpu(pull->id),
 						 le16_to_cpu(pull->buffer));
-	struct loan **slot = slot_of(peer, record), *loan;
 	u64 offset = le64_to_cpu(pull->offset);
 	u32 length = le32_to_cpu(pull->length);
+	struct loan *loan;
 
-	if (!slot || *slot || !length || req == ERR_PTR(-EPROTO) ||
+	if (!length || req == ERR_PTR(-EPROTO) ||
 	    (!IS_ERR(req) && !os_range_fits(offset, length, req->op.length)))
 		return -EPROTO;
 	loan = os_context_alloc_atomic(peer->ctx, sizeof(*loan));
-	if (!loan)
-		return -ENOMEM;
+	if (!loan) {
+		peer->loans->postponed[slot - peer->loans->slots] = *pull;
+		return 0;
+	}
 	loan->peer = peer;
 	loan->slot = slot - peer->loans->slots;
 	loan->offset = offset;
@@ -189,6 +192,31 @@ int os_loan_execute_pull(struct os_peer *peer, const struct os_record *record)
 		begin(peer, loan, length);
 	}
 	return 0;
+}
+
+int os_loan_execute_pull(struct os_peer *peer, const struct os_record *record)
+{
+	struct loan **slot = slot_of(peer, record);
+
+	if (!slot || *slot || peer->loans->postponed[slot - peer->loans->slots].length)
+		return -EPROTO;
+	return serve(peer, os_record_as(pull, record), slot);
+}
+
+static int serve_postponed(struct os_peer *peer)
+{
+	struct os_loans *loans = peer->loans;
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < OS_WIRE_PULLS && !err; i++) {
+		const struct os_record_pull pull = loans->postponed[i];
+
+		loans->postponed[i].length = 0;
+		if (pull.length)
+			err = serve(peer, &pull, &loans->slots[i]);
+	}
+	return err;
 }
 
 int os_loan_execute_pulled(struct os_peer *peer, const struct os_record *record)
@@ -261,7 +289,7 @@ static int loans_tick(struct os_peer *peer)
 		if (os_stalled(peer, &loan->watch,
 			       loan->state == LENT && os_offer_is_over(loan->req), 0))
 			return -ETIMEDOUT;
-	return 0;
+	return serve_postponed(peer);
 }
 
 static int loans_init(struct os_peer *peer)

@@ -111,6 +111,7 @@ int os_loan_execute_pulled(struct os_peer *peer, const struct os_record *record)
 extern const struct os_service os_source_service;
 int os_arrival_execute_send(struct os_peer *peer, const struct os_record *record);
 int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record);
+int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record);
 int os_arrival_execute_withdraw(struct os_peer *peer,
 				const struct os_record *record);
 

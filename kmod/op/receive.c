@@ -120,13 +120,17 @@ void os_receive_end(struct os_message *message, int status)
 static int copy_out(const struct os_request *req)
 {
 	void __user *to = u64_to_user_ptr(req->op.local);
-	u32 done, length = req->op.length;
+	u32 done, step;
 
-	for (done = 0; done < length; done += OS_WIRE_FRAGMENT)
-		if (copy_to_user(to + done, req->message ?
-				 os_message_bytes(req->message, done) : req->small,
-				 min_t(u32, length - done, OS_WIRE_FRAGMENT)))
+	for (done = 0; done < req->op.length; done += step) {
+		const void *bytes = req->small;
+
+		step = req->op.length - done;
+		if (req->message)
+			bytes = os_message_bytes(req->message, done, &step);
+		if (copy_to_user(to + done, bytes, step))
 			return os_fault_status();
+	}
 	return 0;
 }
 
@@ -144,17 +148,21 @@ static void land(struct os_chore *chore, int err)
 	spin_unlock_bh(&store->lock);
 }
 
-static void write_region(const struct os_request *req, u32 offset, const void *bytes)
+static void write_region(const struct os_request *req, const struct os_message *message)
 {
-	os_span_write(os_region_span(req->region, req->op.local + offset,
-				     min_t(u64, req->op.length - offset, OS_WIRE_FRAGMENT)),
-		      bytes);
+	u32 done, step;
+
+	for (done = 0; done < req->op.length; done += step) {
+		const void *bytes;
+
+		step = req->op.length - done;
+		bytes = os_message_bytes(message, done, &step);
+		os_span_write(os_region_span(req->region, req->op.local + done, step), bytes);
+	}
 }
 
 static void deliver(struct os_request *req, struct os_message *message)
 {
-	u32 done;
-
 	bind(req, &message->filed.label, &message->envelope, message);
 	req->message = message;
 	message->req = req;
@@ -164,8 +172,7 @@ static void deliver(struct os_request *req, struct os_message *message)
 	} else if (!req->region && req->op.length) {
 		os_chore_add(req->lane->ring, &req->chore, land);
 	} else {
-		for (done = 0; done < req->op.length; done += OS_WIRE_FRAGMENT)
-			write_region(req, done, os_message_bytes(message, done));
+		write_region(req, message);
 		os_receive_end(message, 0);
 	}
 }
@@ -211,7 +218,7 @@ bool os_receive_directly(struct os_store *store, const struct os_label *label,
 		return true;
 	}
 	if (req->region)
-		write_region(req, 0, bytes);
+		os_span_write(os_region_span(req->region, req->op.local, req->op.length), bytes);
 	end_matched(req, 0);
 	return true;
 }

@@ -138,6 +138,34 @@ static struct os_envelope envelope_of(const struct os_request *req)
 	return envelope;
 }
 
+static bool has_room_for(const struct os_outbox *out, u64 carried)
+{
+	return os_allowance_covers(out->room, out->taken, os_room_for(carried));
+}
+
+/* Waiting for memory would hold up the messages behind it, so when that is short it offers. */
+static bool goes_eagerly(const struct os_outbox *out, const struct os_request *req,
+			 const struct os_envelope *envelope)
+{
+	return req->eager && os_allowance_covers(out->limit, out->sent, os_cost_of(envelope, 0)) &&
+	       (!out->tight ||
+		out->taken.bytes + os_room_for(envelope->length).bytes <= out->room.bytes);
+}
+
+static void ask_for_room(struct os_peer *peer)
+{
+	struct os_outbox *out = &peer->outbox;
+	const u32 bytes = out->taken.envelopes < out->room.envelopes ? out->bytes : 0;
+	struct os_record *want;
+
+	if (out->wanting)
+		return;
+	want = os_frame_add(peer, OS_RECORD_WANT, bytes, sizeof(*want));
+	if (want)
+		want->flags = out->flags & OS_SEND_OFFER ? OS_WANT_SIZES : 0;
+	out->wanting = want;
+}
+
 static int begin(struct os_peer *peer, struct os_request *req,
 		 const struct os_envelope *envelope)
 {
@@ -150,18 +178,22 @@ static int begin(struct os_peer *peer, struct os_request *req,
 		return OS_STEP_WAIT;
 	out->id = 0;
 	out->flags = req->op.opcode == ONESIDED_OP_SEND_SYNC ? OS_SEND_SYNC : 0;
-	if (!req->eager ||
-	    !os_allowance_covers(out->limit, out->sent, os_cost_of(envelope, 0)))
+	if (!goes_eagerly(out, req, envelope))
 		out->flags |= OS_SEND_OFFER;
+	out->bytes = os_carried_bytes(envelope->length, envelope->buffers,
+				      out->flags & OS_SEND_OFFER);
+	if (unlikely(!has_room_for(out, out->bytes))) {
+		ask_for_room(peer);
+		return OS_STEP_WAIT;
+	}
 	if (out->flags) {
+		/* The peer's next tick tries again. */
 		if (os_offer_reserve(peer, &out->id))
-			return -ENOMEM;
+			return OS_STEP_WAIT;
 	} else if (!peer->link->acknowledges) {
 		/* A send that has completed must be at the receiver already. */
 		out->flags = OS_SEND_ANSWER;
 	}
-	out->bytes = os_carried_bytes(envelope->length, envelope->buffers,
-				      out->flags & OS_SEND_OFFER);
 
 	send = add_fragment(peer, req, OS_RECORD_SEND, sizeof(*send));
 	if (!send)
@@ -174,6 +206,7 @@ static int begin(struct os_peer *peer, struct os_request *req,
 	send->buffers = cpu_to_le16(envelope->buffers);
 	send->reserved = 0;
 	out->sending = req;
+	out->taken = os_allowance_sum(out->taken, os_room_for(out->bytes));
 	return OS_STEP_DONE;
 }
 
@@ -221,7 +254,13 @@ static void send_end(struct os_request *req)
 /* A receiver that lies here only harms itself. */
 int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 {
-	peer->outbox.limit = os_allowance_from_wire(os_record_as(credit, record)->limit);
+	const struct os_record_credit *credit = os_record_as(credit, record);
+	struct os_outbox *out = &peer->outbox;
+
+	out->limit = os_allowance_from_wire(credit->limit);
+	out->room = os_allowance_from_wire(credit->room);
+	out->tight = record->flags & OS_CREDIT_TIGHT;
+	out->wanting = false;
 	return 0;
 }
 

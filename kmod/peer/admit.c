@@ -71,6 +71,9 @@ static int send_hello(struct os_peer *peer, enum os_proof_label label)
 	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
 	hello->quirks = cpu_to_le32(peer->link->quirks);
 	hello->limit = os_allowance_to_wire(peer->source->cap);
+	spin_lock(&peer->ctx->store->lock);
+	hello->room = os_source_tell_room(peer->source);
+	spin_unlock(&peer->ctx->store->lock);
 	os_frame_finish(peer);
 	peer->link->ops->commit(peer->link);
 	return 0;
@@ -91,6 +94,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 	if (deadline_ms < OS_MIN_DEADLINE_MS)
 		return -EPROTO;
 	peer->outbox.limit = os_allowance_from_wire(hello->limit);
+	peer->outbox.room = os_allowance_from_wire(hello->room);
 	peer->admitted = true;
 	peer->known = true;
 	os_peer_leave_half_open(peer);

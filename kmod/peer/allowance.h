@@ -19,13 +19,22 @@ static inline u64 os_carried_bytes(u64 length, unsigned int buffers, bool offer)
 	return buffers > 1 ? buffers * sizeof(__le64) : 0;
 }
 
-/* Sizes are paid for in envelopes, so that an offer never waits for bytes. */
+/* Against the limit. Sizes are paid for in envelopes, so stored data never holds up an offer. */
 static inline struct os_allowance os_message_cost(u64 length, unsigned int buffers,
 						  bool offer)
 {
 	return (struct os_allowance){
 		.envelopes = DIV_ROUND_UP(buffers * sizeof(__le64), OS_WIRE_ENVELOPE),
 		.bytes = !offer && length > OS_WIRE_ENVELOPE ? length : 0,
+	};
+}
+
+/* What a message that carries so many bytes takes of the receiver's memory. */
+static inline struct os_allowance os_room_for(u64 carried)
+{
+	return (struct os_allowance){
+		.envelopes = 1,
+		.bytes = carried > OS_WIRE_ENVELOPE ? ALIGN(carried, sizeof(u64)) : 0,
 	};
 }
 

@@ -94,6 +94,9 @@ struct os_frames {
 /* What has been sent of messages, against what the other end has room for. */
 struct os_outbox {
 	struct os_allowance sent, limit;
+	struct os_allowance taken, room;	/* the same for its memory; see os_room_for() */
+	bool tight;		/* it may have no more bytes of room */
+	bool wanting;		/* it has been asked for room since its last credit */
 	u32 injects;		/* that wait to be taken, which a goodbye waits for */
 	/* One message at a time may be half sent. */
 	struct os_request *sending;

@@ -109,6 +109,7 @@ enum os_record_type {
 	OS_RECORD_SCATTER,
 	OS_RECORD_GATHER,
 	OS_RECORD_WORDS,
+	OS_RECORD_WANT,
 	OS_RECORD_TYPES
 };
 
@@ -136,7 +137,7 @@ struct os_record_hello {
 	u8 mac[OS_MAC_SIZE];
 	__le32 deadline_ms;
 	__le32 quirks;		/* enum os_link_quirk */
-	struct os_wire_allowance limit;
+	struct os_wire_allowance limit, room;	/* as in CREDIT */
 };
 
 struct os_record_reply {
@@ -280,10 +281,16 @@ struct os_record_more {
 	u8 bytes[];
 };
 
+#define OS_CREDIT_TIGHT		0x01	/* more bytes of room may not come */
+
 struct os_record_credit {
 	struct os_record head;
-	struct os_wire_allowance limit;
+	struct os_wire_allowance limit;		/* what the receiver's options allow */
+	struct os_wire_allowance room;		/* what it has set memory aside for */
 };
+
+/* A WANT has no body. Its slot is the bytes of room that a message waits for, if any. */
+#define OS_WANT_SIZES		0x01	/* it is an offer, and cannot do without them */
 
 struct os_record_pull {
 	struct os_record head;

@@ -4,24 +4,6 @@
 #include "peer/progress.h"
 #include "queue/store.h"
 
-/* A flood is many of these, which kmalloc() would round up by half. */
-static struct kmem_cache *message_cache;
-
-int os_stores_init(void)
-{
-	message_cache = kmem_cache_create_usercopy("onesided_message",
-						   sizeof(struct os_message), 0,
-						   SLAB_ACCOUNT,
-						   offsetof(struct os_message, small),
-						   OS_WIRE_ENVELOPE, NULL);
-	return message_cache ? 0 : -ENOMEM;
-}
-
-void os_stores_exit(void)
-{
-	kmem_cache_destroy(message_cache);
-}
-
 struct os_store *os_store_alloc(void)
 {
 	struct os_store *store = kvzalloc(sizeof(*store), OS_GFP);
@@ -59,6 +41,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	source->cap.envelopes = os_option(peer->ctx, ONESIDED_OPT_MAX_ENVELOPES);
 	source->cap.bytes = os_option(peer->ctx, ONESIDED_OPT_MAX_STORED);
 	source->told = source->cap;
+	INIT_LIST_HEAD(&source->reserve.envelopes);
 	INIT_LIST_HEAD(&source->receives);
 	INIT_LIST_HEAD(&source->pulling);
 	INIT_LIST_HEAD(&source->answering);
@@ -82,13 +65,35 @@ static bool worth_telling(u64 limit, u64 told, u64 seen)
 	return limit != told && (s64)(limit - told) >= (s64)(told - seen);
 }
 
+static bool owes_room(const struct os_source *source)
+{
+	const struct os_reserve *reserve = &source->reserve;
+	const struct os_allowance room = os_reserve_room(reserve), told = source->room_told;
+
+	if (unlikely(reserve->tight != source->tight_told))
+		return true;
+	if (unlikely(source->starved))
+		return room.envelopes != told.envelopes || room.bytes != told.bytes;
+	return worth_telling(room.envelopes, told.envelopes, reserve->taken.envelopes) ||
+	       worth_telling(room.bytes, told.bytes, reserve->taken.bytes);
+}
+
 bool os_source_owes_credit(const struct os_source *source)
 {
 	struct os_allowance limit = os_allowance_sum(source->freed, source->cap);
 
-	return worth_telling(limit.envelopes, source->told.envelopes,
+	return owes_room(source) ||
+	       worth_telling(limit.envelopes, source->told.envelopes,
 			     source->seen.envelopes) ||
 	       worth_telling(limit.bytes, source->told.bytes, source->seen.bytes);
+}
+
+struct os_wire_allowance os_source_tell_room(struct os_source *source)
+{
+	source->room_told = os_reserve_room(&source->reserve);
+	source->tight_told = source->reserve.tight;
+	source->starved = false;
+	return os_allowance_to_wire(source->room_told);
 }
 
 void os_source_refund(struct os_source *source, struct os_allowance cost)
@@ -101,16 +106,12 @@ void os_source_refund(struct os_source *source, struct os_allowance cost)
 		os_progress_summon(source->peer);
 }
 
-struct os_message *os_message_alloc(struct os_source *source)
+struct os_message *os_message_alloc(struct os_source *source, u32 carried)
 {
-	struct mem_cgroup *old = set_active_memcg(source->peer->ctx->memcg);
-	gfp_t gfp = os_overdraft_gfp(source->peer->ctx);
-	struct os_message *message = kmem_cache_zalloc(message_cache, gfp);
+	struct os_message *message = os_reserve_take(source, carried);
 
-	set_active_memcg(old);
 	if (!message)
 		return NULL;
-	message->source = source;
 	source->refs++;
 	RB_CLEAR_NODE(&message->awaited);
 	INIT_LIST_HEAD(&message->link);
@@ -121,19 +122,15 @@ int os_message_append(struct os_message *message, const void *bytes, u32 length)
 {
 	if (length != min_t(u32, message->carried - message->filled, OS_WIRE_FRAGMENT))
 		return -EPROTO;
-	if (message->carried <= sizeof(message->small)) {
-		memcpy(message->small, bytes, length);
-	} else {
-		struct mem_cgroup *old =
-			set_active_memcg(message->source->peer->ctx->memcg);
-		void *fragment = kmemdup(bytes, length, OS_GFP_ATOMIC);
+	while (length) {
+		u32 step = length;
+		void *to = os_message_bytes(message, message->filled, &step);
 
-		set_active_memcg(old);
-		if (!fragment)
-			return -ENOMEM;
-		message->fragments[message->filled / OS_WIRE_FRAGMENT] = fragment;
+		memcpy(to, bytes, step);
+		message->filled += step;
+		bytes += step;
+		length -= step;
 	}
-	message->filled += length;
 	return 0;
 }
 
@@ -185,15 +182,13 @@ void os_message_finish(struct os_message *message, int status)
 void os_message_free(struct os_message *message)
 {
 	struct os_source *source = message->source;
-	unsigned int i;
+	struct os_allowance cost = {};
 
 	list_del(&message->link);
 	os_message_forget_sender(message);
-	if (message->carried > sizeof(message->small))
-		for (i = 0; i * OS_WIRE_FRAGMENT < message->filled; i++)
-			kfree(message->fragments[i]);
 	if (message->state != OS_MESSAGE_PARTIAL)
-		os_source_refund(source, os_cost_of(&message->envelope, message->flags));
-	kmem_cache_free(message_cache, message);
+		cost = os_cost_of(&message->envelope, message->flags);
+	os_reserve_give_back(message);
+	os_source_refund(source, cost);
 	os_source_put(source);
 }

@@ -9,9 +9,11 @@
 
 #include "peer/peer.h"
 #include "queue/match.h"
+#include "queue/reserve.h"
 
 struct os_store {
 	spinlock_t lock;	/* see the top of this file */
+	u64 memory;		/* bytes of its messages and reserves */
 	u32 orphans;		/* sources whose peers have gone */
 	struct list_head departed;	/* those of them that had a home */
 	struct list_head undirected;	/* indexed receives that name no one peer */
@@ -32,6 +34,10 @@ struct os_source {
 	u32 refs;
 	struct os_allowance cap;	/* constant */
 	struct os_allowance seen, freed, told;
+	struct os_reserve reserve;
+	struct os_allowance room_told;
+	bool tight_told;
+	bool starved;			/* it has asked for room, and been told of none */
 	bool flooded;
 	struct list_head receives;	/* indexed ones that name its peer */
 	struct os_message *partial;	/* some of its fragments have come */
@@ -76,26 +82,34 @@ struct os_message {
 
 	union {
 		u8 small[OS_WIRE_ENVELOPE] __aligned(sizeof(u64));
-		void *fragments[DIV_ROUND_UP(ONESIDED_EAGER_MAX, OS_WIRE_FRAGMENT)];
+		struct {
+			struct os_chunk *chunk;
+			u32 start;
+		};
 	};
 };
 
-/* What it carried, from @offset to the end of that fragment. */
-static inline const void *os_message_bytes(const struct os_message *message,
-					   u32 offset)
+/* What it carries at @offset. Cuts *@length down to what lies together there. */
+static inline void *os_message_bytes(const struct os_message *message, u32 offset, u32 *length)
 {
+	struct os_chunk *chunk = message->chunk;
+
 	if (message->carried <= sizeof(message->small))
-		return message->small + offset;
-	return message->fragments[offset / OS_WIRE_FRAGMENT] +
-	       offset % OS_WIRE_FRAGMENT;
+		return (void *)message->small + offset;
+	for (offset += message->start; offset >= OS_CHUNK_BYTES; offset -= OS_CHUNK_BYTES)
+		chunk = chunk->next;
+	*length = min(*length, OS_CHUNK_BYTES - offset);
+	return chunk->bytes + offset;
 }
 
 static inline u64 os_message_size(const struct os_message *message,
 				  unsigned int buffer)
 {
+	u32 length = sizeof(__le64);
+
 	if (message->envelope.buffers == 1)
 		return message->envelope.length;
-	return le64_to_cpup(os_message_bytes(message, buffer * sizeof(__le64)));
+	return le64_to_cpup(os_message_bytes(message, buffer * length, &length));
 }
 
 static inline struct os_allowance os_cost_of(const struct os_envelope *envelope,
@@ -105,8 +119,6 @@ static inline struct os_allowance os_cost_of(const struct os_envelope *envelope,
 			       flags & OS_SEND_OFFER);
 }
 
-int os_stores_init(void);
-void os_stores_exit(void);
 /* Free it with kvfree(), after os_store_empty(). */
 struct os_store *os_store_alloc(void);
 /* No peer and no receive is left. */
@@ -117,10 +129,12 @@ struct os_source *os_source_alloc(struct os_peer *peer);
 void os_source_put(struct os_source *source);
 /* Whether the sender should hear of the room that has been made. */
 bool os_source_owes_credit(const struct os_source *source);
+/* For a record that tells it. */
+struct os_wire_allowance os_source_tell_room(struct os_source *source);
 void os_source_refund(struct os_source *source, struct os_allowance cost);
 
-/* These two need the peer too. */
-struct os_message *os_message_alloc(struct os_source *source);
+/* Returns NULL if its sender was promised no room for it. */
+struct os_message *os_message_alloc(struct os_source *source, u32 carried);
 int os_message_append(struct os_message *message, const void *bytes, u32 length);
 /* Returns false if the source has one of that id. */
 bool os_message_await(struct os_message *message);

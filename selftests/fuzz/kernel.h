@@ -41,7 +41,8 @@ typedef __s64 s64;
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) \
 	((type *)((uintptr_t)(pointer) - offsetof(type, member)))
-#define offsetofend(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+#define sizeof_field(type, member) sizeof(((type *)0)->member)
+#define offsetofend(type, member) (offsetof(type, member) + sizeof_field(type, member))
 #define array_size(count, size) ((size_t)(count) * (size))
 #define struct_size(pointer, member, count) \
 	(sizeof(*(pointer)) + sizeof((pointer)->member[0]) * (size_t)(count))
@@ -249,7 +250,6 @@ extern long live_allocations;
 extern unsigned int failure_countdown;
 
 void *kmalloc(size_t size, gfp_t flags);
-void *kmemdup(const void *bytes, size_t size, gfp_t flags);
 void kfree(const void *memory);
 #define kzalloc(size, flags) kmalloc(size, (flags) | __GFP_ZERO)
 #define kmalloc_array(count, size, flags) kmalloc((size_t)(count) * (size), flags)
@@ -268,6 +268,7 @@ const void *memchr_inv(const void *memory, int byte, size_t size);
 /* A cache is just its size. */
 #define kmem_cache_create_usercopy(name, size, ...) ((struct kmem_cache *)(size))
 #define kmem_cache_destroy(cache) ((void)0)
+#define kmem_cache_alloc(cache, flags) kmalloc((size_t)(cache), flags)
 #define kmem_cache_zalloc(cache, flags) kzalloc((size_t)(cache), flags)
 #define kmem_cache_free(cache, memory) kfree(memory)
 #define set_active_memcg(group) (group)

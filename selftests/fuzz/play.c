@@ -66,7 +66,8 @@ static void admit(unsigned int end)
 	const struct os_wire_greeting greeting = { { OS_WIRE_MAGIC, OS_WIRE_VERSION },
 						   .mac = { OS_PROOF_GREETING } };
 	const struct os_record_hello hello = {
-		{ OS_RECORD_HELLO }, { OS_PROOF_DIALLER_HELLO }, DEADLINE_MS, .limit = { 4, 6000 }
+		{ OS_RECORD_HELLO }, { OS_PROOF_DIALLER_HELLO }, DEADLINE_MS, .limit = { 4, 6000 },
+		.room = { 4, 6000 }
 	};
 
 	end_greet(&ends[end], &listener, &greeting, sizeof(greeting));
@@ -180,7 +181,7 @@ static void finish(void)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	must_be_lawful = getenv("FUZZ_LAWFUL");
-	REQUIRE(!os_requests_init() && !os_stores_init());
+	REQUIRE(!os_requests_init() && !os_reserves_init());
 	return 0;
 }
 

@@ -250,6 +250,8 @@ static void arrivals(void)
 
 static void fragments(void)
 {
+	BARE(WANT, 0, 0);
+	BARE(WANT, 0, OS_WIRE_FRAGMENT + 8);
 	RECORD(send, HEAD(SEND, 0, 0), 0, 0, OS_WIRE_FRAGMENT + 8, 0, 1);
 	filler(OS_WIRE_FRAGMENT);
 	BARE(MORE, 0, 0);
@@ -271,7 +273,7 @@ static void pulls_into(u8 options)
 
 static void loans_from(u8 options)
 {
-	RECORD(credit, HEAD(CREDIT, 0, 0), { 100, 100 });
+	RECORD(credit, HEAD(CREDIT, 0, 0), { 100, 100 }, { 100, 6000 });
 	ORDER(SEND, options | TWO_BUFFERS, .length = 12000);
 	RECORD(pull, HEAD(PULL, 0, 0), 5984, 16, OFFER, 0);
 	RECORD(pull, HEAD(PULL, 0, 1), 3992, 2008, OFFER, 1);

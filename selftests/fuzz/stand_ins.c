@@ -45,7 +45,7 @@ void context_free(struct os_context *ctx)
 	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->owner->passing_pins));
 	REQUIRE(!atomic_read(&ctx->nr_queues) && !atomic_read(&ctx->nr_requests));
 	os_store_empty(ctx->store);
-	REQUIRE(!ctx->store->orphans);
+	REQUIRE(!ctx->store->orphans && !ctx->store->memory);
 	kfree(ctx->store);
 	kfree(ctx->counters);
 	os_events_exit(&ctx->events);
@@ -163,4 +163,10 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 gfp_t os_overdraft_gfp(struct os_context *ctx)
 {
 	return GFP_ATOMIC;
+}
+
+/* Small, so that a short script reaches it. */
+u64 os_memory_limit(const struct os_context *ctx)
+{
+	return 96 * SZ_1K;
 }

@@ -131,7 +131,8 @@ static inline enum os_wire_status rogue_greet(struct rogue *rogue, struct os_wir
 static inline struct os_record_hello hello_for(struct transcript transcript, int deadline_ms)
 {
 	struct os_record_hello hello = { HEAD(HELLO, sizeof(hello), 0), .deadline_ms = deadline_ms,
-					 .limit = { .envelopes = OS_WIRE_FRAMES } };
+					 .limit = { .envelopes = OS_WIRE_FRAMES },
+					 .room = { .envelopes = OS_WIRE_FRAMES } };
 
 	prove(hello.mac, DIALLER_HELLO, transcript);
 	return hello;
