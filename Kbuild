@@ -11,7 +11,7 @@ onesided-y := $(addprefix kmod/, \
 	op/count.o op/gate.o op/shape.o op/vector.o \
 	queue/ring.o queue/inbox.o queue/request.o queue/queue.o queue/start.o \
 	queue/cancel.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
-	queue/store.o queue/reserve.o queue/counter.o \
+	queue/store.o queue/reserve.o queue/departed.o queue/counter.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
 	mem/stage.o mem/watch.o mem/stale.o mem/overdraft.o \
 	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \

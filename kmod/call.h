@@ -18,6 +18,7 @@ struct os_call {
 		struct onesided_cmd_endpoint endpoint;
 		struct onesided_cmd_handle handle;
 		struct onesided_cmd_help help;
+		struct onesided_cmd_hold hold;
 		struct onesided_cmd_key_create key_create;
 		struct onesided_cmd_key_publish key_publish;
 		struct onesided_cmd_key_revoke key_revoke;

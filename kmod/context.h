@@ -29,6 +29,8 @@
 #include "user.h"
 
 #define OS_MAX_PEERS		4096
+/* A peer that has gone may leave two: its events, and its messages. */
+#define OS_MAX_LEFTOVERS	(2 * 65536)
 #define OS_MAX_HALF_OPEN	1024
 #define OS_MAX_LISTENERS	1024
 #define OS_MAX_REGIONS		1048576U
@@ -46,6 +48,7 @@
 #define OS_HANDLES		XA_LIMIT(1, ONESIDED_PEER_AT(0) - 2)
 /* In os_context.listeners, so that a receive need not touch the listener. */
 #define OS_MARK_HOME		XA_MARK_1
+#define OS_MARK_HOLDS		XA_MARK_2
 
 struct os_context {
 	/* Read-mostly. */

@@ -229,6 +229,7 @@ static const struct os_ioctl context_ioctls[] = {
 	OS_IOCTL(OPTION, os_context_option_ioctl, option, value),
 	OS_IOCTL(LISTEN, os_listener_listen_ioctl, endpoint, out_limit),
 	OS_IOCTL(UNLISTEN, os_listener_unlisten_ioctl, handle, handle),
+	OS_IOCTL(HOLD, os_listener_hold_ioctl, hold, reserved),
 	OS_IOCTL(CONNECT, os_dial_ioctl, endpoint, out_limit),
 	OS_IOCTL(DISCONNECT, os_peer_disconnect_ioctl, handle, handle),
 	OS_IOCTL(REGISTER, os_region_register_ioctl, register, out_limit),

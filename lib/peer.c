@@ -64,6 +64,20 @@ int onesided_unlisten(struct onesided *ctx, uint32_t listener)
 	return onesided_handle_call(ctx, ONESIDED_IOC_UNLISTEN, listener, "close listener");
 }
 
+int onesided_hold_notifications(struct onesided *ctx, uint32_t home, int hold)
+{
+	struct onesided_cmd_hold cmd = {
+		.size = sizeof(cmd),
+		.flags = hold ? ONESIDED_HOLD_NOTIFICATIONS : 0,
+		.home = home,
+	};
+
+	if (ioctl(ctx->fd, ONESIDED_IOC_HOLD, &cmd))
+		return onesided_refused(errno, NULL, "cannot hold the notifications of home %u",
+					(unsigned int)home);
+	return 0;
+}
+
 int onesided_connect_from(struct onesided *ctx, uint32_t home, const char *address,
 			  const char *secret, uint32_t *peer)
 {

@@ -102,6 +102,8 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 		return -EPROTO;
 	peer->totals.bytes_in += envelope.length;
 	drop_partial(source);
+	if (unlikely(source->withheld))
+		return -EPROTO;
 	if (length == carried && !(send->head.flags & (OS_SEND_OFFER | OS_SEND_SYNC)) &&
 	    os_allowance_covers(source->told, source->seen, cost) &&
 	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
@@ -262,6 +264,10 @@ static int source_tick(struct os_peer *peer)
 	struct os_source *source = peer->source;
 
 	spin_lock(&source->store->lock);
+	if (source->withheld && !peer->crowded_out) {
+		source->withheld = false;
+		os_control_queue(peer, &source->attend);
+	}
 	if (source->starved || os_reserve_is_low(&source->reserve))
 		os_peer_defer(peer);
 	spin_unlock(&source->store->lock);
@@ -297,16 +303,18 @@ static void source_exit(struct os_peer *peer)
 	source->peer = NULL;
 	source->cause = peer->cause;
 	WRITE_ONCE(store->orphans, store->orphans + 1);
-	if (peer->home) {
-		source->was = (struct os_departed){ peer->admission, peer->home, peer->handle };
-		list_add_tail(&source->departed, &store->departed);
-	}
+	os_departed_add(&store->departed, &source->was, peer);
 	os_reserve_close(source);
 	drop_partial(source);
 	list_for_each_entry_safe(message, next, &source->answering, link)
 		os_message_free(message);
 	if (source->puller)
 		os_pulls_fail(source);
+	/* Without a peer no pull starts, and the source may stay for long. */
+	if (source->puller && os_pulls_are_idle(source)) {
+		kfree(source->puller);
+		source->puller = NULL;
+	}
 	/* Without a cause it never had a handle, and a mirror's is not its own. */
 	if (peer->cause && !peer->mirror)
 		os_receives_fail(store, &source->receives, peer->handle, peer->cause);

@@ -48,6 +48,7 @@ void os_pull_start(struct os_message *message);
 void os_pull_fail(struct os_message *message, int status);
 /* Needs the peer's lock too. Returns false if something waits for the link. */
 bool os_pulls_run(struct os_source *source);
+bool os_pulls_are_idle(const struct os_source *source);
 /* The source's peer has just gone. */
 void os_pulls_fail(struct os_source *source);
 /* Needs the peer's lock too. Returns false while there is no room. */

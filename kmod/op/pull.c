@@ -300,6 +300,16 @@ void os_pull_fail(struct os_message *message, int status)
 		os_receive_end(message, message->status);
 }
 
+bool os_pulls_are_idle(const struct os_source *source)
+{
+	unsigned int i;
+
+	for (i = 0; i < OS_WIRE_PULLS; i++)
+		if (source->puller->pulls[i].message)
+			return false;
+	return true;
+}
+
 void os_pulls_fail(struct os_source *source)
 {
 	struct pull *first = source->puller->pulls, *pull;

@@ -28,12 +28,28 @@ static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 	return os_peer_check_handle(ctx, op->peer);
 }
 
+static struct os_unexpected *find_matching(struct os_store *store, const struct onesided_op *op)
+{
+	const struct os_departed *forebear = NULL;
+	struct os_label label = label_of(op);
+
+	while (unlikely(!RB_EMPTY_ROOT(&store->departed.by_heir)) &&
+	       (forebear = os_departed_next(&store->departed, op->peer, forebear))) {
+		struct os_unexpected *filed;
+
+		label.peer = forebear->handle;
+		filed = os_match_find_message(&store->match, &label);
+		if (filed)
+			return filed;
+	}
+	label.peer = op->peer;
+	return os_match_find_message(&store->match, &label);
+}
+
 static struct os_message *find(struct os_store *store, const struct onesided_op *op)
 {
-	const struct os_label label = label_of(op);
-	struct os_unexpected *filed = op->claim ?
-		os_match_find_claim(&store->match, op->claim) :
-		os_match_find_message(&store->match, &label);
+	struct os_unexpected *filed = op->claim ? os_match_find_claim(&store->match, op->claim) :
+						  find_matching(store, op);
 
 	return filed ? container_of(filed, struct os_message, filed) : NULL;
 }

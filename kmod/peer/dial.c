@@ -24,8 +24,9 @@ static bool is_at(const struct os_admission *admission, const struct onesided_ad
 	       !crypto_memneq(admission->secret, secret, sizeof(admission->secret));
 }
 
-static bool is_wanted(const struct os_admission *admission, const struct wanted *wanted)
+static bool is_wanted(const struct os_admission *admission, const void *arg)
 {
+	const struct wanted *wanted = arg;
 	unsigned int i;
 
 	for (i = 0; i < wanted->plan.count; i++)
@@ -55,21 +56,15 @@ static struct os_peer *find_live(struct os_context *ctx, const struct wanted *wa
 }
 
 /*
- * The handle of the first peer that has gone and left messages, or is going and
- * may yet. A receive that names their sender could find them by no other, and a
- * newer connection would let later messages pass them.
+ * The handle of a peer that is going and may yet leave messages. Those would miss
+ * the receives that name a newer connection, whose own messages could pass them.
  */
-static u32 find_departed(struct os_context *ctx, const struct wanted *wanted)
+static u32 find_going(struct os_context *ctx, const struct wanted *wanted)
 {
-	const struct os_source *source;
 	const struct os_peer *peer;
 	u32 handle = 0;
 
 	spin_lock_bh(&ctx->store->lock);
-	list_for_each_entry(source, &ctx->store->departed, departed)
-		if (!handle && source->was.home == wanted->home &&
-		    is_wanted(&source->was.admission, wanted))
-			handle = source->was.handle;
 	list_for_each_entry(peer, &ctx->all_peers, all)
 		if (!handle && peer->home == wanted->home && peer->source &&
 		    READ_ONCE(peer->cause) && READ_ONCE(peer->known) &&
@@ -79,11 +74,26 @@ static u32 find_departed(struct os_context *ctx, const struct wanted *wanted)
 	return handle;
 }
 
+static void bequeath(struct os_context *ctx, const struct wanted *wanted, u32 heir)
+{
+	unsigned int i;
+
+	spin_lock_bh(&ctx->store->lock);
+	for (i = 0; i < wanted->plan.count; i++)
+		os_departed_bequeath(&ctx->store->departed, wanted->home,
+				     &wanted->plan.addresses[i], heir, is_wanted, wanted);
+	spin_unlock_bh(&ctx->store->lock);
+}
+
 static struct os_peer *dial(struct os_context *ctx, const struct wanted *wanted,
 			    const struct os_listener *home)
 {
-	struct os_peer *peer = os_peer_add(ctx, wanted->home, NULL);
+	struct os_peer *peer;
 
+	/* A process that dials and reads no events could otherwise pile them up for ever. */
+	if (READ_ONCE(ctx->events.inboxes) + READ_ONCE(ctx->events.unread_dials) >= OS_MAX_PEERS)
+		return ERR_PTR(-EDQUOT);
+	peer = os_peer_add(ctx, wanted->home, NULL);
 	if (IS_ERR(peer))
 		return peer;
 	memcpy(peer->admission.secret, wanted->secret, sizeof(wanted->secret));
@@ -134,12 +144,17 @@ static struct os_peer *find_or_dial(struct os_context *ctx, struct wanted *wante
 		return ERR_PTR(err);
 	/* In this order, so that a peer that dies meanwhile is found by one of them. */
 	peer = find_live(ctx, wanted);
-	*handle = home ? find_departed(ctx, wanted) : 0;
-	if (*handle)
-		return NULL;
-	peer = peer ?: dial(ctx, wanted, home);
-	if (!IS_ERR(peer))
+	*handle = home ? find_going(ctx, wanted) : 0;
+	if (*handle) {
+		peer = NULL;
+	} else {
+		peer = peer ?: dial(ctx, wanted, home);
+		if (IS_ERR(peer))
+			return peer;
 		*handle = peer->handle;
+	}
+	if (home)
+		bequeath(ctx, wanted, *handle);
 	return peer;
 }
 

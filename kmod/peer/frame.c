@@ -48,6 +48,9 @@ __le32 os_wire_status(int err)
 int os_frames_init(struct os_frames *frames)
 {
 	INIT_LIST_HEAD(&frames->riders);
+	/* Each end starts with no credit for notifications, which the first frame may give. */
+	frames->notifications_acked = -OS_WIRE_NOTIFICATIONS;
+	frames->notifications_told = -OS_WIRE_NOTIFICATIONS;
 	frames->questions = kvmalloc_array(OS_QUESTIONS,
 					   sizeof(*frames->questions), OS_GFP);
 	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, OS_GFP);
@@ -67,6 +70,8 @@ static bool owes_frames(const struct os_frames *frames)
 
 static u16 notifications_done(const struct os_peer *peer)
 {
+	if (unlikely(peer->crowded_out || peer->held))
+		return peer->frames.notifications_told;
 	return READ_ONCE(peer->inbox->notifications_done);
 }
 

@@ -5,6 +5,7 @@
 #include "call.h"
 #include "peer/admit.h"
 #include "peer/listener.h"
+#include "peer/progress.h"
 #include "watch/monitor.h"
 
 static struct os_listener *take(struct os_context *ctx, u32 handle)
@@ -184,6 +185,40 @@ long os_listener_unlisten_ioctl(struct os_call *call)
 		os_peers_leave_home(listener->ctx, listener->handle, -ECANCELED);
 	destroy(listener);
 	return 0;
+}
+
+static void hold_peers(struct os_context *ctx, u32 home, bool held)
+{
+	struct os_peer *peer;
+
+	if (held)
+		xa_set_mark(&ctx->listeners, home, OS_MARK_HOLDS);
+	else
+		xa_clear_mark(&ctx->listeners, home, OS_MARK_HOLDS);
+	list_for_each_entry(peer, &ctx->all_peers, all) {
+		if (peer->home != home)
+			continue;
+		spin_lock_bh(&peer->lock);
+		peer->held = held;
+		os_progress_push(peer);
+		spin_unlock_bh(&peer->lock);
+	}
+}
+
+long os_listener_hold_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_hold *cmd = &call->cmd.hold;
+	struct os_context *ctx = call->object;
+	bool is_home;
+
+	if (cmd->flags & ~ONESIDED_HOLD_NOTIFICATIONS || cmd->reserved)
+		return -EOPNOTSUPP;
+	mutex_lock(&ctx->admit);
+	is_home = xa_get_mark(&ctx->listeners, cmd->home, OS_MARK_HOME);
+	if (is_home)
+		hold_peers(ctx, cmd->home, cmd->flags);
+	mutex_unlock(&ctx->admit);
+	return is_home ? 0 : -ENOENT;
 }
 
 void os_listeners_close(struct os_context *ctx)

@@ -8,6 +8,7 @@ struct os_context;
 
 long os_listener_listen_ioctl(struct os_call *call);
 long os_listener_unlisten_ioctl(struct os_call *call);
+long os_listener_hold_ioctl(struct os_call *call);
 void os_listeners_close(struct os_context *ctx);
 
 #endif

@@ -218,6 +218,12 @@ bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting
 	return time_after(jiffies, watch->since + peer->patience);
 }
 
+static bool is_crowded(const struct os_context *ctx)
+{
+	return READ_ONCE(ctx->events.leftovers) + READ_ONCE(ctx->store->orphans) >=
+	       OS_MAX_LEFTOVERS;
+}
+
 static int check_clocks(struct os_peer *peer)
 {
 	const struct os_service *const *service;
@@ -246,6 +252,7 @@ static void tick_work(struct work_struct *work)
 
 	spin_lock_bh(&peer->lock);
 	os_progress_poll(peer);
+	peer->crowded_out &= is_crowded(peer->ctx);
 	err = check_clocks(peer);
 	if (err)
 		os_peer_fail_locked(peer, err);
@@ -314,11 +321,14 @@ static void end_work(struct work_struct *work)
 {
 	struct os_peer *peer = container_of(work, struct os_peer, end_work);
 	struct os_context *ctx = peer->ctx;
+	struct mem_cgroup *old;
 	struct os_link *link;
+	bool dialled;
 
 	/* Admission leaves a dying peer alone, so this link is its last. */
 	mutex_lock(&ctx->admit);
 	link = peer->link;
+	dialled = peer->attempts || peer->admission.dialled;
 	mutex_unlock(&ctx->admit);
 
 	cancel_delayed_work_sync(&peer->tick);
@@ -342,7 +352,9 @@ static void end_work(struct work_struct *work)
 	spin_lock_bh(&peer->lock);
 	os_peer_announce(peer, ONESIDED_EVENT_PEER_DOWN);
 	spin_unlock_bh(&peer->lock);
-	os_inbox_close(peer->inbox);
+	old = set_active_memcg(ctx->memcg);
+	os_inbox_retire(peer->inbox, dialled, !dialled && is_crowded(ctx));
+	set_active_memcg(old);
 	irq_poll_disable(&peer->irq_poll);
 
 	mutex_lock(&ctx->admit);
@@ -389,12 +401,6 @@ static int make_parts(struct os_peer *peer)
 	return 0;
 }
 
-/* A peer counts until its last event and message are gone, or they would pile up. */
-unsigned int os_peers_count(struct os_context *ctx)
-{
-	return READ_ONCE(ctx->events.inboxes) + READ_ONCE(ctx->store->orphans);
-}
-
 struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored)
 {
 	struct os_peer *peer;
@@ -402,7 +408,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 	lockdep_assert_held(&ctx->admit);
 	if (os_context_closed(ctx))
 		return ERR_PTR(-EBADFD);
-	if (os_peers_count(ctx) >= OS_MAX_PEERS)
+	if (READ_ONCE(ctx->events.inboxes) >= OS_MAX_PEERS)
 		return ERR_PTR(-EDQUOT);
 	peer = kzalloc(sizeof(*peer), OS_GFP);
 	if (!peer)
@@ -410,6 +416,8 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 	peer->born = ktime_get_ns();
 	peer->ctx = ctx;
 	peer->home = home;
+	peer->crowded_out = is_crowded(ctx);
+	peer->held = xa_get_mark(&ctx->listeners, home, OS_MARK_HOLDS);
 	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->flows);
 	INIT_LIST_HEAD(&peer->sent);
@@ -445,7 +453,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 	return peer;
 
 out_close_inbox:
-	os_inbox_close(peer->inbox);
+	os_inbox_retire(peer->inbox, false, false);
 out_free:
 	free_parts(peer);
 	kfree(peer);

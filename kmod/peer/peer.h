@@ -152,6 +152,9 @@ struct os_peer {
 	int last_word;			/* a cause that it gave for failing a message */
 	int farewell;			/* the cause to give the other end, until given */
 	unsigned long close_by;
+	/* It came when dead peers had left all that they may, and may leave nothing yet. */
+	bool crowded_out;
+	bool held;			/* its home holds notifications back */
 	bool summoned;			/* set without the lock */
 	bool known;			/* the user has its handle */
 	bool admitted;			/* its HELLO was good */
@@ -258,9 +261,8 @@ static inline void os_control_queue(struct os_peer *peer,
 		list_add_tail(&control->link, &peer->controls);
 }
 
-/* These two need the admit mutex. A peer that was added ends by failing. */
+/* Needs the admit mutex. A peer that was added ends by failing. */
 struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored);
-unsigned int os_peers_count(struct os_context *ctx);
 
 struct os_peer *os_peer_find(struct os_context *ctx, u32 handle);
 /* For a handle that names no peer: why it went down, or 0 if it never was. */

@@ -49,7 +49,8 @@ static bool deliver(struct os_inbox *inbox, const struct onesided_entry *entry)
 static void free_if_spent(struct os_inbox *inbox)
 {
 	if (inbox->closed && !inbox->count) {
-		inbox->events->inboxes -= !!inbox->relieved;
+		inbox->events->leftovers -= inbox->leftover;
+		inbox->events->unread_dials -= inbox->dialled;
 		kfree(inbox);
 	}
 }
@@ -144,6 +145,48 @@ void os_inbox_close(struct os_inbox *inbox)
 
 	spin_lock_bh(&events->lock);
 	inbox->closed = true;
+	free_if_spent(inbox);
+	spin_unlock_bh(&events->lock);
+}
+
+/* Returns @copy, which has taken its place. */
+static struct os_inbox *move_into(struct os_inbox *copy, struct os_inbox *inbox)
+{
+	u32 i;
+
+	*copy = *inbox;
+	copy->first = 0;
+	copy->size = inbox->count;
+	for (i = 0; i < inbox->count; i++)
+		copy->entries[i] = inbox->entries[(inbox->first + i) % inbox->size];
+	list_replace(&inbox->link, &copy->link);
+	kfree(inbox);
+	return copy;
+}
+
+void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget)
+{
+	/* Nothing more is posted, so the count can only fall. */
+	const u32 count = READ_ONCE(inbox->count);
+	struct os_inbox *copy = count ? kmalloc(struct_size(copy, entries, count), OS_GFP) : NULL;
+	struct os_events *events = inbox->events;
+
+	spin_lock_bh(&events->lock);
+	if (forget && inbox->count == 2 &&
+	    inbox->entries[inbox->first].kind == ONESIDED_EVENT_PEER_UP) {
+		list_del(&inbox->link);
+		inbox->count = 0;
+	}
+	if (copy && inbox->count)
+		inbox = move_into(copy, inbox);
+	else
+		kfree(copy);
+	inbox->closed = true;
+	inbox->leftover = true;
+	inbox->dialled = dialled;
+	events->inboxes--;
+	events->leftovers++;
+	events->unread_dials += dialled;
 	free_if_spent(inbox);
 	spin_unlock_bh(&events->lock);
 }

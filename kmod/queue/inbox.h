@@ -14,7 +14,9 @@ struct os_events {
 	struct os_ring *ring;
 	struct os_share share;
 	struct list_head waiting;	/* inboxes that hold something */
-	unsigned int inboxes;		/* of peers; closed ones too, until they are empty */
+	unsigned int inboxes;		/* of peers that have not ended */
+	/* Those of peers that have, until they are empty; and of them, those that were dialled. */
+	unsigned int leftovers, unread_dials;
 };
 
 struct os_inbox {
@@ -27,6 +29,7 @@ struct os_inbox {
 	u32 size, first, count;
 	u16 notifications_done;		/* how many have reached the ring */
 	bool closed;
+	bool leftover, dialled;		/* how it is counted, once closed */
 	bool holds_flood;		/* there is room for one such event */
 	struct onesided_entry entries[];
 };
@@ -43,6 +46,11 @@ struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 			       void (*relieved)(void *owner), void *owner);
 /* What the inbox holds is still delivered. */
 void os_inbox_close(struct os_inbox *inbox);
+/*
+ * The same for a peer's, which is cut down to what it holds. With @forget, a coming
+ * and going that has left nothing else is dropped if neither has been told. May sleep.
+ */
+void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget);
 /* What it holds is dropped. */
 void os_inbox_discard(struct os_inbox *inbox);
 /* Needs bottom halves off. The caller keeps within the inbox's size. */

@@ -10,7 +10,6 @@ struct os_store *os_store_alloc(void)
 
 	if (store) {
 		spin_lock_init(&store->lock);
-		INIT_LIST_HEAD(&store->departed);
 		INIT_LIST_HEAD(&store->undirected);
 		os_match_init(&store->match);
 	}
@@ -38,6 +37,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	source->store = peer->ctx->store;
 	source->peer = peer;
 	source->refs = 1;
+	source->withheld = peer->crowded_out;
 	source->cap.envelopes = os_option(peer->ctx, ONESIDED_OPT_MAX_ENVELOPES);
 	source->cap.bytes = os_option(peer->ctx, ONESIDED_OPT_MAX_STORED);
 	source->told = source->cap;
@@ -45,7 +45,6 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	INIT_LIST_HEAD(&source->receives);
 	INIT_LIST_HEAD(&source->pulling);
 	INIT_LIST_HEAD(&source->answering);
-	INIT_LIST_HEAD(&source->departed);
 	return source;
 }
 
@@ -54,7 +53,7 @@ void os_source_put(struct os_source *source)
 	if (--source->refs)
 		return;
 	WRITE_ONCE(source->store->orphans, source->store->orphans - 1);
-	list_del(&source->departed);
+	os_departed_remove(&source->store->departed, &source->was);
 	kfree(source->puller);
 	kfree_sensitive(source);
 }
@@ -70,6 +69,8 @@ static bool owes_room(const struct os_source *source)
 	const struct os_reserve *reserve = &source->reserve;
 	const struct os_allowance room = os_reserve_room(reserve), told = source->room_told;
 
+	if (unlikely(source->withheld))
+		return false;
 	if (unlikely(reserve->tight != source->tight_told))
 		return true;
 	if (unlikely(source->starved))
@@ -90,9 +91,11 @@ bool os_source_owes_credit(const struct os_source *source)
 
 struct os_wire_allowance os_source_tell_room(struct os_source *source)
 {
-	source->room_told = os_reserve_room(&source->reserve);
-	source->tight_told = source->reserve.tight;
-	source->starved = false;
+	if (!source->withheld) {
+		source->room_told = os_reserve_room(&source->reserve);
+		source->tight_told = source->reserve.tight;
+		source->starved = false;
+	}
 	return os_allowance_to_wire(source->room_told);
 }
 

@@ -8,6 +8,7 @@
 #define OS_QUEUE_STORE_H
 
 #include "peer/peer.h"
+#include "queue/departed.h"
 #include "queue/match.h"
 #include "queue/reserve.h"
 
@@ -15,15 +16,9 @@ struct os_store {
 	spinlock_t lock;	/* see the top of this file */
 	u64 memory;		/* bytes of its messages and reserves */
 	u32 orphans;		/* sources whose peers have gone */
-	struct list_head departed;	/* those of them that had a home */
+	struct os_departures departed;
 	struct list_head undirected;	/* indexed receives that name no one peer */
 	struct os_match match;
-};
-
-/* Enough for a dial from that home to recognise a peer that has gone. */
-struct os_departed {
-	struct os_admission admission;
-	u32 home, handle;
 };
 
 /* What is known of one peer as a sender. It lasts until its last message goes. */
@@ -37,6 +32,7 @@ struct os_source {
 	struct os_reserve reserve;
 	struct os_allowance room_told;
 	bool tight_told;
+	bool withheld;			/* it is told of no room; see os_peer.crowded_out */
 	bool starved;			/* it has asked for room, and been told of none */
 	bool flooded;
 	struct list_head receives;	/* indexed ones that name its peer */
@@ -46,7 +42,6 @@ struct os_source {
 	struct list_head answering;	/* those whose sender is yet to be told */
 	struct os_puller *puller;
 	struct os_control attend;	/* under the peer's lock */
-	struct list_head departed;	/* in the store's, with @was */
 	struct os_departed was;
 };
 

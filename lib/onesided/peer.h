@@ -117,6 +117,19 @@ int onesided_listen_home(struct onesided *ctx, const char *address, const char *
 int onesided_unlisten(struct onesided *ctx, uint32_t listener);
 
 /**
+ * onesided_hold_notifications() - make a home's peers wait with their notifications
+ * @ctx: the context
+ * @home: the handle from onesided_listen_home()
+ * @hold: nonzero to hold them back, zero to let them come again
+ *
+ * For a program that must go on taking entries, but has no room to keep more
+ * notifications. At most 128 more come from each peer. Everything else passes.
+ *
+ * Return: 0, or a negative errno: -ENOENT for an unknown home.
+ */
+int onesided_hold_notifications(struct onesided *ctx, uint32_t home, int hold);
+
+/**
  * onesided_connect() - start a connection to a listener
  * @ctx: the context
  * @address: as for onesided_address_parse(), but not the wildcard
@@ -143,9 +156,9 @@ int onesided_connect(struct onesided *ctx, const char *address, const char *secr
  * @secret: as for onesided_connect()
  * @peer: receives the peer's handle
  *
- * Two homes have one connection, whichever dials and however often. The handle
- * is that of a dead peer while messages from it are stored, so that a receive
- * can still name their sender.
+ * Two homes have one connection, whichever dials and however often. After that
+ * has gone down, this dials again. A receive that names the new handle first
+ * finds the messages that earlier connections have left, even if the dial fails.
  *
  * Return: as for onesided_connect(), or -ENOENT for an unknown home.
  */

@@ -572,6 +572,7 @@ struct onesided_ring_header {
 #define ONESIDED_IOC_KEY_REVOKE		_IO(ONESIDED_IOCTL_TYPE, 0xaa)
 #define ONESIDED_IOC_RING_CREATE	_IO(ONESIDED_IOCTL_TYPE, 0xab)
 #define ONESIDED_IOC_QUEUE_CREATE	_IO(ONESIDED_IOCTL_TYPE, 0xac)
+#define ONESIDED_IOC_HOLD		_IO(ONESIDED_IOCTL_TYPE, 0xad)
 
 /* On a ring. */
 #define ONESIDED_IOC_RING_WAIT		_IO(ONESIDED_IOCTL_TYPE, 0xc0)
@@ -688,8 +689,9 @@ struct onesided_cmd_option {
  * A home is a listener, at one IP address, that keeps its peers apart from the
  * context's others: those that it admits, and those dialled from it. Closing it
  * disconnects them. It has one connection to each other home, so every dial of
- * that address and secret gives the same handle, until the peer has gone down
- * and its last message has been received. Only a new connection has events.
+ * that address and secret gives the same handle, until the peer has gone down.
+ * A receive that names the latest handle also finds the messages that earlier
+ * connections have left, and those first. Only a new connection has events.
  */
 struct onesided_cmd_endpoint {
 	__u32 size;
@@ -719,6 +721,25 @@ struct onesided_cmd_endpoint {
 struct onesided_cmd_handle {
 	__u32 size;
 	__u32 handle;
+};
+
+#define ONESIDED_HOLD_NOTIFICATIONS	0x1U
+
+/**
+ * struct onesided_cmd_hold - ONESIDED_IOC_HOLD
+ * @size: sizeof(struct onesided_cmd_hold)
+ * @flags: %ONESIDED_HOLD_NOTIFICATIONS to hold them back, zero to let them come
+ * @home: the home whose peers this is about, now and later
+ * @reserved: zero
+ *
+ * A peer that is held gets no more credit for notifications, as if the event ring
+ * were full. So at most 128 more come from it, and other events still do.
+ */
+struct onesided_cmd_hold {
+	__u32 size;
+	__u32 flags;
+	__u32 home;
+	__u32 reserved;
 };
 
 #define ONESIDED_REGION_READ_ONLY	0x1U
