@@ -18,6 +18,8 @@
 #include "queue/store.h"
 #include "watch/monitor.h"
 
+bool os_unloading;
+
 static atomic_t contexts;
 /* Until each ends. */
 static DEFINE_XARRAY_ALLOC1(contexts_by_id);
@@ -271,6 +273,7 @@ static void context_free(struct kref *ref)
 
 void os_contexts_exit(void)
 {
+	WRITE_ONCE(os_unloading, true);
 	wait_var_event(&contexts, !atomic_read(&contexts));
 	mmu_notifier_synchronize();
 }

@@ -40,7 +40,7 @@
 #define OS_MAX_REQUESTS		(2 * ONESIDED_RING_MAX)
 
 #define OS_MIN_DEADLINE_MS	200
-/* Unloading the module waits for this. */
+/* Injects wait no longer than this for a receiver that takes nothing. */
 #define OS_MAX_LINGER_MS	30000U
 #define OS_OPTIONS		(ONESIDED_OPT_LINK + 1)
 #define OS_EPITAPHS		256
@@ -69,6 +69,7 @@ struct os_context {
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
 	int farewell;			/* once closed, the cause that peers get */
+	bool lost_inject;		/* since it was closed */
 
 	struct os_events events ____cacheline_aligned;
 
@@ -122,6 +123,8 @@ struct os_context {
 
 /* For heartbeats alone, which must not queue behind a wave of teardowns. */
 extern struct workqueue_struct *os_tick_wq;
+/* Set once, when the module starts to wait for its last contexts. */
+extern bool os_unloading;
 
 static inline bool os_context_closed(const struct os_context *ctx)
 {
@@ -162,12 +165,6 @@ static inline void os_context_leave(struct os_context *ctx)
 {
 	if (refcount_dec_and_test(&ctx->busy))
 		queue_work(ctx->owner->wq, &ctx->end_work);
-}
-
-/* How long a closing queue or peer keeps trying to deliver injects. */
-static inline unsigned long os_linger(unsigned int deadline_ms)
-{
-	return msecs_to_jiffies(min(deadline_ms * 3 / 4, OS_MAX_LINGER_MS));
 }
 
 struct os_call;

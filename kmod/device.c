@@ -220,8 +220,9 @@ static long close_ioctl(struct os_call *call)
 	if (call->cmd.close.flags)
 		return -EOPNOTSUPP;
 	os_context_close(ctx, true);
-	return wait_event_killable(ctx->settled, os_context_ended(ctx)) ?
-	       -EINTR : 0;
+	if (wait_event_killable(ctx->settled, os_context_ended(ctx)))
+		return -EINTR;
+	return READ_ONCE(ctx->lost_inject) ? -ECOMM : 0;
 }
 
 static const struct os_ioctl context_ioctls[] = {

@@ -84,20 +84,30 @@ int onesided_open(struct onesided **ctx)
 	return error;
 }
 
-void onesided_close(struct onesided *ctx)
+int onesided_close_call(int fd, unsigned long request)
 {
 	struct onesided_cmd_close cmd = { .size = sizeof(cmd) };
+
+	if (!ioctl(fd, request, &cmd) || errno != ECOMM)
+		return 0;
+	return onesided_fail_fast(
+		ECOMM, "an inject was lost at the close; its receiver had gone, or took nothing");
+}
+
+int onesided_close(struct onesided *ctx)
+{
 	struct onesided_ring *ring, *next;
 	struct onesided_waiter *waiter;
+	int ret;
 
 	if (!ctx)
-		return;
+		return 0;
 
 	/*
 	 * The module refuses this in a forked child, which so only drops its
 	 * descriptors. No lock is taken, as the child may have inherited it held.
 	 */
-	ioctl(ctx->fd, ONESIDED_IOC_CLOSE, &cmd);
+	ret = onesided_close_call(ctx->fd, ONESIDED_IOC_CLOSE);
 	for (ring = LIST_FIRST(&ctx->rings); ring; ring = next) {
 		next = LIST_NEXT(ring, link);
 		onesided_ring_free(ring);
@@ -108,6 +118,7 @@ void onesided_close(struct onesided *ctx)
 	}
 	close(ctx->fd);
 	free(ctx);
+	return ret;
 }
 
 int onesided_fd(const struct onesided *ctx)

@@ -80,8 +80,10 @@ int onesided_ring_sleep(const struct onesided_ring *ring, unsigned int entries,
  */
 int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op_size,
 		   bool interruptible, struct onesided_entry *entry, int timeout_ms);
+/* Gives -ECOMM if an inject was lost, or else 0. */
+int onesided_close_call(int fd, unsigned long request);
 /* Ends the operations of a queue that is not freed yet. */
-void onesided_queue_close(struct onesided_queue *queue);
+int onesided_queue_close(struct onesided_queue *queue);
 /* Frees the ring and its queues, without unlinking it or asking the module. */
 void onesided_ring_free(struct onesided_ring *ring);
 

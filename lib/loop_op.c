@@ -70,8 +70,8 @@ static int prepare(struct onesided_loop *loop, const struct onesided_op *ops, si
 	for (unsigned int i = 0; i < count; i++) {
 		struct onesided_op *const op = copy_at(loop, op_size, i);
 
-		if (function.run)
-			op->flags &= ~ONESIDED_F_INJECT;
+		if (function.run && op->flags & ONESIDED_F_INJECT)
+			op->flags = (op->flags & ~ONESIDED_F_INJECT) | ONESIDED_F_LINGER;
 		if (continues_receive || (op->flags & ONESIDED_F_INJECT)) {
 			op->user_data = 0;
 		} else {

@@ -69,18 +69,18 @@ int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
 	return create(ring, depth, recv_ring, recv_depth, queue_data, queue);
 }
 
-void onesided_queue_close(struct onesided_queue *queue)
+int onesided_queue_close(struct onesided_queue *queue)
 {
-	struct onesided_cmd_close cmd = { .size = sizeof(cmd) };
-
-	ioctl(queue->fd, ONESIDED_IOC_QUEUE_CLOSE, &cmd);
+	return onesided_close_call(queue->fd, ONESIDED_IOC_QUEUE_CLOSE);
 }
 
-void onesided_queue_destroy(struct onesided_queue *queue)
+int onesided_queue_destroy(struct onesided_queue *queue)
 {
+	int ret;
+
 	if (!queue)
-		return;
-	onesided_queue_close(queue);
+		return 0;
+	ret = onesided_queue_close(queue);
 	pthread_mutex_lock(&queue->ctx->lock);
 	LIST_REMOVE(queue, link);
 	if (queue->recv_ring)
@@ -88,6 +88,7 @@ void onesided_queue_destroy(struct onesided_queue *queue)
 	pthread_mutex_unlock(&queue->ctx->lock);
 	close(queue->fd);
 	free(queue);
+	return ret;
 }
 
 int onesided_queue_resize_split(struct onesided_queue *queue, unsigned int depth,

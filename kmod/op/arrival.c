@@ -210,16 +210,20 @@ static bool send_answers(struct os_peer *peer, struct os_source *source)
 
 static bool send_credit(struct os_peer *peer, struct os_source *source)
 {
+	const bool owed = os_source_owes_credit(source);
 	struct os_record_credit *credit;
 
-	if (!os_source_owes_credit(source))
+	if (!owed && !source->owes_sign)
 		return true;
 	credit = os_frame_add(peer, OS_RECORD_CREDIT, 0, sizeof(*credit));
 	if (!credit)
 		return false;
 	/* With a wider reserve, the next credit is further off. */
-	if (!source->starved && !source->reserve.tight && os_reserve_widen(&source->reserve))
+	if (owed && !source->starved && !source->reserve.tight &&
+	    os_reserve_widen(&source->reserve))
 		os_peer_defer(peer);
+	source->owes_sign = false;
+	source->received_told = source->store->received;
 	source->told = os_allowance_sum(source->freed, source->cap);
 	credit->limit = os_allowance_to_wire(source->told);
 	credit->room = os_source_tell_room(source);
@@ -258,7 +262,6 @@ static void source_work(struct os_peer *peer)
 	os_progress_summon(peer);
 }
 
-/* Memory that was refused may be there now. */
 static int source_tick(struct os_peer *peer)
 {
 	struct os_source *source = peer->source;
@@ -268,6 +271,14 @@ static int source_tick(struct os_peer *peer)
 		source->withheld = false;
 		os_control_queue(peer, &source->attend);
 	}
+	/* Its sender may be closing, and waits for as long as anything is received here. */
+	if (source->received_told != source->store->received &&
+	    (source->seen.envelopes + source->cap.envelopes != source->told.envelopes ||
+	     source->starved)) {
+		source->owes_sign = true;
+		os_control_queue(peer, &source->attend);
+	}
+	/* Memory that was refused may be there now. */
 	if (source->starved || os_reserve_is_low(&source->reserve))
 		os_peer_defer(peer);
 	spin_unlock(&source->store->lock);

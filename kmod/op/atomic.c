@@ -46,7 +46,7 @@ static int take_inputs(struct os_request *req, unsigned int size)
 	int err = 0;
 
 	if ((count < 2 && op->compare) ||
-	    (op->flags & ONESIDED_F_INJECT && !is_inline))
+	    (op->flags & OS_LINGER_FLAGS && !is_inline))
 		return -EINVAL;
 	if (!count)
 		return is_inline || op->region || op->local || op->data ?
@@ -215,7 +215,7 @@ int os_atomic_execute(struct os_peer *peer, const struct os_record *head)
 }
 
 const struct os_op_type os_atomic_type = {
-	.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT | ONESIDED_F_POISON,
+	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_POISON,
 	.extended = true,
 	.counts = true,
 	.prepare = atomic_prepare,

@@ -131,7 +131,7 @@ void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id)
 	peer->offers->spare = NULL;
 	offer->id = id;
 	offer->buffers = head;
-	offer->inject = head->op.flags & ONESIDED_F_INJECT;
+	offer->inject = head->op.flags & OS_LINGER_FLAGS;
 	peer->outbox.injects += offer->inject;
 	INIT_LIST_HEAD(&offer->link);
 	rb_add(&offer->node, &peer->offers->by_id, offer_less);

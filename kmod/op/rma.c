@@ -15,14 +15,14 @@ static int take_memory(struct os_request *req)
 	const struct onesided_op *op = &req->op;
 
 	if (op->flags & ONESIDED_F_VECTOR)
-		return op->flags & (ONESIDED_F_INLINE | ONESIDED_F_INJECT) ? -EINVAL :
+		return op->flags & (ONESIDED_F_INLINE | OS_LINGER_FLAGS) ? -EINVAL :
 		       os_vector_prepare(req);
 	if (op->shapes)
 		return -EINVAL;
 	req->extent = op->length;
 	if (op->flags & ONESIDED_F_INLINE)
 		return os_request_copy_in(req, &op->local, 1);
-	if (op->flags & ONESIDED_F_INJECT)
+	if (op->flags & OS_LINGER_FLAGS)
 		return -EINVAL;
 	return os_request_use_region(req, &req->region, op->region,
 				     op->local, op->length, os_is_get(req));
@@ -218,7 +218,7 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 }
 
 const struct os_op_type os_put_type = {
-	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | ONESIDED_F_INJECT |
+	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | OS_LINGER_FLAGS |
 		 ONESIDED_F_POISON | ONESIDED_F_VECTOR,
 	.extended = true,
 	.counts = true,

@@ -73,7 +73,7 @@ static int send_prepare(struct os_context *ctx, struct os_request *req)
 		req->eager = true;
 		return several ? -EINVAL : os_request_copy_in(req, &op->local, 1);
 	}
-	if (op->flags & ONESIDED_F_INJECT)
+	if (op->flags & OS_LINGER_FLAGS)
 		return -EINVAL;
 	req->eager = !several && op->length <= os_option(ctx, ONESIDED_OPT_EAGER_BYTES);
 	if (req->region)
@@ -261,11 +261,15 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 	out->room = os_allowance_from_wire(credit->room);
 	out->tight = record->flags & OS_CREDIT_TIGHT;
 	out->wanting = false;
+	/* Bounded, or a receiver could keep a dead sender's memory for ever. */
+	out->received = clamp_t(u64, out->limit.envelopes - out->first_limit, out->received,
+				out->sent.envelopes);
+	out->credits++;
 	return 0;
 }
 
 const struct os_op_type os_send_type = {
-	.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT | ONESIDED_F_MORE,
+	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_MORE,
 	.extended = true,
 	.sends = true,
 	.prepare = send_prepare,

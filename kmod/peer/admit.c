@@ -94,6 +94,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 	if (deadline_ms < OS_MIN_DEADLINE_MS)
 		return -EPROTO;
 	peer->outbox.limit = os_allowance_from_wire(hello->limit);
+	peer->outbox.first_limit = peer->outbox.limit.envelopes;
 	peer->outbox.room = os_allowance_from_wire(hello->room);
 	peer->admitted = true;
 	peer->known = true;

@@ -83,7 +83,7 @@ static inline bool os_flow_unsettled(const struct os_flow *flow)
  */
 static inline bool os_request_lingers(const struct os_request *req)
 {
-	return req->op.flags & ONESIDED_F_INJECT ||
+	return req->op.flags & OS_LINGER_FLAGS ||
 	       (req->ordinal && !READ_ONCE(req->parked) &&
 		req->ordinal < READ_ONCE(req->flow->last_inject));
 }

@@ -156,13 +156,31 @@ static bool has_requests(const struct os_peer *peer)
 	return false;
 }
 
+/*
+ * A receiver that is busy with other peers' messages may yet come to ours. But a
+ * death must be reported, so after one only what it takes of ours counts.
+ */
+u64 os_peer_intake(const struct os_peer *peer)
+{
+	const struct os_outbox *out = &peer->outbox;
+	const bool died = READ_ONCE(peer->ctx->farewell) == -ECONNRESET;
+
+	return out->received + peer->frames.notifications_acked + (died ? 0 : out->credits);
+}
+
+/* Only injects are left, so each success is one of theirs. */
+static u64 closing_progress(const struct os_peer *peer)
+{
+	return os_peer_intake(peer) + peer->totals.operations - peer->totals.errors;
+}
+
 static void close_in_order(struct os_peer *peer, int status, int farewell)
 {
 	spin_lock_bh(&peer->lock);
 	if (!peer->cause) {
 		peer->cause = -ECONNABORTED;
 		peer->farewell = farewell;
-		peer->close_by = jiffies + os_linger(peer->deadline_ms);
+		os_linger_start(&peer->linger, peer->deadline_ms, closing_progress(peer));
 		os_flows_abort(peer, status, true);
 		if (peer->state != OS_PEER_UP && !has_requests(peer))
 			os_peer_fail_locked(peer, peer->cause);
@@ -230,7 +248,8 @@ static int check_clocks(struct os_peer *peer)
 	int err = 0;
 
 	if (time_after(jiffies, peer->heard + peer->patience) ||
-	    (peer->cause && time_after(jiffies, peer->close_by)))
+	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
+					      closing_progress(peer))))
 		return -ETIMEDOUT;
 	if (peer->state != OS_PEER_UP)
 		return 0;

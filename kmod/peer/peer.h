@@ -18,6 +18,7 @@
 #include "context.h"
 #include "link/link.h"
 #include "peer/allowance.h"
+#include "peer/linger.h"
 #include "peer/proof.h"
 #include "queue/counter.h"
 
@@ -95,6 +96,9 @@ struct os_frames {
 struct os_outbox {
 	struct os_allowance sent, limit;
 	struct os_allowance taken, room;	/* the same for its memory; see os_room_for() */
+	u64 first_limit;	/* in envelopes, from its HELLO */
+	u64 received;		/* how many of those that were sent it has taken */
+	u64 credits;		/* that have come; there is one a tick while it receives any */
 	bool tight;		/* it may have no more bytes of room */
 	bool wanting;		/* it has been asked for room since its last credit */
 	u32 injects;		/* that wait to be taken, which a goodbye waits for */
@@ -151,7 +155,7 @@ struct os_peer {
 	int cause;			/* why it is closing or down */
 	int last_word;			/* a cause that it gave for failing a message */
 	int farewell;			/* the cause to give the other end, until given */
-	unsigned long close_by;
+	struct os_linger linger;
 	/* It came when dead peers had left all that they may, and may leave nothing yet. */
 	bool crowded_out;
 	bool held;			/* its home holds notifications back */
@@ -207,10 +211,10 @@ struct os_service {
 /* In dispatch.c; ends with NULL. */
 extern const struct os_service *const os_services[];
 
-/* An idle end speaks every tick or two, and is heard several times in time. */
+/* An idle end speaks every tick or two, and is heard several times before anyone gives up. */
 static inline unsigned long os_tick_interval(unsigned int deadline_ms)
 {
-	return msecs_to_jiffies(deadline_ms / 10);
+	return msecs_to_jiffies(min(deadline_ms / 10, OS_MAX_LINGER_MS / 4));
 }
 
 /* Whether anything here waits for the link. */
@@ -277,6 +281,8 @@ void os_peer_put(struct os_peer *peer);
 /* For each tick: whether it has waited too long for @progress to change. */
 bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
 		u64 progress);
+/* Changes whenever the other process is seen to take messages or notifications. */
+u64 os_peer_intake(const struct os_peer *peer);
 void os_peer_set_state(struct os_peer *peer, enum os_peer_state state);
 void os_peer_leave_half_open(struct os_peer *peer);
 int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);

@@ -5,15 +5,39 @@
 #include "call.h"
 #include "queue/queue.h"
 
+static u64 closing_progress(struct os_queue *queue)
+{
+	u64 progress = READ_ONCE(queue->lanes[0].nr_ended);
+	struct os_flow *flow;
+	unsigned long handle;
+
+	xa_for_each(&queue->flows, handle, flow) {
+		spin_lock_bh(&flow->peer->lock);
+		if (!list_empty(&flow->link) || flow->parked)
+			progress += os_peer_intake(flow->peer);
+		spin_unlock_bh(&flow->peer->lock);
+	}
+	return progress;
+}
+
 static void shut(struct os_queue *queue)
 {
+	struct os_lane *lane = queue->lanes;
+
 	lockdep_assert_held(&queue->mutex);
+	if (!queue->shut) {
+		spin_lock_bh(&lane->ring->lock);
+		lane->lost_inject = false;
+		spin_unlock_bh(&lane->ring->lock);
+	}
 	queue->shut = true;
 	os_queue_cancel_all(queue, true);
 	if (!list_empty(&queue->deferred))
 		os_queue_start(queue, list_last_entry(&queue->deferred,
 						      struct os_request, link),
 			       false);
+	os_linger_start(&queue->linger, os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS),
+			closing_progress(queue));
 }
 
 void os_queues_shut(struct os_context *ctx)
@@ -65,9 +89,19 @@ static bool all_ended(struct os_queue *queue)
 	return all;
 }
 
-static unsigned long linger(const struct os_queue *queue)
+static unsigned long linger_interval(const struct os_queue *queue)
 {
-	return os_linger(os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS));
+	return os_tick_interval(os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS));
+}
+
+/* Cancels the injects too, once their receivers have stopped. Returns whether it has. */
+static bool stop_lingering(struct os_queue *queue)
+{
+	lockdep_assert_held(&queue->mutex);
+	if (!os_linger_is_over(&queue->linger, linger_interval(queue), closing_progress(queue)))
+		return false;
+	os_queue_cancel_all(queue, false);
+	return true;
 }
 
 static void free_flows(struct os_queue *queue)
@@ -85,6 +119,7 @@ long os_queue_close_ioctl(struct os_call *call)
 {
 	struct os_queue *queue = call->object;
 	wait_queue_head_t *settled = &queue->ctx->settled;
+	bool stopped = false;
 
 	if (call->cmd.close.flags)
 		return -EOPNOTSUPP;
@@ -93,18 +128,20 @@ long os_queue_close_ioctl(struct os_call *call)
 	shut(queue);
 	mutex_unlock(&queue->mutex);
 
-	if (wait_event_killable_timeout(*settled, all_ended(queue),
-					linger(queue)) < 0 ||
-	    mutex_lock_killable(&queue->mutex))
-		return -EINTR;
-	os_queue_cancel_all(queue, false);
-	mutex_unlock(&queue->mutex);
+	while (!stopped && !all_ended(queue)) {
+		if (wait_event_killable_timeout(*settled, all_ended(queue),
+						linger_interval(queue)) < 0 ||
+		    mutex_lock_killable(&queue->mutex))
+			return -EINTR;
+		stopped = stop_lingering(queue);
+		mutex_unlock(&queue->mutex);
+	}
 	if (wait_event_killable(*settled, all_ended(queue)) ||
 	    mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	free_flows(queue);
 	mutex_unlock(&queue->mutex);
-	return 0;
+	return READ_ONCE(queue->lanes[0].lost_inject) ? -ECOMM : 0;
 }
 
 static void free_queue(struct os_queue *queue)
@@ -131,7 +168,9 @@ static void linger_work(struct work_struct *work)
 					      linger_work.work);
 
 	mutex_lock(&queue->mutex);
-	os_queue_cancel_all(queue, false);
+	if (!stop_lingering(queue))
+		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work,
+				   linger_interval(queue));
 	mutex_unlock(&queue->mutex);
 }
 
@@ -163,7 +202,8 @@ void os_queue_release(struct os_queue *queue)
 	mutex_unlock(&queue->mutex);
 	/* An idle queue's room is back by the time close(2) returns. */
 	if (!all_ended(queue))
-		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work, linger(queue));
+		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work,
+				   linger_interval(queue));
 	put_hold(queue);
 }
 

@@ -23,6 +23,7 @@ struct os_queue {
 	bool deferred_lock;		/* @deferred may hold one */
 	bool receives;			/* it has been given a receive */
 	bool shut;
+	struct os_linger linger;
 
 	struct os_context *ctx;		/* held through the ring */
 	u64 born;

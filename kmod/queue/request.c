@@ -205,6 +205,14 @@ static __always_inline void hand_in(struct os_request *req)
 		lane->drained(lane);
 }
 
+/* Whoever is closing will read no entry, so the close itself reports it. */
+static void note_lost_inject(struct os_lane *lane)
+{
+	lane->lost_inject = true;
+	if (os_context_closed(lane->ring->ctx))
+		WRITE_ONCE(lane->ring->ctx->lost_inject, true);
+}
+
 static __always_inline void finish(struct os_request *req)
 {
 	struct os_ring *ring = req->lane->ring;
@@ -221,6 +229,8 @@ static __always_inline void finish(struct os_request *req)
 	if (unlikely(req->scratch))
 		kvfree(req->scratch);
 	spin_lock(&ring->lock);
+	if (unlikely(req->status) && req->op.flags & OS_LINGER_FLAGS)
+		note_lost_inject(req->lane);
 	hand_in(req);
 	spin_unlock(&ring->lock);
 }
@@ -274,7 +284,7 @@ void os_request_end(struct os_request *req)
 static __always_inline bool is_plain(const struct os_request *req)
 {
 	return !(req->type->end || req->parent || req->next_buffer ||
-		 req->counter_region || req->holds || req->scratch);
+		 req->counter_region || req->holds || req->scratch || req->status);
 }
 
 void os_requests_end(struct os_request *req)

@@ -63,10 +63,14 @@ struct os_lane {
 	struct os_region *last_region;
 	/* Under the ring's lock. */
 	u32 nr_ended;
+	bool lost_inject;	/* since the queue was shut */
 	struct os_request *ended;
 	/* Set once nothing more starts, and called after the last has ended. */
 	void (*drained)(struct os_lane *lane);
 };
+
+/* With either, closing does not cancel it. */
+#define OS_LINGER_FLAGS		(ONESIDED_F_INJECT | ONESIDED_F_LINGER)
 
 #define OS_REQUEST_SMALL	64
 #define OS_REQUEST_REGIONS	4

@@ -102,6 +102,7 @@ struct os_wire_allowance os_source_tell_room(struct os_source *source)
 void os_source_refund(struct os_source *source, struct os_allowance cost)
 {
 	source->freed = os_allowance_sum(source->freed, cost);
+	source->store->received++;
 	if (source->seen.envelopes - source->freed.envelopes <=
 	    source->cap.envelopes / 2)
 		source->flooded = false;

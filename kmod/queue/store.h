@@ -15,6 +15,7 @@
 struct os_store {
 	spinlock_t lock;	/* see the top of this file */
 	u64 memory;		/* bytes of its messages and reserves */
+	u32 received;		/* messages, ever */
 	u32 orphans;		/* sources whose peers have gone */
 	struct os_departures departed;
 	struct list_head undirected;	/* indexed receives that name no one peer */
@@ -31,6 +32,8 @@ struct os_source {
 	struct os_allowance seen, freed, told;
 	struct os_reserve reserve;
 	struct os_allowance room_told;
+	u32 received_told;		/* the store's count when it was last told */
+	bool owes_sign;			/* that the process goes on receiving */
 	bool tight_told;
 	bool withheld;			/* it is told of no room; see os_peer.crowded_out */
 	bool starved;			/* it has asked for room, and been told of none */

@@ -12,7 +12,7 @@
 #define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE | \
 			 ONESIDED_F_QUIET)
 #define BUFFER_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_MORE)
-#define KNOWN_FLAGS	((ONESIDED_F_VECTOR << 1) - 1)
+#define KNOWN_FLAGS	((ONESIDED_F_LINGER << 1) - 1)
 #define COPY_AHEAD	32
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
@@ -75,7 +75,7 @@ static int check_counters(struct os_request *req)
 		return -EINVAL;
 	if (op->gate.region ? !type->counts && !type->waits : op->gate_value)
 		return -EINVAL;
-	if (op->gate.region && op->flags & ONESIDED_F_INJECT)
+	if (op->gate.region && op->flags & OS_LINGER_FLAGS)
 		return -EINVAL;
 	return use_counter(req, &req->counter_region, op->counter) ?:
 	       use_counter(req, &req->gate_region, op->gate);
@@ -199,7 +199,7 @@ static __always_inline int enlist_for_peer(struct os_queue *queue, struct os_req
 	}
 	if (req->type->sends && flow) {
 		req->ordinal = ++flow->sends;
-		if (req->op.flags & ONESIDED_F_INJECT)
+		if (req->op.flags & OS_LINGER_FLAGS)
 			WRITE_ONCE(flow->last_inject, req->ordinal);
 	}
 	req->lane->share.taken++;

@@ -75,8 +75,11 @@ int onesided_open(struct onesided **ctx);
  * peers, and returns when nothing can touch the regions' memory. No other
  * thread may be using the context. In a forked child it only drops the child's
  * copy.
+ *
+ * Return: 0, or -ECOMM if an inject was lost meanwhile, because its receiver had
+ * gone or took nothing for three quarters of the deadline. It is closed either way.
  */
-void onesided_close(struct onesided *ctx);
+int onesided_close(struct onesided *ctx);
 
 /**
  * onesided_fd() - give a context's descriptor

@@ -52,8 +52,10 @@ int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
  *
  * It cancels unfinished operations, except injects, and returns when all have
  * ended. Their entries stay in the ring.
+ *
+ * Return: as for onesided_close().
  */
-void onesided_queue_destroy(struct onesided_queue *queue);
+int onesided_queue_destroy(struct onesided_queue *queue);
 
 /**
  * onesided_queue_resize() - change a queue's depth

@@ -6,6 +6,7 @@
 #include "world.h"
 
 struct workqueue_struct *os_tick_wq;
+bool os_unloading;
 
 void *os_vzalloc(size_t size)
 {

@@ -16,7 +16,8 @@
  * Reserved members must be zero, and members named out_* are written by the
  * kernel. The layout is the same for 32-bit and 64-bit callers.
  *
- * An ioctl that fails has changed nothing, unless it was its wait that failed.
+ * An ioctl that fails has changed nothing, unless it was its wait that failed, or
+ * it is a close.
  * Its errno means:
  *
  * - ENOTTY: no such ioctl on this kind of descriptor
@@ -44,6 +45,7 @@
  * - EEXIST: the name is taken, or the key has a name already
  * - EBUSY: the context has an event ring already
  * - EALREADY: the ring is armed already, or the operation is past cancelling
+ * - ECOMM: a close has lost an inject
  * - ETIME: a wait reached its deadline
  * - EINTR: a wait was interrupted by a signal
  * - EADDRINUSE, EADDRNOTAVAIL, ENODEV: a listener's port is taken, its address
@@ -278,6 +280,8 @@ enum onesided_kind {
  * @ONESIDED_F_VECTOR: put or get: @shapes is the address of two of
  *	&struct onesided_shape, the local one and then the remote one. They and
  *	their pieces are copied during the submission.
+ * @ONESIDED_F_LINGER: an inline put, atomic or send: deliver it as an inject is
+ *	delivered at a close, but write its entry
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
@@ -292,6 +296,7 @@ enum onesided_op_flags {
 	ONESIDED_F_QUIET = 1 << 9,
 	ONESIDED_F_POISON = 1 << 10,
 	ONESIDED_F_VECTOR = 1 << 11,
+	ONESIDED_F_LINGER = 1 << 12,
 };
 
 /**
@@ -592,7 +597,9 @@ struct onesided_ring_header {
  * @flags: zero
  *
  * Cancels what has not finished, and returns when every operation has ended.
- * Injects first get three quarters of the deadline, and at most 30 seconds.
+ * Injects are delivered first, for as long as their receivers go on receiving. They
+ * are given up after three quarters of the deadline, or 30 seconds, with no sign of
+ * that. If one is lost meanwhile, the close is complete but fails with ECOMM.
  * Closing a context also disconnects its peers and releases its memory; its
  * rings can still be read, and poll as hung up. The last close(2) does the same
  * without waiting.
