@@ -15,7 +15,7 @@ onesided-y := $(addprefix kmod/, \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
 	mem/stage.o mem/watch.o mem/stale.o mem/overdraft.o \
 	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \
-	peer/attempt.o peer/frame.o peer/flow.o peer/progress.o \
+	peer/attempt.o peer/frame.o peer/flow.o peer/failure.o peer/progress.o \
 	link/link.o link/port.o link/local_cm.o link/local_io.o \
 	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o \
 	link/verbs_limits.o link/verbs_budget.o)

@@ -188,9 +188,13 @@ static int describe_slots(struct onesided_channel *channel)
 	};
 	const struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH, .peer = put.peer };
 	struct onesided_entry entry;
-	const int ret = onesided_set_call(channel->set, put, &entry);
+	int ret = onesided_set_call(channel->set, put, &entry);
 
-	return ret ? ret : onesided_set_call(channel->set, flush, &entry);
+	if (ret)
+		return ret;
+	ret = onesided_set_call(channel->set, flush, &entry);
+	/* The put has succeeded, so an earlier failure is another channel's. */
+	return entry.flags & ONESIDED_ENTRY_EARLIER ? 0 : ret;
 }
 
 /* Leaves this end's key with the receiver, unless another sender was first. */

@@ -37,7 +37,7 @@ static const char *const statuses[] = {
 		"the lock is now held, but an exclusive holder died with it; repair the data, then unlock with ONESIDED_F_CONSISTENT",
 	[ENOLCK] = "too many locks are held or awaited; release some",
 	[ECANCELED] =
-		"the operation was cancelled or its region or queue was closed, at either end, or the lock before it failed",
+		"the operation was cancelled or its region or queue was closed, at either end, or the lock or the fenced work before it failed",
 	[ENOMEM] = "one end ran out of memory or of RDMA device resources",
 	[ESHUTDOWN] = "the peer disconnected",
 	[ECONNRESET] = "the peer's process ended, or the connection broke",

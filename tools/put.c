@@ -124,7 +124,6 @@ static void put(const struct arguments *arguments)
 
 	progress_start(source.size, source.fd);
 	notice.data = NOTICE_TAG | stream(&client, &source, offset, room);
-	/* A fence would order the notice too, but let it follow a piece that failed. */
 	client_run(&client, (struct onesided_op){ .opcode = ONESIDED_OP_FLUSH });
 	client_run(&client, notice);
 	progress_finish();

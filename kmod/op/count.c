@@ -20,25 +20,42 @@ static struct os_import *counter_import(const struct os_request *req)
 	return import;
 }
 
-static int count_step(struct os_peer *peer, struct os_request *req)
+/* Returns a step's result. */
+static int send_count(struct os_peer *peer, struct os_request *req, u8 flags)
 {
-	bool get = os_is_get(req);
+	struct os_import *import = counter_import(req);
 	struct os_record_count *record;
-	struct os_import *import;
 
-	if (get && os_request_is_reading(req))
-		return OS_STEP_WAIT;
-	import = counter_import(req);
 	if (IS_ERR(import))
 		return os_step_error(import);
 	record = os_frame_add(peer, OS_RECORD_COUNT, import->slot, sizeof(*record));
 	if (!record)
 		return OS_STEP_WAIT;
-	record->head.flags = req->op.flags & ONESIDED_F_POISON ? OS_COUNT_POISON : 0;
+	record->head.flags = flags;
 	record->offset = cpu_to_le64(req->op.target_counter_offset);
 	os_request_rides(peer, req);
-	os_request_issued(req);
+	req->flow->issued++;
+	return OS_STEP_DONE;
+}
+
+static int count_step(struct os_peer *peer, struct os_request *req)
+{
+	int result;
+
+	if (os_is_get(req) && os_request_is_reading(req))
+		return OS_STEP_WAIT;
+	result = send_count(peer, req, req->op.flags & ONESIDED_F_POISON ? OS_COUNT_POISON : 0);
+	if (result != OS_STEP_DONE)
+		return result;
+	req->effect = true;
 	return os_notify_after(req);
+}
+
+/* A failure before its fence has cancelled it, and the target must not wait for its count. */
+static int cancelled_step(struct os_peer *peer, struct os_request *req)
+{
+	return send_count(peer, req, OS_COUNT_CANCELLED) == OS_STEP_WAIT ? OS_STEP_WAIT :
+									   -ECANCELED;
 }
 
 int os_count_next(struct os_request *req)
@@ -60,6 +77,10 @@ int os_count_check_step(struct os_peer *peer, struct os_request *req)
 	req->step = req->data_step;
 	if (!op->target_counter_key)
 		return OS_STEP_MOVED;
+	if (unlikely(req->inherited)) {
+		req->step = cancelled_step;
+		return OS_STEP_MOVED;
+	}
 	if (op->opcode == ONESIDED_OP_PUT && !op->key && !op->offset && !op->length &&
 	    !(op->flags & ONESIDED_F_NOTIFY))
 		return os_count_after(req);
@@ -82,6 +103,7 @@ int os_count_execute(struct os_peer *peer, const struct os_record *record)
 	if (!os_counter_aligned(place))
 		return -EPROTO;
 	os_counter_count(peer->ctx->counters, place,
+			 record->flags & OS_COUNT_CANCELLED ? -ECANCELED :
 			 record->flags & OS_COUNT_POISON ? -EPIPE : 0);
 	return 0;
 }

@@ -39,6 +39,7 @@ int os_flush_execute(struct os_peer *peer, const struct os_record *record)
 }
 
 const struct os_op_type os_flush_type = {
+	.flushes = true,
 	.prepare = flush_prepare,
 	.step = flush_step,
 	.end = flush_end,

@@ -313,6 +313,7 @@ const struct os_op_type os_lock_type = {
 
 const struct os_op_type os_unlock_type = {
 	.flags = ONESIDED_F_CONSISTENT,
+	.flushes = true,
 	.prepare = lock_prepare,
 	.step = unlock_step,
 };

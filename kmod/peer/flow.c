@@ -15,6 +15,7 @@ struct os_flow *os_flow_alloc(struct os_peer *peer)
 		INIT_LIST_HEAD(&flow->lists[i]);
 	INIT_LIST_HEAD(&flow->link);
 	INIT_LIST_HEAD(&flow->batch);
+	INIT_LIST_HEAD(&flow->failures.barriers);
 	os_peer_get(peer);
 	flow->peer = peer;
 	return flow;
@@ -69,8 +70,10 @@ static __always_inline void end_if_idle(struct os_request *req)
 
 static void set_status(struct os_request *req, int status)
 {
-	if (!req->status)
-		req->status = status;
+	if (likely(!status) || req->status)
+		return;
+	req->status = status;
+	os_failure_begin(req, os_request_blame(req, status));
 }
 
 bool os_flow_has_followers(const struct os_request *req)
@@ -238,6 +241,12 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 	return !req->fenced;
 }
 
+/* One that names a counter at the target has an error to count there; see count.c. */
+static bool is_cancelled_at_fence(const struct os_request *req)
+{
+	return req->inherited && !req->type->flushes && !req->op.target_counter_key;
+}
+
 /* Returns whether the list wants another turn at once. */
 static bool run_list(struct os_peer *peer, struct list_head *list)
 {
@@ -246,8 +255,14 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 			list_first_entry(list, struct os_request, link);
 		int result;
 
-		if (unlikely(req->fenced) && !req->doomed && !pass_fence(peer, req))
-			return false;
+		if (unlikely(req->fenced) && !req->doomed) {
+			if (!pass_fence(peer, req))
+				return false;
+			if (is_cancelled_at_fence(req)) {
+				dequeue(req, -ECANCELED);
+				continue;
+			}
+		}
 		result = unlikely(req->doomed) ? req->status : req->step(peer, req);
 		if (result <= OS_STEP_DONE)
 			dequeue(req, result);

@@ -7,6 +7,7 @@
 #ifndef OS_PEER_FLOW_H
 #define OS_PEER_FLOW_H
 
+#include "peer/failure.h"
 #include "peer/frame.h"
 #include "queue/request.h"
 
@@ -28,6 +29,7 @@ struct os_flow {
 	/* Counts of data sent, of that a flush was asked for, and of that settled. */
 	u64 issued, asked, settled;
 	u64 last_read;			/* the link's number for it */
+	struct os_failures failures;
 	u32 parked;			/* these may outlast the peer's end */
 	u8 section_backoff;
 	bool paused;			/* its queue is cancelling; written under both locks */
@@ -38,7 +40,8 @@ struct os_flow {
 	struct list_head batch;
 	struct os_flow *next_in_batch;
 	u32 unstarted;
-	u64 sends, last_inject;		/* ordinals; the second is read with no lock */
+	u64 last_ordinal;
+	u64 last_inject;		/* the ordinal of a send; read with no lock */
 };
 
 /* These two need no lock. */
@@ -84,7 +87,7 @@ static inline bool os_flow_unsettled(const struct os_flow *flow)
 static inline bool os_request_lingers(const struct os_request *req)
 {
 	return req->op.flags & OS_LINGER_FLAGS ||
-	       (req->ordinal && !READ_ONCE(req->parked) &&
+	       (req->type->sends && req->flow && !READ_ONCE(req->parked) &&
 		req->ordinal < READ_ONCE(req->flow->last_inject));
 }
 

@@ -319,6 +319,7 @@ struct os_record_taken {
 };
 
 #define OS_COUNT_POISON		0x01
+#define OS_COUNT_CANCELLED	0x02
 
 struct os_record_count {
 	struct os_record head;

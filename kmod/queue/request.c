@@ -3,6 +3,7 @@
 #include <linux/uaccess.h>
 
 #include "context.h"
+#include "peer/failure.h"
 #include "queue/request.h"
 #include "trace.h"
 
@@ -109,11 +110,8 @@ void os_request_hold_region(struct os_request *req,
 	}
 }
 
-/*
- * The @status of a request that was caught using a stale region. What has landed
- * there is where its process cannot see it.
- */
-static int blame_stale_regions(const struct os_request *req, int status)
+/* What has landed there is where its process cannot see it. */
+int os_request_blame(const struct os_request *req, int status)
 {
 	const struct os_region *landing = req->op.opcode == ONESIDED_OP_FETCH ?
 					  req->result_region : req->region;
@@ -136,6 +134,13 @@ static void release_regions(const struct os_request *req)
 			os_region_unuse(req->regions[i]);
 }
 
+static u16 failure_flags(const struct os_request *req)
+{
+	if (req->reports_earlier)
+		return ONESIDED_ENTRY_EARLIER;
+	return req->effect ? ONESIDED_ENTRY_MAYBE : 0;
+}
+
 static __always_inline void write_entry(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
@@ -143,7 +148,7 @@ static __always_inline void write_entry(struct os_request *req)
 
 	*os_ring_next(lane->ring) = (struct onesided_entry){
 		.kind = op->opcode,
-		.flags = req->status && req->effect ? ONESIDED_ENTRY_MAYBE : 0,
+		.flags = unlikely(req->status) ? failure_flags(req) : 0,
 		.status = req->status,
 		.peer = op->peer,
 		.buffers = req->buffers,
@@ -217,8 +222,15 @@ static __always_inline void finish(struct os_request *req)
 {
 	struct os_ring *ring = req->lane->ring;
 
-	if (unlikely(req->holds))
-		req->status = blame_stale_regions(req, req->status);
+	if (unlikely(req->holds)) {
+		req->status = os_request_blame(req, req->status);
+		if (req->status && req->flow)
+			os_failure_begin(req, req->status);
+	}
+	if (unlikely(req->inherited) && req->type->flushes && !req->status) {
+		req->status = req->inherited;
+		req->reports_earlier = true;
+	}
 	if (likely(!req->parent))
 		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
 	if (req->counter_region && !req->counted)
@@ -231,6 +243,8 @@ static __always_inline void finish(struct os_request *req)
 	spin_lock(&ring->lock);
 	if (unlikely(req->status) && req->op.flags & OS_LINGER_FLAGS)
 		note_lost_inject(req->lane);
+	if (unlikely(req->failing))
+		os_failure_end(req, is_silent(req));
 	hand_in(req);
 	spin_unlock(&ring->lock);
 }
@@ -254,7 +268,7 @@ static __always_inline void conclude(struct os_request *req)
 		if (!req->type->receives)
 			return finish_buffers(req, req->status);
 		for (buffer = req->next_buffer; buffer; buffer = buffer->next_buffer)
-			req->status = blame_stale_regions(buffer, req->status);
+			req->status = os_request_blame(buffer, req->status);
 		/* All of its room is back by the time its one entry is read. */
 		finish_buffers(req->next_buffer, 0);
 	}
@@ -273,6 +287,10 @@ void os_request_end(struct os_request *req)
 
 	if (req->type->end)
 		req->type->end(req);
+	if (req->is_barrier)
+		os_barrier_end(req);
+	if (unlikely(parent) && req->inherited)
+		cmpxchg(&parent->inherited, 0, req->inherited);
 	if (unlikely(parent) && req->status)
 		cmpxchg(&parent->status, 0, req->status);
 	conclude(req);
@@ -284,7 +302,8 @@ void os_request_end(struct os_request *req)
 static __always_inline bool is_plain(const struct os_request *req)
 {
 	return !(req->type->end || req->parent || req->next_buffer ||
-		 req->counter_region || req->holds || req->scratch || req->status);
+		 req->counter_region || req->holds || req->scratch || req->status ||
+		 req->is_barrier);
 }
 
 void os_requests_end(struct os_request *req)

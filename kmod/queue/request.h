@@ -35,7 +35,8 @@ struct os_op_type {
 	bool extended;	/* it checks the members from @atomic on itself */
 	bool leads;	/* what follows in its batch fails if it does */
 	bool reads;	/* its bytes come from the peer */
-	bool counts;	/* it takes a gate and a counter at the target */
+	bool counts;	/* a put, get or atomic: it takes a gate and a counter at the target */
+	bool flushes;	/* it reports an earlier failure, and is not cancelled by one */
 	bool waits;	/* it takes a gate alone */
 	bool sends;	/* it is a message: in order with others, and not for a flush */
 	bool receives;	/* it goes in the queue's lane for receives */
@@ -92,6 +93,7 @@ struct os_request {
 	struct os_request *next;	/* while it is ending, or not in use */
 	struct list_head sent;		/* in the peer's, until @work completes */
 	u64 work;
+	struct list_head barrier;	/* in its flow's, if it is one */
 	struct os_lane *lane;
 	struct list_head all;		/* in the queue's list */
 	void *bytes;			/* copied from the process: @small or @large */
@@ -128,10 +130,11 @@ struct os_request {
 	struct os_request *parent;
 	atomic_t children;
 	u64 fence, fence_read;	/* its flow's @issued and @last_read when it came to settle */
-	u64 ordinal;		/* a send's place among its flow's, from 1 */
+	u64 ordinal;		/* its place in its flow, from 1 */
 	u32 batch;		/* shared by those that were started together */
 	u32 replies;
 	int status, abort_status;
+	int inherited;		/* a barrier's: the status of a failure before it */
 	u16 buffers;		/* for the entry */
 	bool live;		/* accepted and not ended */
 	bool started;
@@ -144,6 +147,8 @@ struct os_request {
 	bool parked;		/* it is counted as such in its flow */
 	bool eager;		/* a send whose bytes may go before it is matched */
 	bool waiting;		/* a receive that is posted, or it is at its gate */
+	bool is_barrier, failing;	/* see failure.h */
+	bool reports_earlier;	/* its status is @inherited */
 	bool truncated;
 	bool returned;		/* its place in the queue is free already */
 	bool counted;
@@ -210,6 +215,8 @@ bool os_request_uses_region(const struct os_request *req,
 /* Under the request's lock. It gives the use back whenever it ends. */
 void os_request_hold_region(struct os_request *req,
 			    const struct os_region *region);
+/* What @status becomes for a request that was caught using a stale region. */
+int os_request_blame(const struct os_request *req, int status);
 /* For an ending request with a counter: returns where to count it, once. */
 u64 os_request_take_counter(struct os_request *req);
 /* Needs bottom halves off. The request may be reused at once. */

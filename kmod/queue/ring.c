@@ -152,6 +152,7 @@ void os_ring_reap(struct os_ring *ring)
 		else
 			ring->reserved--;
 	}
+	ring->reaped += end - ring->head;
 	/* Pairs with os_ring_peek(). */
 	smp_store_release(&ring->head, end);
 }

@@ -32,6 +32,7 @@ struct os_ring {
 	struct os_share **owners;	/* by slot; NULL once the share has left */
 	u32 mask, entries, reserved;
 	u32 head, tail;			/* the kernel's own; never read back */
+	u64 reaped;			/* @head, without its wrapping */
 	u32 waking;			/* the tail after the last entry that wakes */
 	u32 last_peer;			/* whose link a waiter should poll */
 	u64 crowded_until;	/* by local_clock(): waiters sleep instead of yielding */

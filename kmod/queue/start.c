@@ -58,6 +58,8 @@ static void sweep(struct os_queue *queue)
 		       !flow->parked;
 		if (dead && os_flow_unsettled(flow))
 			queue->lost = peer->cause;
+		else if (dead && flow->failures.unreported)
+			queue->lost = flow->failures.unreported;
 		spin_unlock_bh(&peer->lock);
 		if (dead) {
 			xa_erase(&queue->flows, handle);

@@ -114,10 +114,14 @@ static __always_inline void enlist(struct os_queue *queue, struct os_request *re
 	req->fenced = req->op.flags & ONESIDED_F_FENCE && !req->gate_region;
 	req->lane->nr_started++;
 	req->flow = flow;
-	if (likely(flow))
+	if (likely(flow)) {
 		flow->unstarted++;
-	else
+		req->ordinal = ++flow->last_ordinal;
+		if (req->op.flags & ONESIDED_F_FENCE || req->type->flushes)
+			os_barrier_add(req);
+	} else {
 		atomic_set(&req->children, 1);
+	}
 	req->list = &queue->deferred;
 	list_add_tail(&req->link, &queue->deferred);
 }
@@ -138,6 +142,8 @@ static void take_back(struct os_queue *queue, const struct list_head *kept)
 		list_del(&req->link);
 		if (req->flow)
 			req->flow->unstarted--;
+		if (req->is_barrier)
+			os_barrier_remove(req);
 		for (; req; req = req->next_buffer) {
 			req->live = false;
 			req->lane->nr_started--;
@@ -197,13 +203,10 @@ static __always_inline int enlist_for_peer(struct os_queue *queue, struct os_req
 		if (IS_ERR(flow))
 			return PTR_ERR(flow);
 	}
-	if (req->type->sends && flow) {
-		req->ordinal = ++flow->sends;
-		if (req->op.flags & OS_LINGER_FLAGS)
-			WRITE_ONCE(flow->last_inject, req->ordinal);
-	}
 	req->lane->share.taken++;
 	enlist(queue, req, flow);
+	if (req->type->sends && flow && req->op.flags & OS_LINGER_FLAGS)
+		WRITE_ONCE(flow->last_inject, req->ordinal);
 	return 0;
 }
 

@@ -132,6 +132,9 @@ static void notice_failure(struct osfi_ep *ep, const struct onesided_entry *entr
 
 static void take_outcome(struct osfi_op *op, const struct onesided_entry *entry)
 {
+	/* A write's flush has done its work, and the failure has an entry of its own. */
+	if (entry->flags & ONESIDED_ENTRY_EARLIER)
+		return;
 	op->status = op->status ?: entry->status;
 	notice_failure(op->ep, entry);
 	if (op->entry.flags & FI_RECV)

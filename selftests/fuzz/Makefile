@@ -3,7 +3,7 @@
 
 FUZZ_DIR := $(B)/fuzz
 FUZZ_MODULE := $(addprefix kmod/,dispatch.c span.c \
-	$(addprefix peer/,admit.c attempt.c flow.c frame.c peer.c progress.c) \
+	$(addprefix peer/,admit.c attempt.c failure.c flow.c frame.c peer.c progress.c) \
 	$(addprefix mem/,grant.c import.c key.c lock.c stage.c) \
 	$(addprefix queue/,cancel.c counter.c inbox.c match.c queue.c request.c ring.c start.c \
 		departed.c reserve.c store.c submit.c)) $(wildcard kmod/op/*.c)

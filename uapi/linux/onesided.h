@@ -78,8 +78,8 @@
  * - EOWNERDEAD: the lock is now HELD, but an exclusive holder died with it
  * - ENOLCK: there are too many locks on the connection, or at the peer
  * - ECANCELED: cancelled, or its region deregistered, or its queue closed; or
- *   the lock before it in its batch failed; or the other end did one of those
- *   to its half of a message
+ *   the other end did one of those to its half of a message; or the lock before
+ *   it in its batch failed, or a put, get or atomic before its fence
  * - ENOMEM: either end ran out of memory or of adapter resources
  *
  * When a peer goes down, the cause is the status of the peer-down event and of
@@ -181,7 +181,8 @@ struct onesided_address {
  * @ONESIDED_OP_PUT: copy local memory to the range that a key opens
  * @ONESIDED_OP_GET: copy from the range that a key opens to a local region
  * @ONESIDED_OP_FLUSH: complete once the queue's earlier work to the peer is
- *	visible there. It takes only a peer, which may be %ONESIDED_PEER_ALL.
+ *	visible there. It takes only a peer, which may be %ONESIDED_PEER_ALL. It
+ *	reports a failure for which %ONESIDED_F_FENCE would cancel.
  * @ONESIDED_OP_LOOKUP: fetch the key published under the name at the address
  *	@local, of @length bytes. The entry has the key, its length, and its
  *	rights in @data.
@@ -260,7 +261,8 @@ enum onesided_kind {
  *	operation without this flag, or a commit
  * @ONESIDED_F_NO_WAKE: write its entry, but wake nobody for it
  * @ONESIDED_F_FENCE: start it only when the queue's earlier work to this peer
- *	is visible there
+ *	is visible there; and cancel it if a put, get or atomic of that work has
+ *	failed, unless the failed entry was taken before this was submitted
  * @ONESIDED_F_NOTIFY: put or get: give the target an event that carries @data,
  *	once all the bytes have moved
  * @ONESIDED_F_INLINE: put, atomic, fetch or send: @local is an address, whose
@@ -480,9 +482,12 @@ struct onesided_op {
  * enum onesided_entry_flags - flags of a ring entry
  * @ONESIDED_ENTRY_MAYBE: the operation failed, but may have had some or all of
  *	its effect. A failure without this flag had none.
+ * @ONESIDED_ENTRY_EARLIER: a flush or unlock has done its work, and its status is
+ *	that of a put, get or atomic before it
  */
 enum onesided_entry_flags {
 	ONESIDED_ENTRY_MAYBE = 1 << 0,
+	ONESIDED_ENTRY_EARLIER = 1 << 1,
 };
 
 /**
