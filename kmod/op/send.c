@@ -190,8 +190,8 @@ static int begin(struct os_peer *peer, struct os_request *req,
 		/* The peer's next tick tries again. */
 		if (os_offer_reserve(peer, &out->id))
 			return OS_STEP_WAIT;
-	} else if (!peer->link->acknowledges) {
-		/* A send that has completed must be at the receiver already. */
+	} else if (!peer->link->acknowledges || req->op.flags & ONESIDED_F_ARRIVED) {
+		/* A send that has completed must be at the receiver, or even in its store. */
 		out->flags = OS_SEND_ANSWER;
 	}
 
@@ -269,7 +269,7 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 }
 
 const struct os_op_type os_send_type = {
-	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_MORE,
+	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_MORE | ONESIDED_F_ARRIVED,
 	.extended = true,
 	.sends = true,
 	.prepare = send_prepare,

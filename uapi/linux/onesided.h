@@ -284,6 +284,9 @@ enum onesided_kind {
  *	their pieces are copied during the submission.
  * @ONESIDED_F_LINGER: an inline put, atomic or send: deliver it as an inject is
  *	delivered at a close, but write its entry
+ * @ONESIDED_F_ARRIVED: send: complete only once a probe at the peer would find it.
+ *	Flush: also wait until the queue's earlier messages and notifications have
+ *	reached the peer's module, which may need its process to make room.
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
@@ -299,6 +302,7 @@ enum onesided_op_flags {
 	ONESIDED_F_POISON = 1 << 10,
 	ONESIDED_F_VECTOR = 1 << 11,
 	ONESIDED_F_LINGER = 1 << 12,
+	ONESIDED_F_ARRIVED = 1 << 13,
 };
 
 /**
