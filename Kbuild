@@ -10,7 +10,7 @@ onesided-y := $(addprefix kmod/, \
 	op/send.o op/offer.o op/loan.o op/arrival.o op/receive.o op/pull.o \
 	op/count.o op/gate.o op/shape.o op/vector.o \
 	queue/ring.o queue/inbox.o queue/request.o queue/queue.o queue/start.o \
-	queue/cancel.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
+	queue/cancel.o queue/filing.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
 	queue/store.o queue/reserve.o queue/departed.o queue/counter.o \
 	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
 	mem/stage.o mem/watch.o mem/stale.o mem/overdraft.o \

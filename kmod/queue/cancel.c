@@ -4,10 +4,13 @@
 #include "peer/progress.h"
 #include "queue/queue.h"
 
-struct match {
-	bool (*test)(const struct os_request *req, const void *arg);
-	const void *arg;
+/* One sweep through a queue. */
+struct sweep {
+	struct os_queue *queue;
+	bool (*test)(const struct os_request *req, const struct sweep *sweep);
+	u64 user_data;
 	struct os_cancel cancel;
+	struct os_flow *paused;
 };
 
 static void cancel_flowless(struct os_queue *queue, struct os_request *req,
@@ -58,71 +61,80 @@ static void group_deferred_by_flow(struct os_queue *queue)
 }
 
 /* The mutex keeps an ended request from being reused, and its flow in place. */
-static void cancel_matching(struct os_queue *queue, struct match *match)
+static void cancel_if_matching(struct os_request *req, void *arg)
 {
-	struct os_flow *paused = NULL;
-	struct os_request *req;
+	struct sweep *sweep = arg;
+	struct os_peer *peer;
 
-	lockdep_assert_held(&queue->mutex);
-	if (queue->deferred_lock)
-		group_deferred_by_flow(queue);
-	list_for_each_entry(req, &queue->requests, all) {
-		struct os_peer *peer;
-
-		cond_resched();
-		/* Pairs with the end of a request. */
-		if (!smp_load_acquire(&req->live) || !match->test(req, match->arg))
-			continue;
-		if (!req->flow) {
-			cancel_flowless(queue, req, &match->cancel);
-			continue;
-		}
-		peer = req->flow->peer;
-		spin_lock_bh(&peer->lock);
-		/* Or an unlock could slip out behind a put that was cut short. */
-		if (!req->flow->paused) {
-			req->flow->paused = true;
-			req->flow->next_in_batch = paused;
-			paused = req->flow;
-		}
-		if (req->live)
-			cancel_in_flow(req, &match->cancel);
-		spin_unlock_bh(&peer->lock);
+	if (!sweep->test(req, sweep))
+		return;
+	if (!req->flow) {
+		cancel_flowless(sweep->queue, req, &sweep->cancel);
+		return;
 	}
-
-	for (; paused; paused = paused->next_in_batch) {
-		spin_lock_bh(&paused->peer->lock);
-		paused->paused = false;
-		os_progress_push(paused->peer);
-		spin_unlock_bh(&paused->peer->lock);
+	peer = req->flow->peer;
+	spin_lock_bh(&peer->lock);
+	/* Or an unlock could slip out behind a put that was cut short. */
+	if (!req->flow->paused) {
+		req->flow->paused = true;
+		req->flow->next_in_batch = sweep->paused;
+		sweep->paused = req->flow;
 	}
+	if (req->live)
+		cancel_in_flow(req, &sweep->cancel);
+	spin_unlock_bh(&peer->lock);
 }
 
-static bool has_user_data(const struct os_request *req, const void *user_data)
+static bool has_user_data(const struct os_request *req, const struct sweep *sweep)
 {
-	return req->op.user_data == *(const u64 *)user_data;
+	return req->op.user_data == sweep->user_data;
 }
 
-static bool uses_region(const struct os_request *req, const void *region)
+static bool uses_region(const struct os_request *req, const struct sweep *sweep)
 {
-	return os_request_uses_region(req, region);
+	return os_request_region_index(req, sweep->cancel.region) >= 0;
 }
 
-static bool does_not_linger(const struct os_request *req, const void *arg)
+static bool does_not_linger(const struct os_request *req, const struct sweep *sweep)
 {
 	return !os_request_lingers(req);
 }
 
-static bool is_any(const struct os_request *req, const void *arg)
+static bool is_any(const struct os_request *req, const struct sweep *sweep)
 {
 	return true;
+}
+
+static void cancel_matching(struct sweep *sweep)
+{
+	struct os_files *files = &sweep->queue->files;
+	struct os_flow *flow;
+
+	lockdep_assert_held(&sweep->queue->mutex);
+	if (sweep->queue->deferred_lock)
+		group_deferred_by_flow(sweep->queue);
+	if (sweep->test == has_user_data)
+		os_files_search(files, OS_BY_USER_DATA, sweep->user_data, cancel_if_matching,
+				sweep);
+	else if (sweep->test == uses_region)
+		os_files_search(files, OS_BY_REGION, (uintptr_t)sweep->cancel.region,
+				cancel_if_matching, sweep);
+	else
+		os_files_visit_live(files, cancel_if_matching, sweep);
+
+	for (flow = sweep->paused; flow; flow = flow->next_in_batch) {
+		spin_lock_bh(&flow->peer->lock);
+		flow->paused = false;
+		os_progress_push(flow->peer);
+		spin_unlock_bh(&flow->peer->lock);
+	}
 }
 
 long os_queue_cancel_ioctl(struct os_call *call)
 {
 	const struct onesided_cmd_cancel *cmd = &call->cmd.cancel;
-	struct match match = { has_user_data, &cmd->user_data, { .gentle = true } };
 	struct os_queue *queue = call->object;
+	struct sweep sweep = { queue, has_user_data, cmd->user_data, { .gentle = true } };
 	bool shut;
 
 	if (cmd->flags)
@@ -131,13 +143,13 @@ long os_queue_cancel_ioctl(struct os_call *call)
 		return -EINTR;
 	shut = queue->shut;
 	if (!shut)
-		cancel_matching(queue, &match);
+		cancel_matching(&sweep);
 	mutex_unlock(&queue->mutex);
 	if (shut)
 		return -EBADFD;
-	if (match.cancel.stopped)
+	if (sweep.cancel.stopped)
 		return 0;
-	return match.cancel.unstoppable ? -EALREADY : -ENOENT;
+	return sweep.cancel.unstoppable ? -EALREADY : -ENOENT;
 }
 
 /* The region has left the table or is stale, so past each mutex no new request names it. */
@@ -149,7 +161,7 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 	if (mutex_lock_killable(&ctx->queues_lock))
 		return -EINTR;
 	list_for_each_entry(queue, &ctx->queues, link) {
-		struct match match = { uses_region, region, { .region = region } };
+		struct sweep sweep = { queue, uses_region, .cancel.region = region };
 
 		err = mutex_lock_killable(&queue->mutex);
 		if (err)
@@ -157,7 +169,7 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 		queue->lanes[0].last_handle = 0;
 		queue->lanes[1].last_handle = 0;
 		if (READ_ONCE(region->used))
-			cancel_matching(queue, &match);
+			cancel_matching(&sweep);
 		mutex_unlock(&queue->mutex);
 	}
 	mutex_unlock(&ctx->queues_lock);
@@ -166,5 +178,5 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects)
 {
-	cancel_matching(queue, &(struct match){ spare_injects ? does_not_linger : is_any });
+	cancel_matching(&(struct sweep){ queue, spare_injects ? does_not_linger : is_any });
 }

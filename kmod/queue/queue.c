@@ -146,15 +146,11 @@ long os_queue_close_ioctl(struct os_call *call)
 
 static void free_queue(struct os_queue *queue)
 {
-	struct os_request *req, *next;
 	struct os_lane *lane;
 
 	if (queue->number)
 		xa_erase(&queue->ctx->queue_numbers, queue->number);
-	list_for_each_entry_safe(req, next, &queue->requests, all) {
-		os_request_free(req);
-		cond_resched();
-	}
+	os_files_destroy(&queue->files);
 	atomic_sub(queue->nr_requests, &queue->ctx->nr_requests);
 	atomic_dec(&queue->ctx->nr_queues);
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)
@@ -280,7 +276,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	mutex_init(&queue->mutex);
 	xa_init_flags(&queue->flows, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&queue->deferred);
-	INIT_LIST_HEAD(&queue->requests);
+	os_files_init(&queue->files);
 	INIT_DELAYED_WORK(&queue->linger_work, linger_work);
 	INIT_DELAYED_WORK(&queue->free_work, free_work);
 	queue->born = ktime_get_ns();

@@ -4,6 +4,7 @@
 #define OS_QUEUE_QUEUE_H
 
 #include "peer/flow.h"
+#include "queue/filing.h"
 
 struct os_queue {
 	/* Guards what follows, and so is all that a submitter locks for long. */
@@ -19,7 +20,7 @@ struct os_queue {
 	u32 batches;
 	int lost;			/* a loss with no flow, for the next flush */
 	struct list_head deferred;
-	struct list_head requests;	/* all that it has allocated */
+	struct os_files files;
 	bool deferred_lock;		/* @deferred may hold one */
 	bool receives;			/* it has been given a receive */
 	bool shut;
@@ -65,6 +66,8 @@ static inline struct os_request *os_queue_take_spare(struct os_queue *queue)
 	struct os_request *req = queue->spare;
 
 	queue->spare = req->next;
+	if (unlikely(req->filed))
+		os_files_recall(&queue->files, req);
 	os_request_reset(req);
 	return req;
 }

@@ -82,7 +82,7 @@ struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 	return region;
 }
 
-static int index_of(const struct os_request *req, const struct os_region *region)
+int os_request_region_index(const struct os_request *req, const struct os_region *region)
 {
 	int i;
 
@@ -92,16 +92,10 @@ static int index_of(const struct os_request *req, const struct os_region *region
 	return -ENOENT;
 }
 
-bool os_request_uses_region(const struct os_request *req,
-			    const struct os_region *region)
-{
-	return index_of(req, region) >= 0;
-}
-
 void os_request_hold_region(struct os_request *req,
 			    const struct os_region *region)
 {
-	int i = region ? index_of(req, region) : -ENOENT;
+	int i = region ? os_request_region_index(req, region) : -ENOENT;
 
 	/* A region that goes stale and is then deregistered asks twice. */
 	if (i >= 0 && !(req->holds & BIT(i))) {

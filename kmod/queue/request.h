@@ -95,7 +95,10 @@ struct os_request {
 	u64 work;
 	struct list_head barrier;	/* in its flow's, if it is one */
 	struct os_lane *lane;
-	struct list_head all;		/* in the queue's list */
+	/* These three belong to the queue's files. */
+	bool filed;
+	struct os_filing *filing;
+	struct list_head all;
 	void *bytes;			/* copied from the process: @small or @large */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
 	u64 extent;			/* of a put or get at the target, from its offset */
@@ -210,8 +213,8 @@ static inline int os_request_use_region(struct os_request *req, struct os_region
 	return unlikely(READ_ONCE(region->doubted)) ? os_mapping_verify(region) : 0;
 }
 
-bool os_request_uses_region(const struct os_request *req,
-			    const struct os_region *region);
+/* Its first place among the request's, or -ENOENT. */
+int os_request_region_index(const struct os_request *req, const struct os_region *region);
 /* Under the request's lock. It gives the use back whenever it ends. */
 void os_request_hold_region(struct os_request *req,
 			    const struct os_region *region);

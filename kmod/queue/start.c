@@ -37,7 +37,7 @@ int os_queue_restock(struct os_queue *queue)
 		atomic_dec(total);
 		return -ENOMEM;
 	}
-	list_add(&req->all, &queue->requests);
+	os_files_add(&queue->files, req);
 	queue->nr_requests++;
 	os_request_push(&queue->spare, req);
 	return 0;

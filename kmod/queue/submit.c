@@ -391,6 +391,8 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 				      list_entry(at.last_to_start,
 						 struct os_request, link),
 				      cmd->wait_entries && !err);
+	if (unlikely(queue->files.nr_recent > OS_MAX_RECENT))
+		os_files_trim(&queue->files, OS_MAX_RECENT);
 	mutex_unlock(&queue->mutex);
 
 	if (helped) {

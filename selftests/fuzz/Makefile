@@ -6,7 +6,7 @@ FUZZ_MODULE := $(addprefix kmod/,dispatch.c span.c \
 	$(addprefix peer/,admit.c attempt.c failure.c flow.c frame.c peer.c progress.c) \
 	$(addprefix mem/,grant.c import.c key.c lock.c stage.c) \
 	$(addprefix queue/,cancel.c counter.c inbox.c match.c queue.c request.c ring.c start.c \
-		departed.c reserve.c store.c submit.c)) $(wildcard kmod/op/*.c)
+		departed.c filing.c reserve.c store.c submit.c)) $(wildcard kmod/op/*.c)
 FUZZ_WORLD := $(filter-out %/seeds.c,$(wildcard selftests/fuzz/*.c))
 # From the kernel's source, which KSOURCE may name.
 FUZZ_BORROWED := hash.h list.h poison.h rbtree.h rbtree_augmented.h rbtree_types.h sizes.h
