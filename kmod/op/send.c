@@ -9,6 +9,10 @@
 
 #include "op/message.h"
 
+/* Of one queue's sends. Past it they are offered from where they lie, like long ones. */
+#define MAX_COPIED	SZ_32M
+#define SHALLOW_QUEUE	4096
+
 static_assert(sizeof(struct os_record_send) + OS_WIRE_FRAGMENT == OS_RECORD_MAX);
 
 int os_message_status(struct os_peer *peer, __le32 wire)
@@ -47,15 +51,24 @@ int os_message_prepare(struct os_request *req)
 	return 0;
 }
 
+/* A request keeps its inline buffer for its next use, so a deep queue does without. */
+static bool needs_scratch(const struct os_request *req)
+{
+	return req->op.length > (req->lane->share.size > SHALLOW_QUEUE ? OS_REQUEST_SMALL :
+									 ONESIDED_INLINE_MAX);
+}
+
 static int copy_in(struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	if (op->length <= ONESIDED_INLINE_MAX)
+	if (!needs_scratch(req))
 		return os_request_copy_in(req, &op->local, 1);
 	req->scratch = kvmalloc(op->length, OS_GFP);
 	if (!req->scratch)
 		return -ENOMEM;
+	req->copied = op->length;
+	atomic_add(req->copied, &req->lane->copied);
 	req->bytes = req->scratch;
 	return copy_from_user(req->bytes, u64_to_user_ptr(op->local), op->length) ?
 	       -EFAULT : 0;
@@ -78,8 +91,9 @@ static int send_prepare(struct os_context *ctx, struct os_request *req)
 	req->eager = !several && op->length <= os_option(ctx, ONESIDED_OPT_EAGER_BYTES);
 	if (req->region)
 		return 0;
-	if (req->eager)
+	if (req->eager && (!needs_scratch(req) || atomic_read(&req->lane->copied) < MAX_COPIED))
 		return copy_in(req);
+	req->eager = false;
 	req->pin_limit = os_stage_limit(op->length);
 	return 0;
 }

@@ -40,6 +40,13 @@ void os_request_free(struct os_request *req)
 	kmem_cache_free(request_cache, req);
 }
 
+void os_request_free_scratch(struct os_request *req)
+{
+	if (req->copied)
+		atomic_sub(req->copied, &req->lane->copied);
+	kvfree(req->scratch);
+}
+
 int os_request_copy_in(struct os_request *req, const u64 *addresses,
 		       unsigned int count)
 {
@@ -233,7 +240,7 @@ static __always_inline void finish(struct os_request *req)
 	if (unlikely(req->holds))
 		release_regions(req);
 	if (unlikely(req->scratch))
-		kvfree(req->scratch);
+		os_request_free_scratch(req);
 	spin_lock(&ring->lock);
 	if (unlikely(req->status) && req->op.flags & OS_LINGER_FLAGS)
 		note_lost_inject(req->lane);

@@ -58,6 +58,7 @@ struct os_lane {
 	struct os_share share;
 	u64 queue_data;
 	void *owner;
+	atomic_t copied;	/* the sum of its requests' */
 	/* Under the queue's mutex. */
 	u32 nr_started;
 	u32 last_handle;
@@ -128,6 +129,7 @@ struct os_request {
 	/* A message's later buffers are on no list, and end with their head. */
 	struct os_request *head, *next_buffer;
 	void *scratch;		/* freed when it ends */
+	u32 copied;		/* bytes of a message in @scratch */
 	u64 done;		/* bytes that have been sent in pieces */
 	/* One with no flow ends when it has started, and its children have ended. */
 	struct os_request *parent;
@@ -186,6 +188,8 @@ int os_requests_init(void);
 void os_requests_exit(void);
 struct os_request *os_request_alloc(void);
 void os_request_free(struct os_request *req);
+
+void os_request_free_scratch(struct os_request *req);
 
 /* Copies the operation's length from each of @count addresses to its @bytes. */
 int os_request_copy_in(struct os_request *req, const u64 *addresses,

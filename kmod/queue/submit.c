@@ -128,7 +128,7 @@ static __always_inline void enlist(struct os_queue *queue, struct os_request *re
 
 static void put_back(struct os_queue *queue, struct os_request *req)
 {
-	kvfree(req->scratch);
+	os_request_free_scratch(req);
 	os_request_push(&queue->spare, req);
 }
 
