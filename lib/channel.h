@@ -68,6 +68,8 @@ struct onesided_channel_set {
 	struct onesided *ctx;
 	struct onesided_ring *ring;
 	struct onesided_queue *queue;
+	/* A signal handler has ended the wait of the last submission. */
+	bool interrupted;
 	unsigned int depth;
 	struct channel_cell *tallies;
 	SLIST_HEAD(, channel_slab) slabs;
@@ -114,7 +116,7 @@ int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_
 			size_t count, uint64_t deadline_ns, size_t *accepted);
 /* Gives that entry's status, or -ETIME. The operation's user_data must be the set's address. */
 int onesided_set_await(struct onesided_channel_set *set, uint64_t deadline_ns,
-		       struct onesided_entry *entry);
+		       enum on_signal on_signal, struct onesided_entry *entry);
 /* Runs one operation to its end, and gives its status. */
 int onesided_set_call(struct onesided_channel_set *set, struct onesided_op op,
 		      struct onesided_entry *entry);

@@ -11,6 +11,8 @@ int onesided_channel_failed(int status)
 		return onesided_fail_fast(EPIPE, "the channel's other end has been destroyed");
 	if (status == -ETIME)
 		return onesided_fail_fast(ETIME, "the generation was not reached in time");
+	if (status == -EINTR)
+		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
 	return onesided_fail_fast(-status, onesided_status_text(status));
 }
 
@@ -229,7 +231,7 @@ static int submit(struct batch *batch, const struct onesided_channel_step *steps
 	if (ret)
 		take_back(batch, steps, accepted);
 	else if (waits)
-		status = onesided_set_await(set, deadline_ns, &entry);
+		status = onesided_set_await(set, deadline_ns, WAIT_ENDS_UNLESS_RESTART, &entry);
 	if (waits > 1 && accepted > batch->moves)
 		onesided_set_settle(set, set, set->tallies, &set->tallies->memory->tallies.joined,
 				    ret ? accepted - batch->moves : waits);

@@ -96,8 +96,9 @@ int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_
 			.count = left < ONESIDED_RING_MAX ? (uint32_t)left : ONESIDED_RING_MAX,
 			.wait_entries = deadline_ns && left <= ONESIDED_RING_MAX,
 			.deadline_ns = deadline_ns,
+			.flags = ONESIDED_SUBMIT_RESTARTABLE,
 		};
-		int ret = ioctl(set->queue->fd, ONESIDED_IOC_SUBMIT, &cmd);
+		int ret = onesided_submit_call(set->queue, &cmd, &set->interrupted);
 
 		if (ret >= 0) {
 			*accepted += (size_t)ret;
@@ -121,25 +122,27 @@ static void cancel(struct onesided_channel_set *set, const void *owner)
 }
 
 int onesided_set_await(struct onesided_channel_set *set, uint64_t deadline_ns,
-		       struct onesided_entry *entry)
+		       enum on_signal on_signal, struct onesided_entry *entry)
 {
-	bool gave_up = false;
-	int taken;
+	int taken, gave_up = 0;
 
 	while (!(taken = onesided_dequeue(set->ring, entry, 1))) {
-		const int error = onesided_ring_sleep(set->ring, 1, deadline_ns);
+		const int error = set->interrupted && on_signal != WAIT_GOES_ON ?
+					  EINTR :
+					  onesided_queue_sleep(set->queue, deadline_ns, on_signal);
 
-		if (error == ETIME) {
+		if (error == ETIME || error == EINTR) {
 			cancel(set, set);
-			gave_up = true;
+			gave_up = error;
 			deadline_ns = ONESIDED_FOREVER;
-		} else if (error && error != EINTR) {
+			on_signal = WAIT_GOES_ON;
+		} else if (error) {
 			return -error;
 		}
 	}
 	if (taken < 0)
 		return taken;
-	return gave_up && entry->status == -ECANCELED ? -ETIME : entry->status;
+	return gave_up && entry->status == -ECANCELED ? -gave_up : entry->status;
 }
 
 int onesided_set_call(struct onesided_channel_set *set, struct onesided_op op,
@@ -150,7 +153,7 @@ int onesided_set_call(struct onesided_channel_set *set, struct onesided_op op,
 
 	op.user_data = (uintptr_t)set;
 	ret = onesided_set_submit(set, &op, 1, ONESIDED_FOREVER, &accepted);
-	return ret ? ret : onesided_set_await(set, ONESIDED_FOREVER, entry);
+	return ret ? ret : onesided_set_await(set, ONESIDED_FOREVER, WAIT_GOES_ON, entry);
 }
 
 void onesided_set_settle(struct onesided_channel_set *set, const void *owner,

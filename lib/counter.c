@@ -13,7 +13,7 @@ int onesided_counter_wait(struct onesided *ctx, struct onesided_counter_ref coun
 		.gate_value = value,
 	};
 	struct onesided_entry entry;
-	const int gave_up = onesided_block(ctx, &op, sizeof(op), true, &entry, timeout_ms);
+	const int gave_up = onesided_block(ctx, &op, sizeof(op), WAIT_ENDS, &entry, timeout_ms);
 
 	if (gave_up < 0)
 		return gave_up;

@@ -24,8 +24,15 @@ int onesided_window_fence(struct onesided_window *window)
 	if (window->exposed || !(onesided_no_access(window) || window->access == ACCESS_FENCE))
 		return onesided_wrong_epoch(window, "fence");
 	/* A failed operation must not keep the others waiting at the barrier. */
-	flushed = onesided_window_settle(window, ONESIDED_RANK_ALL, true);
-	met = onesided_group_barrier(window->group);
+	met = onesided_window_await(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS, WAIT_ENDS_UNLESS_RESTART);
+	if (met != -EINTR)
+		met = onesided_meet(window->group, window, WAIT_ENDS_UNLESS_RESTART);
+	if (met == -EINTR)
+		return met;
+	flushed = onesided_window_settle(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS);
+	/* The text must be that of the error which is returned. */
+	if (met && flushed)
+		onesided_check_broken(window->group);
 	window->access = met ? ACCESS_NONE : ACCESS_FENCE_IDLE;
 	return met ? met : flushed;
 }
@@ -89,7 +96,7 @@ int onesided_window_start(struct onesided_window *window, const unsigned int *ra
 		while (!window->parts[ranks[i]].posts) {
 			ret = check_can_come(window->group, ranks[i]);
 			if (!ret)
-				ret = onesided_progress(window->group, -1);
+				ret = onesided_progress(window->group, -1, WAIT_ENDS_UNLESS_RESTART);
 			if (ret < 0)
 				return ret;
 		}
@@ -108,7 +115,7 @@ int onesided_window_complete(struct onesided_window *window)
 
 	if (window->access != ACCESS_START)
 		return onesided_wrong_epoch(window, "complete");
-	ret = onesided_window_settle(window, ONESIDED_RANK_ALL, true);
+	ret = onesided_window_settle(window, ONESIDED_RANK_ALL, SETTLE_DATA);
 	for (unsigned int rank = 0; rank < window->group->size; rank++) {
 		int sent;
 
@@ -164,7 +171,7 @@ int onesided_window_wait(struct onesided_window *window)
 	if (window->parts[window->group->rank].started)
 		return onesided_wrong_epoch(window, "wait for oneself before completing");
 	while (!(ret = try_to_end_post(window))) {
-		ret = onesided_progress(window->group, -1);
+		ret = onesided_progress(window->group, -1, WAIT_ENDS_UNLESS_RESTART);
 		if (ret < 0)
 			break;
 	}

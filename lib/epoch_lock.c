@@ -21,18 +21,25 @@ static int acquire(struct onesided_window *window, unsigned int rank, bool share
 		.key = window->parts[rank].share.lock_key,
 		.timeout_ns = timeout_ms > 0 ? (uint64_t)timeout_ms * 1000000 : 0,
 	};
+	enum on_signal on_signal = WAIT_ENDS_UNLESS_RESTART;
 	int status = UNFINISHED;
 	int ret = onesided_window_issue(window, rank, &op, token, &status);
 
 	if (ret)
 		return ret;
 	while (status == UNFINISHED) {
-		ret = onesided_progress(window->group, -1);
-		if (ret < 0) {
+		ret = onesided_progress(window->group, -1, on_signal);
+		if (ret == -EINTR) {
+			/* If the lock was granted first, that stands. */
+			onesided_cancel(window->queue, op.user_data);
+			on_signal = WAIT_GOES_ON;
+		} else if (ret < 0) {
 			window->slots[op.user_data] = (struct slot){ .rank = rank };
 			return ret;
 		}
 	}
+	if (status == -ECANCELED && on_signal == WAIT_GOES_ON)
+		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
 	if (is_held(status)) {
 		window->parts[rank].locked = true;
 		window->locks++;
@@ -57,6 +64,7 @@ static void release(struct onesided_window *window, unsigned int rank, unsigned 
 	if (!part->status)
 		part->status = ret;
 	part->unflushed = false;
+	part->unflushed_notifying = false;
 	part->locked = false;
 	if (!--window->locks)
 		window->access = ACCESS_NONE;
@@ -67,7 +75,7 @@ static int release_all(struct onesided_window *window)
 	for (unsigned int rank = 0; rank < window->group->size; rank++)
 		if (window->parts[rank].locked)
 			release(window, rank, 0);
-	return onesided_window_settle(window, ONESIDED_RANK_ALL, false);
+	return onesided_window_settle(window, ONESIDED_RANK_ALL, SETTLE_BUFFERS);
 }
 
 int onesided_window_lock(struct onesided_window *window, unsigned int rank, unsigned int flags,
@@ -102,7 +110,7 @@ int onesided_window_unlock(struct onesided_window *window, unsigned int rank, un
 	if (!window->parts[rank].locked)
 		return onesided_fail(EILSEQ, "cannot unlock rank %u, which is not locked", rank);
 	release(window, rank, flags);
-	return onesided_window_settle(window, rank, false);
+	return onesided_window_settle(window, rank, SETTLE_BUFFERS);
 }
 
 static int try_lock_all(struct onesided_window *window, int patience_ms)

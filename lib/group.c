@@ -79,19 +79,19 @@ static int check_collective(struct onesided_group *group)
 	return 0;
 }
 
-int onesided_collective_step(struct onesided_group *group)
+int onesided_collective_step(struct onesided_group *group, enum on_signal on_signal)
 {
 	int ret = check_collective(group);
 
 	if (!ret)
-		ret = onesided_progress(group, onesided_ms_until(group->until));
+		ret = onesided_progress(group, onesided_ms_until(group->until), on_signal);
 	return ret < 0 ? ret : 0;
 }
 
-static int take_one(struct onesided_group *group, unsigned int *signals)
+static int take_one(struct onesided_group *group, unsigned int *signals, enum on_signal on_signal)
 {
 	while (!*signals) {
-		const int ret = onesided_collective_step(group);
+		const int ret = onesided_collective_step(group, on_signal);
 
 		if (ret)
 			return ret;
@@ -101,21 +101,46 @@ static int take_one(struct onesided_group *group, unsigned int *signals)
 }
 
 /* Dissemination: each step has its own sender, so a count per sender tells the steps apart. */
-int onesided_group_barrier(struct onesided_group *group)
+static int run_barrier(struct onesided_group *group, enum on_signal on_signal)
 {
 	const unsigned int rank = group->rank, size = group->size;
-	int ret = check_collective(group);
+	const unsigned int signalled = group->barrier_distance;
+	int ret = signalled ? 0 : check_collective(group);
 
-	for (unsigned int distance = 1; !ret && distance < size; distance *= 2) {
+	group->barrier_distance = 0;
+	for (unsigned int distance = signalled ? signalled : 1; !ret && distance < size;
+	     distance *= 2) {
 		struct member *from = &group->members[(rank + size - distance) % size];
 
-		ret = onesided_signal(group, (rank + distance) % size, SIGNAL_BARRIER, 0);
+		if (distance != signalled)
+			ret = onesided_signal(group, (rank + distance) % size, SIGNAL_BARRIER, 0);
 		if (!ret)
-			ret = take_one(group, &from->barriers);
+			ret = take_one(group, &from->barriers, on_signal);
+		if (ret == -EINTR)
+			group->barrier_distance = distance;
 	}
 	if (!ret)
 		group->finished++;
 	return ret;
+}
+
+/* The others count a barrier that a signal has interrupted here, so it cannot be left out. */
+static int finish_barrier(struct onesided_group *group)
+{
+	return group->barrier_distance ? run_barrier(group, WAIT_GOES_ON) : 0;
+}
+
+int onesided_meet(struct onesided_group *group, const void *caller, enum on_signal on_signal)
+{
+	const int ret = caller == group->barrier_caller ? 0 : finish_barrier(group);
+
+	group->barrier_caller = caller;
+	return ret ? ret : run_barrier(group, on_signal);
+}
+
+int onesided_group_barrier(struct onesided_group *group)
+{
+	return onesided_meet(group, group, WAIT_ENDS_UNLESS_RESTART);
 }
 
 int onesided_exchange(struct onesided_group *group, const struct share *mine)
@@ -123,13 +148,15 @@ int onesided_exchange(struct onesided_group *group, const struct share *mine)
 	const int turn = (int)(group->exchanges++ % 2);
 	const size_t offset =
 		(char *)&group->mailbox[group->rank].shares[turn] - (char *)group->mailbox;
-	int ret = check_collective(group);
+	int ret = finish_barrier(group);
 
+	if (!ret)
+		ret = check_collective(group);
 	for (unsigned int rank = 0; !ret && rank < group->size; rank++)
 		ret = onesided_send_signal(group, &group->members[rank], SIGNAL_SHARE, 0, mine,
 					   offset, sizeof(*mine));
 	for (unsigned int rank = 0; !ret && rank < group->size; rank++)
-		ret = take_one(group, &group->members[rank].shares);
+		ret = take_one(group, &group->members[rank].shares, WAIT_GOES_ON);
 	if (ret)
 		return ret;
 	group->finished++;
@@ -141,6 +168,7 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 {
 	const uint64_t deadline = onesided_deadline(timeout_ms);
 	struct notification *first;
+	struct member *from;
 	int ret = onesided_drain(group);
 
 	while (ret >= 0 && STAILQ_EMPTY(&group->notifications)) {
@@ -150,7 +178,7 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 			return onesided_check_broken(group);
 		if (!left)
 			return onesided_fail_fast(ETIME, "no notification came in time");
-		ret = onesided_progress(group, left);
+		ret = onesided_progress(group, left, WAIT_ENDS_UNLESS_RESTART);
 	}
 	if (ret < 0)
 		return ret;
@@ -159,6 +187,11 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 	*entry = first->entry;
 	ret = (int)first->rank;
 	free(first);
+	/* If the signal is refused, the next one says both. */
+	from = &group->members[ret];
+	if (++from->untold >= NOTIFICATIONS_PER_SIGNAL &&
+	    !onesided_signal(group, ret, SIGNAL_TAKEN, from->untold))
+		from->untold = 0;
 	return ret;
 }
 

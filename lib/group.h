@@ -10,6 +10,11 @@
 #define GROUP_EVENTS 256
 #define GROUP_DEPTH 256
 #define WINDOW_DEPTH 256
+/* Of a window's slots. The rest are for work that needs nothing of its target's process. */
+#define WINDOW_NOTIFYING (WINDOW_DEPTH / 2)
+/* Notifications of one member that another may have yet to take; and how it says that it has. */
+#define GROUP_NOTIFICATIONS 65536
+#define NOTIFICATIONS_PER_SIGNAL 1024
 
 /* A signal is a notifying put to a mailbox. Its 64 bits are type, sender and argument. */
 enum signal_type {
@@ -22,6 +27,7 @@ enum signal_type {
 	SIGNAL_GOODBYE, /* how many collective calls the sender finished */
 	SIGNAL_POST, /* the window's number */
 	SIGNAL_COMPLETE, /* likewise */
+	SIGNAL_TAKEN, /* how many more of its notifications have been */
 };
 
 #define SIGNAL_TYPE_SHIFT 56
@@ -49,6 +55,8 @@ struct member {
 	uint32_t finished;
 	/* Signals that have come and that no call has used yet. */
 	unsigned int barriers, shares;
+	/* Notifications: ours that it has not said are taken, and its that we have yet to. */
+	unsigned int untaken, untold;
 };
 
 struct notification {
@@ -73,6 +81,9 @@ struct onesided_group {
 	unsigned int culprit, departures;
 	bool told_broken;
 	uint32_t finished, exchanges;
+	/* A barrier that a signal has interrupted: whose it is, and the step that it waits in. */
+	const void *barrier_caller;
+	unsigned int barrier_distance;
 	unsigned int window_count, window_room;
 	LIST_HEAD(, onesided_window) windows;
 	STAILQ_HEAD(, notification) notifications;
@@ -83,9 +94,13 @@ struct onesided_group {
 struct part {
 	struct share share;
 	unsigned int unfinished;
+	/* Those of them that notify, which last for as long as the target holds that back. */
+	unsigned int notifying;
 	/* The first failure that no flush has reported. */
 	int status;
 	bool unflushed;
+	/* Something that notifies has been submitted since the last flush. */
+	bool unflushed_notifying;
 	bool locked, started, posted;
 	/* Signals that have come and that no call has used yet. */
 	int posts, completes;
@@ -97,12 +112,20 @@ struct slot {
 	/* NULL leaves a failure to the next flush. */
 	int *status;
 	unsigned int rank, next_free;
+	bool notifies;
 };
 
 struct attachment {
 	uint32_t region;
 	uint64_t key;
 	LIST_ENTRY(attachment) link;
+};
+
+/* How far operations must have come. Only the last may need their target's process. */
+enum settle {
+	SETTLE_BUFFERS,
+	SETTLE_DATA,
+	SETTLE_NOTIFICATIONS
 };
 
 enum access_epoch {
@@ -126,7 +149,7 @@ struct onesided_window {
 	char lock_byte;
 	enum access_epoch access;
 	bool exposed;
-	unsigned int locks, free_slot;
+	unsigned int locks, free_slot, notifying;
 	struct slot slots[WINDOW_DEPTH];
 	struct part parts[];
 };
@@ -137,7 +160,7 @@ uint64_t onesided_now(void);
 int onesided_ms_until(uint64_t deadline);
 int onesided_check_rank(const struct onesided_group *group, unsigned int rank);
 /* Handles the entries that are there, or the first to come. Gives their number. */
-int onesided_progress(struct onesided_group *group, int timeout_ms);
+int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_signal on_signal);
 int onesided_drain(struct onesided_group *group);
 /* With a length, it also writes those bytes at the offset of the member's mailbox. */
 int onesided_send_signal(struct onesided_group *group, const struct member *to,
@@ -149,7 +172,9 @@ int onesided_signal(struct onesided_group *group, unsigned int rank, enum signal
 int onesided_check_broken(struct onesided_group *group);
 int onesided_member_gone(const struct onesided_group *group, unsigned int rank);
 /* One wait of a collective call, unless that can no longer finish. */
-int onesided_collective_step(struct onesided_group *group);
+int onesided_collective_step(struct onesided_group *group, enum on_signal on_signal);
+/* A barrier. After -EINTR, the same @caller goes on with it; any other finishes it first. */
+int onesided_meet(struct onesided_group *group, const void *caller, enum on_signal on_signal);
 /* Collective. Each member's share is then in its letter, at the index returned. */
 int onesided_exchange(struct onesided_group *group, const struct share *mine);
 
@@ -160,8 +185,11 @@ void onesided_window_entry(struct onesided_window *window, const struct onesided
 /* Fills in the peer and user_data. The entry's data and status go where the pointers say. */
 int onesided_window_issue(struct onesided_window *window, unsigned int rank, struct onesided_op *op,
 			  uint64_t *data, int *status);
-/* Waits for the operations to a rank, or to all, and takes their first failure. */
-int onesided_window_settle(struct onesided_window *window, unsigned int rank, bool remotely);
+/* Waits for the operations to a rank, or to all. */
+int onesided_window_await(struct onesided_window *window, unsigned int rank, enum settle how,
+			  enum on_signal on_signal);
+/* The same whatever signal comes, and takes their first failure. */
+int onesided_window_settle(struct onesided_window *window, unsigned int rank, enum settle how);
 /* Frees only the library's memory. */
 void onesided_window_free(struct onesided_window *window);
 int onesided_wrong_epoch(const struct onesided_window *window, const char *action);

@@ -151,7 +151,7 @@ static int pause_for(struct onesided_group *group, int pause_ms)
 	int ret = 0;
 
 	while (ret >= 0 && onesided_ms_until(end < until ? end : until))
-		ret = onesided_progress(group, onesided_ms_until(end < until ? end : until));
+		ret = onesided_progress(group, onesided_ms_until(end < until ? end : until), WAIT_ENDS_UNLESS_RESTART);
 	if (ret < 0)
 		return ret;
 	return group->forming->refusal ? refuse(group) : onesided_check_broken(group);
@@ -196,7 +196,7 @@ static int await_higher_ranks(struct onesided_group *group)
 	int ret = 0;
 
 	while (!ret && group->forming->hellos < group->size - 1 - group->rank)
-		ret = onesided_collective_step(group);
+		ret = onesided_collective_step(group, WAIT_ENDS_UNLESS_RESTART);
 	for (unsigned int rank = group->rank + 1; !ret && rank < group->size; rank++)
 		ret = find_mailbox(group, &group->members[rank]);
 	return ret;
@@ -264,7 +264,7 @@ static int meet_as_guest(struct onesided_group *group, const char *const *addres
 	if (!ret)
 		ret = dial(group, 0, *address);
 	while (!ret && group->forming->roster_letters < group->rank)
-		ret = onesided_collective_step(group);
+		ret = onesided_collective_step(group, WAIT_ENDS_UNLESS_RESTART);
 	for (unsigned int rank = 1; !ret && rank <= group->rank; rank++) {
 		struct onesided_address other = group->mailbox[rank].address;
 		char text[ONESIDED_ADDRESS_SIZE];

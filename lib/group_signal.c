@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sending a group's signals, and sorting what comes into its ring. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "group.h"
@@ -45,7 +46,7 @@ int onesided_send_signal(struct onesided_group *group, const struct member *to,
 
 	while ((ret = onesided_submit(group->queue, &op, 1)) == -EAGAIN) {
 		/* Injects make room without an entry, so there is none to wait for. */
-		ret = onesided_progress(group, 1);
+		ret = onesided_progress(group, 1, WAIT_GOES_ON);
 		if (ret < 0)
 			break;
 	}
@@ -116,6 +117,9 @@ static void take_signal(struct onesided_group *group, const struct onesided_entr
 		from->finished = argument;
 		group->departures++;
 		break;
+	case SIGNAL_TAKEN:
+		from->untaken -= MIN(argument, from->untaken);
+		break;
 	case SIGNAL_POST:
 		window = find_window(group, argument);
 		if (window)
@@ -171,14 +175,21 @@ static void take_entry(struct onesided_group *group, const struct onesided_entry
 	}
 }
 
-int onesided_progress(struct onesided_group *group, int timeout_ms)
+int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_signal on_signal)
 {
 	struct onesided_entry entries[BATCH];
-	const int count = timeout_ms ? onesided_wait(group->ring, entries, 1, BATCH, timeout_ms) :
-				       onesided_dequeue(group->ring, entries, BATCH);
+	int count = onesided_dequeue(group->ring, entries, BATCH);
 
-	if (count == -ETIME || count == -EINTR)
-		return 0;
+	if (!count && timeout_ms) {
+		const int error =
+			onesided_queue_sleep(group->queue, onesided_deadline(timeout_ms), on_signal);
+
+		if (error == EINTR)
+			return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+		if (error && error != ETIME)
+			return onesided_refused(error, NULL, "cannot wait for the group");
+		count = onesided_dequeue(group->ring, entries, BATCH);
+	}
 	for (int i = 0; i < count; i++)
 		take_entry(group, &entries[i]);
 	return count;
@@ -189,7 +200,7 @@ int onesided_drain(struct onesided_group *group)
 	int ret;
 
 	do
-		ret = onesided_progress(group, 0);
+		ret = onesided_progress(group, 0, WAIT_GOES_ON);
 	while (ret == BATCH);
 	return ret < 0 ? ret : 0;
 }

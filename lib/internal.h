@@ -45,6 +45,7 @@ struct onesided_queue {
 	/* Zero and NULL unless the queue is split. */
 	unsigned int recv_depth;
 	struct onesided_ring *recv_ring;
+	struct onesided_ring *ring;
 	struct onesided *ctx;
 	LIST_ENTRY(onesided_queue) link;
 };
@@ -74,12 +75,30 @@ uint64_t onesided_deadline_after(int timeout_ms);
 /* Takes no entries, and gives 0 or a positive errno. */
 int onesided_ring_sleep(const struct onesided_ring *ring, unsigned int entries,
 			uint64_t deadline_ns);
+
+/* What a signal handler does to a wait. */
+enum on_signal {
+	WAIT_GOES_ON,
+	WAIT_ENDS,
+	WAIT_ENDS_UNLESS_RESTART
+};
+
+/* Waits for one entry in the queue's ring. Takes none, and gives 0 or a positive errno. */
+int onesided_queue_sleep(const struct onesided_queue *queue, uint64_t deadline_ns,
+			 enum on_signal on_signal);
+/*
+ * Makes the submission. Gives how many were accepted, and sets @interrupted if a
+ * handler without SA_RESTART ended its wait; or gives -1, with errno.
+ */
+int onesided_submit_call(const struct onesided_queue *queue, struct onesided_cmd_submit *cmd,
+			 bool *interrupted);
+int onesided_submit_failed(int error);
 /*
  * Runs one operation, and cancels it when the time is up. Gives a negative errno if there
  * is no entry; else 0, or ETIME or EINTR if it was cancelled for that reason.
  */
 int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op_size,
-		   bool interruptible, struct onesided_entry *entry, int timeout_ms);
+		   enum on_signal on_signal, struct onesided_entry *entry, int timeout_ms);
 /* Gives -ECOMM if an inject was lost, or else 0. */
 int onesided_close_call(int fd, unsigned long request);
 /* Ends the operations of a queue that is not freed yet. */

@@ -31,24 +31,6 @@ int onesided_publish(struct onesided *ctx, uint64_t key, const char *name)
 	return 0;
 }
 
-static int run_on_ring(struct onesided_ring *ring, const struct onesided_op *op,
-		       struct onesided_entry *entry)
-{
-	struct onesided_queue *queue;
-	int ret = onesided_queue_create(ring, 1, 0, &queue);
-
-	if (ret)
-		return ret;
-	ret = onesided_submit(queue, op, 1);
-	/* The peer's deadline bounds this wait, so a signal need not end it. */
-	if (ret == 1)
-		do
-			ret = onesided_wait(ring, entry, 1, 1, -1);
-		while (ret == -EINTR);
-	onesided_queue_destroy(queue);
-	return ret < 0 ? ret : 0;
-}
-
 int onesided_lookup(struct onesided *ctx, uint32_t peer, const char *name, uint64_t *key,
 		    uint64_t *length)
 {
@@ -60,18 +42,14 @@ int onesided_lookup(struct onesided *ctx, uint32_t peer, const char *name, uint6
 		.length = ret,
 	};
 	struct onesided_entry entry = { 0 };
-	struct onesided_ring *ring;
 
 	if (ret < 0)
 		return ret;
-	/* A ring of its own, so that it takes none of the caller's entries. */
-	ret = onesided_ring_create(ctx, 1, 0, &ring);
-	if (ret)
+	ret = onesided_block(ctx, &op, sizeof(op), WAIT_ENDS_UNLESS_RESTART, &entry, -1);
+	if (ret < 0)
 		return ret;
-	ret = run_on_ring(ring, &op, &entry);
-	onesided_ring_destroy(ring);
-	if (ret)
-		return ret;
+	if (ret && entry.status == -ECANCELED)
+		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
 	if (entry.status)
 		return onesided_fail(-entry.status, "cannot look up '%s': %s", name,
 				     onesided_status_text(entry.status));

@@ -40,6 +40,7 @@ static int create(struct onesided_ring *ring, unsigned int depth, struct oneside
 		.fd = cmd.out_fd,
 		.recv_depth = recv_depth,
 		.ctx = ctx,
+		.ring = ring,
 		.recv_ring = recv_ring,
 	};
 
@@ -117,7 +118,7 @@ int onesided_queue_fd(const struct onesided_queue *queue)
 	return queue->fd;
 }
 
-static int submit_failed(int error)
+int onesided_submit_failed(int error)
 {
 	switch (error) {
 	case EAGAIN:
@@ -146,7 +147,35 @@ int onesided_submit_sized(struct onesided_queue *queue, const struct onesided_op
 	};
 	const int accepted = ioctl(queue->fd, ONESIDED_IOC_SUBMIT, &cmd);
 
-	return accepted < 0 ? submit_failed(errno) : accepted;
+	return accepted < 0 ? onesided_submit_failed(errno) : accepted;
+}
+
+int onesided_submit_call(const struct onesided_queue *queue, struct onesided_cmd_submit *cmd,
+			 bool *interrupted)
+{
+	const int accepted = ioctl(queue->fd, ONESIDED_IOC_SUBMIT, cmd);
+
+	*interrupted = accepted < 0 && errno == EINTR && cmd->out_accepted;
+	return *interrupted ? (int)cmd->out_accepted : accepted;
+}
+
+int onesided_queue_sleep(const struct onesided_queue *queue, uint64_t deadline_ns,
+			 enum on_signal on_signal)
+{
+	struct onesided_cmd_submit cmd = {
+		.size = sizeof(cmd),
+		.wait_entries = 1,
+		.deadline_ns = deadline_ns,
+		.flags = ONESIDED_SUBMIT_RESTARTABLE,
+	};
+	int error;
+
+	if (on_signal == WAIT_ENDS_UNLESS_RESTART)
+		return ioctl(queue->fd, ONESIDED_IOC_SUBMIT, &cmd) < 0 ? errno : 0;
+	do
+		error = onesided_ring_sleep(queue->ring, 1, deadline_ns);
+	while (error == EINTR && on_signal == WAIT_GOES_ON);
+	return error;
 }
 
 int onesided_commit(struct onesided_queue *queue)

@@ -46,51 +46,60 @@ static void return_waiter(struct onesided *ctx, struct onesided_waiter *waiter)
 	pthread_mutex_unlock(&ctx->lock);
 }
 
-/* Gives 0 with the entry, or the positive errno that ended the wait. */
-static int await(struct onesided_ring *ring, uint64_t deadline_ns, bool interruptible,
-		 struct onesided_entry *entry)
+/* If it is too late to cancel, the operation ends by itself, and that stands. */
+static bool cancel(const struct onesided_waiter *waiter, uint64_t user_data, int why)
 {
-	int taken;
+	/* A signal is no reason to break off a message that a receive has begun to take. */
+	struct onesided_cmd_cancel cmd = {
+		.size = sizeof(cmd),
+		.flags = why == EINTR ? ONESIDED_CANCEL_UNMATCHED : 0,
+		.user_data = user_data,
+	};
 
-	while (!(taken = onesided_dequeue(ring, entry, 1))) {
-		const int error = onesided_ring_sleep(ring, 1, deadline_ns);
-
-		if (error && (error != EINTR || interruptible))
-			return error;
-	}
-	return taken < 0 ? -taken : 0;
+	return !ioctl(waiter->queue->fd, ONESIDED_IOC_CANCEL, &cmd);
 }
 
 int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op_size,
-		   bool interruptible, struct onesided_entry *entry, int timeout_ms)
+		   enum on_signal on_signal, struct onesided_entry *entry, int timeout_ms)
 {
-	const uint64_t deadline_ns = onesided_deadline(timeout_ms);
+	const bool restarts = on_signal == WAIT_ENDS_UNLESS_RESTART;
+	struct onesided_cmd_submit cmd = {
+		.size = sizeof(cmd),
+		.op_size = op_size,
+		.ops = (uintptr_t)op,
+		.count = 1,
+		/* Only a restartable wait says that a signal has ended it. */
+		.wait_entries = restarts,
+		.deadline_ns = onesided_deadline(timeout_ms),
+		.flags = restarts ? ONESIDED_SUBMIT_RESTARTABLE : 0,
+	};
 	struct onesided_waiter *waiter;
-	int ret = take_waiter(ctx, &waiter), error, gave_up = 0;
+	int ret = take_waiter(ctx, &waiter), gave_up = 0;
+	bool interrupted;
 
 	if (!waiter)
 		return ret;
-	/* A submission that waits does not say if a signal ended the wait. */
-	ret = onesided_submit_sized(waiter->queue, op, op_size, 1, !interruptible, timeout_ms);
-	if (ret < 0) {
+	if (onesided_submit_call(waiter->queue, &cmd, &interrupted) < 0) {
+		ret = onesided_submit_failed(errno);
 		return_waiter(ctx, waiter);
 		return ret;
 	}
-
-	error = await(waiter->ring, deadline_ns, interruptible, entry);
-	if (error == ETIME || error == EINTR) {
-		struct onesided_cmd_cancel cmd = { .size = sizeof(cmd),
-						   .user_data = op->user_data };
-
-		/* If it is too late to cancel, the operation ends by itself, and that stands. */
-		if (!ioctl(waiter->queue->fd, ONESIDED_IOC_CANCEL, &cmd))
-			gave_up = error;
-		error = await(waiter->ring, ONESIDED_FOREVER, false, entry);
+	for (; !(ret = onesided_dequeue(waiter->ring, entry, 1)); interrupted = false) {
+		ret = interrupted ? EINTR :
+				    onesided_queue_sleep(waiter->queue, cmd.deadline_ns, on_signal);
+		if (ret != ETIME && ret != EINTR && ret) {
+			ret = -ret;
+			break;
+		}
+		if (ret && cancel(waiter, op->user_data, ret))
+			gave_up = ret;
+		if (ret == ETIME)
+			cmd.deadline_ns = ONESIDED_FOREVER;
 	}
-	if (error) {
+	if (ret < 0) {
 		/* Closing the queue is what frees the caller's buffer now. */
 		free_waiter(waiter);
-		return onesided_refused(error, NULL, "cannot wait for the operation");
+		return onesided_refused(-ret, NULL, "cannot wait for the operation");
 	}
 	return_waiter(ctx, waiter);
 	return gave_up;

@@ -139,11 +139,11 @@ int onesided_window_destroy(struct onesided_window *window)
 
 	if (!window)
 		return 0;
-	flushed = onesided_window_settle(window, ONESIDED_RANK_ALL, true);
+	flushed = onesided_window_settle(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS);
 	/* This gives up its locks, whose waiters could not reach the barrier. */
 	onesided_queue_destroy(window->queue);
 	window->queue = NULL;
-	met = onesided_group_barrier(window->group);
+	met = onesided_meet(window->group, NULL, WAIT_GOES_ON);
 	dismantle(window);
 	return met ? met : flushed;
 }

@@ -18,6 +18,10 @@ void onesided_window_entry(struct onesided_window *window, const struct onesided
 	else if (!part->status)
 		part->status = entry->status;
 	part->unfinished--;
+	part->notifying -= slot->notifies;
+	window->notifying -= slot->notifies;
+	if (slot->notifies && entry->status && window->group->members[slot->rank].untaken)
+		window->group->members[slot->rank].untaken--;
 	slot->next_free = window->free_slot;
 	window->free_slot = slot - window->slots;
 }
@@ -29,7 +33,7 @@ int onesided_window_issue(struct onesided_window *window, unsigned int rank, str
 	int ret;
 
 	while (window->free_slot == WINDOW_DEPTH) {
-		ret = onesided_progress(window->group, -1);
+		ret = onesided_progress(window->group, -1, WAIT_GOES_ON);
 		if (ret < 0)
 			return ret;
 	}
@@ -43,43 +47,89 @@ int onesided_window_issue(struct onesided_window *window, unsigned int rank, str
 	slot->rank = rank;
 	slot->data = data;
 	slot->status = status;
+	slot->notifies = op->flags & ONESIDED_F_NOTIFY;
 	window->parts[rank].unfinished++;
+	window->parts[rank].notifying += slot->notifies;
+	window->parts[rank].unflushed_notifying |= slot->notifies;
+	window->notifying += slot->notifies;
+	window->group->members[rank].untaken += slot->notifies;
 	return 0;
 }
 
-int onesided_window_settle(struct onesided_window *window, unsigned int rank, bool remotely)
+static unsigned int first_of(unsigned int rank)
 {
-	const unsigned int first = rank == ONESIDED_RANK_ALL ? 0 : rank;
-	const unsigned int end = rank == ONESIDED_RANK_ALL ? window->group->size : rank + 1;
-	int failure = 0;
+	return rank == ONESIDED_RANK_ALL ? 0 : rank;
+}
 
-	for (rank = first; remotely && rank < end; rank++) {
-		struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH };
-		struct part *part = &window->parts[rank];
-		int ret;
+static unsigned int end_of(const struct onesided_window *window, unsigned int rank)
+{
+	return rank == ONESIDED_RANK_ALL ? window->group->size : rank + 1;
+}
 
-		if (!part->unflushed)
-			continue;
-		ret = onesided_window_issue(window, rank, &flush, NULL, NULL);
-		part->unflushed = ret;
-		if (!part->status)
-			part->status = ret;
-	}
-	for (rank = first; rank < end; rank++) {
-		struct part *part = &window->parts[rank];
+/* The entry of what notifies may be long in coming, so a flush speaks for its data. */
+static void start_flush(struct onesided_window *window, unsigned int rank, enum settle how)
+{
+	struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH };
+	struct part *part = &window->parts[rank];
+	int ret;
 
-		while (part->unfinished) {
-			const int ret = onesided_progress(window->group, -1);
+	if (!(part->unflushed && how != SETTLE_BUFFERS) &&
+	    !(part->unflushed_notifying && part->notifying))
+		return;
+	ret = onesided_window_issue(window, rank, &flush, NULL, NULL);
+	part->unflushed = ret;
+	part->unflushed_notifying = ret;
+	if (!part->status)
+		part->status = ret;
+}
+
+int onesided_window_await(struct onesided_window *window, unsigned int rank, enum settle how,
+			  enum on_signal on_signal)
+{
+	for (unsigned int each = first_of(rank); each < end_of(window, rank); each++)
+		start_flush(window, each, how);
+	for (unsigned int each = first_of(rank); each < end_of(window, rank); each++) {
+		const struct part *part = &window->parts[each];
+
+		while (part->unfinished > (how == SETTLE_NOTIFICATIONS ? 0 : part->notifying)) {
+			const int ret = onesided_progress(window->group, -1, on_signal);
 
 			if (ret < 0)
 				return ret;
 		}
+	}
+	return 0;
+}
+
+int onesided_window_settle(struct onesided_window *window, unsigned int rank, enum settle how)
+{
+	int failure = onesided_window_await(window, rank, how, WAIT_GOES_ON);
+
+	if (failure)
+		return failure;
+	for (unsigned int each = first_of(rank); each < end_of(window, rank); each++) {
+		struct part *part = &window->parts[each];
+
 		if (part->status)
 			failure = onesided_fail(-part->status, "an operation on rank %u failed: %s",
-						rank, onesided_status_text(part->status));
+						each, onesided_status_text(part->status));
 		part->status = 0;
 	}
 	return failure;
+}
+
+/* Waiting for the target to take some could deadlock with its waiting for this member. */
+static int make_room_to_notify(struct onesided_window *window, unsigned int rank)
+{
+	const struct member *target = &window->group->members[rank];
+	int ret = target->untaken < GROUP_NOTIFICATIONS ? 0 : onesided_drain(window->group);
+
+	if (!ret && target->untaken >= GROUP_NOTIFICATIONS && !target->status)
+		return onesided_fail(EAGAIN, "rank %u has yet to take %d notifications from here",
+				     rank, GROUP_NOTIFICATIONS);
+	while (ret >= 0 && window->notifying == WINDOW_NOTIFYING)
+		ret = onesided_progress(window->group, -1, WAIT_ENDS_UNLESS_RESTART);
+	return ret < 0 ? ret : 0;
 }
 
 static int check_access(const struct onesided_window *window, unsigned int rank)
@@ -120,6 +170,8 @@ int onesided_window_submit_sized(struct onesided_window *window, unsigned int ra
 
 	if (!ret)
 		ret = copy_op(&op, given, op_size);
+	if (!ret && op.flags & ONESIDED_F_NOTIFY)
+		ret = make_room_to_notify(window, rank);
 	if (ret)
 		return ret;
 	if (!op.key)
@@ -135,7 +187,7 @@ int onesided_window_submit_sized(struct onesided_window *window, unsigned int ra
 	return 0;
 }
 
-static int flush(struct onesided_window *window, unsigned int rank, bool remotely)
+static int flush(struct onesided_window *window, unsigned int rank, enum settle how)
 {
 	int ret = 0;
 
@@ -143,15 +195,17 @@ static int flush(struct onesided_window *window, unsigned int rank, bool remotel
 		ret = check_access(window, rank);
 	else if (window->access == ACCESS_NONE)
 		ret = onesided_wrong_epoch(window, "flush");
-	return ret ? ret : onesided_window_settle(window, rank, remotely);
+	if (!ret)
+		ret = onesided_window_await(window, rank, how, WAIT_ENDS_UNLESS_RESTART);
+	return ret ? ret : onesided_window_settle(window, rank, how);
 }
 
 int onesided_window_flush(struct onesided_window *window, unsigned int rank)
 {
-	return flush(window, rank, true);
+	return flush(window, rank, SETTLE_DATA);
 }
 
 int onesided_window_flush_local(struct onesided_window *window, unsigned int rank)
 {
-	return flush(window, rank, false);
+	return flush(window, rank, SETTLE_BUFFERS);
 }

@@ -167,10 +167,12 @@ int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record
 }
 
 /* Returns whether the message is gone unseen. */
-static bool withdraw(struct os_store *store, struct os_message *message)
+static bool withdraw(struct os_store *store, struct os_message *message, u8 flags)
 {
 	bool unseen = message->state == OS_MESSAGE_STORED && !message->filed.claim;
 
+	if (!unseen && flags & OS_WITHDRAW_UNMATCHED)
+		return false;
 	os_message_forget_sender(message);
 	if (unseen)
 		os_match_remove(&store->match, &message->filed);
@@ -190,7 +192,7 @@ int os_arrival_execute_withdraw(struct os_peer *peer,
 
 	spin_lock(&store->lock);
 	message = os_message_find(peer->source, le32_to_cpu(record->slot));
-	unseen = message && withdraw(store, message);
+	unseen = message && withdraw(store, message, record->flags);
 	spin_unlock(&store->lock);
 	return os_frame_reply(peer, unseen ? 0 : -EBUSY, 0) ? 0 : -EPROTO;
 }

@@ -65,13 +65,22 @@ static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
 static int withdrawn(struct os_peer *peer, const struct os_question *question,
 		     int status, const void *body)
 {
-	struct os_offer *offer = question->asker;
+	struct os_offer *offer = find_offer(peer, question->cookie);
 	struct os_request *req;
 
+	if (!offer)
+		return 0;
 	for (req = offer->buffers; req; req = req->next_buffer)
 		req->effect = status;
-	release(peer, offer, offer->count, offer->status);
+	release(peer, offer, offer->count, offer->status ?: -ECANCELED);
 	return 0;
+}
+
+/* Until this answer the offer has gone on as if nothing had been asked, and may have ended. */
+static int withdrawn_if_unmatched(struct os_peer *peer, const struct os_question *question,
+				  int status, const void *body)
+{
+	return status ? 0 : withdrawn(peer, question, 0, body);
 }
 
 static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
@@ -79,11 +88,16 @@ static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
 	struct os_offer *offer, *next;
 
 	list_for_each_entry_safe(offer, next, &peer->offers->withdrawing, link) {
-		const struct os_question question = { .answered = withdrawn, .asker = offer };
+		const struct os_question question = {
+			.answered = offer->status ? withdrawn : withdrawn_if_unmatched,
+			.cookie = offer->id,
+		};
+		struct os_record *record = os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
+							sizeof(*record), &question);
 
-		if (!os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
-				  sizeof(struct os_record), &question))
+		if (!record)
 			return false;
+		record->flags = offer->status ? 0 : OS_WITHDRAW_UNMATCHED;
 		list_del_init(&offer->link);
 	}
 	return true;
@@ -104,8 +118,8 @@ static bool withdraw(struct os_request *req, int status)
 	if (os_context_closed(peer->ctx) || peer->state != OS_PEER_UP) {
 		release(peer, offer, offer->count, status);
 	} else {
-		offer->status = status;
-		list_add_tail(&offer->link, &peer->offers->withdrawing);
+		offer->status = req->unless_matched ? 0 : status;
+		list_move_tail(&offer->link, &peer->offers->withdrawing);
 		os_control_queue(peer, &peer->offers->withdraw);
 	}
 	return true;

@@ -318,6 +318,8 @@ struct os_record_taken {
 	__le16 reserved;
 };
 
+#define OS_WITHDRAW_UNMATCHED	0x01	/* leave a message that has been matched or claimed */
+
 #define OS_COUNT_POISON		0x01
 #define OS_COUNT_CANCELLED	0x02
 

@@ -35,6 +35,7 @@ static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
 	req = req->head ?: req;
 	if (!req->started)
 		req->flow->unstarted--;
+	req->unless_matched = cancel->unmatched;
 	if (os_flow_abort(req, -ECANCELED))
 		cancel->stopped++;
 	else
@@ -137,8 +138,9 @@ long os_queue_cancel_ioctl(struct os_call *call)
 	struct sweep sweep = { queue, has_user_data, cmd->user_data, { .gentle = true } };
 	bool shut;
 
-	if (cmd->flags)
+	if (cmd->flags & ~ONESIDED_CANCEL_UNMATCHED)
 		return -EOPNOTSUPP;
+	sweep.cancel.unmatched = cmd->flags;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	shut = queue->shut;

@@ -27,6 +27,7 @@ enum os_step {
 struct os_cancel {
 	const struct os_region *region;	/* that is being deregistered, or NULL */
 	bool gentle;			/* a receive keeps a message that it has */
+	bool unmatched;			/* and a send goes on if it has a receive */
 	unsigned int stopped, unstoppable;
 };
 
@@ -154,6 +155,7 @@ struct os_request {
 	bool waiting;		/* a receive that is posted, or it is at its gate */
 	bool is_barrier, failing;	/* see failure.h */
 	bool reports_earlier;	/* its status is @inherited */
+	bool unless_matched;	/* the abort under way spares an offer that has a receive */
 	bool truncated;
 	bool returned;		/* its place in the queue is free already */
 	bool counted;

@@ -356,7 +356,20 @@ static int accept_batch(struct os_queue *queue,
 	return 0;
 }
 
-static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd)
+/* The deadline is absolute, so a restart need only know that nothing is left to submit. */
+static long wait_after(struct os_ring *ring, const struct onesided_cmd_submit *cmd,
+		       struct onesided_cmd_submit __user *arg, u32 accepted, u32 peer)
+{
+	int err = os_wait(ring, cmd->wait_entries, cmd->deadline_ns, peer);
+
+	if (unlikely(err == -ERESTARTNOHAND) && cmd->flags & ONESIDED_SUBMIT_RESTARTABLE &&
+	    !put_user(accepted, &arg->out_accepted))
+		return -ERESTARTSYS;
+	return accepted ? (long)accepted : err;
+}
+
+static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd,
+		   struct onesided_cmd_submit __user *arg)
 {
 	struct os_ring *ring = queue->lanes[0].ring;
 	struct os_ring *helped = NULL;
@@ -370,6 +383,12 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		return -E2BIG;
 	if (cmd->wait_entries > READ_ONCE(ring->entries))
 		return -EINVAL;
+	if (unlikely(cmd->flags & ~ONESIDED_SUBMIT_RESTARTABLE))
+		return -EOPNOTSUPP;
+	if (unlikely(cmd->out_accepted))
+		return cmd->flags && cmd->wait_entries && cmd->out_accepted == cmd->count &&
+		       cmd->count <= ONESIDED_RING_MAX ?
+		       wait_after(ring, cmd, arg, cmd->count, 0) : -EINVAL;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	if (unlikely(queue->shut || os_context_closed(queue->ctx))) {
@@ -401,7 +420,7 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		os_chores_leave(helped);
 	}
 	if (!err && cmd->wait_entries)
-		err = os_wait(ring, cmd->wait_entries, cmd->deadline_ns, peer);
+		return wait_after(ring, cmd, arg, at.accepted, peer);
 	return at.accepted ? (long)at.accepted : err;
 }
 
@@ -423,9 +442,13 @@ long os_submit(struct os_queue *queue, unsigned long arg)
 	const struct onesided_cmd_submit *cmd = &call.cmd.submit;
 	int err = 0;
 
-	if (!copy_whole(&call.cmd.submit, (const void __user *)arg))
+	if (!copy_whole(&call.cmd.submit, (const void __user *)arg)) {
 		err = os_call_start(&call, queue, arg,
 				    offsetofend(struct onesided_cmd_submit, deadline_ns),
 				    sizeof(*cmd));
-	return err ?: submit(queue, cmd);
+		/* The flag has a write to a member that this caller lacks. */
+		if (!err && cmd->flags && call.size < sizeof(*cmd))
+			err = -EINVAL;
+	}
+	return err ?: submit(queue, cmd, (void __user *)arg);
 }

@@ -197,7 +197,8 @@ int onesided_channel_status(const struct onesided_channel *channel);
  * @timeout_ms: the longest wait; negative for no limit. With 0 it only polls, and
  *	makes no system call.
  *
- * A signal handler does not end the call.
+ * A signal handler without SA_RESTART ends the waits with -EINTR, as the timeout
+ * does with -ETIME: the starts and marks have been made.
  *
  * Return: 0 if it was reached, whatever else has happened; or a negative errno:
  * -ETIME, the channel's status, or -EDEADLK if this end has yet to start that

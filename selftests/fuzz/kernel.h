@@ -312,6 +312,9 @@ unsigned long copy_from_user(void *to, const void *from, size_t length);
 #define copy_to_user copy_from_user
 #define copy_struct_from_user(to, size, from, its_size) copy_from_user(to, from, size)
 #define get_user(to, from) ((to) = *(from), 0)
+#define put_user(value, to) (*(to) = (value), 0)
+#define ERESTARTSYS 512
+#define ERESTARTNOHAND 514
 #define unsafe_get_user(to, from, label) \
 	if (get_user(to, from))          \
 	goto label

@@ -938,6 +938,8 @@ struct onesided_cmd_queue {
 	__u32 recv_depth;
 };
 
+#define ONESIDED_SUBMIT_RESTARTABLE	0x1U
+
 /**
  * struct onesided_cmd_submit - ONESIDED_IOC_SUBMIT
  * @size: sizeof(struct onesided_cmd_submit)
@@ -947,6 +949,8 @@ struct onesided_cmd_queue {
  * @wait_entries: if all are accepted, wait as ONESIDED_IOC_RING_WAIT does, on
  *	the ring that the queue was made with as @ring_fd
  * @deadline_ns: the deadline of that wait
+ * @flags: %ONESIDED_SUBMIT_RESTARTABLE or zero
+ * @out_accepted: zero; see below
  *
  * Operations are accepted in order, up to the first that is refused. The ioctl
  * returns how many were accepted, however the wait ended. If that is none, it
@@ -954,6 +958,10 @@ struct onesided_cmd_queue {
  * everything from the call's first lock on, so that no section is cut in two;
  * likewise all of that is deferred if the call's last operation is. The buffers
  * of one message are accepted together, and deferred if the last one is.
+ *
+ * With %ONESIDED_SUBMIT_RESTARTABLE, a signal handler ends the wait with EINTR, and
+ * @out_accepted then says how many were accepted. Calling again with that structure
+ * only waits, and is what the kernel does by itself under SA_RESTART.
  */
 struct onesided_cmd_submit {
 	__u32 size;
@@ -962,12 +970,17 @@ struct onesided_cmd_submit {
 	__u32 count;
 	__u32 wait_entries;
 	__aligned_u64 deadline_ns;
+	__u32 flags;
+	__u32 out_accepted;
 };
+
+#define ONESIDED_CANCEL_UNMATCHED	0x1U
 
 /**
  * struct onesided_cmd_cancel - ONESIDED_IOC_CANCEL
  * @size: sizeof(struct onesided_cmd_cancel)
- * @flags: zero
+ * @flags: zero, or %ONESIDED_CANCEL_UNMATCHED to spare a send whose message has been
+ *	matched or claimed. Only its entry then says whether it was cancelled.
  * @user_data: that of the queue's operations to cancel
  *
  * Succeeds if at least one will end with ECANCELED. Fails with EALREADY if
