@@ -7,6 +7,11 @@
 #include "loop.h"
 
 #define FIRST_SLOTS 64
+/*
+ * A quiet operation has no entry that could free a slot. So that it can be cancelled, the
+ * module knows it by its own user data, moved by this to where no slot's index is likely.
+ */
+#define QUIET_DISGUISE UINT64_C(0x9e3779b900000000)
 
 static void free_slot(struct onesided_loop *loop, uint32_t index)
 {
@@ -48,7 +53,8 @@ static void free_slots(struct onesided_loop *loop, size_t op_size, unsigned int 
 		       unsigned int to)
 {
 	for (unsigned int i = from; i < to; i++)
-		if (copy_at(loop, op_size, i)->user_data)
+		if (copy_at(loop, op_size, i)->user_data &&
+		    !(copy_at(loop, op_size, i)->flags & ONESIDED_F_QUIET))
 			free_slot(loop, copy_at(loop, op_size, i)->user_data);
 }
 
@@ -72,7 +78,11 @@ static int prepare(struct onesided_loop *loop, const struct onesided_op *ops, si
 
 		if (function.run && op->flags & ONESIDED_F_INJECT)
 			op->flags = (op->flags & ~ONESIDED_F_INJECT) | ONESIDED_F_LINGER;
-		if (continues_receive || (op->flags & ONESIDED_F_INJECT)) {
+		/* In place of the rare disguise that could be an index, it cannot be cancelled. */
+		if (op->flags & ONESIDED_F_QUIET) {
+			op->user_data ^= QUIET_DISGUISE;
+			op->user_data = op->user_data > UINT32_MAX ? op->user_data : 0;
+		} else if (continues_receive || (op->flags & ONESIDED_F_INJECT)) {
 			op->user_data = 0;
 		} else {
 			op->user_data = take_slot(loop, function, op->user_data);
@@ -142,8 +152,11 @@ int onesided_loop_submit_sized(struct onesided_loop *loop, const struct onesided
 int onesided_loop_cancel(struct onesided_loop *loop, uint64_t user_data)
 {
 	const char *const earlier = onesided_last_error();
-	int best = -ENOENT;
+	const uint64_t quiet = user_data ^ QUIET_DISGUISE;
+	int best = quiet > UINT32_MAX ? onesided_cancel(loop->queue, quiet) : -ENOENT;
 
+	if (best && best != -ENOENT && best != -EALREADY)
+		return best;
 	for (uint32_t i = 1; i < loop->slot_count; i++) {
 		int ret;
 
