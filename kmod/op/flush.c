@@ -2,41 +2,23 @@
 /* A flush is a record that is answered, sent behind the flow's earlier work. */
 #include "op/ops.h"
 
-static int ask_step(struct os_peer *peer, struct os_request *req)
+static int flush_prepare(struct os_context *ctx, struct os_request *req)
 {
+	const struct onesided_op *op = &req->op;
+
+	return op->key || op->offset || op->length || op->local || op->region ||
+	       op->data ? -EINVAL : 0;
+}
+
+static int flush_step(struct os_peer *peer, struct os_request *req)
+{
+	if (req->flow->settled == req->flow->issued)
+		return OS_STEP_DONE;
 	if (!os_flow_settle(peer, req, OS_RECORD_FLUSH, 0))
 		return OS_STEP_WAIT;
 	/* So that the entries of the work before it come first. */
 	os_request_rides(peer, req);
 	return OS_STEP_DONE;
-}
-
-static int flush_step(struct os_peer *peer, struct os_request *req)
-{
-	return req->flow->settled == req->flow->issued ? OS_STEP_DONE : ask_step(peer, req);
-}
-
-/* With F_ARRIVED it first stands in line behind the notifications, and then the messages. */
-static int follow_sends_step(struct os_peer *peer, struct os_request *req)
-{
-	os_flow_move(req, OS_FLOW_SENDS, ask_step);
-	return OS_STEP_MOVED;
-}
-
-static int follow_notifications_step(struct os_peer *peer, struct os_request *req)
-{
-	os_flow_move(req, OS_FLOW_NOTIFY, follow_sends_step);
-	return OS_STEP_MOVED;
-}
-
-static int flush_prepare(struct os_context *ctx, struct os_request *req)
-{
-	const struct onesided_op *op = &req->op;
-
-	if (op->flags & ONESIDED_F_ARRIVED)
-		req->step = follow_notifications_step;
-	return op->key || op->offset || op->length || op->local || op->region ||
-	       op->data ? -EINVAL : 0;
 }
 
 /* A flush of all peers fails for a dead one only if work was lost, and once. */
@@ -57,7 +39,6 @@ int os_flush_execute(struct os_peer *peer, const struct os_record *record)
 }
 
 const struct os_op_type os_flush_type = {
-	.flags = ONESIDED_F_ARRIVED,
 	.flushes = true,
 	.prepare = flush_prepare,
 	.step = flush_step,

@@ -42,6 +42,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	notify->data = cpu_to_le64(req->op.data);
 	frames->notifications_sent++;
 	req->effect = true;
+	req->flow->unconfirmed = true;
 	os_request_rides(peer, req);
 	return OS_STEP_DONE;
 }

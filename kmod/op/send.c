@@ -244,6 +244,7 @@ static int fragments_step(struct os_peer *peer, struct os_request *req)
 	out->sending = NULL;
 	out->sent = os_allowance_sum(out->sent, os_cost_of(&envelope, out->flags));
 	req->effect = true;
+	req->flow->unconfirmed = true;
 	if (out->flags & (OS_SEND_OFFER | OS_SEND_SYNC))
 		os_offer_make(peer, req, out->id);
 	else

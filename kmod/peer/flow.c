@@ -231,10 +231,22 @@ struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 	return record;
 }
 
+/* Once messages and notifications have left, they are settled as one more piece of data. */
+static bool cover_messages(struct os_flow *flow)
+{
+	if (!list_empty(&flow->lists[OS_FLOW_NOTIFY]) || !list_empty(&flow->lists[OS_FLOW_SENDS]))
+		return false;
+	flow->issued += flow->unconfirmed;
+	flow->unconfirmed = false;
+	return true;
+}
+
 static bool pass_fence(struct os_peer *peer, struct os_request *req)
 {
 	struct os_flow *flow = req->flow;
 
+	if (req->op.flags & ONESIDED_F_ARRIVED && !req->fence && !cover_messages(flow))
+		return false;
 	req->fenced = flow->settled < set_fence(req);
 	if (req->fenced && flow->asked < req->fence)
 		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);

@@ -33,6 +33,7 @@ struct os_flow {
 	u32 parked;			/* these may outlast the peer's end */
 	u8 section_backoff;
 	bool paused;			/* its queue is cancelling; written under both locks */
+	bool unconfirmed;		/* it has sent a message or notification; see F_ARRIVED */
 	bool dropped;			/* the peer's end failed one of its requests */
 	bool loss_reported;		/* a flush has failed for the peer's end */
 

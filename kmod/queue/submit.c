@@ -90,7 +90,9 @@ static __always_inline int check(struct os_queue *queue, struct os_request *req)
 	req->type = os_op_types[array_index_nospec(op->opcode, OS_OPCODES)];
 	if (!req->type)
 		return -EOPNOTSUPP;
-	if (op->flags & ~(COMMON_FLAGS | req->type->flags))
+	if (unlikely(op->flags & ~(COMMON_FLAGS | req->type->flags)) &&
+	    (op->flags & ~(COMMON_FLAGS | req->type->flags | ONESIDED_F_ARRIVED) ||
+	     !(op->flags & ONESIDED_F_FENCE)))
 		return -EINVAL;
 	if (!req->type->extended && (op->atomic | op->type | op->space |
 				     op->compare | op->result | op->result_region))

@@ -16,33 +16,33 @@ static __attribute__((noinline)) int connect_to(struct osfi_ep *ep, fi_addr_t ad
 {
 	const struct osfi_name *name = name_at(ep->av, address);
 	struct osfi_name_text text;
-	uint32_t *peers;
+	struct osfi_route *routes;
 	int ret;
 
 	if (!name)
 		return -FI_EINVAL;
-	peers = osfi_reach(ep->peers, &ep->nr_peers, address, sizeof(*peers));
-	if (!peers)
+	routes = osfi_reach(ep->routes, &ep->nr_routes, address, sizeof(*routes));
+	if (!routes)
 		return -FI_ENOMEM;
-	ep->peers = peers;
+	ep->routes = routes;
 	osfi_name_to_text(name, &text);
 	ret = onesided_connect_from(ep->domain->ctx, ep->home, text.address, text.secret,
-				    &peers[address]);
-	*peer = peers[address];
+				    &routes[address].peer);
+	*peer = routes[address].peer;
 	return ret ? osfi_failed(ret) : 0;
 }
 
 int osfi_av_peer(struct osfi_ep *ep, fi_addr_t address, uint32_t *peer)
 {
-	*peer = address < ep->nr_peers ? ep->peers[address] : 0;
+	*peer = address < ep->nr_routes ? ep->routes[address].peer : 0;
 	return *peer ? 0 : connect_to(ep, address, peer);
 }
 
 void osfi_av_forget(struct osfi_ep *ep, uint32_t peer)
 {
-	for (size_t i = 0; i < ep->nr_peers; i++)
-		if (ep->peers[i] == peer)
-			ep->peers[i] = 0;
+	for (size_t i = 0; i < ep->nr_routes; i++)
+		if (ep->routes[i].peer == peer)
+			ep->routes[i].peer = 0;
 }
 
 static int insert_one(struct osfi_av *av, const struct osfi_name *name, fi_addr_t *address)
@@ -123,8 +123,8 @@ static int av_remove(struct fid_av *fid, fi_addr_t *addresses, size_t count, uin
 		av->names[address] = (struct osfi_name){ 0 };
 		av->first_free = MIN(av->first_free, address);
 		LIST_FOREACH(ep, &av->domain->endpoints, link)
-			if (ep->av == av && address < ep->nr_peers)
-				ep->peers[address] = 0;
+			if (ep->av == av && address < ep->nr_routes)
+				ep->routes[address].peer = 0;
 	}
 	pthread_mutex_unlock(&av->domain->lock);
 	return ret;

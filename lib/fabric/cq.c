@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Completion queues. Each is a list of ended operations, so its size is no limit. */
+/*
+ * Completion queues. Each is a list of ended operations, so its size limits only
+ * what peers add: the completions of their writes.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -39,13 +42,44 @@ static bool may_return(const void *arg)
 static void pop(struct osfi_cq *cq, struct osfi_op *op)
 {
 	TAILQ_REMOVE(&cq->ended, op, link);
+	if (op->entry.flags & FI_REMOTE_WRITE) {
+		cq->remote--;
+		osfi_cq_regulate(cq);
+	}
 	osfi_op_free(cq->domain, op);
+}
+
+/* Most of libfabric's codes are errno values. */
+static int error_of(int status)
+{
+	switch (-status) {
+	case EOVERFLOW:
+		return FI_ETRUNC;
+	case ENOKEY:
+		return FI_ENOKEY;
+	case ERANGE:
+		return FI_EACCES;
+	default:
+		return -status;
+	}
+}
+
+/* Open MPI, for one, would crash on an error entry with no context. So the read itself fails. */
+static int take_anonymous(struct osfi_cq *cq, struct osfi_op *op)
+{
+	const int status = op->status;
+
+	FI_WARN(&osfi_provider, FI_LOG_CQ, "an inject has failed: %s\n",
+		onesided_status_text(status));
+	pop(cq, op);
+	return -error_of(status);
 }
 
 static ssize_t take(struct osfi_cq *cq, char *buffer, size_t count, fi_addr_t *sources)
 {
 	struct osfi_op *op;
 	size_t taken = 0;
+	ssize_t ret;
 
 	while ((op = TAILQ_FIRST(&cq->ended)) && !op->status && taken < count) {
 		memcpy(buffer + taken * cq->entry_size, &op->entry, cq->entry_size);
@@ -54,12 +88,16 @@ static ssize_t take(struct osfi_cq *cq, char *buffer, size_t count, fi_addr_t *s
 		taken++;
 		pop(cq, op);
 	}
-	osfi_beacon_set(&cq->beacon, is_ready(cq));
 	if (taken)
-		return (ssize_t)taken;
-	if (!op)
-		return -FI_EAGAIN;
-	return op->status ? -FI_EAVAIL : 0;
+		ret = (ssize_t)taken;
+	else if (!op)
+		ret = -FI_EAGAIN;
+	else if (op->anonymous)
+		ret = take_anonymous(cq, op);
+	else
+		ret = op->status ? -FI_EAVAIL : 0;
+	osfi_beacon_set(&cq->beacon, is_ready(cq));
+	return ret;
 }
 
 static ssize_t cq_readfrom(struct fid_cq *fid, void *buffer, size_t count, fi_addr_t *sources)
@@ -100,21 +138,6 @@ static ssize_t cq_sread(struct fid_cq *fid, void *buffer, size_t count, const vo
 	return cq_sreadfrom(fid, buffer, count, NULL, threshold, timeout_ms);
 }
 
-/* Most of libfabric's codes are errno values. */
-static int error_of(int status)
-{
-	switch (-status) {
-	case EOVERFLOW:
-		return FI_ETRUNC;
-	case ENOKEY:
-		return FI_ENOKEY;
-	case ERANGE:
-		return FI_EACCES;
-	default:
-		return -status;
-	}
-}
-
 size_t osfi_error_size(uint32_t version)
 {
 #if OSFI_HEADERS_HAVE(1, 20)
@@ -132,7 +155,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *error, uin
 
 	osfi_progress(cq->domain);
 	op = TAILQ_FIRST(&cq->ended);
-	if (!op || !op->status)
+	if (!op || !op->status || op->anonymous)
 		return unlock(cq, -FI_EAGAIN);
 	entry = (struct fi_cq_err_entry){
 		.op_context = op->entry.op_context,
@@ -254,6 +277,7 @@ int osfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_
 		.fid = { { FI_CLASS_CQ, context, &cq_fid_ops }, &cq_ops },
 		.domain = OSFI_OF(domain, domain),
 		.entry_size = entry_sizes[attr->format],
+		.size = attr->size ?: OSFI_QUEUE_SIZE,
 		.ended = TAILQ_HEAD_INITIALIZER(cq->ended),
 		.beacon = beacon,
 	};

@@ -167,6 +167,8 @@ static int enable(struct osfi_ep *ep)
 	ret = onesided_queue_create(domain->ring, ep->depth, ep->home, &ep->queue);
 	if (ret)
 		domain->reserved -= ep->depth;
+	else if (ep->rx.cq && ep->rx.cq->holding)
+		onesided_hold_notifications(domain->ctx, ep->home, true);
 	return ret ? osfi_failed(ret) : 0;
 }
 
@@ -233,17 +235,23 @@ static void unbind(struct osfi_ep *ep)
 			ep->cntrs[i]->users--;
 }
 
-/* What has not ended is dropped without a completion, but injects are delivered. */
+/*
+ * What has not ended is dropped without a completion, but injects are delivered.
+ * If one cannot be, the endpoint is closed all the same.
+ */
 static int ep_close(struct fid *fid)
 {
 	struct osfi_ep *ep = OSFI_OF(ep, fid);
 	struct osfi_domain *domain = ep->domain;
+	int lost;
 
 	pthread_mutex_lock(&domain->lock);
 	osfi_progress(domain);
 	ep->closing = true;
 	pthread_mutex_unlock(&domain->lock);
-	onesided_queue_destroy(ep->queue);
+	lost = onesided_queue_destroy(ep->queue);
+	if (lost)
+		osfi_failed(lost);
 	leave(domain->ctx, ep->home);
 
 	pthread_mutex_lock(&domain->lock);
@@ -255,9 +263,9 @@ static int ep_close(struct fid *fid)
 	unbind(ep);
 	domain->users--;
 	pthread_mutex_unlock(&domain->lock);
-	free(ep->peers);
+	free(ep->routes);
 	free(ep);
-	return 0;
+	return lost ? -FI_EIO : 0;
 }
 
 static int ep_getopt(fid_t fid, int level, int name, void *value, size_t *length)
@@ -350,11 +358,14 @@ int osfi_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 		.caps = info->caps,
 		.tx.op_flags = info->tx_attr->op_flags,
 		.rx.op_flags = info->rx_attr->op_flags,
+		.needs_contexts = info->mode & (FI_CONTEXT | FI_CONTEXT2),
+		.tx_size = queue_size(info->tx_attr->size),
 		/* A write may have a flush behind it. */
 		.depth = 2 * queue_size(info->tx_attr->size) + queue_size(info->rx_attr->size),
 		.active = TAILQ_HEAD_INITIALIZER(ep->active),
 		.claims = TAILQ_HEAD_INITIALIZER(ep->claims),
 	};
+	ep->first_depth = ep->depth;
 	/* Another thread would take the events of an unlisted home for those of a closed one. */
 	pthread_mutex_lock(&domain->lock);
 	ret = listen_at(ep, info->src_addr ? *(const struct osfi_name *)info->src_addr :

@@ -239,6 +239,8 @@ static void follow_domain_hints(struct fi_domain_attr *attr, const struct fi_dom
 static void follow_hints(struct fi_info *info, const struct fi_info *hints)
 {
 	info->caps = given_caps(hints);
+	/* The provider needs neither. This tells the endpoint how to report a failed inject. */
+	info->mode = hints->mode & (FI_CONTEXT | FI_CONTEXT2);
 	info->tx_attr->caps &= info->caps;
 	info->rx_attr->caps &= info->caps;
 	info->domain_attr->mr_mode = takes_our_keys(hints) ? MR_MODE : 0;

@@ -4,9 +4,28 @@
 #include "post.h"
 #include "progress.h"
 
+/*
+ * How many of an endpoint's sends may wait: as a matter of course, and for a peer that has
+ * taken none for a while, since that may be waiting until they have all been posted.
+ */
+#define OUTGOING_FREELY 16384
+#define OUTGOING_MAX 262144
+#define STALL_MS 1000
+
 static bool is_message(const struct osfi_post *post)
 {
 	return post->kind & (FI_MSG | FI_TAGGED);
+}
+
+/* Whether it is for a peer, whose process it may have to wait for. */
+static bool is_outgoing(const struct osfi_post *post)
+{
+	return post->kind & FI_SEND || post->op.flags & ONESIDED_F_NOTIFY;
+}
+
+static bool is_patient(const struct osfi_post *post)
+{
+	return is_message(post) || is_outgoing(post);
 }
 
 static struct osfi_cntr *counter_of(const struct osfi_ep *ep, const struct osfi_post *post)
@@ -31,8 +50,8 @@ static int choose_peer(struct osfi_ep *ep, struct osfi_post *post)
 }
 
 /*
- * The module's fence covers RMA and atomics, but never waits for the other process.
- * Any send may: a short one is only offered when the receiver has no room for it.
+ * The module's fence waits until earlier messages are at the peer, which is all that an
+ * inject needs. A send that is only offered completes later, when it has been received.
  */
 static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 {
@@ -40,7 +59,7 @@ static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 
 	osfi_progress(ep->domain);
 	TAILQ_FOREACH(op, &ep->active, link)
-		if (op->peer == peer && op->entry.flags & FI_SEND)
+		if (op->peer == peer && op->entry.flags & FI_SEND && !op->anonymous)
 			return true;
 	return false;
 }
@@ -93,14 +112,45 @@ static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, stru
 	return ret;
 }
 
-/*
- * Receives and sends may wait for a process that waits for this one, and MPI sets no
- * limit on them. So when they are what fills the queue, it grows.
- */
-static void make_room(struct osfi_ep *ep)
+static bool is_within_bounds(const struct osfi_ep *ep, const struct osfi_post *post)
 {
+	return ep->routes[post->address].outgoing < ep->tx_size ||
+	       (!(post->flags & OSFI_SILENT) && ep->outgoing < OUTGOING_FREELY);
+}
+
+/* A sender that outruns its peer is made to wait. Other peers keep their share. */
+static bool may_go_out(struct osfi_ep *ep, const struct osfi_post *post)
+{
+	struct osfi_route *route = &ep->routes[post->address];
+	struct timespec now;
+	int64_t now_ms;
+
+	if (is_within_bounds(ep, post))
+		return true;
 	osfi_progress(ep->domain);
-	if (ep->patient < ep->depth / 2 || osfi_domain_reserve(ep->domain, ep->depth))
+	if (is_within_bounds(ep, post))
+		return true;
+	if (post->flags & OSFI_SILENT || ep->outgoing >= OUTGOING_MAX)
+		return false;
+	now = osfi_deadline(0);
+	now_ms = now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+	route->stalled_since = route->stalled_since ?: now_ms;
+	return now_ms - route->stalled_since >= STALL_MS;
+}
+
+/*
+ * Receives and sends may wait for a process that waits for this one. So the queue grows
+ * for them, unless what fills it will end by itself. Injects that have no osfi_op may not,
+ * but they are made only at the queue's first depth.
+ */
+static void make_room(struct osfi_ep *ep, bool patient)
+{
+	const unsigned int before = ep->patient;
+
+	osfi_progress(ep->domain);
+	if ((patient ? ep->depth >= 2 * (ep->first_depth + ep->patient) :
+		       ep->patient < ep->depth / 2) ||
+	    ep->patient < before || osfi_domain_reserve(ep->domain, ep->depth))
 		return;
 	if (onesided_queue_resize(ep->queue, 2 * ep->depth))
 		ep->domain->reserved -= ep->depth;
@@ -109,7 +159,7 @@ static void make_room(struct osfi_ep *ep)
 }
 
 /* Returns how many were accepted, counting the flush. */
-static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush)
+static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush, bool patient)
 {
 	struct onesided_op pair[2];
 	int ret;
@@ -128,7 +178,7 @@ static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool fl
 		osfi_commit(ep->domain);
 	ret = onesided_submit(ep->queue, request, 1 + flush);
 	if (ret == -EAGAIN) {
-		make_room(ep);
+		make_room(ep, patient);
 		ret = onesided_submit(ep->queue, request, 1 + flush);
 	}
 	if (ret < 0)
@@ -143,7 +193,8 @@ static int post_inject(struct osfi_ep *ep, struct osfi_post *post)
 
 	post->op.flags |= ONESIDED_F_INJECT;
 	post->op.user_data = post->kind | OSFI_NO_OP;
-	ret = place_buffer(ep->domain, post, NULL) ?: submit(ep, &post->op, false);
+	ret = place_buffer(ep->domain, post, NULL) ?: submit(ep, &post->op, false, false);
+	post->op.flags &= ~ONESIDED_F_INJECT;
 	return ret < 0 ? ret : 0;
 }
 
@@ -153,13 +204,18 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	/* A send that has completed is at its peer already, and so is what has been read. */
 	const bool flush = post->kind & FI_WRITE &&
 			   post->flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE);
-	struct osfi_op *op = osfi_op_take(ep->domain);
+	struct osfi_op *op;
 	int ret;
 
+	if (is_outgoing(post) && !may_go_out(ep, post))
+		return -FI_EAGAIN;
+	op = osfi_op_take(ep->domain);
 	if (!op)
 		return -FI_ENOMEM;
+	if (post->flags & OSFI_SILENT)
+		post->op.flags |= ONESIDED_F_LINGER;
 	post->op.user_data = (uintptr_t)op;
-	ret = place_buffer(ep->domain, post, op) ?: submit(ep, &post->op, flush);
+	ret = place_buffer(ep->domain, post, op) ?: submit(ep, &post->op, flush, is_patient(post));
 	if (ret < 0) {
 		osfi_op_free(ep->domain, op);
 		return ret;
@@ -178,7 +234,14 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	op->discard = post->flags & FI_DISCARD;
 	op->report =
 		!(post->flags & OSFI_SILENT) && (!side->selective || post->flags & FI_COMPLETION);
-	op->patient = is_message(post) && !(post->flags & OSFI_SILENT);
+	op->anonymous = post->flags & OSFI_SILENT;
+	op->patient = is_patient(post);
+	op->outgoing = is_outgoing(post);
+	if (op->outgoing) {
+		op->address = post->address;
+		ep->routes[op->address].outgoing++;
+		ep->outgoing++;
+	}
 	ep->domain->active++;
 	ep->patient += op->patient;
 	TAILQ_INSERT_TAIL(&ep->active, op, link);
@@ -187,19 +250,26 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 
 static int post_locked(struct osfi_ep *ep, struct osfi_post *post)
 {
-	const int ret = ep->queue ? choose_peer(ep, post) : -FI_EOPBADSTATE;
+	int ret = ep->queue ? choose_peer(ep, post) : -FI_EOPBADSTATE;
 
 	if (ret)
 		return ret;
 	if (post->flags & FI_FENCE) {
 		if (waits_for_a_send(ep, post->op.peer))
 			return -FI_EAGAIN;
-		post->op.flags |= ONESIDED_F_FENCE;
+		post->op.flags |= ONESIDED_F_FENCE | ONESIDED_F_ARRIVED;
 	}
+	if (post->flags & FI_DELIVERY_COMPLETE && post->op.opcode == ONESIDED_OP_SEND)
+		post->op.flags |= ONESIDED_F_ARRIVED;
 	if (post->flags & FI_MORE && !(post->kind & FI_RECV))
 		post->op.flags |= ONESIDED_F_DEFER;
-	if (post->flags & OSFI_SILENT && !counter_of(ep, post))
-		return post_inject(ep, post);
+	if (post->flags & OSFI_SILENT && !counter_of(ep, post) &&
+	    (ep->depth == ep->first_depth || !is_outgoing(post))) {
+		ret = post_inject(ep, post);
+		/* What fills the queue may be waiting for another peer. */
+		if (ret != -FI_EAGAIN || !is_outgoing(post))
+			return ret;
+	}
 	return post_tracked(ep, post);
 }
 

@@ -32,6 +32,19 @@ void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op)
 	TAILQ_INSERT_HEAD(&domain->spare, op, link);
 }
 
+void osfi_cq_regulate(struct osfi_cq *cq)
+{
+	const bool hold = cq->remote > (cq->holding ? cq->size / 2 : cq->size);
+	const struct osfi_ep *ep;
+
+	if (hold == cq->holding)
+		return;
+	cq->holding = hold;
+	LIST_FOREACH(ep, &cq->domain->endpoints, link)
+		if (ep->rx.cq == cq && ep->queue && !ep->closing)
+			onesided_hold_notifications(cq->domain->ctx, ep->home, hold);
+}
+
 static void report(struct osfi_ep *ep, struct osfi_op *op)
 {
 	struct osfi_cq *cq = op->entry.flags & (FI_RECV | FI_REMOTE_WRITE) ? ep->rx.cq : ep->tx.cq;
@@ -42,6 +55,11 @@ static void report(struct osfi_ep *ep, struct osfi_op *op)
 	}
 	TAILQ_INSERT_TAIL(&cq->ended, op, link);
 	osfi_beacon_set(&cq->beacon, true);
+	op->anonymous &= op->status && ep->needs_contexts;
+	if (op->entry.flags & FI_REMOTE_WRITE) {
+		cq->remote++;
+		osfi_cq_regulate(cq);
+	}
 }
 
 static void take_message(struct osfi_op *op, const struct onesided_entry *entry)
@@ -159,6 +177,11 @@ static void end_op(struct osfi_op *op, const struct onesided_entry *entry)
 	TAILQ_REMOVE(&ep->active, op, link);
 	ep->domain->active--;
 	ep->patient -= op->patient;
+	if (op->outgoing) {
+		ep->outgoing--;
+		ep->routes[op->address].outgoing--;
+		ep->routes[op->address].stalled_since = 0;
+	}
 	return_region(ep->domain, op);
 	if (op->cntr && !ep->closing) {
 		++*(op->status ? &op->cntr->errors : &op->cntr->value);
@@ -212,6 +235,7 @@ static void take_unowned(struct osfi_domain *domain, const struct onesided_entry
 	op->entry.data = (uint32_t)entry->data;
 	op->status = entry->status;
 	op->report = true;
+	op->anonymous = entry->user_data;
 	report(ep, op);
 }
 

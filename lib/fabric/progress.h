@@ -16,6 +16,8 @@ void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op);
 /* The claim has been given to a receive or a discard. */
 void osfi_claim_end(struct osfi_ep *ep, uint64_t claim);
 void osfi_claims_discard(struct osfi_ep *ep);
+/* Has peers wait with their writes' completions while the queue is full of those. */
+void osfi_cq_regulate(struct osfi_cq *cq);
 /* Starts what was posted with FI_MORE. */
 void osfi_commit(struct osfi_domain *domain);
 /* Drops what is stored for a closed home, and so frees its peers. This needs no lock. */

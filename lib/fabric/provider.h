@@ -76,6 +76,9 @@ struct osfi_op {
 	uint8_t entries; /* that are still to come */
 	bool report; /* even a success goes to the completion queue */
 	bool patient; /* it may wait for the other process */
+	bool outgoing; /* it is patient and no receive, and counts in the route of this address */
+	bool anonymous; /* a failed inject, which its program could not find by a context */
+	fi_addr_t address;
 	bool owes_flush, discard;
 };
 
@@ -120,6 +123,9 @@ struct osfi_cq {
 	unsigned int users;
 	size_t entry_size;
 	struct osfi_ops ended;
+	/* Completions of peers' writes in it, and how many make it hold further ones back. */
+	size_t remote, size;
+	bool holding;
 	bool signalled; /* kept for the next thread to wait, if none is waiting */
 	uint64_t signals; /* each ends the wait of every thread */
 	struct osfi_beacon beacon;
@@ -141,6 +147,13 @@ struct osfi_side {
 	bool selective;
 };
 
+/* What an endpoint knows of one address. */
+struct osfi_route {
+	uint32_t peer; /* zero until first used */
+	uint32_t outgoing;
+	int64_t stalled_since; /* in ms: when one was first refused after the last had ended */
+};
+
 struct osfi_ep {
 	struct fid_ep fid;
 	struct osfi_domain *domain;
@@ -149,12 +162,13 @@ struct osfi_ep {
 	struct osfi_name name;
 	uint32_t home;
 	struct osfi_av *av;
-	uint32_t *peers; /* by address; zero until first used */
-	size_t nr_peers;
+	struct osfi_route *routes; /* by address */
+	size_t nr_routes;
 	struct osfi_side tx, rx;
 	struct osfi_cntr *cntrs[OSFI_COUNTS];
 	struct onesided_queue *queue; /* once it is enabled */
-	unsigned int depth, patient;
+	unsigned int tx_size, first_depth, depth, patient, outgoing;
+	bool needs_contexts; /* its program has said that each operation has one */
 	struct osfi_ops active;
 	struct osfi_ops claims; /* yet to be received or discarded; each is an entry's tag */
 	bool closing;

@@ -285,8 +285,9 @@ enum onesided_kind {
  * @ONESIDED_F_LINGER: an inline put, atomic or send: deliver it as an inject is
  *	delivered at a close, but write its entry
  * @ONESIDED_F_ARRIVED: send: complete only once a probe at the peer would find it.
- *	Flush: also wait until the queue's earlier messages and notifications have
- *	reached the peer's module, which may need its process to make room.
+ *	With %ONESIDED_F_FENCE, on any operation: also wait until the queue's earlier
+ *	messages and notifications are in the peer's module, which may need its
+ *	process to make room. What follows to that peer waits too.
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
