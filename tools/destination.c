@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -91,6 +92,29 @@ static bool find_target(struct destination *destination)
 	failed(destination);
 }
 
+static bool is_mount_point(const char *path)
+{
+	struct statx status;
+
+	return !statx(AT_FDCWD, path, 0, 0, &status) &&
+	       status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+/* A mounted file's folder is often another's, or read-only, so its bytes wait elsewhere. */
+static void open_spool(struct destination *destination)
+{
+	const char *folder = secure_getenv("TMPDIR");
+
+	snprintf(temporary, sizeof(temporary), "%s/onesided-XXXXXX",
+		 folder && *folder ? folder : "/var/tmp");
+	destination->mounted = true;
+	destination->fd = mkstemp(temporary);
+	if (destination->fd < 0)
+		die("cannot write %s: it is a mount point, and TMPDIR or /var/tmp has no place for a copy: %m",
+		    destination->name);
+	unlink(temporary);
+}
+
 static void open_temporary(struct destination *destination, mode_t mode)
 {
 	const int length = folder_length(destination->target);
@@ -134,7 +158,10 @@ void destination_open(struct destination *destination, const char *path)
 		destination->fd = open(path, O_WRONLY | O_NOCTTY);
 	} else if (find_target(destination)) {
 		destination->direct = false;
-		open_temporary(destination, exists ? 0600 : 0666);
+		if (is_mount_point(destination->target))
+			open_spool(destination);
+		else
+			open_temporary(destination, exists ? 0600 : 0666);
 	} else {
 		destination->fd = open(path, O_WRONLY | O_APPEND);
 	}
@@ -176,6 +203,25 @@ static void keep_access(const struct destination *destination)
 		failed(destination);
 }
 
+/* The room is taken first and signals wait, so only a failing disk leaves it half written. */
+static void write_over(const struct destination *destination)
+{
+	const off_t size = lseek(destination->fd, 0, SEEK_CUR);
+	const int fd = open(destination->target, O_WRONLY);
+	off_t done = 0;
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	if (fd < 0 || (size && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) && errno != EOPNOTSUPP))
+		failed(destination);
+	while (done < size)
+		if (sendfile(fd, destination->fd, &done, size - done) <= 0)
+			failed(destination);
+	if (ftruncate(fd, size) || fsync(fd) || close(fd))
+		failed(destination);
+}
+
 void destination_commit(const struct destination *destination)
 {
 	char self[32];
@@ -183,6 +229,11 @@ void destination_commit(const struct destination *destination)
 	if (destination->direct) {
 		if (close(destination->fd))
 			failed(destination);
+		return;
+	}
+
+	if (destination->mounted) {
+		write_over(destination);
 		return;
 	}
 

@@ -18,6 +18,8 @@ struct destination {
 	char target[PATH_MAX];
 	/* Whether the file being written has no name yet. */
 	bool unnamed;
+	/* Whether the target is a mount point, which can only be written over. */
+	bool mounted;
 };
 
 void destination_open(struct destination *destination, const char *path);

@@ -43,7 +43,9 @@ static struct source open_source(const char *path)
 		die("cannot read %s: %m", source.name);
 	if (S_ISDIR(status.st_mode))
 		die("cannot read %s: %s", source.name, strerror(EISDIR));
-	if (S_ISREG(status.st_mode)) {
+	/* A file of sysfs claims a page, whatever it holds. So the last byte must be there. */
+	if (S_ISREG(status.st_mode) && status.st_size &&
+	    pread(source.fd, &(char){ 0 }, 1, status.st_size - 1) == 1) {
 		const off_t position = lseek(source.fd, 0, SEEK_CUR);
 
 		if (position >= 0 && position < status.st_size)
