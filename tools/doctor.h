@@ -40,10 +40,15 @@ struct port {
 	/* Empty on InfiniBand, or if it is in another network namespace. */
 	char interface[IF_NAMESIZE];
 	bool infiniband, active, awaits_manager;
+	/* Its queue pair for connection management has failed, so nothing can connect. */
+	bool cannot_connect;
 };
 
 /* Loads ib_core if that is missing. The caller frees the array. */
 size_t list_ports(struct port **ports);
+
+/* Gives the commands that make a software device anew. Says whether it is one. */
+bool advise_new_device(const struct port *port);
 
 /* doctor_transfer.c */
 
@@ -62,7 +67,7 @@ void ends_open(struct ends *ends);
 void ends_close(struct ends *ends);
 void check_memlock(struct ends *ends);
 /* Dials the target's listener. */
-void check_transfer(struct ends *ends, const char *address);
+void check_transfer(struct ends *ends, const char *address, const char *interface);
 
 /* doctor_network.c */
 

@@ -76,6 +76,13 @@ static void explain_inactive(const struct port *port)
 	}
 }
 
+static void explain_dead_manager(const struct port *port)
+{
+	report(FAIL, "port: %s can make no connection, since its interface refused a packet",
+	       port->name);
+	advise_new_device(port);
+}
+
 bool check_ports(bool module_loaded, struct port *active)
 {
 	/* Without ib_core there is no device, and asking would load it. */
@@ -87,14 +94,16 @@ bool check_ports(bool module_loaded, struct port *active)
 	if (!count)
 		explain_no_device();
 	for (size_t i = 0; i < count; i++) {
-		if (ports[i].active && (!found || !*active->interface)) {
+		if (ports[i].active && !ports[i].cannot_connect && (!found || !*active->interface)) {
 			*active = ports[i];
 			found = true;
 		}
 	}
 	/* An adapter's spare port is no fault. */
 	for (size_t i = 0; i < count; i++) {
-		if (ports[i].active)
+		if (ports[i].active && ports[i].cannot_connect)
+			explain_dead_manager(&ports[i]);
+		else if (ports[i].active)
 			report(OK, "port: %s is active", ports[i].name);
 		else if (found)
 			report(NOTE, "port: %s is not active", ports[i].name);
@@ -140,7 +149,7 @@ static bool check_address(struct ends *ends, const struct ifaddrs *each)
 
 	report(OK, "address: %s on %s", host, each->ifa_name);
 	if (check_mtu(each->ifa_name) && ends->pinned)
-		check_transfer(ends, onesided_address_text(&bound, text));
+		check_transfer(ends, onesided_address_text(&bound, text), each->ifa_name);
 	must(onesided_unlisten(ends->target.ctx, listener));
 	return true;
 }

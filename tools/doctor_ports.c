@@ -4,6 +4,8 @@
 #include <rdma/rdma_netlink.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "doctor.h"
 #include "output.h"
@@ -13,7 +15,9 @@
 /* InfiniBand's numbers, which no header of the kernel's exports. */
 enum {
 	STATE_INIT = 2,
-	STATE_ACTIVE = 4
+	STATE_ACTIVE = 4,
+	QP_TYPE_GSI = 1,
+	QP_STATE_SEND_ERROR = 5
 };
 
 struct list {
@@ -21,15 +25,27 @@ struct list {
 	size_t count;
 };
 
-static const struct nlattr *find(const struct nlmsghdr *message, uint16_t type)
+static const struct nlattr *find_from(const struct nlattr *each, const char *end, uint16_t type)
 {
-	const char *end = mnl_nlmsg_get_payload_tail(message);
-
-	for (const struct nlattr *each = mnl_nlmsg_get_payload(message);
-	     mnl_attr_ok(each, (int)(end - (const char *)each)); each = mnl_attr_next(each))
+	for (; mnl_attr_ok(each, (int)(end - (const char *)each)); each = mnl_attr_next(each))
 		if (mnl_attr_get_type(each) == type)
 			return each;
 	return NULL;
+}
+
+static const struct nlattr *find(const struct nlmsghdr *message, uint16_t type)
+{
+	return find_from(mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_tail(message), type);
+}
+
+static const char *end_of(const struct nlattr *nest)
+{
+	return (const char *)nest + nest->nla_len;
+}
+
+static const struct nlattr *find_in(const struct nlattr *nest, uint16_t type)
+{
+	return find_from(mnl_attr_get_payload(nest), end_of(nest), type);
 }
 
 /* Each dump has its own socket, so that one can run inside another. */
@@ -73,6 +89,7 @@ static int take_port(const struct nlmsghdr *message, void *data)
 	list->ports = port;
 	port += list->count++;
 
+	port->cannot_connect = false;
 	snprintf(port->name, sizeof(port->name), "%s/%u", mnl_attr_get_str(device),
 		 mnl_attr_get_u32(number));
 	snprintf(port->interface, sizeof(port->interface), "%s",
@@ -83,13 +100,58 @@ static int take_port(const struct nlmsghdr *message, void *data)
 	return MNL_CB_OK;
 }
 
-static int take_device(const struct nlmsghdr *message, void *list)
+/* For a device of one port, which is the last in the list. */
+static int take_queue_pairs(const struct nlmsghdr *message, void *data)
+{
+	const struct nlattr *table = find(message, RDMA_NLDEV_ATTR_RES_QP);
+	struct list *list = data;
+
+	for (const struct nlattr *each = table ? find_in(table, RDMA_NLDEV_ATTR_RES_QP_ENTRY) : NULL;
+	     each;
+	     each = find_from(mnl_attr_next(each), end_of(table), RDMA_NLDEV_ATTR_RES_QP_ENTRY)) {
+		const struct nlattr *type = find_in(each, RDMA_NLDEV_ATTR_RES_TYPE);
+		const struct nlattr *state = find_in(each, RDMA_NLDEV_ATTR_RES_STATE);
+
+		if (type && state && mnl_attr_get_u8(type) == QP_TYPE_GSI &&
+		    mnl_attr_get_u8(state) >= QP_STATE_SEND_ERROR)
+			list->ports[list->count - 1].cannot_connect = true;
+	}
+	return MNL_CB_OK;
+}
+
+/* rxe has no parent device, but a file that names its interface. */
+static bool is_rxe(const struct port *port)
+{
+	char path[PORT_NAME_SIZE + sizeof("/sys/class/infiniband//parent")];
+
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%.*s/parent",
+		 (int)strcspn(port->name, "/"), port->name);
+	return !access(path, F_OK);
+}
+
+static int take_device(const struct nlmsghdr *message, void *data)
 {
 	const struct nlattr *device = find(message, RDMA_NLDEV_ATTR_DEV_INDEX);
+	struct list *list = data;
+	const size_t before = list->count;
 
 	if (device)
 		dump(RDMA_NLDEV_CMD_PORT_GET, device, take_port, list);
+	if (list->count > before && is_rxe(&list->ports[before]))
+		dump(RDMA_NLDEV_CMD_RES_QP_GET, device, take_queue_pairs, list);
 	return MNL_CB_OK;
+}
+
+bool advise_new_device(const struct port *port)
+{
+	const int length = (int)strcspn(port->name, "/");
+
+	if (!is_rxe(port))
+		return false;
+	report(FIX, "sudo rdma link delete %.*s", length, port->name);
+	report(FIX, "sudo rdma link add %.*s type rxe netdev %s", length, port->name,
+	       port->interface);
+	return true;
 }
 
 size_t list_ports(struct port **ports)

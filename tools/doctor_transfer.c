@@ -105,7 +105,20 @@ static int put_and_get(struct ends *ends, uint32_t peer, uint64_t key)
 	return entries[0].status ? entries[0].status : entries[1].status;
 }
 
-void check_transfer(struct ends *ends, const char *address)
+/* On Linux 6.1 rxe's connection manager can be dead while its queue pair still reads as ready. */
+static bool blames_device(const char *interface)
+{
+	struct port *ports;
+	const size_t count = list_ports(&ports);
+	bool blamed = false;
+
+	for (size_t i = 0; i < count && !blamed; i++)
+		blamed = !strcmp(ports[i].interface, interface) && advise_new_device(&ports[i]);
+	free(ports);
+	return blamed;
+}
+
+void check_transfer(struct ends *ends, const char *address, const char *interface)
 {
 	const size_t words = LENGTH / sizeof(uint64_t);
 	uint64_t *sent = ends->source.memory, *returned = sent + words;
@@ -129,5 +142,6 @@ void check_transfer(struct ends *ends, const char *address)
 	}
 	report(FAIL, "transfer: to %s: %s", address,
 	       status ? onesided_status_text(status) : "the bytes arrived changed");
-	report(TRY, "ip route show table all; sudo dmesg | tail");
+	if (status != -ETIMEDOUT || !blames_device(interface))
+		report(TRY, "ip route show table all; sudo dmesg | tail");
 }
