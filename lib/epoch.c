@@ -24,7 +24,8 @@ int onesided_window_fence(struct onesided_window *window)
 	if (window->exposed || !(onesided_no_access(window) || window->access == ACCESS_FENCE))
 		return onesided_wrong_epoch(window, "fence");
 	/* A failed operation must not keep the others waiting at the barrier. */
-	met = onesided_window_await(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS, WAIT_ENDS_UNLESS_RESTART);
+	met = onesided_window_await(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS,
+				    WAIT_ENDS_UNLESS_RESTART);
 	if (met != -EINTR)
 		met = onesided_meet(window->group, window, WAIT_ENDS_UNLESS_RESTART);
 	if (met == -EINTR)
@@ -96,7 +97,8 @@ int onesided_window_start(struct onesided_window *window, const unsigned int *ra
 		while (!window->parts[ranks[i]].posts) {
 			ret = check_can_come(window->group, ranks[i]);
 			if (!ret)
-				ret = onesided_progress(window->group, -1, WAIT_ENDS_UNLESS_RESTART);
+				ret = onesided_progress(window->group, -1,
+							WAIT_ENDS_UNLESS_RESTART);
 			if (ret < 0)
 				return ret;
 		}

@@ -41,7 +41,8 @@ static const char *const statuses[] = {
 	[ENOMEM] = "one end ran out of memory or of RDMA device resources",
 	[ESHUTDOWN] = "the peer disconnected",
 	[ECONNRESET] = "the peer's process ended, or the connection broke",
-	[ETIMEDOUT] = "the peer does not answer; check its host and the link, and run 'onesided doctor' on both hosts",
+	[ETIMEDOUT] =
+		"the peer does not answer; check its host and the link, and run 'onesided doctor' on both hosts",
 	[ECONNABORTED] = "this side disconnected",
 	[ENETDOWN] = "the local RDMA device was removed; see 'rdma link'",
 	[EPROTO] = "the peer broke the wire protocol",

@@ -151,7 +151,8 @@ static int pause_for(struct onesided_group *group, int pause_ms)
 	int ret = 0;
 
 	while (ret >= 0 && onesided_ms_until(end < until ? end : until))
-		ret = onesided_progress(group, onesided_ms_until(end < until ? end : until), WAIT_ENDS_UNLESS_RESTART);
+		ret = onesided_progress(group, onesided_ms_until(end < until ? end : until),
+					WAIT_ENDS_UNLESS_RESTART);
 	if (ret < 0)
 		return ret;
 	return group->forming->refusal ? refuse(group) : onesided_check_broken(group);

@@ -181,8 +181,8 @@ int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_sign
 	int count = onesided_dequeue(group->ring, entries, BATCH);
 
 	if (!count && timeout_ms) {
-		const int error =
-			onesided_queue_sleep(group->queue, onesided_deadline(timeout_ms), on_signal);
+		const int error = onesided_queue_sleep(group->queue, onesided_deadline(timeout_ms),
+						       on_signal);
 
 		if (error == EINTR)
 			return onesided_fail_fast(EINTR, "a signal interrupted the wait");

@@ -36,7 +36,8 @@ int onesided_message_sized(struct onesided *ctx, const struct onesided_op *op, s
 		return onesided_fail_fast(
 			EINVAL,
 			"a blocking call takes a message operation, with no flag but ONESIDED_F_INLINE");
-	ret = onesided_block(ctx, op, op_size, is_send(op) ? WAIT_ENDS_UNLESS_RESTART : WAIT_ENDS, entry, timeout_ms);
+	ret = onesided_block(ctx, op, op_size, is_send(op) ? WAIT_ENDS_UNLESS_RESTART : WAIT_ENDS,
+			     entry, timeout_ms);
 	return ret < 0 ? ret : outcome(entry, ret);
 }
 

@@ -10,8 +10,6 @@
 /* The cgroup's count runs ahead by a batch of 64 pages for each CPU. */
 #define SLACK (sysconf(_SC_NPROCESSORS_ONLN) * 64 * (int64_t)PAGE)
 #define RING_BYTES ((int64_t)(8 * MIB))
-/* How far what arrives may pass the limit, since it cannot wait for reclaim. */
-#define OVERDRAFT ((int64_t)(16 * MIB))
 
 /* The target opened its context in the cgroup, and the node outside. */
 static struct target target;
@@ -144,27 +142,51 @@ TEST_F(cgroup, accepts_by_a_stopped_process)
 	run(&first, flush_op(first.peer), 0);
 }
 
-static void store_without_bound(struct node *inside, const char *argument)
+#define SENDERS 12
+#define EACH ((int)scaled(256))
+
+static void receive_all(struct node *inside, const char *argument)
 {
-	MUST(onesided_set_option(inside->ctx, ONESIDED_OPT_MAX_STORED, 1024 * MIB));
+	for (int i = 0; i < SENDERS * EACH; i++) {
+		const struct onesided_op op = recv_op(inside, i % EACH, inside->memory, EAGER);
+
+		run(inside, from_any(op), 0);
+		CHECK(is_filled(inside->memory, EAGER, i % EACH % 8));
+	}
 }
 
-TEST_F(cgroup, messages_to_a_stopped_process)
+/* Twice as much as the cgroup may have, and within what each peer may store. */
+TEST_F(cgroup, every_message_reaches_a_process_that_is_short_of_memory)
 {
-	int64_t limit, sent = 0;
-	int status = 0;
+	const int64_t limit = allow_more(4 * MIB + SENDERS * EACH * EAGER / 2);
+	struct onesided_entry entry;
+	struct node sender;
+	int sent = 0;
 
-	target_call(&target, store_without_bound, NULL);
+	node_open(&sender, .depth = SENDERS * EACH + 1);
+	for (size_t i = 0; i < 8; i++)
+		fill(sender.memory + i * EAGER, EAGER, i);
 	target_stop(&target);
-	node_connect(&node, target.node->address);
-	limit = allow_more(MIB);
-	for (; !status && sent < OVERDRAFT + RING_BYTES; sent += EAGER) {
-		post(&node, in_region(send_op(&node, 1, node.memory, EAGER), &node));
-		status = next_entry(node.ring).status;
+	for (int peer = 0; peer < SENDERS; peer++) {
+		node_dial(&sender, target.node->address);
+		expect(sender.events, ONESIDED_EVENT_PEER_UP, 0);
+		for (int i = 0; i < EACH; i++)
+			post(&sender,
+			     in_region(send_op(&sender, i, sender.memory + i % 8 * EAGER, EAGER),
+				       &sender));
+		/* It ends when every message is at the target, or the peer has gone. */
+		post(&sender,
+		     flagged(flush_op(sender.peer), ONESIDED_F_FENCE | ONESIDED_F_ARRIVED));
+		do {
+			entry = next_entry(sender.ring);
+			ASSERT_EQ(0, entry.status);
+			sent += entry.kind == ONESIDED_OP_SEND;
+		} while (entry.kind != ONESIDED_OP_FLUSH);
 	}
-	EXPECT_GE(sent, (int64_t)MIB / 2);
-	EXPECT_LE(peak(), limit + OVERDRAFT + SLACK);
-	EXPECT_NE(0, status);
+	target_continue(&target);
+	target_call(&target, receive_all, NULL);
+	drain(sender.ring, SENDERS * EACH - sent);
+	EXPECT_LE(peak(), limit + SLACK);
 	EXPECT_EQ(0, cgroup_get("memory.events", "oom_kill "));
 }
 

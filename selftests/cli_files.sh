@@ -124,6 +124,15 @@ signal_at_secret() {
 		print $? & 127' "$@"
 }
 
+mounted_file() {
+	local status
+
+	fresh && echo 'older and longer' >real && mount --bind real d/f || return
+	get d/f
+	status=$?
+	umount d/f && same '0 new' "$status $(<real)" && untouched
+}
+
 start() {
 	serve 64k && printf new | onesided put "$address" m -
 }
@@ -135,6 +144,7 @@ check "links are followed, and stay links" follows_links
 check "a dangling link gets its file" dangling_link
 check "a name may have the greatest length" longest_name
 check "a named pipe is written directly" named_pipe
+check "a mounted file is written over" mounted_file
 check "a device is written directly" device
 check "/dev/stdout adds to the open file" open_file
 check "an unknown name leaves the file" no_such_name

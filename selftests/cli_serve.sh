@@ -22,8 +22,30 @@ both_families() {
 
 host_name() {
 	echo "$host some-host" >hosts &&
-		same word "$(unshare -m sh -c \
-			'mount --bind hosts /etc/hosts && exec onesided get some-host:7417 m -')"
+		same word "$(with_hosts onesided get some-host:7417 m -)"
+}
+
+# with_hosts COMMAND...: the file "hosts" is /etc/hosts.
+with_hosts() {
+	unshare -m sh -c 'mount --bind hosts /etc/hosts && exec "$@"' sh "$@"
+}
+
+# In one order or the other, the listener's address is not the resolver's first.
+several_addresses() {
+	local each
+
+	printf '%s both\n' "$host" "$host6" >hosts
+	for each in "$host" "[$host6]"; do
+		start_server onesided serve m 4 --listen "$each:7418" &&
+			with_hosts onesided get both:7418 m out || return
+	done
+	fails "cannot connect to both:7419 (tried *:7419, *:7419): nobody listens *" \
+		with_hosts onesided get both:7419 m out
+}
+
+only_this_host() {
+	start_server env -u ONESIDED_LINK onesided serve m 4 --listen 127.0.0.1:0 &&
+		logged 'only this host can reach that address'
 }
 
 port_in_use() {
@@ -128,4 +150,6 @@ check "put and get fit in what serve leaves of the memlock limit" shared_limit
 check "with none of it left, put works and get gives the amounts" spent_limit
 check "serve refuses more than there is memory for" fails 'cannot allocate 1125899906842624 bytes*' \
 	onesided serve m 1P
+check "each of a name's addresses is tried, and named" several_addresses
+check "serve says that only this host reaches a loopback address" only_this_host
 finish

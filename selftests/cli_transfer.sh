@@ -81,6 +81,11 @@ stdin_too_big() {
 		logged '* is up' && logged '* is down: *'
 }
 
+size_overstated() {
+	serve 6 && onesided put "$address" m /sys/class/net/lo/mtu &&
+		logged_visit 'put 6 bytes at offset 0'
+}
+
 size_unknown() {
 	onesided put "$address" m /proc/sys/kernel/ostype && logged_visit "put 6 bytes at offset 0"
 }
@@ -128,6 +133,7 @@ check_if_fast "put takes what is left of a redirected file" rest_of_stdin
 check_if_fast "a file that does not fit moves no byte" file_too_big
 check_if_fast "endless input fails, with no notification" stdin_too_big
 check_if_fast "a file that hides its size is read to its end" size_unknown
+check_if_fast "a file that overstates its size is read to its end" size_overstated
 check "empty memory can be served" empty_memory
 check_if_fast "sizes are read as people type them" sizes
 check "bench prints each size, and leaves the memory as it was" bench

@@ -18,7 +18,8 @@ TEST(it_claims_what_mpi_needs_and_no_primary_capability_unasked)
 	EXPECT_EQ(FI_TAGGED | FI_DIRECTED_RECV | FI_SEND | FI_RECV | FI_FENCE | FI_LOCAL_COMM |
 			  FI_REMOTE_COMM,
 		  info->caps);
-	EXPECT_EQ(0, info->mode | info->domain_attr->mr_mode);
+	EXPECT_EQ(FI_CONTEXT, info->mode);
+	EXPECT_EQ(0, info->domain_attr->mr_mode);
 	EXPECT_EQ(-FI_ENODATA, fi_getinfo(FI_VERSION(1, 4), NULL, NULL, 0, hints, &info));
 	FI(fi_getinfo(FABRIC_API, NULL, NULL, 0, NULL, &info));
 	EXPECT_STREQ("onesided", info->fabric_attr->prov_name);

@@ -126,6 +126,23 @@ TEST_F(ends, a_stranger_with_a_wrong_secret_stays_out)
 	EXPECT_TRUE(end_reaches(&a, &b, 8));
 }
 
+TEST_F(ends, a_peek_finds_a_send_that_was_delivered)
+{
+	for (size_t tag = 0; tag < scaled(400); tag++) {
+		FI(tsend_with(&a, "x", 1, tag, CONTEXT(1), FI_DELIVERY_COMPLETE));
+		cq_expect(a.tx, 1, 0);
+		FI(trecv_with(&b, NULL, 0, ANY, tag, CONTEXT(2), FI_PEEK));
+		cq_expect(b.rx, 2, 0);
+	}
+}
+
+TEST_F(ends, without_the_context_mode_a_failed_inject_has_an_entry)
+{
+	reopen_a(.no_contexts = true);
+	FI(fi_inject_write(a.ep, "x", 1, a.peer, END_SIZE, a.peer_key));
+	cq_expect(a.tx, 0, FI_EACCES);
+}
+
 TEST_F(ends, a_closed_senders_injects_can_be_received)
 {
 	for (int i = 0; i < 3; i++)
@@ -227,7 +244,9 @@ TEST_F(ends, a_killed_peer_fails_all_that_names_it_and_nothing_else)
 {
 	const pid_t pid = start_child(post_receive);
 	uintptr_t failed = 0;
+	struct fi_cq_tagged_entry entry;
 	int64_t death;
+	ssize_t ret;
 
 	FI(trecv_with(&a, a.memory, 1, ANY, 1, CONTEXT(9), 0));
 	FI(trecv_with(&a, NULL, 0, a.peer, 2, CONTEXT(8), 0));
@@ -239,9 +258,9 @@ TEST_F(ends, a_killed_peer_fails_all_that_names_it_and_nothing_else)
 	death = now_ms();
 	EXPECT_NE(0, next_error(a.rx, CONTEXT(8)));
 	for (int i = 0; i < 2; i++) {
-		const struct fi_cq_err_entry entry = cq_next(a.tx);
+		const struct fi_cq_err_entry error = cq_next(a.tx);
 
-		failed |= entry.err ? (uintptr_t)entry.op_context : 0;
+		failed |= error.err ? (uintptr_t)error.op_context : 0;
 	}
 	EXPECT_EQ(1 | 2, failed);
 	EXPECT_LE(now_ms() - death, DEFAULT_DEADLINE_MS);
@@ -249,7 +268,9 @@ TEST_F(ends, a_killed_peer_fails_all_that_names_it_and_nothing_else)
 	FI(fi_read(a.ep, a.memory, 8, a.desc, a.peer, 0, a.peer_key, CONTEXT(3)));
 	EXPECT_NE(0, next_error(a.tx, CONTEXT(3)));
 	FI(fi_tinject(a.ep, NULL, 0, a.peer, 1));
-	EXPECT_NE(0, next_error(a.tx, NULL));
+	/* This program has said FI_CONTEXT, so no entry comes without one. */
+	ret = fi_cq_sread(a.tx, &entry, 1, NULL, patience_ms());
+	EXPECT_TRUE(ret == -FI_ECONNREFUSED || ret == -FI_ECONNRESET);
 	FI(fi_tinject(b.ep, "b", 1, b.peer, 1));
 	cq_expect(a.rx, 9, 0);
 }

@@ -128,7 +128,7 @@ TEST_F(homes, a_dial_comes_from_its_homes_address)
 	EXPECT_EQ(expect(there.events, ONESIDED_EVENT_PEER_UP, 0).peer, reach(&b, &loopback));
 }
 
-TEST_F(homes, a_dead_sender_is_named_until_its_messages_are_taken)
+TEST_F(homes, a_dead_senders_messages_are_found_by_its_address)
 {
 	uint32_t dead, stranger;
 
@@ -143,9 +143,47 @@ TEST_F(homes, a_dead_sender_is_named_until_its_messages_are_taken)
 				   &stranger));
 	EXPECT_NE(dead, stranger);
 	EXPECT_NE(dead, reach(&c, &a));
-	ASSERT_EQ(dead, reach(&b, &a));
-	EXPECT_EQ(5, run(&there, recv_from(dead), 0).data);
+	run(&there, recv_from(there.peer), -ECONNREFUSED);
+	run(&there, recv_from(stranger), -ECONNREFUSED);
 	EXPECT_NE(dead, reach(&b, &a));
+	run(&there, flush_op(there.peer), -ECONNREFUSED);
+	run(&there, from_peer(probe_op(&there, 0), dead), 0);
+	EXPECT_EQ(5, run(&there, recv_from(there.peer), 0).data);
+}
+
+TEST_F(homes, a_stored_message_does_not_hide_a_restarted_peer)
+{
+	reach(&a, &b);
+	run(&here, carrying(send_op(&here, 0, NULL, 0), 1), 0);
+	node_close(&here);
+	expect(there.events, ONESIDED_EVENT_PEER_UP, 0);
+	expect(there.events, ONESIDED_EVENT_PEER_DOWN, -ESHUTDOWN);
+	node_open(&here);
+	MUST(onesided_listen_home(here.ctx, a.address, SECRET, NULL, &a.handle));
+
+	post(&here, recv_from(ONESIDED_PEER_AT(a.handle)));
+	send_data(&b, &a, 2);
+	EXPECT_EQ(2, expect(here.ring, ONESIDED_OP_RECV, 0).data);
+	EXPECT_EQ(1, run(&there, recv_from(there.peer), 0).data);
+}
+
+TEST_F(homes, notifications_can_be_held_back)
+{
+	here.peer_key = there.key;
+	reach(&a, &b);
+	run(&here, lookup_op(&here, NODE_NAME), 0);
+	expect(there.events, ONESIDED_EVENT_PEER_UP, 0);
+	MUST(onesided_hold_notifications(there.ctx, b.handle, true));
+	for (int i = 0; i < NOTIFY_CREDITS; i++) {
+		run(&here, notifying(put_op(&here, 0, 0, 0), i), 0);
+		expect(there.events, ONESIDED_EVENT_PUT, 0);
+	}
+	post(&here, notifying(put_op(&here, 0, 0, 0), 0));
+	EXPECT_TRUE(round_trip(&here));
+	EXPECT_TRUE(stays_empty(there.events));
+	MUST(onesided_hold_notifications(there.ctx, b.handle, false));
+	expect(there.events, ONESIDED_EVENT_PUT, 0);
+	EXPECT_EQ(-ENOENT, onesided_hold_notifications(there.ctx, 99, true));
 }
 
 TEST_F(homes, a_new_connection_does_not_pass_an_old_ones_messages)
@@ -162,9 +200,9 @@ TEST_F(homes, a_new_connection_does_not_pass_an_old_ones_messages)
 	reach(&a, &b);
 	run(&here, carrying(send_op(&here, 0, NULL, 0), 2), 0);
 
-	ASSERT_EQ(old, reach(&b, &a));
-	EXPECT_EQ(1, run(&there, recv_from(old), 0).data);
-	EXPECT_EQ(2, run(&there, recv_from(reach(&b, &a)), 0).data);
+	ASSERT_NE(old, reach(&b, &a));
+	EXPECT_EQ(1, run(&there, recv_from(there.peer), 0).data);
+	EXPECT_EQ(2, run(&there, recv_from(there.peer), 0).data);
 }
 
 TEST_F(homes, closing_one_ends_its_peers_and_receives_alone)

@@ -3,6 +3,7 @@
 /* A loop runs each operation's callback once, and handlers for events and control messages. */
 #include <poll.h>
 
+#include "support/counting.h"
 #include "support/harness.h"
 #include "support/last_error.h"
 #include "support/message.h"
@@ -345,6 +346,24 @@ TEST_F(looped, bad_arguments)
 		"0 is not the size*");
 	remake_loop(1);
 	REFUSED(EINVAL, onesided_loop_on(loop, ONESIDED_EVENT_PUT, record, NULL), "*no events*");
+}
+
+TEST_F(looped, quiet_operations_keep_no_memory_and_can_be_cancelled)
+{
+	const struct onesided_op put = quiet(put_op(&a, 0, 0, SMALL), &a, 0);
+	unsigned int before;
+
+	MUST(start(put, NULL, NULL));
+	before = allocations;
+	for (uint64_t done = 1; done < MANY; done++) {
+		EVENTUALLY(value_at(&a, 0) == done);
+		MUST(start(put, NULL, NULL));
+	}
+	EXPECT_EQ(before, allocations);
+
+	MUST(start(tagged(quiet(wait_op(&a, 1, NEVER), &a, 2), 1), NULL, NULL));
+	MUST(onesided_loop_cancel(loop, 1));
+	CHECK_COUNTER(&a, 2, 0, 1, -ECANCELED);
 }
 
 TEST_HARNESS_MAIN

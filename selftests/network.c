@@ -100,6 +100,75 @@ TEST_F(guests, no_host_at_the_address)
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EHOSTUNREACH);
 }
 
+static void dial_other_guest_at(const char *listening, int family)
+{
+	char theirs[ONESIDED_ADDRESS_SIZE], address[ONESIDED_ADDRESS_SIZE];
+
+	node_listen_at(&node, listening);
+	guests_swap(node.address, theirs, sizeof(theirs));
+	snprintf(address, sizeof(address), "%s%s", guest_host(!this_guest(), family),
+		 strrchr(theirs, ':'));
+	node_dial(&node, address);
+}
+
+TEST_F(guests, a_loopback_listener_admits_no_other_host)
+{
+	node_open(&node);
+	dial_other_guest_at("127.0.0.1", AF_INET);
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNREFUSED);
+	dial_other_guest_at("[::1]", AF_INET6);
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNREFUSED);
+	guests_step();
+}
+
+/* Either the requests are lost or their answers, as one guest's packets are. */
+static void dial_through_loss(int lossy_guest)
+{
+	const char *address;
+
+	node_open(&node);
+	address = guests_listen(&node, AF_INET);
+	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
+	if (this_guest() == lossy_guest)
+		link_impair("loss 100%");
+	shell("guest-barrier");
+	if (first_guest())
+		node_dial(&node, address);
+	if (this_guest() == lossy_guest) {
+		usleep(700 * 1000);
+		link_mend();
+	}
+	node_accept(&node);
+	CHECK(guests_exchange(&node, LARGE));
+	CHECK(stays_empty(node.events));
+	guests_step();
+	node_close(&node);
+}
+
+TEST_F(guests, a_dial_survives_the_loss_of_its_first_packets)
+{
+	dial_through_loss(0);
+	dial_through_loss(1);
+}
+
+TEST_F(guests, a_listener_is_reached_once_its_device_comes)
+{
+	const char *address;
+
+	unsetenv("ONESIDED_LINK");
+	node_open(&node);
+	if (!first_guest())
+		shell("rdma link delete ${GUEST_RDMA}0");
+	address = guests_listen(&node, AF_INET);
+	if (!first_guest())
+		shell("rdma link add ${GUEST_RDMA}0 type $GUEST_RDMA netdev $GUEST_NETDEV");
+	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
+	if (first_guest())
+		node_dial(&node, address);
+	node_accept(&node);
+	EXPECT_TRUE(guests_exchange(&node, LARGE));
+}
+
 /* One way only, so that the other end has no traffic of its own to go by. */
 static void saturate(struct onesided_op op)
 {
@@ -342,12 +411,10 @@ FIXTURE_TEARDOWN_PARENT(unequal_mtus)
 	link_set_mtu(RIG_MTU);
 }
 
-TEST_F(unequal_mtus, work_or_are_refused)
+TEST_F(unequal_mtus, work_both_ways)
 {
-	bool over_tcp = !strcmp(rig_variable("GUEST_RDMA"), "siw");
-
 	EXPECT_EQ(0, dial_from(1));
-	EXPECT_EQ(over_tcp ? 0 : -EMSGSIZE, dial_from(0));
+	EXPECT_EQ(0, dial_from(0));
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // rig: full rdma=none kernels=6.1,latest
 /*
- * The most peers that a context may have. Dead ones whose event has found no
- * room count too, and need a tenth of the memory.
+ * The most peers that a context may have. Its own failed dials whose event has
+ * found no room count against its dials, and need little memory.
  */
 #include "support/harness.h"
 
@@ -19,13 +19,14 @@ static long live_peers(void)
 	return number_in(path, "peers:");
 }
 
-TEST(peers_are_limited_both_ways)
+TEST(unread_failures_limit_dials_but_not_admission)
 {
 	struct onesided_cmd_endpoint cmd = {
 		.size = sizeof(cmd),
 		.secret = (uintptr_t)"not the listener's secret",
 		.secret_length = ONESIDED_SECRET_MIN,
 	};
+	int refused = 0;
 
 	node_open(&full);
 	MUST(onesided_ring_resize(full.events, 1, 1));
@@ -43,13 +44,13 @@ TEST(peers_are_limited_both_ways)
 	EXPECT_EQ(ONESIDED_LIMIT_PEERS, cmd.out_limit.id);
 	EXPECT_EQ(MOST, cmd.out_limit.used);
 	EXPECT_EQ(MOST, cmd.out_limit.allowed);
-	node_dial(&other, full.address);
-	expect(other.events, ONESIDED_EVENT_PEER_DOWN, -EUSERS);
+	node_connect(&other, full.address);
 
 	MUST(onesided_ring_resize(full.events, NODE_EVENTS, NODE_EVENTS));
-	for (int count = 0; count <= MOST; count++)
-		expect(full.events, ONESIDED_EVENT_PEER_DOWN, -EKEYREJECTED);
-	node_join(&other, &full);
+	for (int count = 0; count <= MOST + 1; count++)
+		refused += next_entry(full.events).status == -EKEYREJECTED;
+	EXPECT_EQ(MOST + 1, refused);
+	node_join(&full, &other);
 	EXPECT_TRUE(round_trip(&other));
 }
 

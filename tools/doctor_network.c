@@ -94,7 +94,8 @@ bool check_ports(bool module_loaded, struct port *active)
 	if (!count)
 		explain_no_device();
 	for (size_t i = 0; i < count; i++) {
-		if (ports[i].active && !ports[i].cannot_connect && (!found || !*active->interface)) {
+		if (ports[i].active && !ports[i].cannot_connect &&
+		    (!found || !*active->interface)) {
 			*active = ports[i];
 			found = true;
 		}

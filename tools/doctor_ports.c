@@ -106,7 +106,8 @@ static int take_queue_pairs(const struct nlmsghdr *message, void *data)
 	const struct nlattr *table = find(message, RDMA_NLDEV_ATTR_RES_QP);
 	struct list *list = data;
 
-	for (const struct nlattr *each = table ? find_in(table, RDMA_NLDEV_ATTR_RES_QP_ENTRY) : NULL;
+	for (const struct nlattr *each = table ? find_in(table, RDMA_NLDEV_ATTR_RES_QP_ENTRY) :
+						 NULL;
 	     each;
 	     each = find_from(mnl_attr_next(each), end_of(table), RDMA_NLDEV_ATTR_RES_QP_ENTRY)) {
 		const struct nlattr *type = find_in(each, RDMA_NLDEV_ATTR_RES_TYPE);

@@ -96,6 +96,13 @@ void *kmalloc(size_t size, gfp_t flags)
 	return refuses(flags) ? NULL : hand_out(malloc(size), size, flags);
 }
 
+void *kmemdup(const void *bytes, size_t size, gfp_t flags)
+{
+	void *copy = kmalloc(size, flags);
+
+	return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
 void kfree(const void *memory)
 {
 	live_allocations -= !!memory;

@@ -250,6 +250,7 @@ extern long live_allocations;
 extern unsigned int failure_countdown;
 
 void *kmalloc(size_t size, gfp_t flags);
+void *kmemdup(const void *bytes, size_t size, gfp_t flags);
 void kfree(const void *memory);
 #define kzalloc(size, flags) kmalloc(size, (flags) | __GFP_ZERO)
 #define kmalloc_array(count, size, flags) kmalloc((size_t)(count) * (size), flags)

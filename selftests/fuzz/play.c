@@ -65,10 +65,11 @@ static void admit(unsigned int end)
 {
 	const struct os_wire_greeting greeting = { { OS_WIRE_MAGIC, OS_WIRE_VERSION },
 						   .mac = { OS_PROOF_GREETING } };
-	const struct os_record_hello hello = {
-		{ OS_RECORD_HELLO }, { OS_PROOF_DIALLER_HELLO }, DEADLINE_MS, .limit = { 4, 6000 },
-		.room = { 4, 6000 }
-	};
+	const struct os_record_hello hello = { { OS_RECORD_HELLO },
+					       { OS_PROOF_DIALLER_HELLO },
+					       DEADLINE_MS,
+					       .limit = { 4, 6000 },
+					       .room = { 4, 6000 } };
 
 	end_greet(&ends[end], &listener, &greeting, sizeof(greeting));
 	send_record(end, &hello, sizeof(hello));

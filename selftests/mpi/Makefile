@@ -10,7 +10,7 @@ mpi_test_objects = $(call objects,$(addprefix mpi-tests/,$(1) $(MPI_TEST_TRAFFIC
 MPI_TEST_LIBS = $(shell pkg-config --libs ompi-c) -lmnl $(USE_SHARED_LIB)
 
 .PHONY: mpi-tests
-mpi-tests: $(MPI_TEST_DIR)/suite $(MPI_TEST_DIR)/witness.so
+mpi-tests: $(MPI_TEST_DIR)/suite $(MPI_TEST_DIR)/deserted $(MPI_TEST_DIR)/witness.so
 
 $(B)/obj/mpi-tests/%.o: %.c dkms.conf
 	@mkdir -p $(@D)
@@ -19,6 +19,10 @@ $(B)/obj/mpi-tests/%.o: %.c dkms.conf
 $(MPI_TEST_DIR)/suite: $(call mpi_test_objects,$(MPI_TEST_SUITE)) $(SHARED_LIB)
 	@mkdir -p $(@D)
 	$(LINK) $(MPI_TEST_LIBS)
+
+$(MPI_TEST_DIR)/deserted: $(call objects,mpi-tests/selftests/mpi/deserted.c)
+	@mkdir -p $(@D)
+	$(LINK) $(shell pkg-config --libs ompi-c)
 
 $(MPI_TEST_DIR)/witness.so: $(call mpi_test_objects,selftests/mpi/witness.c) $(SHARED_LIB)
 	@mkdir -p $(@D)

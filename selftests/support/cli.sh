@@ -82,6 +82,7 @@ start_server() {
 	exec {log}<"$scratch/log"
 	logged 'listening on *' || { cat "$scratch/server.err" && return 1; }
 	address=${line#listening on }
+	[[ $GUEST_RDMA != none || $address == 127.* ]] || logged 'only this host *, until it has *'
 }
 
 # serve SIZE: publishes "m" on a free port.

@@ -61,6 +61,8 @@ static void open_domain(struct end *end, const struct end_options *options)
 {
 	struct fi_info *hints = fabric_hints(options->caps ?: FABRIC_CAPS);
 
+	if (options->no_contexts)
+		hints->mode = 0;
 	hints->tx_attr->op_flags = options->tx_flags;
 	hints->domain_attr->av_type = options->av_type;
 	FI(fi_getinfo(options->api ?: FABRIC_API, NULL, NULL, 0, hints, &end->info));

@@ -34,6 +34,8 @@ struct end_options {
 	enum fi_av_type av_type;
 	enum fi_cq_format format; /* tagged by default */
 	bool selective;
+	/* Its hints lack FI_CONTEXT. */
+	bool no_contexts;
 	/* The endpoint is left for the test to bind more to, and to enable. */
 	bool disabled;
 	/* Shares this end's domain, and must be closed before it. */
