@@ -13,8 +13,8 @@
 static size_t growth_of(unsigned long request)
 {
 	if (request == IOC(LISTEN) || request == IOC(CONNECT))
-		return 8;
-	return request == IOC(QUEUE_CREATE) || request == IOC(QUEUE_RESIZE) ? 8 : 0;
+		return 24;
+	return request == IOC(SUBMIT) || request == IOC(QUEUE_CREATE) || request == IOC(QUEUE_RESIZE) ? 8 : 0;
 }
 
 TEST(layout)
@@ -172,6 +172,18 @@ static const struct refusal refusals[] = {
 	BAD(OPTION, option.value, (1ULL << 32) + 1000, EINVAL),
 	BAD_ENDPOINT(flags, UNKNOWN_FLAG, EOPNOTSUPP),
 	BAD_ENDPOINT(reserved, 1, EOPNOTSUPP),
+	BAD_ENDPOINT(reserved2, 1, EOPNOTSUPP),
+	BAD_ENDPOINT(others, NOWHERE, EINVAL),
+	BAD(LISTEN, endpoint.other_count, 1, EINVAL),
+	BAD(CONNECT, endpoint.other_count, 1, EFAULT),
+	BAD(CONNECT, endpoint.other_count, ONESIDED_ADDRESSES_MAX, EINVAL),
+	BAD(HOLD, hold.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(HOLD, hold.reserved, 1, EOPNOTSUPP),
+	BAD(HOLD, hold.home, 0, ENOENT),
+	BAD(SUBMIT, submit.flags, UNKNOWN_FLAG, EOPNOTSUPP),
+	BAD(SUBMIT, submit.out_accepted, 1, EINVAL),
+	BAD_OP(flags, ONESIDED_F_LINGER, EINVAL),
+	BAD_OP(flags, ONESIDED_F_ARRIVED, EINVAL),
 	BAD(LISTEN, endpoint.home, 1, EINVAL),
 	BAD(CONNECT, endpoint.home, 1, ENOENT),
 	BAD(CONNECT, endpoint.flags, ONESIDED_LISTEN_HOME, EOPNOTSUPP),

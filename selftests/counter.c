@@ -37,7 +37,11 @@ static void wipe(void)
 	struct node *nodes[] = { &here, &there };
 	struct onesided_entry entry;
 
-	settle(&here);
+	post(&here, flush_op(here.peer));
+	entry = next_entry(here.ring);
+	CHECK_EQ(ONESIDED_OP_FLUSH, entry.kind);
+	/* A quiet operation's failure lasts until here. */
+	CHECK(!entry.status || entry.flags == ONESIDED_ENTRY_EARLIER);
 	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
 		CHECK_EQ(0, onesided_dequeue(nodes[i]->ring, &entry, 1));
 		CHECK_EQ(0, onesided_dequeue(nodes[i]->events, &entry, 1));

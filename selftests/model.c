@@ -195,13 +195,21 @@ static void apply(struct step *step)
 
 static void submit_round(size_t count)
 {
+	/* A failure cancels all that is fenced behind it, so most rounds have none. */
+	const bool may_fail = one_in(3);
 	struct onesided_op ops[MOST_OPS + 1];
+	bool failed = false;
 
 	for (size_t i = 0; i < count; i++) {
-		invent(&steps[i]);
+		do
+			invent(&steps[i]);
+		while (steps[i].status && !may_fail);
 		for (size_t j = 0; j < i; j++)
 			if (conflict(&steps[i], &steps[j]))
 				steps[i].op.flags |= ONESIDED_F_FENCE;
+		if (failed && steps[i].op.flags & ONESIDED_F_FENCE)
+			steps[i].status = -ECANCELED;
+		failed |= steps[i].status != 0;
 		apply(&steps[i]);
 		ops[i] = steps[i].op;
 	}
@@ -214,6 +222,14 @@ static void submit_round(size_t count)
 	}
 }
 
+static bool has_failure(size_t count)
+{
+	while (count--)
+		if (steps[count].status)
+			return true;
+	return false;
+}
+
 static void check_entries(size_t count)
 {
 	for (size_t i = 0; i <= count; i++) {
@@ -221,7 +237,7 @@ static void check_entries(size_t count)
 		struct step *step;
 
 		if (entry.kind == ONESIDED_OP_FLUSH) {
-			CHECK_EQ(0, entry.status);
+			CHECK_EQ(has_failure(count), entry.status != 0);
 			CHECK(!memcmp(model_there, there.memory, NODE_SIZE));
 			continue;
 		}

@@ -100,19 +100,19 @@ static bool is_mount_point(const char *path)
 	       status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
-/* A mounted file's folder is often another's, or read-only, so its bytes wait elsewhere. */
+/* A container that has a file mounted often has a read-only root, so its bytes wait elsewhere. */
 static void open_spool(struct destination *destination)
 {
-	const char *folder = secure_getenv("TMPDIR");
+	const char *const folders[] = { secure_getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm" };
 
-	snprintf(temporary, sizeof(temporary), "%s/onesided-XXXXXX",
-		 folder && *folder ? folder : "/var/tmp");
 	destination->mounted = true;
-	destination->fd = mkstemp(temporary);
-	if (destination->fd < 0)
-		die("cannot write %s: it is a mount point, and TMPDIR or /var/tmp has no place for a copy: %m",
-		    destination->name);
-	unlink(temporary);
+	for (size_t i = !folders[0]; i < sizeof(folders) / sizeof(*folders); i++) {
+		destination->fd = open(folders[i], O_RDWR | O_TMPFILE, 0600);
+		if (destination->fd >= 0)
+			return;
+	}
+	die("cannot write %s: it is a mount point, and no folder takes a copy; set TMPDIR",
+	    destination->name);
 }
 
 static void open_temporary(struct destination *destination, mode_t mode)

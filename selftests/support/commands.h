@@ -24,6 +24,7 @@ union command {
 	struct onesided_cmd_wait wait;
 	struct onesided_cmd_arm arm;
 	struct onesided_cmd_help help;
+	struct onesided_cmd_hold hold;
 	struct onesided_cmd_queue queue;
 	struct onesided_cmd_submit submit;
 	struct onesided_cmd_cancel cancel;
@@ -55,7 +56,7 @@ static const struct request {
 	REQUEST(RING_ARM, arm, 0x1bc1, 8),	  REQUEST(RING_RESIZE, ring, 0x1bc2, 24),
 	REQUEST(SUBMIT, submit, 0x1bd0, 32),	  REQUEST(CANCEL, cancel, 0x1bd1, 16),
 	REQUEST(QUEUE_RESIZE, queue, 0x1bd2, 64), REQUEST(QUEUE_CLOSE, close, 0x1bd3, 8),
-	REQUEST(RING_HELP, help, 0x1bc3, 8),
+	REQUEST(RING_HELP, help, 0x1bc3, 8), REQUEST(HOLD, hold, 0x1bad, 16),
 };
 
 #define REQUESTS_END (requests + ARRAY_SIZE(requests))
@@ -95,6 +96,9 @@ static void fill_command(unsigned long request)
 	case IOC(UNLISTEN):
 		node_listen(&node);
 		cmd.handle.handle = node.listener;
+		break;
+	case IOC(HOLD):
+		MUST(onesided_listen_home(node.ctx, "127.0.0.1:0", SECRET, NULL, &cmd.hold.home));
 		break;
 	case IOC(DISCONNECT):
 		cmd.handle.handle = dial_self();
