@@ -14,8 +14,10 @@ extern "C" {
  *
  * A group is a fixed set of processes, numbered by rank from 0, in which each
  * is connected to all. A window is memory that each member opens to the others.
- * One thread at a time may use a group and its windows. Signal handlers do not
- * end their waits.
+ * One thread at a time may use a group and its windows. A signal handler without
+ * SA_RESTART ends most waits with -EINTR, and the call may then be made again. An
+ * interrupted barrier or fence must be. Making or destroying a window goes on, and
+ * so do unlocking and completing.
  *
  * Every member must make the collective calls, and in the same order. Once a
  * member has died, these fail with the cause, such as -ECONNRESET, and so do

@@ -91,8 +91,9 @@ int onesided_revoke(struct onesided *ctx, uint64_t key);
  * @key: receives the key
  * @length: receives the length of the key's range, unless NULL
  *
- * It blocks until the peer's module answers or the peer is found dead, and a
- * signal handler does not end it. It needs no ring or queue of the caller's.
+ * It blocks until the peer's module answers or the peer is found dead. While the
+ * peer is still connecting, a signal handler without SA_RESTART ends it with -EINTR.
+ * It needs no ring or queue of the caller's.
  * %ONESIDED_OP_LOOKUP does the same without blocking.
  *
  * Return: 0, or a negative errno: -ENOENT if there is no such name or handle,

@@ -30,10 +30,9 @@ extern "C" {
  * @timeout_ms: the longest wait; negative for no limit
  *
  * A message longer than %ONESIDED_OPT_EAGER_BYTES waits for its receive. A signal
- * handler does not end the call, since withdrawing the message could break a
- * receive that is under way.
+ * handler without SA_RESTART ends the call, unless a receive has the message.
  *
- * Return: 0, or a negative errno: -ETIME if the time ran out and no receive got
+ * Return: 0, or a negative errno: -ETIME or -EINTR if it gave up and no receive got
  * the message; -ECANCELED if either end gave up after it was matched or claimed,
  * and then the receive's status says whether it arrived; -EFAULT for a bad
  * address; or the cause if the peer is down.

@@ -98,10 +98,11 @@ int onesided_window_submit_sized(struct onesided_window *window, unsigned int ra
  * @old: unless NULL, receives the old value of a fetch without a result region.
  *	Like the local bytes, it is in use until a flush or the end of the epoch.
  *
- * It waits if 256 operations are unfinished. If the operation fails later, the
+ * It waits if 256 operations are unfinished, or 128 that notify. If the operation fails later, the
  * next call that flushes @rank gives its status.
  *
- * Return: 0, or a negative errno as from onesided_submit().
+ * Return: 0, or a negative errno as from onesided_submit(); -EAGAIN for one that
+ * notifies, if @rank has 65,536 of the caller's notifications yet to take.
  */
 static inline int onesided_window_submit(struct onesided_window *window, unsigned int rank,
 					 const struct onesided_op *op, uint64_t *old)
