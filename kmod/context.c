@@ -116,6 +116,8 @@ void os_context_close(struct os_context *ctx, bool orderly)
 {
 	/* First, so that one who loses the race still leaves a cause behind. */
 	cmpxchg(&ctx->farewell, 0, orderly ? -ESHUTDOWN : -ECONNRESET);
+	if (!orderly)
+		WRITE_ONCE(ctx->abandoned, true);
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
 	os_monitor_tell(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->farewell);

@@ -69,6 +69,7 @@ struct os_context {
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
 	int farewell;			/* once closed, the cause that peers get */
+	bool abandoned;			/* its process has ended, perhaps while closing it */
 	bool lost_inject;		/* since it was closed */
 
 	struct os_events events ____cacheline_aligned;

@@ -95,6 +95,45 @@ TEST(they_outlast_their_process)
 	expect(receiver.events, ONESIDED_EVENT_PEER_DOWN, -ECONNRESET);
 }
 
+static void close_node(struct node *node, const char *argument)
+{
+	onesided_close(node->ctx);
+}
+
+TEST(a_process_that_is_killed_while_it_closes_goes_down)
+{
+	struct onesided_entry entry;
+	struct onesided_op op;
+	struct target dying;
+	bool killed = false;
+	uint32_t its_peer;
+	int64_t start;
+
+	target_start(&dying, .deadline_ms = short_deadline_ms());
+	node_open(&receiver, .deadline_ms = short_deadline_ms());
+	MUST(onesided_set_option(receiver.ctx, ONESIDED_OPT_MAX_STORED, 0));
+	target_join(&dying, &receiver);
+	its_peer = receiver.peer;
+	node_open(&sender, .deadline_ms = short_deadline_ms());
+	node_join(&sender, &receiver);
+	op = inject_op(dying.node, 1, dying.node->memory, LENGTH);
+	target_post(&dying, &op, 1);
+	target_begin(&dying, close_node, NULL);
+
+	/* The receiver is busy with others, so the close waits until the kill. */
+	for (start = now_ms(); !MUST(onesided_poll(receiver.events, &entry, 1));) {
+		ASSERT_TRUE(message_passes(&sender, &receiver, LENGTH));
+		if (!killed && now_ms() - start > short_deadline_ms()) {
+			target_kill(&dying);
+			killed = true;
+		}
+		ASSERT_LE(now_ms() - start, 3 * short_deadline_ms());
+	}
+	EXPECT_TRUE(killed);
+	EXPECT_EQ(ONESIDED_EVENT_PEER_DOWN, entry.kind);
+	EXPECT_EQ(its_peer, entry.peer);
+}
+
 TEST(a_loss_is_reported_within_the_deadline)
 {
 	int (*const closes[])(void) = { close_queue, close_context };
