@@ -122,9 +122,10 @@ TEST_F(guests, a_loopback_listener_admits_no_other_host)
 }
 
 /* Either the requests are lost or their answers, as one guest's packets are. */
-static void dial_through_loss(int lossy_guest)
+static void dial_through_loss(int lossy_guest, bool dial_back)
 {
 	const char *address;
+	uint32_t dialled = 0;
 
 	node_open(&node);
 	address = guests_listen(&node, AF_INET);
@@ -136,9 +137,14 @@ static void dial_through_loss(int lossy_guest)
 		node_dial(&node, address);
 	if (this_guest() == lossy_guest) {
 		usleep(700 * 1000);
+		if (dial_back) {
+			node_dial(&node, address);
+			dialled = node.peer;
+		}
 		link_mend();
 	}
 	node_accept(&node);
+	CHECK(!dialled || dialled == node.peer);
 	CHECK(guests_exchange(&node, LARGE));
 	CHECK(stays_empty(node.events));
 	guests_step();
@@ -147,8 +153,13 @@ static void dial_through_loss(int lossy_guest)
 
 TEST_F(guests, a_dial_survives_the_loss_of_its_first_packets)
 {
-	dial_through_loss(0);
-	dial_through_loss(1);
+	dial_through_loss(0, false);
+	dial_through_loss(1, false);
+}
+
+TEST_F(guests, a_lost_answer_keeps_the_handle_that_a_dial_back_gave)
+{
+	dial_through_loss(1, true);
 }
 
 TEST_F(guests, a_listener_is_reached_once_its_device_comes)

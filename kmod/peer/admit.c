@@ -190,7 +190,9 @@ static void write_greeting(struct os_peer *peer, struct os_link *link,
 			      transcript);
 	greeting->preamble = preamble(transcript->claimed_port);
 	memcpy(greeting->nonce, transcript->dial_nonce, OS_NONCE_SIZE);
-	os_proof_make(greeting->mac, admission->secret, OS_PROOF_GREETING,
+	os_proof_make(greeting->mac, admission->secret,
+		      os_attempt_supersedes(peer, link) ? OS_PROOF_SUPERSEDING_GREETING :
+							  OS_PROOF_GREETING,
 		      transcript);
 	admission->greeted = true;
 	os_attempt_greeted(peer, link);
@@ -277,9 +279,7 @@ static void link_rejected(void *owner, struct os_link *link, const void *data,
 		memcpy(&head, data, sizeof(head));
 	cause = check_preamble(&head, length) ?:
 		os_wire_errno(le16_to_cpu(head.status)) ?: -EPROTO;
-	/* The listener's own greeting is on its way here, or its answer to an earlier attempt. */
-	if (cause != -EALREADY || link->started)
-		link_failed(owner, link, link->started ? -ECONNRESET : cause);
+	link_failed(owner, link, link->started ? -ECONNRESET : cause);
 }
 
 const struct os_link_events os_admit_events = {
@@ -310,8 +310,10 @@ static int read_greeting(struct os_admission *admission,
 	memcpy(transcript->dial_nonce, greeting.nonce, OS_NONCE_SIZE);
 	start_transcript(transcript, &link->remote, &link->local);
 	transcript->claimed_port = greeting.preamble.port;
-	if (!os_proof_holds(greeting.mac, admission->secret, OS_PROOF_GREETING,
-			    transcript))
+	admission->supersedes = os_proof_holds(greeting.mac, admission->secret,
+					       OS_PROOF_SUPERSEDING_GREETING, transcript);
+	if (!admission->supersedes &&
+	    !os_proof_holds(greeting.mac, admission->secret, OS_PROOF_GREETING, transcript))
 		return -EKEYREJECTED;
 	get_random_bytes(transcript->accept_nonce, OS_NONCE_SIZE);
 	admission->accepted = true;
@@ -355,20 +357,32 @@ static struct os_peer *find_dial(struct os_listener *listener,
 	return crossed;
 }
 
-/*
- * Whether the greeting repeats one whose peer the process knows of. Before that, a
- * repeat gets a peer of its own, and the one that the dialler drops ends unseen.
- */
-static bool is_repeat(struct os_context *ctx, const struct os_admission *greeting)
+/* The peer that an earlier copy of this greeting was answered for. */
+static struct os_peer *find_answered(struct os_context *ctx, const struct os_admission *greeting)
 {
 	struct os_peer *peer;
 
 	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (peer->admission.accepted && READ_ONCE(peer->known) && !READ_ONCE(peer->cause) &&
+		if (peer->admission.accepted && !READ_ONCE(peer->cause) &&
 		    !memcmp(&peer->admission.transcript, &greeting->transcript,
 			    offsetof(struct os_transcript, accept_nonce)))
-			return true;
-	return false;
+			return peer;
+	return NULL;
+}
+
+/* Makes a peer whose answer was lost ready for another link. Its handle may be in use. */
+static bool forget_answer(struct os_peer *peer)
+{
+	bool waiting;
+
+	spin_lock_bh(&peer->lock);
+	waiting = peer->state == OS_PEER_GREETING;
+	if (waiting) {
+		peer->polled = false;
+		os_peer_set_state(peer, OS_PEER_DIALLING);
+	}
+	spin_unlock_bh(&peer->lock);
+	return waiting;
 }
 
 static struct os_peer *choose_peer(struct os_listener *listener,
@@ -381,8 +395,13 @@ static struct os_peer *choose_peer(struct os_listener *listener,
 
 	if (!listener->open || os_context_closed(ctx))
 		return ERR_PTR(-ECONNREFUSED);
+	peer = find_answered(ctx, admission);
+	if (peer) {
+		admission->dialled = peer->admission.dialled;
+		return admission->supersedes && forget_answer(peer) ? peer : ERR_PTR(-EALREADY);
+	}
 	dial = find_dial(listener, admission, &order);
-	if ((dial && order > 0) || is_repeat(ctx, admission))
+	if (dial && order > 0)
 		return ERR_PTR(-EALREADY);
 	admission->dialled = dial;
 	if (dial && order < 0)
@@ -409,7 +428,7 @@ static void refuse(struct os_link *link, int cause)
 	link->ops->reject(link, &refusal, sizeof(refusal));
 }
 
-/* Returns the link that the peer had before, if it was a dial of ours. */
+/* Returns the link that the peer had before, if any. */
 static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 				   const struct os_admission *admission)
 {

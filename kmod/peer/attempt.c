@@ -3,7 +3,8 @@
  * On InfiniBand and RoCE a connection request and its answer are datagrams, which
  * rdma_cm first sends again after more than 4 s. So a greeting that goes unanswered
  * is repeated on a further link. The earlier ones stay open, since the listener may
- * only be slow, and the first to be accepted wins.
+ * only be slow, and the first to be accepted wins. If the listener says that it has
+ * answered one of them, that answer is lost, and a last greeting supersedes them all.
  */
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -23,10 +24,13 @@ struct os_attempts {
 	u32 packet_limit;		/* for it, or zero */
 	bool spent;			/* its links are of no more use */
 	int cause;			/* the most telling failure so far */
+	unsigned int silent;		/* 1 + the first address that gave no answer, or 0 */
 	unsigned long move_on_at;	/* unless it is the last address */
 	unsigned long repeat_at;	/* if @repeats */
 	bool repeats;
 	struct os_link *others[REPEATS];	/* beside the peer's own */
+	/* The place of the latest to supersede. The links before it are only kept open. */
+	struct os_link **superseding;
 	struct delayed_work work;
 };
 
@@ -70,19 +74,21 @@ static void set_timer(struct os_attempts *attempts)
 		run_at(attempts, attempts->move_on_at);
 }
 
-/* What a listener said tells more than a refusal, and that more than finding no host. */
-static int weight_of(int cause)
+/* How much a failure tells. */
+enum weight { NO_HOST, NO_LISTENER, ANSWERED };
+
+static enum weight weight_of(int cause)
 {
 	switch (cause) {
 	case 0:
 	case -EHOSTUNREACH:
 	case -ENODEV:
 	case -ETIMEDOUT:
-		return 0;
+		return NO_HOST;
 	case -ECONNREFUSED:
-		return 1;
+		return NO_LISTENER;
 	default:
-		return 2;
+		return ANSWERED;
 	}
 }
 
@@ -90,11 +96,22 @@ static void give_up_address(struct os_attempts *attempts, int cause)
 {
 	if (weight_of(cause) >= weight_of(attempts->cause))
 		attempts->cause = cause;
-	if (!has_next_address(attempts)) {
+	if (weight_of(cause) == ANSWERED)
+		WRITE_ONCE(attempts->peer->refusal, cause);
+	if (cause == -ETIMEDOUT && !attempts->silent)
+		attempts->silent = attempts->at + 1;
+
+	if (has_next_address(attempts)) {
+		attempts->at++;
+	} else if (attempts->silent && attempts->silent < attempts->plan.count &&
+		   !attempts->peer->refusal) {
+		/* Its share may have been too short for a repeat, so it gets what is left. */
+		attempts->plan.count = attempts->silent;
+		attempts->at = attempts->silent - 1;
+	} else {
 		os_peer_fail(attempts->peer, attempts->cause);
 		return;
 	}
-	attempts->at++;
 	attempts->packet_limit = 0;
 	attempts->spent = true;
 	attempts->peer->admission.greeted = false;
@@ -124,6 +141,7 @@ static struct os_link *dial_address(struct os_attempts *attempts)
 
 	attempts->spent = false;
 	attempts->repeats = false;
+	attempts->superseding = NULL;
 	if (!link) {
 		os_peer_fail(peer, -ENOMEM);
 		return NULL;
@@ -219,9 +237,19 @@ void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan)
 bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link)
 {
 	struct os_attempts *attempts = peer->attempts;
+	struct os_link **place;
 
-	return attempts && is_dialling(peer) && !attempts->spent &&
-	       (link == peer->link || place_of(attempts, link));
+	if (!attempts || !is_dialling(peer) || attempts->spent)
+		return false;
+	place = place_of(attempts, link);
+	if (attempts->superseding)
+		return place && place >= attempts->superseding;
+	return place || link == peer->link;
+}
+
+bool os_attempt_supersedes(const struct os_peer *peer, const struct os_link *link)
+{
+	return peer->attempts->superseding && *peer->attempts->superseding == link;
 }
 
 void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
@@ -242,11 +270,27 @@ static bool concerns_one_attempt(const struct os_peer *peer, const struct os_lin
 	       (link != peer->link && (cause == -ENOMEM || cause == -EDQUOT || cause == -EUSERS));
 }
 
+/* The earlier links stay open, since closing one would end the listener's peer. */
+static void supersede(struct os_attempts *attempts)
+{
+	struct os_link **place = place_of(attempts, NULL);
+
+	if (!place)
+		return;
+	attempts->superseding = place;
+	attempts->repeats = true;
+	attempts->repeat_at = jiffies;
+}
+
 void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause)
 {
 	struct os_attempts *attempts = peer->attempts;
 
-	if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
+	if (cause == -EALREADY) {
+		/* Said to a first greeting, it means that the listener's own is on its way. */
+		if (link != peer->link)
+			supersede(attempts);
+	} else if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
 		/* Packet sizes are powers of two, so this finds the largest that both take. */
 		attempts->packet_limit = link->packet_size / 2;
 		attempts->spent = true;

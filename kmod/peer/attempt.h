@@ -23,7 +23,9 @@ void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan);
 /* Whether @link may still become the way to reach the peer. */
 bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link);
 
-/* These three are for a live attempt. */
+/* These are for a live attempt. */
+/* Whether its greeting says that the earlier ones have been given up. */
+bool os_attempt_supersedes(const struct os_peer *peer, const struct os_link *link);
 void os_attempt_greeted(struct os_peer *peer, const struct os_link *link);
 /* Fails the peer, unless something is left to try. */
 void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause);

@@ -197,8 +197,7 @@ long os_dial_ioctl(struct os_call *call)
 		was_known = peer->known;
 		peer->known = true;
 		spin_unlock_bh(&peer->lock);
-		if (!peer->home)
-			peer->admission.dialled = true;
+		peer->admission.dialled = true;
 	}
 	mutex_unlock(&ctx->admit);
 

@@ -158,14 +158,14 @@ static bool has_requests(const struct os_peer *peer)
 
 /*
  * A receiver that is busy with other peers' messages may yet come to ours. But a
- * death must be reported, so after one only what it takes of ours counts.
+ * death must be reported, and a goodbye obeyed, so then only what it takes of ours counts.
  */
 u64 os_peer_intake(const struct os_peer *peer)
 {
 	const struct os_outbox *out = &peer->outbox;
-	const bool died = READ_ONCE(peer->ctx->farewell) == -ECONNRESET;
+	const bool urgent = READ_ONCE(peer->ctx->abandoned) || (peer->cause && !peer->farewell);
 
-	return out->received + peer->frames.notifications_acked + (died ? 0 : out->credits);
+	return out->received + peer->frames.notifications_acked + (urgent ? 0 : out->credits);
 }
 
 /* Only injects are left, so each success is one of theirs. */
@@ -250,7 +250,7 @@ static int check_clocks(struct os_peer *peer)
 	if (time_after(jiffies, peer->heard + peer->patience) ||
 	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
 					      closing_progress(peer))))
-		return -ETIMEDOUT;
+		return (peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refusal) : 0) ?: -ETIMEDOUT;
 	if (peer->state != OS_PEER_UP)
 		return 0;
 	if (os_frames_stalled(peer) ||

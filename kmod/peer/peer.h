@@ -124,6 +124,7 @@ struct os_admission {
 	bool dialled;		/* a connect call has returned its handle */
 	bool greeted;		/* our greeting has left */
 	bool accepted;		/* its link came from a listener */
+	bool supersedes;	/* that link's dialler had given up its earlier ones */
 };
 
 struct os_peer {
@@ -154,6 +155,7 @@ struct os_peer {
 	unsigned long interval;		/* between ticks */
 	int cause;			/* why it is closing or down */
 	int last_word;			/* a cause that it gave for failing a message */
+	int refusal;			/* what a listener at one of its addresses said */
 	int farewell;			/* the cause to give the other end, until given */
 	struct os_linger linger;
 	/* It came when dead peers had left all that they may, and may leave nothing yet. */

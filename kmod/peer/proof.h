@@ -14,6 +14,7 @@ enum os_proof_label {
 	OS_PROOF_ANSWER,
 	OS_PROOF_DIALLER_HELLO,
 	OS_PROOF_LISTENER_HELLO,
+	OS_PROOF_SUPERSEDING_GREETING,
 };
 
 /* What the proofs of one connection cover. This is hashed as it stands. */

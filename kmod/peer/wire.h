@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 #define OS_WIRE_MAGIC		0x44495331	/* "1SID" */
-#define OS_WIRE_VERSION		3
+#define OS_WIRE_VERSION		4
 
 #define OS_NONCE_SIZE		16
 #define OS_MAC_SIZE		16
