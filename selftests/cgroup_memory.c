@@ -190,4 +190,58 @@ TEST_F(cgroup, every_message_reaches_a_process_that_is_short_of_memory)
 	EXPECT_EQ(0, cgroup_get("memory.events", "oom_kill "));
 }
 
+static void receive_one(struct node *inside, const char *argument)
+{
+	run(inside, from_any(recv_op(inside, 1, inside->memory, PAGE)), 0);
+}
+
+TEST_F(cgroup, a_flood_does_not_keep_another_peers_buffers_out)
+{
+	struct onesided_op buffers[16];
+	struct onesided_entry entry;
+	struct node other;
+
+	allow_more(2 * MIB);
+	node_connect(&node, target.node->address);
+	do {
+		post(&node, send_op(&node, 0, NULL, 0));
+	} while (onesided_wait(node.ring, &entry, 1, 1, short_deadline_ms()) == 1);
+
+	node_open(&other);
+	node_connect(&other, target.node->address);
+	chain_copies(buffers, send_op(&other, 1, other.memory, 8), ARRAY_SIZE(buffers));
+	post_all(&other, buffers, ARRAY_SIZE(buffers));
+	target_call(&target, receive_one, NULL);
+	drain(other.ring, ARRAY_SIZE(buffers));
+}
+
+#define ROUNDS 1000
+
+static void store_little(struct node *inside, const char *argument)
+{
+	MUST(onesided_set_option(inside->ctx, ONESIDED_OPT_MAX_STORED, 128 * KIB));
+}
+
+static void receive_rounds(struct node *inside, const char *argument)
+{
+	for (int i = 0; i < ROUNDS; i++)
+		receive_one(inside, NULL);
+}
+
+TEST_F(cgroup, small_messages_between_large_ones_keep_bounded_memory)
+{
+	int64_t before;
+
+	target_call(&target, store_little, NULL);
+	node_open(&node, .depth = ROUNDS + 1);
+	node_connect(&node, target.node->address);
+	before = charged();
+	target_begin(&target, receive_rounds, NULL);
+	for (int i = 0; i < ROUNDS; i++) {
+		post(&node, inject_op(&node, 0, node.memory, 72));
+		run(&node, send_op(&node, 1, node.memory, PAGE), 0);
+	}
+	EXPECT_LE(charged() - before, (int64_t)(ROUNDS * PAGE / 2) + SLACK);
+}
+
 TEST_HARNESS_MAIN

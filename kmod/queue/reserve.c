@@ -68,9 +68,10 @@ static struct os_chunk *take_chunk(struct os_reserve *reserve)
 	return chunk;
 }
 
-static void free_chunk(struct os_store *store, struct os_chunk *chunk)
+static void free_chunk(struct os_source *source, struct os_chunk *chunk)
 {
-	store->memory -= sizeof(*chunk);
+	source->store->memory -= sizeof(*chunk);
+	source->reserve.all_chunks--;
 	kfree(chunk);
 }
 
@@ -98,6 +99,7 @@ static bool add_chunk(struct os_source *source)
 	spin_lock_bh(&source->store->lock);
 	if (chunk) {
 		source->store->memory += sizeof(*chunk);
+		source->reserve.all_chunks++;
 		keep_chunk(&source->reserve, chunk);
 	}
 	return chunk;
@@ -115,6 +117,18 @@ int os_reserve_open(struct os_source *source)
 	return reserve->nr_envelopes == FIRST_ENVELOPES ? 0 : -ENOMEM;
 }
 
+static bool may_add_chunk(const struct os_source *source, u64 limit)
+{
+	const struct os_reserve *reserve = &source->reserve;
+	const bool needed = reserve->nr_chunks < reserve->chunks_needed;
+
+	if (needed && source->refs < OWN_ENVELOPES)
+		return true;
+	/* One small message keeps a whole chunk, so the cap on their bytes does not bound these. */
+	return reserve->all_chunks < 2 * div_u64(source->cap.bytes, OS_CHUNK_BYTES) + MAX_CHUNKS &&
+	       source->store->memory < limit / (needed ? 2 : 4);
+}
+
 /*
  * A cgroup that messages had filled would kill their receiver at its next page fault.
  * So data stops at a quarter of its limit, and goes on as offers; and those at half.
@@ -130,8 +144,7 @@ void os_reserve_refill(struct os_source *source)
 	       (store->memory < limit / 2 ||
 		source->refs + reserve->nr_envelopes < OWN_ENVELOPES) && add_envelope(source))
 		;
-	while (reserve->nr_chunks < reserve->chunks_wanted &&
-	       store->memory < limit / (reserve->nr_chunks < reserve->chunks_needed ? 2 : 4) &&
+	while (reserve->nr_chunks < reserve->chunks_wanted && may_add_chunk(source, limit) &&
 	       add_chunk(source))
 		;
 	reserve->tight = reserve->nr_chunks < reserve->chunks_wanted;
@@ -148,7 +161,7 @@ void os_reserve_close(struct os_source *source)
 	while (reserve->nr_envelopes)
 		free_envelope(source->store, take_envelope(reserve));
 	while (reserve->nr_chunks)
-		free_chunk(source->store, take_chunk(reserve));
+		free_chunk(source, take_chunk(reserve));
 }
 
 void os_reserve_want(struct os_reserve *reserve, u32 bytes, bool sizes)
@@ -223,7 +236,7 @@ static void put_chunk(struct os_source *source, struct os_chunk *chunk)
 	} else if (reserve->nr_chunks < reserve->chunks_wanted) {
 		keep_chunk(reserve, chunk);
 	} else {
-		free_chunk(source->store, chunk);
+		free_chunk(source, chunk);
 	}
 }
 

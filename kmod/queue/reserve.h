@@ -33,6 +33,7 @@ struct os_reserve {
 	u32 fill;
 	u32 nr_envelopes, envelopes_wanted;
 	u32 nr_chunks, chunks_wanted;
+	u32 all_chunks;			/* spare or not */
 	u32 chunks_needed;		/* for the sizes of an offer that waits */
 	struct os_allowance taken;	/* ever, by os_room_for() */
 	bool tight;			/* it was last refused the chunks that it wants */
