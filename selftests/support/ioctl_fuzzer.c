@@ -448,6 +448,14 @@ static void cancel(struct context *ctx)
 	CALL(ctx->queues[roll(QUEUES)], IOC(CANCEL), cmd);
 }
 
+static void hold(struct context *ctx)
+{
+	struct onesided_cmd_hold cmd = { .flags = one_in(4) ? ONESIDED_HOLD_NOTIFICATIONS : 0,
+					 .home = ctx->home };
+
+	CALL(ctx->fd, IOC(HOLD), cmd);
+}
+
 static void repair(struct context *ctx, size_t queue, size_t region, int error)
 {
 	careful = true;
@@ -509,6 +517,7 @@ static const struct {
 	{ change_option, 30 }, { resize_queue, 20 },  { resize_ring, 10 },  { renew_queue, 20 },
 	{ renew_ring, 10 },    { renew_key, 20 },     { renew_region, 15 }, { drop_a_page, 8 },
 	{ renew_peer, 8 },     { renew_listener, 5 }, { renew_home, 4 },    { close_context, 2 },
+	{ hold, 10 },
 };
 
 static void take_a_step(void)
