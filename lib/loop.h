@@ -31,6 +31,8 @@ struct onesided_loop {
 	struct onesided_queue *queue;
 	unsigned int depth, max_depth, event_entries;
 	bool running, closed;
+	/* While it runs: the entries that it has taken, and whose callbacks are still to come. */
+	const struct onesided_entry *untold, *untold_end;
 
 	/* Slot 0 is never busy: it ends the free list, and stands for injects. */
 	struct loop_slot *slots;

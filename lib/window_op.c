@@ -39,6 +39,8 @@ int onesided_window_issue(struct onesided_window *window, unsigned int rank, str
 	}
 	op->peer = window->group->members[rank].peer;
 	op->user_data = window->free_slot;
+	if (op->flags & ONESIDED_F_FENCE && window->parts[rank].status)
+		op->flags |= ONESIDED_F_AFTER_FAILURE;
 	ret = onesided_submit(window->queue, op, 1);
 	if (ret < 0)
 		return ret;
@@ -176,7 +178,8 @@ int onesided_window_submit_sized(struct onesided_window *window, unsigned int ra
 		return ret;
 	if (!op.key)
 		op.key = window->parts[rank].share.key;
-	ret = onesided_window_issue(window, rank, &op, old, NULL);
+	ret = onesided_window_issue(window, rank, &op, op.opcode == ONESIDED_OP_FETCH ? old : NULL,
+				    NULL);
 	if (ret)
 		return ret;
 	/* The entry of a get or fetch already speaks for the target. */

@@ -14,7 +14,10 @@ static size_t growth_of(unsigned long request)
 {
 	if (request == IOC(LISTEN) || request == IOC(CONNECT))
 		return 24;
-	return request == IOC(SUBMIT) || request == IOC(QUEUE_CREATE) || request == IOC(QUEUE_RESIZE) ? 8 : 0;
+	return request == IOC(SUBMIT) || request == IOC(QUEUE_CREATE) ||
+			       request == IOC(QUEUE_RESIZE) ?
+		       8 :
+		       0;
 }
 
 TEST(layout)
@@ -184,6 +187,7 @@ static const struct refusal refusals[] = {
 	BAD(SUBMIT, submit.out_accepted, 1, EINVAL),
 	BAD_OP(flags, ONESIDED_F_LINGER, EINVAL),
 	BAD_OP(flags, ONESIDED_F_ARRIVED, EINVAL),
+	BAD_OP(flags, ONESIDED_F_AFTER_FAILURE, EINVAL),
 	BAD(LISTEN, endpoint.home, 1, EINVAL),
 	BAD(CONNECT, endpoint.home, 1, ENOENT),
 	BAD(CONNECT, endpoint.flags, ONESIDED_LISTEN_HOME, EOPNOTSUPP),

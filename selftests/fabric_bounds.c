@@ -65,6 +65,17 @@ TEST_F(ends, a_bad_write_does_not_fail_the_next)
 	cq_expect(a.tx, 2, 0);
 }
 
+TEST_F(ends, a_fence_is_cancelled_until_a_failure_has_been_read)
+{
+	FI(write_with(&a, "x", 1, END_SIZE, CONTEXT(1), 0));
+	EVENTUALLY(fi_cq_read(a.tx, NULL, 0) == -FI_EAVAIL);
+	FI(write_with(&a, "y", 1, 0, CONTEXT(2), FI_FENCE));
+	cq_expect(a.tx, 1, FI_EACCES);
+	cq_expect(a.tx, 2, FI_ECANCELED);
+	FI(write_with(&a, "y", 1, 0, CONTEXT(3), FI_FENCE));
+	cq_expect(a.tx, 3, 0);
+}
+
 TEST_F(ends, a_peers_writes_wait_while_the_completion_queue_is_full)
 {
 	size_t posted = 0;

@@ -77,4 +77,34 @@ TEST(they_are_bounded_and_no_collective_call_waits_behind_them)
 	run_members(2, outrun_target, -1);
 }
 
+static void announce_after_failure(void)
+{
+	const uint64_t one = 1;
+	const struct onesided_op op = flagged(notifying(word_put(0, &one), 1), ONESIDED_F_FENCE);
+	struct onesided_entry entry;
+
+	join();
+	MUST(onesided_window_fence(window));
+	if (rank) {
+		MUST(put_word(0, WORDS, 0));
+		/* More than a window holds, so that it takes the failed entry. */
+		for (int i = 0; i < 1000; i++)
+			MUST(put_word(0, 1, 0));
+		MUST(onesided_window_submit(window, 0, &op, NULL));
+		CHECK_EQ(-ERANGE, onesided_window_flush(window, 0));
+		onesided_window_flush(window, 0);
+		MUST(notify(2));
+	} else {
+		CHECK_EQ(1, onesided_group_notification(group, &entry, patience_ms()));
+		CHECK_EQ(2, entry.data);
+	}
+	MUST(onesided_window_fence(window));
+	leave();
+}
+
+TEST(a_failure_that_no_flush_has_reported_is_not_announced)
+{
+	run_members(2, announce_after_failure, -1);
+}
+
 TEST_HARNESS_MAIN

@@ -366,4 +366,24 @@ TEST_F(looped, quiet_operations_keep_no_memory_and_can_be_cancelled)
 	CHECK_COUNTER(&a, 2, 0, 1, -ECANCELED);
 }
 
+static void start_fenced(const struct onesided_entry *entry, void *arg)
+{
+	MUST(start(flagged(put_op(&a, 0, 0, SMALL), ONESIDED_F_FENCE), record, arg));
+}
+
+TEST_F(looped, a_fence_is_cancelled_until_a_failure_has_had_its_callback)
+{
+	MUST(start(put_op(&a, 0, 0, SMALL), start_fenced, &first));
+	MUST(start(put_op(&a, 0, NODE_SIZE, SMALL), start_fenced, &second));
+	MUST(start(quiet(flush_op(a.peer), &a, 0), NULL, NULL));
+	EVENTUALLY(errors_at(&a, 0));
+	run_until(&first, 1);
+	run_until(&second, 1);
+	EXPECT_EQ(-ECANCELED, first.entries[0].status);
+
+	start_fenced(NULL, &second);
+	run_until(&second, 2);
+	EXPECT_EQ(0, second.entries[1].status);
+}
+
 TEST_HARNESS_MAIN

@@ -20,7 +20,8 @@ void os_barrier_add(struct os_request *req)
 
 	req->is_barrier = true;
 	spin_lock_bh(&flow->peer->lock);
-	req->inherited = unseen(&flow->failures, req->lane->ring);
+	req->inherited = unseen(&flow->failures, req->lane->ring) ?:
+			 req->op.flags & ONESIDED_F_AFTER_FAILURE ? -ECANCELED : 0;
 	if (likely(!req->inherited))
 		list_add_tail(&req->barrier, &flow->failures.barriers);
 	else

@@ -228,7 +228,9 @@ static __always_inline void finish(struct os_request *req)
 		if (req->status && req->flow)
 			os_failure_begin(req, req->status);
 	}
-	if (unlikely(req->inherited) && req->type->flushes && !req->status) {
+	/* A flush of all peers may be cancelled when it has already taken over one's failure. */
+	if (unlikely(req->inherited) && req->type->flushes &&
+	    (!req->status || (req->status == -ECANCELED && !req->flow))) {
 		req->status = req->inherited;
 		req->reports_earlier = true;
 	}

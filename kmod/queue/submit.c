@@ -12,7 +12,8 @@
 #define COMMON_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_FENCE | \
 			 ONESIDED_F_QUIET)
 #define BUFFER_FLAGS	(ONESIDED_F_DEFER | ONESIDED_F_NO_WAKE | ONESIDED_F_MORE)
-#define KNOWN_FLAGS	((ONESIDED_F_ARRIVED << 1) - 1)
+#define FENCE_FLAGS	(ONESIDED_F_ARRIVED | ONESIDED_F_AFTER_FAILURE)
+#define KNOWN_FLAGS	((ONESIDED_F_AFTER_FAILURE << 1) - 1)
 #define COPY_AHEAD	32
 #define MIN_OP_SIZE	offsetofend(struct onesided_op, data)
 
@@ -91,7 +92,7 @@ static __always_inline int check(struct os_queue *queue, struct os_request *req)
 	if (!req->type)
 		return -EOPNOTSUPP;
 	if (unlikely(op->flags & ~(COMMON_FLAGS | req->type->flags)) &&
-	    (op->flags & ~(COMMON_FLAGS | req->type->flags | ONESIDED_F_ARRIVED) ||
+	    (op->flags & ~(COMMON_FLAGS | req->type->flags | FENCE_FLAGS) ||
 	     !(op->flags & ONESIDED_F_FENCE)))
 		return -EINVAL;
 	if (!req->type->extended && (op->atomic | op->type | op->space |
@@ -367,6 +368,9 @@ static long wait_after(struct os_ring *ring, const struct onesided_cmd_submit *c
 	if (unlikely(err == -ERESTARTNOHAND) && cmd->flags & ONESIDED_SUBMIT_RESTARTABLE &&
 	    !put_user(accepted, &arg->out_accepted))
 		return -ERESTARTSYS;
+	/* The caller may use its structure again. */
+	if (unlikely(cmd->out_accepted) && put_user(0, &arg->out_accepted))
+		return -EFAULT;
 	return accepted ? (long)accepted : err;
 }
 

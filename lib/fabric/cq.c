@@ -42,6 +42,7 @@ static bool may_return(const void *arg)
 static void pop(struct osfi_cq *cq, struct osfi_op *op)
 {
 	TAILQ_REMOVE(&cq->ended, op, link);
+	cq->failures -= op->status != 0;
 	if (op->entry.flags & FI_REMOTE_WRITE) {
 		cq->remote--;
 		osfi_cq_regulate(cq);

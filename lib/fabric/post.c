@@ -64,6 +64,18 @@ static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 	return false;
 }
 
+static bool has_unread_failure(const struct osfi_cq *cq, uint32_t peer)
+{
+	const struct osfi_op *op;
+
+	if (!cq || !cq->failures)
+		return false;
+	TAILQ_FOREACH(op, &cq->ended, link)
+		if (op->status && op->peer == peer && op->entry.flags & (FI_RMA | FI_ATOMIC))
+			return true;
+	return false;
+}
+
 /* RMA needs a region, so a buffer that came without is registered while it is in use. */
 static int borrow(struct osfi_domain *domain, const struct osfi_post *post, struct osfi_op *op)
 {
@@ -258,6 +270,8 @@ static int post_locked(struct osfi_ep *ep, struct osfi_post *post)
 		if (waits_for_a_send(ep, post->op.peer))
 			return -FI_EAGAIN;
 		post->op.flags |= ONESIDED_F_FENCE | ONESIDED_F_ARRIVED;
+		if (has_unread_failure(ep->tx.cq, post->op.peer))
+			post->op.flags |= ONESIDED_F_AFTER_FAILURE;
 	}
 	if (post->flags & FI_DELIVERY_COMPLETE && post->op.opcode == ONESIDED_OP_SEND)
 		post->op.flags |= ONESIDED_F_ARRIVED;

@@ -54,6 +54,7 @@ static void report(struct osfi_ep *ep, struct osfi_op *op)
 		return;
 	}
 	TAILQ_INSERT_TAIL(&cq->ended, op, link);
+	cq->failures += op->status != 0;
 	osfi_beacon_set(&cq->beacon, true);
 	op->anonymous &= op->status && ep->needs_contexts;
 	if (op->entry.flags & FI_REMOTE_WRITE) {
@@ -234,6 +235,7 @@ static void take_unowned(struct osfi_domain *domain, const struct onesided_entry
 	op->entry.len = entry->length;
 	op->entry.data = (uint32_t)entry->data;
 	op->status = entry->status;
+	op->peer = entry->peer;
 	op->report = true;
 	op->anonymous = entry->user_data;
 	report(ep, op);

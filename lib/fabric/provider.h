@@ -126,6 +126,7 @@ struct osfi_cq {
 	/* Completions of peers' writes in it, and how many make it hold further ones back. */
 	size_t remote, size;
 	bool holding;
+	size_t failures; /* among @ended */
 	bool signalled; /* kept for the next thread to wait, if none is waiting */
 	uint64_t signals; /* each ends the wait of every thread */
 	struct osfi_beacon beacon;

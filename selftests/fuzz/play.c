@@ -63,7 +63,8 @@ static void send_record(unsigned int end, const void *bytes, size_t length)
 
 static void admit(unsigned int end)
 {
-	const struct os_wire_greeting greeting = { { OS_WIRE_MAGIC, OS_WIRE_VERSION }, .nonce = { end + 1 },
+	const struct os_wire_greeting greeting = { { OS_WIRE_MAGIC, OS_WIRE_VERSION },
+						   .nonce = { end + 1 },
 						   .mac = { OS_PROOF_GREETING } };
 	const struct os_record_hello hello = { { OS_RECORD_HELLO },
 					       { OS_PROOF_DIALLER_HELLO },

@@ -56,7 +56,7 @@ static const struct request {
 	REQUEST(RING_ARM, arm, 0x1bc1, 8),	  REQUEST(RING_RESIZE, ring, 0x1bc2, 24),
 	REQUEST(SUBMIT, submit, 0x1bd0, 32),	  REQUEST(CANCEL, cancel, 0x1bd1, 16),
 	REQUEST(QUEUE_RESIZE, queue, 0x1bd2, 64), REQUEST(QUEUE_CLOSE, close, 0x1bd3, 8),
-	REQUEST(RING_HELP, help, 0x1bc3, 8), REQUEST(HOLD, hold, 0x1bad, 16),
+	REQUEST(RING_HELP, help, 0x1bc3, 8),	  REQUEST(HOLD, hold, 0x1bad, 16),
 };
 
 #define REQUESTS_END (requests + ARRAY_SIZE(requests))

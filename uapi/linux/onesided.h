@@ -288,6 +288,8 @@ enum onesided_kind {
  *	With %ONESIDED_F_FENCE, on any operation: also wait until the queue's earlier
  *	messages and notifications are in the peer's module, which may need its
  *	process to make room. What follows to that peer waits too.
+ * @ONESIDED_F_AFTER_FAILURE: with %ONESIDED_F_FENCE: cancel it, as after a failure.
+ *	This is for a library that has taken a failed entry, and not yet told its program.
  */
 enum onesided_op_flags {
 	ONESIDED_F_DEFER = 1 << 0,
@@ -304,6 +306,7 @@ enum onesided_op_flags {
 	ONESIDED_F_VECTOR = 1 << 11,
 	ONESIDED_F_LINGER = 1 << 12,
 	ONESIDED_F_ARRIVED = 1 << 13,
+	ONESIDED_F_AFTER_FAILURE = 1 << 14,
 };
 
 /**
