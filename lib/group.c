@@ -189,7 +189,8 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 	free(first);
 	/* If the signal is refused, the next one says both. */
 	from = &group->members[ret];
-	if (++from->untold >= NOTIFICATIONS_PER_SIGNAL &&
+	from->untold++;
+	if (from->untold >= NOTIFICATIONS_PER_SIGNAL &&
 	    !onesided_signal(group, ret, SIGNAL_TAKEN, from->untold))
 		from->untold = 0;
 	return ret;

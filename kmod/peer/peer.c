@@ -244,13 +244,14 @@ static bool is_crowded(const struct os_context *ctx)
 
 static int check_clocks(struct os_peer *peer)
 {
+	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refusal) : 0;
 	const struct os_service *const *service;
 	int err = 0;
 
 	if (time_after(jiffies, peer->heard + peer->patience) ||
 	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
 					      closing_progress(peer))))
-		return (peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refusal) : 0) ?: -ETIMEDOUT;
+		return refusal ?: -ETIMEDOUT;
 	if (peer->state != OS_PEER_UP)
 		return 0;
 	if (os_frames_stalled(peer) ||
