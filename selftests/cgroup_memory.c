@@ -195,9 +195,20 @@ static void receive_one(struct node *inside, const char *argument)
 	run(inside, from_any(recv_op(inside, 1, inside->memory, PAGE)), 0);
 }
 
+#define BUFFERS 16
+
+static void receive_buffers(struct node *inside, const char *argument)
+{
+	struct onesided_op buffers[BUFFERS];
+
+	chain_copies(buffers, from_any(recv_op(inside, 1, inside->memory, 8)), BUFFERS);
+	post_all(inside, buffers, BUFFERS);
+	expect(inside->ring, ONESIDED_OP_RECV, 0);
+}
+
 TEST_F(cgroup, a_flood_does_not_keep_another_peers_buffers_out)
 {
-	struct onesided_op buffers[16];
+	struct onesided_op buffers[BUFFERS];
 	struct onesided_entry entry;
 	struct node other;
 
@@ -209,10 +220,10 @@ TEST_F(cgroup, a_flood_does_not_keep_another_peers_buffers_out)
 
 	node_open(&other);
 	node_connect(&other, target.node->address);
-	chain_copies(buffers, send_op(&other, 1, other.memory, 8), ARRAY_SIZE(buffers));
-	post_all(&other, buffers, ARRAY_SIZE(buffers));
-	target_call(&target, receive_one, NULL);
-	drain(other.ring, ARRAY_SIZE(buffers));
+	chain_copies(buffers, send_op(&other, 1, other.memory, 8), BUFFERS);
+	post_all(&other, buffers, BUFFERS);
+	target_call(&target, receive_buffers, NULL);
+	drain(other.ring, BUFFERS);
 }
 
 #define ROUNDS 1000

@@ -121,7 +121,7 @@ TEST(a_process_that_is_killed_while_it_closes_goes_down)
 	target_begin(&dying, close_node, NULL);
 
 	/* The receiver is busy with others, so the close waits until the kill. */
-	for (start = now_ms(); !MUST(onesided_poll(receiver.events, &entry, 1));) {
+	for (start = now_ms(); !MUST(onesided_dequeue(receiver.events, &entry, 1));) {
 		ASSERT_TRUE(message_passes(&sender, &receiver, LENGTH));
 		if (!killed && now_ms() - start > short_deadline_ms()) {
 			target_kill(&dying);

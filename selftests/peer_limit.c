@@ -50,6 +50,7 @@ TEST(unread_failures_limit_dials_but_not_admission)
 	for (int count = 0; count <= MOST + 1; count++)
 		refused += next_entry(full.events).status == -EKEYREJECTED;
 	EXPECT_EQ(MOST + 1, refused);
+	node_open(&other);
 	node_join(&full, &other);
 	EXPECT_TRUE(round_trip(&other));
 }

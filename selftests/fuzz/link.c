@@ -31,6 +31,7 @@ static struct link *to_link(struct os_link *link)
 
 static int accept_link(struct os_link *link, const void *answer, size_t length)
 {
+	link->started = true;
 	return 0;
 }
 
