@@ -374,9 +374,11 @@ static void start_fenced(const struct onesided_entry *entry, void *arg)
 TEST_F(looped, a_fence_is_cancelled_until_a_failure_has_had_its_callback)
 {
 	MUST(start(put_op(&a, 0, 0, SMALL), start_fenced, &first));
-	MUST(start(put_op(&a, 0, NODE_SIZE, SMALL), start_fenced, &second));
 	MUST(start(quiet(flush_op(a.peer), &a, 0), NULL, NULL));
-	EVENTUALLY(errors_at(&a, 0));
+	EVENTUALLY(value_at(&a, 0));
+	MUST(start(put_op(&a, 0, NODE_SIZE, SMALL), start_fenced, &second));
+	MUST(start(quiet(flush_op(a.peer), &a, 1), NULL, NULL));
+	EVENTUALLY(errors_at(&a, 1));
 	run_until(&first, 1);
 	run_until(&second, 1);
 	EXPECT_EQ(-ECANCELED, first.entries[0].status);
