@@ -162,6 +162,27 @@ TEST_F(guests, a_lost_answer_keeps_the_handle_that_a_dial_back_gave)
 	dial_through_loss(1, true);
 }
 
+TEST_F(guests, a_listener_whose_answer_was_lost_closes_in_time)
+{
+	const char *address;
+	int64_t start;
+
+	node_open(&node);
+	address = guests_listen(&node, AF_INET);
+	if (!first_guest())
+		link_impair("loss 100%");
+	shell("guest-barrier");
+	if (first_guest())
+		node_dial(&node, address);
+	usleep(700 * 1000);
+	start = now_ms();
+	node_close(&node);
+	EXPECT_LE(now_ms() - start, DEFAULT_DEADLINE_MS);
+	if (!first_guest())
+		link_mend();
+	guests_step();
+}
+
 TEST_F(guests, a_listener_is_reached_once_its_device_comes)
 {
 	const char *address;

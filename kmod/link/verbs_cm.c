@@ -182,12 +182,19 @@ static bool has_offered_depths(const struct os_verbs *verbs,
 		answer->initiator_depth <= verbs->limits.reads_out);
 }
 
-/* Whether the other host has dropped this one attempt, which is not to refuse the dial. */
-static bool was_dropped(const struct os_verbs *verbs, int reason)
+/*
+ * Nonzero if the other host may only have dropped this one attempt. A listener whose
+ * answer was lost ends by destroying its ID, which rejects with no data. It cannot say
+ * more: after rdma_reject() the CM goes on resending the answer, and for that minute
+ * rdma_destroy_id() waits.
+ */
+static int drop_cause(const struct os_verbs *verbs, int reason, const void *data, u8 length)
 {
-	return !verbs->iwarp && !verbs->link.started &&
-	       (reason == IB_CM_REJ_NO_RESOURCES || reason == IB_CM_REJ_TIMEOUT ||
-		reason == IB_CM_REJ_STALE_CONN);
+	if (verbs->iwarp || verbs->link.started)
+		return 0;
+	if (reason == IB_CM_REJ_TIMEOUT || reason == IB_CM_REJ_STALE_CONN)
+		return -ETIMEDOUT;
+	return reason == IB_CM_REJ_CONSUMER_DEFINED && !memchr_inv(data, 0, length) ? -EAGAIN : 0;
 }
 
 static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
@@ -216,8 +223,9 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		/* rdma_consumer_reject_data() would hide siw's. */
-		if (was_dropped(verbs, event->status))
-			report_failure(verbs, -ETIMEDOUT);
+		err = drop_cause(verbs, event->status, data, length);
+		if (err)
+			report_failure(verbs, err);
 		else
 			link->events->rejected(link->owner, link, data, length);
 		break;
@@ -301,12 +309,6 @@ static void verbs_shut(struct os_link *link)
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct os_verbs *verbs = to_verbs(link);
 
-	/*
-	 * If our answer was lost, destroying the ID would reject the dial as if nobody
-	 * listened; see was_dropped(). On an established connection this does nothing.
-	 */
-	if (!verbs->iwarp)
-		rdma_reject(verbs->id, NULL, 0, IB_CM_REJ_NO_RESOURCES);
 	rdma_disconnect(verbs->id);
 	/* iWARP's disconnect is a graceful one, which waits for the peer. */
 	if (verbs->iwarp)

@@ -28,6 +28,7 @@ struct os_attempts {
 	unsigned long move_on_at;	/* unless it is the last address */
 	unsigned long repeat_at;	/* if @repeats */
 	bool repeats;
+	bool dropped;			/* an attempt was rejected with no reason */
 	struct os_link *others[REPEATS];	/* beside the peer's own */
 	/* The place of the latest to supersede. The links before it are only kept open. */
 	struct os_link **superseding;
@@ -141,6 +142,7 @@ static struct os_link *dial_address(struct os_attempts *attempts)
 
 	attempts->spent = false;
 	attempts->repeats = false;
+	attempts->dropped = false;
 	attempts->superseding = NULL;
 	if (!link) {
 		os_peer_fail(peer, -ENOMEM);
@@ -290,6 +292,13 @@ void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cau
 		/* Said to a first greeting, it means that the listener's own is on its way. */
 		if (link != peer->link)
 			supersede(attempts);
+	} else if (cause == -EAGAIN) {
+		/* Some other program's listener would do the same again. */
+		if (attempts->dropped)
+			give_up_address(attempts, -ECONNREFUSED);
+		attempts->dropped = true;
+		attempts->repeats = true;
+		attempts->repeat_at = jiffies;
 	} else if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
 		/* Packet sizes are powers of two, so this finds the largest that both take. */
 		attempts->packet_limit = link->packet_size / 2;
