@@ -376,7 +376,7 @@ static bool forget_answer(struct os_peer *peer)
 	bool waiting;
 
 	spin_lock_bh(&peer->lock);
-	waiting = peer->state == OS_PEER_GREETING;
+	waiting = peer->state == OS_PEER_GREETING && !peer->replaced;
 	if (waiting) {
 		peer->polled = false;
 		os_peer_set_state(peer, OS_PEER_DIALLING);
@@ -428,12 +428,10 @@ static void refuse(struct os_link *link, int cause)
 	link->ops->reject(link, &refusal, sizeof(refusal));
 }
 
-/* Returns the link that the peer had before, if any. */
-static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
-				   const struct os_admission *admission)
+static void accept_link(struct os_peer *peer, struct os_link *link,
+			const struct os_admission *admission)
 {
 	struct os_wire_answer answer = { .preamble = preamble(0) };
-	struct os_link *old = peer->link;
 	int err;
 
 	peer->admission = *admission;
@@ -442,6 +440,10 @@ static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 	link->account = READ_ONCE(peer->ctx->account);
 	link->deadline_ms = peer->deadline_ms;
 	spin_lock_bh(&peer->lock);
+	/* Stopping the old one waits for its events, which cannot be done from within an event. */
+	peer->replaced = peer->link;
+	if (peer->replaced)
+		os_peer_defer(peer);
 	peer->link = link;
 	spin_unlock_bh(&peer->lock);
 
@@ -455,33 +457,20 @@ static struct os_link *accept_link(struct os_peer *peer, struct os_link *link,
 	} else {
 		begin_greeting(peer);
 	}
-	return old;
 }
 
 static int admit(struct os_listener *listener, struct os_link *link,
 		 struct os_admission *admission)
 {
 	struct os_context *ctx = listener->ctx;
-	struct os_link *old = NULL;
 	struct os_peer *peer;
 
 	mutex_lock(&ctx->admit);
 	peer = choose_peer(listener, admission, link);
-	if (!IS_ERR(peer)) {
-		os_peer_get(peer);
-		old = accept_link(peer, link, admission);
-	}
+	if (!IS_ERR(peer))
+		accept_link(peer, link, admission);
 	mutex_unlock(&ctx->admit);
-	if (IS_ERR(peer))
-		return PTR_ERR(peer);
-
-	/* Its events take the admit mutex, and stopping it waits for them. */
-	if (old) {
-		old->ops->stop(old);
-		old->ops->free(old);
-	}
-	os_peer_put(peer);
-	return 0;
+	return PTR_ERR_OR_ZERO(peer);
 }
 
 bool os_admit_request(void *owner, struct os_link *link, const void *greeting,

@@ -326,6 +326,17 @@ void os_attempts_end(struct os_peer *peer)
 		run_at(peer->attempts, jiffies);
 }
 
+static void drop_replaced(struct os_peer *peer)
+{
+	struct os_link *link;
+
+	spin_lock_bh(&peer->lock);
+	link = peer->replaced;
+	peer->replaced = NULL;
+	spin_unlock_bh(&peer->lock);
+	drop_links(&link, 1);
+}
+
 static int attempts_init(struct os_peer *peer)
 {
 	return 0;
@@ -336,6 +347,7 @@ static void attempts_exit(struct os_peer *peer)
 {
 	struct os_attempts *attempts = peer->attempts;
 
+	drop_replaced(peer);
 	if (!attempts)
 		return;
 	mutex_lock(&peer->ctx->admit);
@@ -348,5 +360,6 @@ static void attempts_exit(struct os_peer *peer)
 
 const struct os_service os_attempt_service = {
 	.init = attempts_init,
+	.work = drop_replaced,
 	.exit = attempts_exit,
 };

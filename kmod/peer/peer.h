@@ -181,6 +181,7 @@ struct os_peer {
 
 	struct os_admission admission;
 	struct os_attempts *attempts;	/* of a dial; under the admit mutex */
+	struct os_link *replaced;	/* until a worker has stopped it; under @lock */
 	struct list_head all;
 	struct irq_poll irq_poll;
 	struct work_struct work, end_work;
