@@ -198,6 +198,7 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 
 void onesided_group_destroy(struct onesided_group *group)
 {
+	const char *const earlier = onesided_last_error();
 	struct onesided_window *window, *next_window;
 	struct notification *kept, *next_kept;
 
@@ -207,7 +208,9 @@ void onesided_group_destroy(struct onesided_group *group)
 		for (unsigned int rank = 0; rank < group->size; rank++)
 			if (rank != group->rank)
 				onesided_signal(group, rank, SIGNAL_GOODBYE, group->finished);
+	/* A member that has gone already needs no goodbye. */
 	onesided_close(group->ctx);
+	onesided_restore_error(earlier);
 	for (window = LIST_FIRST(&group->windows); window; window = next_window) {
 		next_window = LIST_NEXT(window, link);
 		onesided_window_free(window);

@@ -73,20 +73,6 @@ TEST_F(pair, a_failure_with_no_entry_lasts_until_a_flush_reports_it)
 	run(&here, announcement(), 0);
 }
 
-TEST_F(pair, a_flushed_puts_notification_outlives_its_region)
-{
-	const uint64_t held = NODE_EVENTS + NOTIFY_CREDITS;
-
-	for (uint64_t i = 0; i < held; i++)
-		run(&here, notifying(put_op(&here, 0, 0, SMALL), i), 0);
-	post(&here, notifying(put_op(&here, 0, 0, LARGE), held));
-	settle(&here);
-	MUST(onesided_deregister(here.ctx, here.region));
-	for (uint64_t i = 0; i <= held; i++)
-		EXPECT_EQ(i, expect(there.events, ONESIDED_EVENT_PUT, 0).data);
-	expect(here.ring, ONESIDED_OP_PUT, 0);
-}
-
 TEST_F(pair, an_unlock_reports_it_and_releases)
 {
 	struct onesided_entry entries[3];

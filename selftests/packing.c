@@ -38,6 +38,14 @@ static void join_quietly(void)
 	fill(here.memory, NODE_SIZE, 1);
 }
 
+/* A new peer has room for a few messages, and gets more as it uses that. */
+static void earn_room(void)
+{
+	for (int i = 0; i < 8 * BATCH; i++)
+		CHECK(message_passes(&here, &there, WORD));
+	fill(here.memory, NODE_SIZE, 1);
+}
+
 static void close_both(void)
 {
 	node_close(&here);
@@ -144,6 +152,7 @@ TEST_F(batch, of_notifications)
 
 TEST_F(batch, of_messages)
 {
+	earn_room();
 	for (size_t i = 0; i < BATCH; i++) {
 		post(&there,
 		     in_region(recv_op(&there, i, there.memory + i * SCATTER, WORD), &there));
@@ -157,6 +166,7 @@ TEST_F(batch, of_messages)
 
 TEST_F(batch, of_every_kind)
 {
+	earn_room();
 	for (size_t i = 0; i < BATCH; i += 4) {
 		ops[i] = notifying(put_op(&here, i * SCATTER, i * SCATTER, WORD), i);
 		ops[i + 1] = get_op(&here, (i + 1) * SCATTER, (i + 1) * SCATTER, WORD);

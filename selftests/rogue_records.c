@@ -203,8 +203,8 @@ TEST_F(table, of_bad_ranges_rights_and_slots)
 
 /* From docs/wire.md. A new type has a length of zero here, and fails until it is added. */
 static const uint8_t least_lengths[OS_RECORD_TYPES] = {
-	48, 8, 8,  16, 16, 8,  24, 16, 8, 16, 24, 32, 8,  24, 24,
-	24, 8, 16, 40, 8,  24, 32, 24, 8, 16, 8,  16, 16, 16, 8,
+	64, 8,	8,  16, 16, 8,	24, 16, 8,  16, 24, 32, 8,  24, 24, 24,
+	8,  16, 40, 8,	40, 32, 24, 8,	16, 8,	16, 16, 16, 8,	8,
 };
 
 TEST_F(table, of_every_type_too_short_and_too_long)

@@ -51,7 +51,6 @@ int os_notify_after(struct os_request *req)
 {
 	if (!(req->op.flags & ONESIDED_F_NOTIFY))
 		return OS_STEP_DONE;
-	req->only_notifies = true;
 	os_flow_move(req, OS_FLOW_NOTIFY, notify_step);
 	return OS_STEP_MOVED;
 }

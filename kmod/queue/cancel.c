@@ -31,13 +31,6 @@ static void cancel_flowless(struct os_queue *queue, struct os_request *req,
 
 static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
 {
-	/* Its program may have learnt from a flush that the buffer is free. */
-	if (cancel->region && req->only_notifies && !os_request_is_reading(req) &&
-	    req->region == cancel->region && !READ_ONCE(req->region->stale) && !req->holds) {
-		req->region = NULL;
-		if (os_request_region_index(req, cancel->region) < 0)
-			return;
-	}
 	os_request_hold_region(req, cancel->region);
 	req = req->head ?: req;
 	if (!req->started)

@@ -156,7 +156,6 @@ struct os_request {
 	bool is_barrier, failing;	/* see failure.h */
 	bool reports_earlier;	/* its status is @inherited */
 	bool unless_matched;	/* the abort under way spares an offer that has a receive */
-	bool only_notifies;	/* all of its data has been posted */
 	bool truncated;
 	bool returned;		/* its place in the queue is free already */
 	bool counted;

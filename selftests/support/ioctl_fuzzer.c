@@ -30,7 +30,7 @@
 #define EVENTS QUEUES
 #define RING_ENTRIES 128
 #define DEPTH 32
-#define IOCTLS 21
+#define IOCTLS 22
 
 /* Valid values beyond these would only take time. */
 #define MOST_ENTRIES 4096
@@ -77,9 +77,10 @@ static __thread bool careful;
 static bool is_documented(int error)
 {
 	static const int errors[] = {
-		ENOTTY, E2BIG,	EOPNOTSUPP, EINVAL, EFAULT,   EBADFD, EBADF,	  ENOENT,
-		ENOKEY, ERANGE, ESTALE,	    EACCES, EMSGSIZE, EAGAIN, ENOBUFS,	  ETOOMANYREFS,
-		EDQUOT, ENOMEM, EEXIST,	    EBUSY,  EALREADY, ETIME,  EADDRINUSE, ENODEV,
+		ENOTTY,	 E2BIG,	       EOPNOTSUPP, EINVAL, EFAULT, EBADFD,   EBADF,
+		ENOENT,	 ENOKEY,       ERANGE,	   ESTALE, EACCES, EMSGSIZE, EAGAIN,
+		ENOBUFS, ETOOMANYREFS, EDQUOT,	   ENOMEM, EEXIST, EBUSY,    EALREADY,
+		ETIME,	 EADDRINUSE,   ENODEV,	   ECOMM,
 	};
 
 	for (size_t i = 0; i < LENGTH_OF(errors); i++)

@@ -412,8 +412,9 @@ void trial_run(size_t index, void (*start)(void), void (*stop)(void))
 
 	/* A waiter does the copying and pinning, and so meets those faults too. */
 	start();
-	accepted = onesided_submit_and_wait(here.queue, trial.ops, trial.count, trial.entries,
-					    patience_ms());
+	accepted =
+		onesided_submit_and_wait(here.queue, trial.ops, trial.count, trial.entries,
+					 trial.answers_late ? short_deadline_ms() : patience_ms());
 	stop();
 	if (accepted == -ENOMEM || accepted == -EFAULT) {
 		tally.refused++;
@@ -422,6 +423,11 @@ void trial_run(size_t index, void (*start)(void), void (*stop)(void))
 	}
 	if (accepted != (int)trial.count)
 		FAIL("submitting %s gave %d", trial.name, accepted);
+	/* A receiver that is short of memory takes only the envelope, and the send waits for it. */
+	if (trial.answers_late && !ring_is_readable(here.ring)) {
+		post(&there, trial.answer);
+		trial.answers_late = false;
+	}
 	judge(&trial, take_entries(&trial));
 }
 
