@@ -72,6 +72,22 @@ static void check_failure(struct session *session, const struct step *step,
 			deed_names[step->deed], entry->status);
 }
 
+static bool stopped_at_fence(const struct job *job, unsigned int index)
+{
+	return job->steps[index].status == -ECANCELED && job->ops[index].flags & ONESIDED_F_FENCE;
+}
+
+/* An earlier failure explains those, and its entry may have come after theirs. */
+static void explain_fences(struct session *session, const struct job *job)
+{
+	unsigned int first = 0;
+
+	while (first < job->count && !job->steps[first].status)
+		first++;
+	if (first < job->count && stopped_at_fence(job, first))
+		session_explain(session, -ECANCELED);
+}
+
 void job_end(struct session *session, const struct onesided_entry *entry)
 {
 	uint8_t strand = entry->user_data >> 8, index = entry->user_data;
@@ -95,8 +111,9 @@ void job_end(struct session *session, const struct onesided_entry *entry)
 		job->failed = true;
 		check_failure(session, step, entry);
 		/* The sink is what is stale then, and not the peer's lane. */
-		if (entry->status != -ESTALE || !session->sink_region ||
-		    job->ops[index].region != session->sink_region)
+		if (!stopped_at_fence(job, index) &&
+		    (entry->status != -ESTALE || !session->sink_region ||
+		     job->ops[index].region != session->sink_region))
 			session_explain(session, entry->status);
 	}
 	if (step->check)
@@ -108,6 +125,7 @@ void job_end(struct session *session, const struct onesided_entry *entry)
 
 	if (--job->pending)
 		return;
+	explain_fences(session, job);
 	if (job->judge)
 		job->judge(session, job);
 	if (strand == WORKING && !job->failed)
