@@ -213,12 +213,6 @@ static void replay_a_greeting(void)
 
 	CHECK_EQ(WIRE_MAGIC, recorded.magic);
 	CHECK(!rdma_reject(call, NULL, 0));
-	/* Where an answer can be lost, one rejection with no reason is not believed. */
-	if (call->verbs->device->transport_type != IBV_TRANSPORT_IWARP) {
-		rdma_destroy_id(call);
-		call = await_event(RDMA_CM_EVENT_CONNECT_REQUEST);
-		CHECK(!rdma_reject(call, NULL, 0));
-	}
 	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNREFUSED);
 	rdma_destroy_id(call);
 	rdma_destroy_id(door);

@@ -122,7 +122,7 @@ TEST_F(guests, a_loopback_listener_admits_no_other_host)
 }
 
 /* Either the requests are lost or their answers, as one guest's packets are. */
-static void dial_through_loss(int lossy_guest, bool dial_back)
+static void dial_through_loss(int lossy_guest, int ms, bool dial_back)
 {
 	const char *address;
 	uint32_t dialled = 0;
@@ -136,7 +136,7 @@ static void dial_through_loss(int lossy_guest, bool dial_back)
 	if (first_guest())
 		node_dial(&node, address);
 	if (this_guest() == lossy_guest) {
-		usleep(700 * 1000);
+		usleep(ms * 1000);
 		if (dial_back) {
 			node_dial(&node, address);
 			dialled = node.peer;
@@ -153,13 +153,15 @@ static void dial_through_loss(int lossy_guest, bool dial_back)
 
 TEST_F(guests, a_dial_survives_the_loss_of_its_first_packets)
 {
-	dial_through_loss(0, false);
-	dial_through_loss(1, false);
+	dial_through_loss(0, 700, false);
+	dial_through_loss(1, 700, false);
+	/* Only the last repeat is answered. */
+	dial_through_loss(1, 2100, false);
 }
 
 TEST_F(guests, a_lost_answer_keeps_the_handle_that_a_dial_back_gave)
 {
-	dial_through_loss(1, true);
+	dial_through_loss(1, 700, true);
 }
 
 TEST_F(guests, a_listener_whose_answer_was_lost_closes_in_time)

@@ -42,7 +42,6 @@ struct os_link_events {
 			 size_t length);
 	void (*rejected)(void *owner, struct os_link *link, const void *answer,
 			 size_t length);
-	/* For a dial, -EAGAIN says that another attempt may fare better. */
 	void (*failed)(void *owner, struct os_link *link, int cause);
 	/* poll() has something to do. Called from any context. */
 	void (*wake)(void *owner);

@@ -182,19 +182,11 @@ static bool has_offered_depths(const struct os_verbs *verbs,
 		answer->initiator_depth <= verbs->limits.reads_out);
 }
 
-/*
- * Nonzero if the other host may only have dropped this one attempt. A listener whose
- * answer was lost ends by destroying its ID, which rejects with no data. It cannot say
- * more: after rdma_reject() the CM goes on resending the answer, and for that minute
- * rdma_destroy_id() waits.
- */
-static int drop_cause(const struct os_verbs *verbs, int reason, const void *data, u8 length)
+/* Whether the other host has dropped this one attempt, which is not to refuse the dial. */
+static bool was_dropped(const struct os_verbs *verbs, int reason)
 {
-	if (verbs->iwarp || verbs->link.started)
-		return 0;
-	if (reason == IB_CM_REJ_TIMEOUT || reason == IB_CM_REJ_STALE_CONN)
-		return -ETIMEDOUT;
-	return reason == IB_CM_REJ_CONSUMER_DEFINED && !memchr_inv(data, 0, length) ? -EAGAIN : 0;
+	return !verbs->iwarp && !verbs->link.started &&
+	       (reason == IB_CM_REJ_TIMEOUT || reason == IB_CM_REJ_STALE_CONN);
 }
 
 static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
@@ -223,9 +215,8 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		/* rdma_consumer_reject_data() would hide siw's. */
-		err = drop_cause(verbs, event->status, data, length);
-		if (err)
-			report_failure(verbs, err);
+		if (was_dropped(verbs, event->status))
+			report_failure(verbs, -ETIMEDOUT);
 		else
 			link->events->rejected(link->owner, link, data, length);
 		break;
@@ -309,6 +300,7 @@ static void verbs_shut(struct os_link *link)
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct os_verbs *verbs = to_verbs(link);
 
+	/* No rdma_reject(): the CM would go on resending an answer, and keep the ID meanwhile. */
 	rdma_disconnect(verbs->id);
 	/* iWARP's disconnect is a graceful one, which waits for the peer. */
 	if (verbs->iwarp)

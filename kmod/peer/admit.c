@@ -191,8 +191,8 @@ static void write_greeting(struct os_peer *peer, struct os_link *link,
 	greeting->preamble = preamble(transcript->claimed_port);
 	memcpy(greeting->nonce, transcript->dial_nonce, OS_NONCE_SIZE);
 	os_proof_make(greeting->mac, admission->secret,
-		      os_attempt_supersedes(peer, link) ? OS_PROOF_SUPERSEDING_GREETING :
-							  OS_PROOF_GREETING,
+		      os_attempt_supersedes(peer) ? OS_PROOF_SUPERSEDING_GREETING :
+						    OS_PROOF_GREETING,
 		      transcript);
 	admission->greeted = true;
 	os_attempt_greeted(peer, link);

@@ -4,7 +4,7 @@
  * rdma_cm first sends again after more than 4 s. So a greeting that goes unanswered
  * is repeated on a further link. The earlier ones stay open, since the listener may
  * only be slow, and the first to be accepted wins. If the listener says that it has
- * answered one of them, that answer is lost, and a last greeting supersedes them all.
+ * answered one of them, that answer is lost, and the next greeting supersedes them all.
  */
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -12,6 +12,8 @@
 #include "peer/attempt.h"
 
 #define REPEATS		3
+/* Those, and one that is made at once when an answer turns out to be lost. */
+#define OTHERS		(REPEATS + 1)
 /* However short the deadline, an answer gets this long before a repeat adds to the load. */
 #define MIN_REPEAT_MS	500
 #define MIN_PACKET	256
@@ -28,9 +30,9 @@ struct os_attempts {
 	unsigned long move_on_at;	/* unless it is the last address */
 	unsigned long repeat_at;	/* if @repeats */
 	bool repeats;
-	bool dropped;			/* an attempt was rejected with no reason */
-	struct os_link *others[REPEATS];	/* beside the peer's own */
-	/* The place of the latest to supersede. The links before it are only kept open. */
+	bool answer_lost;		/* so each further greeting supersedes */
+	struct os_link *others[OTHERS];	/* beside the peer's own */
+	/* The latest to supersede. Closing one before it would end the listener's peer. */
 	struct os_link **superseding;
 	struct delayed_work work;
 };
@@ -50,7 +52,7 @@ static struct os_link **place_of(struct os_attempts *attempts, const struct os_l
 {
 	unsigned int i;
 
-	for (i = 0; i < REPEATS; i++)
+	for (i = 0; i < OTHERS; i++)
 		if (attempts->others[i] == link)
 			return &attempts->others[i];
 	return NULL;
@@ -142,7 +144,7 @@ static struct os_link *dial_address(struct os_attempts *attempts)
 
 	attempts->spent = false;
 	attempts->repeats = false;
-	attempts->dropped = false;
+	attempts->answer_lost = false;
 	attempts->superseding = NULL;
 	if (!link) {
 		os_peer_fail(peer, -ENOMEM);
@@ -191,7 +193,7 @@ static void attempts_work(struct work_struct *work)
 	struct os_attempts *attempts = container_of(work, typeof(*attempts), work.work);
 	struct os_peer *peer = attempts->peer;
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
-	struct os_link *dropped[REPEATS + 1] = {};
+	struct os_link *dropped[OTHERS + 1] = {};
 	bool dialling;
 
 	mutex_lock(&peer->ctx->admit);
@@ -205,7 +207,7 @@ static void attempts_work(struct work_struct *work)
 	}
 	if (dialling) {
 		if (attempts->spent)
-			dropped[REPEATS] = dial_address(attempts);
+			dropped[OTHERS] = dial_address(attempts);
 		else if (attempts->repeats && time_after_eq(jiffies, attempts->repeat_at))
 			repeat(attempts);
 		set_timer(attempts);
@@ -249,15 +251,17 @@ bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link)
 	return place || link == peer->link;
 }
 
-bool os_attempt_supersedes(const struct os_peer *peer, const struct os_link *link)
+bool os_attempt_supersedes(const struct os_peer *peer)
 {
-	return peer->attempts->superseding && *peer->attempts->superseding == link;
+	return peer->attempts->answer_lost;
 }
 
 void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
 {
 	struct os_attempts *attempts = peer->attempts;
 
+	if (attempts->answer_lost)
+		attempts->superseding = place_of(attempts, link);
 	attempts->repeats = link->loses_greetings;
 	attempts->repeat_at = jiffies + max(peer->patience / (REPEATS + 1),
 					    msecs_to_jiffies(MIN_REPEAT_MS));
@@ -272,33 +276,17 @@ static bool concerns_one_attempt(const struct os_peer *peer, const struct os_lin
 	       (link != peer->link && (cause == -ENOMEM || cause == -EDQUOT || cause == -EUSERS));
 }
 
-/* The earlier links stay open, since closing one would end the listener's peer. */
-static void supersede(struct os_attempts *attempts)
-{
-	struct os_link **place = place_of(attempts, NULL);
-
-	if (!place)
-		return;
-	attempts->superseding = place;
-	attempts->repeats = true;
-	attempts->repeat_at = jiffies;
-}
-
 void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause)
 {
 	struct os_attempts *attempts = peer->attempts;
 
 	if (cause == -EALREADY) {
 		/* Said to a first greeting, it means that the listener's own is on its way. */
-		if (link != peer->link)
-			supersede(attempts);
-	} else if (cause == -EAGAIN) {
-		/* Some other program's listener would do the same again. */
-		if (attempts->dropped)
-			give_up_address(attempts, -ECONNREFUSED);
-		attempts->dropped = true;
-		attempts->repeats = true;
-		attempts->repeat_at = jiffies;
+		if (link != peer->link && !attempts->answer_lost) {
+			attempts->answer_lost = true;
+			attempts->repeats = true;
+			attempts->repeat_at = jiffies;
+		}
 	} else if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
 		/* Packet sizes are powers of two, so this finds the largest that both take. */
 		attempts->packet_limit = link->packet_size / 2;
@@ -354,7 +342,7 @@ static void attempts_exit(struct os_peer *peer)
 	peer->attempts = NULL;
 	mutex_unlock(&peer->ctx->admit);
 	cancel_delayed_work_sync(&attempts->work);
-	drop_links(attempts->others, REPEATS);
+	drop_links(attempts->others, OTHERS);
 	kfree(attempts);
 }
 

@@ -25,7 +25,7 @@ bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link);
 
 /* These are for a live attempt. */
 /* Whether its greeting says that the earlier ones have been given up. */
-bool os_attempt_supersedes(const struct os_peer *peer, const struct os_link *link);
+bool os_attempt_supersedes(const struct os_peer *peer);
 void os_attempt_greeted(struct os_peer *peer, const struct os_link *link);
 /* Fails the peer, unless something is left to try. */
 void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause);

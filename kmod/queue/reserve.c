@@ -9,6 +9,7 @@
 #define MAX_ENVELOPES		1024U
 #define STEADY_CHUNKS		16U
 #define MAX_CHUNKS		64U
+#define SIZES_CHUNKS		((u32)DIV_ROUND_UP(ONESIDED_BUFFERS_MAX * 8, OS_CHUNK_BYTES))
 /* Until a peer has this many messages here, other peers' cannot keep its next one out. */
 #define OWN_ENVELOPES		256
 
@@ -148,6 +149,8 @@ void os_reserve_refill(struct os_source *source)
 	       add_chunk(source))
 		;
 	reserve->tight = reserve->nr_chunks < reserve->chunks_wanted;
+	if (reserve->nr_chunks >= reserve->chunks_needed)
+		reserve->chunks_needed = 0;
 	spin_unlock_bh(&store->lock);
 }
 
@@ -172,7 +175,7 @@ void os_reserve_want(struct os_reserve *reserve, u32 bytes, bool sizes)
 		reserve->chunks_wanted = min(2 * max(reserve->chunks_wanted, chunks), MAX_CHUNKS);
 	else
 		reserve->envelopes_wanted = min(4 * reserve->envelopes_wanted, MAX_ENVELOPES);
-	reserve->chunks_needed = sizes ? chunks : 0;
+	reserve->chunks_needed = sizes ? min(chunks, SIZES_CHUNKS) : 0;
 }
 
 bool os_reserve_widen(struct os_reserve *reserve)
