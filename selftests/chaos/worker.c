@@ -158,6 +158,8 @@ static void take_event(const struct onesided_entry *event)
 	}
 }
 
+static bool lost_at_close;
+
 static void take_entry(const struct onesided_entry *entry)
 {
 	unsigned int slot = JOB_SLOT(entry->user_data);
@@ -168,6 +170,7 @@ static void take_entry(const struct onesided_entry *entry)
 	} else if (entry->user_data == INJECTED) {
 		if (!is_cause(entry->status) && entry->status != -ECANCELED)
 			FAIL("an inject had an entry with status %d", entry->status);
+		lost_at_close |= self.closing;
 	} else if (slot < SESSIONS && sessions[slot]) {
 		job_end(sessions[slot], entry);
 	} else {
@@ -199,10 +202,12 @@ static void await_entry(void)
 static __attribute__((noreturn)) void close_and_exit(void)
 {
 	struct onesided_cmd_close command = { .size = sizeof(command) };
+	int result;
 
 	self.closing = true;
-	CHECK_EQ(0, try_ioctl(onesided_fd(self.ctx), ONESIDED_IOC_CLOSE, &command));
+	result = try_ioctl(onesided_fd(self.ctx), ONESIDED_IOC_CLOSE, &command);
 	take_entries();
+	CHECK(!result || (result == -ECOMM && lost_at_close));
 	for (int slot = 0; slot < SESSIONS; slot++)
 		if (sessions[slot])
 			session_close(sessions[slot]);
