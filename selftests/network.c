@@ -122,7 +122,7 @@ TEST_F(guests, a_loopback_listener_admits_no_other_host)
 }
 
 /* Either the requests are lost or their answers, as one guest's packets are. */
-static void dial_through_loss(int lossy_guest, int ms, bool dial_back)
+static void dial_through_loss(int lossy_guest, int ms, bool dial_back, const char *afterwards)
 {
 	const char *address;
 	uint32_t dialled = 0;
@@ -141,9 +141,10 @@ static void dial_through_loss(int lossy_guest, int ms, bool dial_back)
 			node_dial(&node, address);
 			dialled = node.peer;
 		}
-		link_mend();
+		link_impair(afterwards);
 	}
 	node_accept(&node);
+	link_mend();
 	CHECK(!dialled || dialled == node.peer);
 	CHECK(guests_exchange(&node, LARGE));
 	CHECK(stays_empty(node.events));
@@ -153,15 +154,23 @@ static void dial_through_loss(int lossy_guest, int ms, bool dial_back)
 
 TEST_F(guests, a_dial_survives_the_loss_of_its_first_packets)
 {
-	dial_through_loss(0, 700, false);
-	dial_through_loss(1, 700, false);
+	dial_through_loss(0, 700, false, "loss 0%");
+	dial_through_loss(1, 700, false, "loss 0%");
 	/* Only the last repeat is answered. */
-	dial_through_loss(1, 2100, false);
+	dial_through_loss(1, 2100, false, "loss 0%");
 }
 
 TEST_F(guests, a_lost_answer_keeps_the_handle_that_a_dial_back_gave)
 {
-	dial_through_loss(1, 700, true);
+	dial_through_loss(1, 700, true, "loss 0%");
+}
+
+/* Each answer comes just after the next repeat has left, which must not disown it. */
+TEST_F(guests, a_lost_answer_is_replaced_by_a_slow_one)
+{
+	if (slowness() > 1)
+		SKIP(return, "three such round trips leave this kernel no time for its own work");
+	dial_through_loss(1, 700, false, "delay 1100ms");
 }
 
 TEST_F(guests, a_listener_whose_answer_was_lost_closes_in_time)

@@ -376,8 +376,10 @@ static bool forget_answer(struct os_peer *peer)
 	bool waiting;
 
 	spin_lock_bh(&peer->lock);
-	waiting = peer->state == OS_PEER_GREETING && !peer->replaced;
+	waiting = peer->state == OS_PEER_GREETING && !peer->replaced &&
+		  peer->moves < OS_WIRE_MOVES;
 	if (waiting) {
+		peer->moves++;
 		peer->polled = false;
 		os_peer_set_state(peer, OS_PEER_DIALLING);
 	}

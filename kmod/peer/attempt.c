@@ -12,8 +12,9 @@
 #include "peer/attempt.h"
 
 #define REPEATS		3
-/* Those, and one that is made at once when an answer turns out to be lost. */
-#define OTHERS		(REPEATS + 1)
+/* Each may show that an answer was lost, and be followed by one that supersedes. */
+#define OTHERS		(2 * REPEATS)
+static_assert(OTHERS <= OS_WIRE_MOVES);
 /* However short the deadline, an answer gets this long before a repeat adds to the load. */
 #define MIN_REPEAT_MS	500
 #define MIN_PACKET	256
@@ -30,7 +31,7 @@ struct os_attempts {
 	unsigned long move_on_at;	/* unless it is the last address */
 	unsigned long repeat_at;	/* if @repeats */
 	bool repeats;
-	bool answer_lost;		/* so each further greeting supersedes */
+	bool answer_lost;		/* so the next greeting supersedes */
 	struct os_link *others[OTHERS];	/* beside the peer's own */
 	/* The latest to supersede. Closing one before it would end the listener's peer. */
 	struct os_link **superseding;
@@ -262,6 +263,8 @@ void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
 
 	if (attempts->answer_lost)
 		attempts->superseding = place_of(attempts, link);
+	/* Its answer may only be slow, so a mere repeat must not disown it. */
+	attempts->answer_lost = false;
 	attempts->repeats = link->loses_greetings;
 	attempts->repeat_at = jiffies + max(peer->patience / (REPEATS + 1),
 					    msecs_to_jiffies(MIN_REPEAT_MS));
@@ -282,7 +285,7 @@ void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cau
 
 	if (cause == -EALREADY) {
 		/* Said to a first greeting, it means that the listener's own is on its way. */
-		if (link != peer->link && !attempts->answer_lost) {
+		if (link != peer->link) {
 			attempts->answer_lost = true;
 			attempts->repeats = true;
 			attempts->repeat_at = jiffies;
@@ -325,11 +328,6 @@ static void drop_replaced(struct os_peer *peer)
 	drop_links(&link, 1);
 }
 
-static int attempts_init(struct os_peer *peer)
-{
-	return 0;
-}
-
 /* The peer is past dialling, so neither the work nor an event starts anything more. */
 static void attempts_exit(struct os_peer *peer)
 {
@@ -347,7 +345,6 @@ static void attempts_exit(struct os_peer *peer)
 }
 
 const struct os_service os_attempt_service = {
-	.init = attempts_init,
 	.work = drop_replaced,
 	.exit = attempts_exit,
 };

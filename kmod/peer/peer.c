@@ -408,7 +408,8 @@ static int make_parts(struct os_peer *peer)
 	int err = os_frames_init(&peer->frames);
 
 	for (service = os_services; *service && !err; service++)
-		err = (*service)->init(peer);
+		if ((*service)->init)
+			err = (*service)->init(peer);
 	if (err)
 		return err;
 	/* Its notifications, its coming and going, and a flood. */

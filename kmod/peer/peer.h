@@ -182,6 +182,7 @@ struct os_peer {
 	struct os_admission admission;
 	struct os_attempts *attempts;	/* of a dial; under the admit mutex */
 	struct os_link *replaced;	/* until a worker has stopped it; under @lock */
+	unsigned int moves;		/* to a superseding greeting's link; under @lock */
 	struct list_head all;
 	struct irq_poll irq_poll;
 	struct work_struct work, end_work;
@@ -192,6 +193,7 @@ struct os_peer {
 
 /* A part of the module that keeps state for each peer. */
 struct os_service {
+	/* Optional. May sleep. */
 	int (*init)(struct os_peer *peer);
 	/* Optional, under the lock. A nonzero result takes the peer down. */
 	int (*tick)(struct os_peer *peer);

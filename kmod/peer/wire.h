@@ -23,6 +23,9 @@
 #define OS_WIRE_LOCK_SLOTS	4096
 #define OS_WIRE_PULLS		4
 
+/* Superseding greetings that one connection follows, or a replayed one would never let it end. */
+#define OS_WIRE_MOVES		6
+
 /* Errno values differ between architectures, so these travel instead. */
 enum os_wire_status {
 	OS_WIRE_OK,
