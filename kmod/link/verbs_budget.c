@@ -58,8 +58,6 @@ void os_verbs_spend(struct os_verbs *verbs, struct os_verbs_work *work, u32 byte
 
 void os_verbs_refund(struct os_verbs *verbs, struct os_verbs_work *work)
 {
-	if (!work->packets)
-		return;
 	atomic_sub(work->packets, &verbs->budget->packets);
 	verbs->packets -= work->packets;
 	work->packets = 0;

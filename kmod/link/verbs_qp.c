@@ -231,7 +231,8 @@ void os_verbs_destroy_queues(struct os_verbs *verbs)
 		ib_dereg_mr(verbs->sinks[i]);
 	for (i = 0; verbs->works && i < OS_VERBS_SLOTS; i++) {
 		os_verbs_unmap_work(verbs, &verbs->works[i]);
-		os_verbs_refund(verbs, &verbs->works[i]);
+		if (verbs->works[i].packets)
+			os_verbs_refund(verbs, &verbs->works[i]);
 	}
 }
 

@@ -8,7 +8,9 @@
 struct sweep {
 	struct os_queue *queue;
 	bool (*test)(const struct os_request *req, const struct sweep *sweep);
-	u64 user_data;
+	/* Where the requests that can pass the test are filed, or OS_FILES for anywhere. */
+	enum os_file file;
+	u64 key;
 	struct os_cancel cancel;
 	struct os_flow *paused;
 };
@@ -88,7 +90,7 @@ static void cancel_if_matching(struct os_request *req, void *arg)
 
 static bool has_user_data(const struct os_request *req, const struct sweep *sweep)
 {
-	return req->op.user_data == sweep->user_data;
+	return req->op.user_data == sweep->key;
 }
 
 static bool uses_region(const struct os_request *req, const struct sweep *sweep)
@@ -114,12 +116,8 @@ static void cancel_matching(struct sweep *sweep)
 	lockdep_assert_held(&sweep->queue->mutex);
 	if (sweep->queue->deferred_lock)
 		group_deferred_by_flow(sweep->queue);
-	if (sweep->test == has_user_data)
-		os_files_search(files, OS_BY_USER_DATA, sweep->user_data, cancel_if_matching,
-				sweep);
-	else if (sweep->test == uses_region)
-		os_files_search(files, OS_BY_REGION, (uintptr_t)sweep->cancel.region,
-				cancel_if_matching, sweep);
+	if (sweep->file < OS_FILES)
+		os_files_search(files, sweep->file, sweep->key, cancel_if_matching, sweep);
 	else
 		os_files_visit_live(files, cancel_if_matching, sweep);
 
@@ -135,7 +133,9 @@ long os_queue_cancel_ioctl(struct os_call *call)
 {
 	const struct onesided_cmd_cancel *cmd = &call->cmd.cancel;
 	struct os_queue *queue = call->object;
-	struct sweep sweep = { queue, has_user_data, cmd->user_data, { .gentle = true } };
+	struct sweep sweep = {
+		queue, has_user_data, OS_BY_USER_DATA, cmd->user_data, { .gentle = true }
+	};
 	bool shut;
 
 	if (cmd->flags & ~ONESIDED_CANCEL_UNMATCHED)
@@ -163,7 +163,9 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 	if (mutex_lock_killable(&ctx->queues_lock))
 		return -EINTR;
 	list_for_each_entry(queue, &ctx->queues, link) {
-		struct sweep sweep = { queue, uses_region, .cancel.region = region };
+		struct sweep sweep = {
+			queue, uses_region, OS_BY_REGION, (uintptr_t)region, { .region = region }
+		};
 
 		err = mutex_lock_killable(&queue->mutex);
 		if (err)
@@ -180,5 +182,7 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects)
 {
-	cancel_matching(&(struct sweep){ queue, spare_injects ? does_not_linger : is_any });
+	struct sweep sweep = { queue, spare_injects ? does_not_linger : is_any, OS_FILES };
+
+	cancel_matching(&sweep);
 }

@@ -102,7 +102,8 @@ struct os_wire_allowance os_source_tell_room(struct os_source *source)
 void os_source_refund(struct os_source *source, struct os_allowance cost)
 {
 	source->freed = os_allowance_sum(source->freed, cost);
-	source->store->received++;
+	/* A message that was dropped half way has cost nothing. */
+	source->store->received += cost.envelopes > 0;
 	if (source->seen.envelopes - source->freed.envelopes <=
 	    source->cap.envelopes / 2)
 		source->flooded = false;
