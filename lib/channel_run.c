@@ -12,7 +12,7 @@ int onesided_channel_failed(int status)
 	if (status == -ETIME)
 		return onesided_fail_fast(ETIME, "the generation was not reached in time");
 	if (status == -EINTR)
-		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+		return onesided_interrupted();
 	return onesided_fail_fast(-status, onesided_status_text(status));
 }
 

@@ -21,7 +21,5 @@ int onesided_counter_wait(struct onesided *ctx, struct onesided_counter_ref coun
 		return 0;
 	if (!gave_up || entry.status != -ECANCELED)
 		return onesided_fail_fast(-entry.status, onesided_status_text(entry.status));
-	return onesided_fail_fast(gave_up, gave_up == ETIME ?
-						   "the counter did not reach the value in time" :
-						   "a signal interrupted the wait");
+	return onesided_gave_up(gave_up, "the counter did not reach the value in time");
 }

@@ -39,7 +39,7 @@ static int acquire(struct onesided_window *window, unsigned int rank, bool share
 		}
 	}
 	if (status == -ECANCELED && on_signal == WAIT_GOES_ON)
-		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+		return onesided_interrupted();
 	if (is_held(status)) {
 		window->parts[rank].locked = true;
 		window->locks++;

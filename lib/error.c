@@ -123,6 +123,16 @@ int onesided_fail_fast(int error, const char *literal)
 	return -error;
 }
 
+int onesided_interrupted(void)
+{
+	return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+}
+
+int onesided_gave_up(int why, const char *too_late)
+{
+	return why == ETIME ? onesided_fail_fast(ETIME, too_late) : onesided_interrupted();
+}
+
 void onesided_restore_error(const char *earlier)
 {
 	last_error = earlier;

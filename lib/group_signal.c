@@ -185,7 +185,7 @@ int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_sign
 						       on_signal);
 
 		if (error == EINTR)
-			return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+			return onesided_interrupted();
 		if (error && error != ETIME)
 			return onesided_refused(error, NULL, "cannot wait for the group");
 		count = onesided_dequeue(group->ring, entries, BATCH);

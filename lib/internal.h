@@ -61,6 +61,9 @@ struct onesided_secret {
 int onesided_fail(int error, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 /* For failures that a busy program meets often: nothing is formatted. */
 int onesided_fail_fast(int error, const char *literal);
+int onesided_interrupted(void);
+/* For what onesided_block() gives when it has cancelled: ETIME or EINTR. */
+int onesided_gave_up(int why, const char *too_late);
 /* For a call that got over a failure of the fast kind, and so must leave no trace of it. */
 void onesided_restore_error(const char *earlier);
 /* Appends what the module means by error. The limit may be NULL. */

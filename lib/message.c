@@ -17,9 +17,7 @@ static int outcome(const struct onesided_entry *entry, int gave_up)
 		return onesided_fail_fast(
 			ECANCELED,
 			"the time ran out after the message was matched; it may have arrived");
-	return onesided_fail_fast(gave_up, gave_up == ETIME ?
-						   "the message was not matched in time" :
-						   "a signal interrupted the wait");
+	return onesided_gave_up(gave_up, "the message was not matched in time");
 }
 
 int onesided_message_sized(struct onesided *ctx, const struct onesided_op *op, size_t op_size,

@@ -49,7 +49,7 @@ int onesided_lookup(struct onesided *ctx, uint32_t peer, const char *name, uint6
 	if (ret < 0)
 		return ret;
 	if (ret && entry.status == -ECANCELED)
-		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+		return onesided_interrupted();
 	if (entry.status)
 		return onesided_fail(-entry.status, "cannot look up '%s': %s", name,
 				     onesided_status_text(entry.status));

@@ -127,7 +127,7 @@ int onesided_submit_failed(int error)
 	case ETIME:
 		return onesided_fail_fast(error, "no entry came in time");
 	case EINTR:
-		return onesided_fail_fast(error, "a signal interrupted the wait");
+		return onesided_interrupted();
 	default:
 		return onesided_refused(error, NULL, "cannot submit the operation");
 	}

@@ -98,7 +98,7 @@ int onesided_wait(struct onesided_ring *ring, struct onesided_entry *entries, un
 
 	error = onesided_ring_sleep(ring, min, onesided_deadline(timeout_ms));
 	if (error == EINTR)
-		return onesided_fail_fast(EINTR, "a signal interrupted the wait");
+		return onesided_interrupted();
 	if (error && error != ETIME)
 		return onesided_refused(error, NULL, "cannot wait for %u entries", min);
 	taken = onesided_dequeue(ring, entries, max);

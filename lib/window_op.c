@@ -103,12 +103,11 @@ int onesided_window_await(struct onesided_window *window, unsigned int rank, enu
 	return 0;
 }
 
-int onesided_window_settle(struct onesided_window *window, unsigned int rank, enum settle how)
+/* Gives the failures that have been collected, and forgets them. */
+static int report(struct onesided_window *window, unsigned int rank)
 {
-	int failure = onesided_window_await(window, rank, how, WAIT_GOES_ON);
+	int failure = 0;
 
-	if (failure)
-		return failure;
 	for (unsigned int each = first_of(rank); each < end_of(window, rank); each++) {
 		struct part *part = &window->parts[each];
 
@@ -118,6 +117,13 @@ int onesided_window_settle(struct onesided_window *window, unsigned int rank, en
 		part->status = 0;
 	}
 	return failure;
+}
+
+int onesided_window_settle(struct onesided_window *window, unsigned int rank, enum settle how)
+{
+	const int ret = onesided_window_await(window, rank, how, WAIT_GOES_ON);
+
+	return ret ? ret : report(window, rank);
 }
 
 /* Waiting for the target to take some could deadlock with its waiting for this member. */
@@ -200,7 +206,7 @@ static int flush(struct onesided_window *window, unsigned int rank, enum settle 
 		ret = onesided_wrong_epoch(window, "flush");
 	if (!ret)
 		ret = onesided_window_await(window, rank, how, WAIT_ENDS_UNLESS_RESTART);
-	return ret ? ret : onesided_window_settle(window, rank, how);
+	return ret ? ret : report(window, rank);
 }
 
 int onesided_window_flush(struct onesided_window *window, unsigned int rank)
