@@ -3,6 +3,7 @@
 /* One kind of work keeps going, and another must not suffer for it. */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "support/harness.h"
 #include "support/message.h"
@@ -27,19 +28,37 @@ static void stop(pthread_t thread)
 	CHECK(!pthread_join(thread, NULL));
 }
 
-#define WORDS 500
+/* As many as one record holds, since the races that may be lost are counted for each record. */
+#define WORDS 1000
+#define ADDS 200
+/* A word's low byte counts the peer's adds, and the rest those of the target's own thread. */
+#define OWN_ADD 256
 
+static uint32_t own_adds[WORDS];
+
+/* Stays on each word until the peer's add has got through, so that each add meets a race. */
 static void *hammer(void *unused)
 {
-	for (; !stopping; rounds++)
-		for (int i = 0; i < WORDS; i++)
-			__atomic_fetch_add((uint64_t *)there.memory + i, 1, __ATOMIC_RELAXED);
+	uint32_t *words = (uint32_t *)there.memory;
+
+	for (rounds = 1; rounds <= ADDS; rounds++) {
+		const unsigned long round = rounds;
+
+		for (int i = 0; i < WORDS; i++) {
+			uint32_t count = 1;
+
+			while (__atomic_fetch_add(words + i, OWN_ADD, __ATOMIC_RELAXED) % OWN_ADD <
+			       round)
+				count++;
+			own_adds[i] += count;
+		}
+	}
 	return NULL;
 }
 
 TEST(adds_beside_the_targets_own_lose_nothing)
 {
-	const int adds = 200;
+	struct onesided_op op;
 	pthread_t thread;
 
 	node_open(&here);
@@ -48,14 +67,15 @@ TEST(adds_beside_the_targets_own_lose_nothing)
 	node_listen(&there);
 	node_reach(&here, &there);
 	for (int i = 0; i < WORDS; i++)
-		((uint64_t *)here.memory)[i] = 1;
+		((uint32_t *)here.memory)[i] = 1;
+	op = array_op(fetch_op(&here, ONESIDED_ADD, ONESIDED_U32, 0, 0), &here, 0, PAGE,
+		      WORDS * sizeof(uint32_t));
 	thread = start(hammer);
-	for (int i = 0; i < adds; i++)
-		run(&here, array_op(add_op(&here, 0, 0), &here, 0, PAGE, WORDS * sizeof(uint64_t)),
-		    0);
+	for (int i = 0; i < ADDS; i++)
+		run(&here, op, 0);
 	stop(thread);
 	for (int i = 0; i < WORDS; i++)
-		ASSERT_EQ(adds + rounds, ((uint64_t *)there.memory)[i]);
+		ASSERT_EQ(ADDS + own_adds[i] * OWN_ADD, ((uint32_t *)there.memory)[i]);
 }
 
 #define IN_FLIGHT 8
@@ -98,22 +118,46 @@ TEST(long_messages_leave_the_memlock_limit_to_registrations)
 	stop(thread);
 }
 
+#define BACKLOG 2048
+
+/*
+ * Messages that are only just long, from a region, and all posted beforehand, leave the
+ * sender's worker no pause. One ring takes the receives' entries and the puts', so their
+ * order tells how many messages passed while a put waited for its window.
+ */
 TEST(long_messages_do_not_starve_a_put_of_its_window)
 {
-	pthread_t thread;
+	static struct onesided_op receives[BACKLOG];
+	int received = 0, longest = 0;
 
-	node_open(&here);
-	node_open(&there);
+	node_open(&here, .depth = 2 * BACKLOG);
+	node_open(&there, .depth = BACKLOG);
 	node_join(&here, &there);
-	thread = start(stream_messages);
-	for (int i = 0; i < 8; i++) {
-		const unsigned long before = rounds;
-
-		run(&here,
-		    keyed(put_op(&here, 0, 0, LARGE), node_key(&there, 0, LARGE, READ_WRITE)), 0);
-		EXPECT_LE(rounds - before, 2 * IN_FLIGHT);
+	for (int i = 0; i < BACKLOG; i++) {
+		post(&there,
+		     in_region(send_op(&there, 0, there.memory + LARGE, EAGER + 1), &there));
+		receives[i] = in_region(recv_op(&here, 0, here.memory + LARGE, EAGER + 1), &here);
 	}
-	stop(thread);
+	post_all(&here, receives, BACKLOG);
+	while (received < BACKLOG) {
+		const struct onesided_op ops[] = {
+			flush_op(here.peer),
+			keyed(put_op(&here, 0, 0, LARGE), node_key(&there, 0, LARGE, READ_WRITE)),
+		};
+		struct onesided_entry entry;
+		int since = received;
+
+		post_all(&here, ops, ARRAY_SIZE(ops));
+		do {
+			entry = next_entry(here.ring);
+			ASSERT_EQ(0, entry.status);
+			received += entry.kind == ONESIDED_OP_RECV;
+			if (entry.kind == ONESIDED_OP_FLUSH)
+				since = received;
+		} while (entry.kind != ONESIDED_OP_PUT);
+		longest = MAX(longest, received - since);
+	}
+	EXPECT_LE(longest, 64);
 }
 
 TEST_HARNESS_MAIN

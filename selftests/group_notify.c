@@ -92,7 +92,7 @@ static void announce_after_failure(void)
 			MUST(put_word(0, 1, 0));
 		MUST(onesided_window_submit(window, 0, &op, NULL));
 		CHECK_EQ(-ERANGE, onesided_window_flush(window, 0));
-		onesided_window_flush(window, 0);
+		MUST(onesided_window_flush(window, 0));
 		MUST(notify(2));
 	} else {
 		CHECK_EQ(1, onesided_group_notification(group, &entry, patience_ms()));

@@ -7,14 +7,6 @@
 /* From docs/limits.md. */
 #define CLIENTS 65536
 
-static long live_peers(const struct node *node)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(node->ctx));
-	return number_in(path, "peers:");
-}
-
 FIXTURE(full){};
 FIXTURE_SETUP(full)
 {

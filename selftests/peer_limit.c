@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: full rdma=none kernels=6.1,latest
+// rig: full rdma=none kernels=6.1,latest memory=2G
 /*
  * The most peers that a context may have. Its own failed dials whose event has
  * found no room count against its dials, and need little memory.
@@ -11,12 +11,27 @@
 
 static struct node full, other;
 
-static long live_peers(void)
+TEST(live_peers_limit_admission)
 {
-	char path[64];
+	/* So many heartbeats at the default deadline would be all that an emulator does. */
+	const int deadline_ms = 120000;
+	struct node crowd;
 
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(full.ctx));
-	return number_in(path, "peers:");
+	node_open(&full, .no_events = true, .deadline_ms = deadline_ms);
+	node_open(&crowd, .deadline_ms = deadline_ms);
+	node_listen(&full);
+	for (int count = 0; count < MOST; count++) {
+		node_dial(&crowd, full.address);
+		expect(crowd.events, ONESIDED_EVENT_PEER_UP, 0);
+	}
+	node_open(&other);
+	node_dial(&other, full.address);
+	expect(other.events, ONESIDED_EVENT_PEER_DOWN, -EUSERS);
+
+	MUST(onesided_disconnect(crowd.ctx, crowd.peer));
+	EVENTUALLY(live_peers(&full) < MOST);
+	node_connect(&other, full.address);
+	EXPECT_TRUE(round_trip(&other));
 }
 
 TEST(unread_failures_limit_dials_but_not_admission)
@@ -37,7 +52,7 @@ TEST(unread_failures_limit_dials_but_not_admission)
 	/* One more, whose event fits in the ring. */
 	for (int count = 0; count <= MOST; count++) {
 		if (count % BURST == 0)
-			EVENTUALLY(!live_peers());
+			EVENTUALLY(!live_peers(&full));
 		ASSERT_EQ(0, try_ioctl(onesided_fd(full.ctx), ONESIDED_IOC_CONNECT, &cmd));
 	}
 	ASSERT_EQ(-EDQUOT, try_ioctl(onesided_fd(full.ctx), ONESIDED_IOC_CONNECT, &cmd));

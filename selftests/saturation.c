@@ -9,9 +9,8 @@
 
 #define PROCESSES 32
 #define IN_FLIGHT 4
-#define SECONDS 5
 
-static void stream_for_a_while(const char *address, bool gets)
+static void stream_for_a_while(const char *address, bool gets, int64_t seconds)
 {
 	struct onesided_op op;
 	struct node node;
@@ -22,7 +21,7 @@ static void stream_for_a_while(const char *address, bool gets)
 	op = gets ? get_op(&node, 0, 0, MIB) : put_op(&node, 0, 0, MIB);
 	for (int i = 0; i < IN_FLIGHT; i++)
 		post(&node, op);
-	for (end = now_ms() + 1000 * (int64_t)SECONDS; now_ms() < end;) {
+	for (end = now_ms() + 1000 * seconds; now_ms() < end;) {
 		struct onesided_entry entry;
 
 		if (onesided_wait(node.ring, &entry, 1, 1, 100) == 1) {
@@ -33,7 +32,7 @@ static void stream_for_a_while(const char *address, bool gets)
 	CHECK(stays_empty(node.events));
 }
 
-static void saturate(bool some_get)
+static void saturate(bool some_get, int seconds)
 {
 	pid_t pids[PROCESSES];
 	const char *address;
@@ -45,7 +44,7 @@ static void saturate(bool some_get)
 	for (int i = 0; first_guest() && i < PROCESSES; i++) {
 		pids[i] = fork_child();
 		if (!pids[i]) {
-			stream_for_a_while(address, some_get && i % 2);
+			stream_for_a_while(address, some_get && i % 2, seconds);
 			_exit(0);
 		}
 	}
@@ -54,9 +53,24 @@ static void saturate(bool some_get)
 	guests_step();
 }
 
-TEST(puts_on_the_default_queue)
+FIXTURE(default_queue){};
+
+/* A queue fills only if its wire is slower than the senders, and the rig's may not be. */
+FIXTURE_SETUP(default_queue)
 {
-	saturate(false);
+	link_replace_queue("replace dev $GUEST_NETDEV root handle 1: tbf rate 400mbit burst 64k "
+			   "limit 1m && tc qdisc add dev $GUEST_NETDEV parent 1: "
+			   "$(cat /proc/sys/net/core/default_qdisc)");
+}
+
+FIXTURE_TEARDOWN_PARENT(default_queue)
+{
+	link_replace_queue("del dev $GUEST_NETDEV root");
+}
+
+TEST_F(default_queue, puts_fill_the_wire)
+{
+	saturate(false, 20);
 }
 
 FIXTURE(fifo){};
@@ -75,7 +89,7 @@ FIXTURE_TEARDOWN_PARENT(fifo)
 
 TEST_F(fifo, puts_and_gets_in_small_packets)
 {
-	saturate(true);
+	saturate(true, 5);
 }
 
 int main(int argc, char **argv)

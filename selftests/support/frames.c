@@ -73,18 +73,10 @@ static int64_t number(const struct nlmsghdr *message, int type)
 	return -1;
 }
 
-static int64_t context_of(const struct node *node)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(node->ctx));
-	return number_in(path, "context:");
-}
-
 struct frame_counts frames_now(const struct node *node)
 {
 	struct line line = { .fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_GENERIC) };
-	int64_t context = context_of(node);
+	int64_t context = node_fdinfo(node, "context:");
 	const struct nlmsghdr *message;
 
 	CHECK(line.fd >= 0);

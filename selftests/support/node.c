@@ -106,6 +106,14 @@ void node_join(struct node *dialler, struct node *listener)
 	listener->peer_key = dialler->key;
 }
 
+int64_t node_fdinfo(const struct node *node, const char *label)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(node->ctx));
+	return number_in(path, label);
+}
+
 uint32_t node_register(struct node *node, const void *memory, size_t length, unsigned int flags)
 {
 	uint32_t region;

@@ -74,6 +74,10 @@ void node_accept(struct node *node);
 /* Connects two open nodes of this process, and aims each at the other. */
 void node_join(struct node *dialler, struct node *listener);
 
+/* The number after @label in the context's fdinfo. */
+int64_t node_fdinfo(const struct node *node, const char *label);
+#define live_peers(node) node_fdinfo(node, "peers:")
+
 uint32_t node_register(struct node *node, const void *memory, size_t length, unsigned int flags);
 uint64_t node_key(struct node *node, uint64_t offset, uint64_t length, unsigned int rights);
 
