@@ -13,6 +13,8 @@ TEST(a_cut_link_fails_pending_work_within_the_chosen_deadline)
 	struct end end;
 	int64_t cut;
 
+	/* Not in main(): libfabric keeps the device open, and on 6.1 its removal waits for that. */
+	fabric_prepare();
 	guests_meet();
 	fabric_set_deadline(deadline_ms);
 	end_open(&end);
@@ -44,7 +46,6 @@ TEST(a_cut_link_fails_pending_work_within_the_chosen_deadline)
 
 int main(int argc, char **argv)
 {
-	fabric_prepare();
 	link_take();
 	guests_prepare();
 	return test_harness_run(argc, argv);
