@@ -142,6 +142,12 @@ TEST_F(cgroup, accepts_by_a_stopped_process)
 	run(&first, flush_op(first.peer), 0);
 }
 
+/* The debug kernel pads every allocation, so that a connection takes twice as much. */
+static bool connections_are_padded(void)
+{
+	return slowness() > 1 && link_within_guest() == ONESIDED_LINK_VERBS;
+}
+
 #define SENDERS 12
 #define EACH ((int)scaled(256))
 
@@ -158,7 +164,8 @@ static void receive_all(struct node *inside, const char *argument)
 /* Twice as much as the cgroup may have, and within what each peer may store. */
 TEST_F(cgroup, every_message_reaches_a_process_that_is_short_of_memory)
 {
-	const int64_t limit = allow_more(4 * MIB + SENDERS * EACH * EAGER / 2);
+	const size_t for_peers = (connections_are_padded() ? 10 : 4) * MIB;
+	const int64_t limit = allow_more(for_peers + SENDERS * EACH * EAGER / 2);
 	struct onesided_entry entry;
 	struct node sender;
 	int sent = 0;
@@ -212,6 +219,8 @@ TEST_F(cgroup, a_flood_does_not_keep_another_peers_buffers_out)
 	struct onesided_entry entry;
 	struct node other;
 
+	if (connections_are_padded())
+		SKIP(return, "a limit that a flood reaches in time leaves no room for two peers");
 	allow_more(2 * MIB);
 	node_connect(&node, target.node->address);
 	do {
