@@ -4,6 +4,7 @@
 #include "support/harness.h"
 #include "support/shapes.h"
 #include "support/stream.h"
+#include "support/sync.h"
 
 /* Shapes lie within this much, and all the rest of it must stay as it was. */
 #define ARENA (256 * KIB)
@@ -392,6 +393,35 @@ static void a_vector_of_no_bytes_is_announced(void)
 	run(&here, announced(vector_op(true, 0, 0, 0)), 0);
 	CHECK_EQ(0, expect(there.events, ONESIDED_EVENT_PUT, 0).length);
 	check_announced(1);
+}
+
+/*
+ * The first put opens the get's gate while the lock section is under way. The section's
+ * answer then lets the get past its fence, whose own answer is still due.
+ */
+TEST_F(vectors, a_fenced_get_lands_beside_a_lock_section)
+{
+	node_allow_all(&there, NULL);
+	here.peer_key = there.key;
+	shapes[LOCAL] = column_of(SMALL / 2, 2, SMALL);
+	shapes[REMOTE] = column_of(SMALL, 1, 0);
+	for (size_t round = 1; round <= scaled(400); round++) {
+		struct onesided_op ops[] = {
+			gated(flagged(vector_op(false, PAGE, 0, SMALL), ONESIDED_F_FENCE), &here, 0,
+			      round),
+			counted(put_op(&here, 0, 0, round % 2 ? SMALL : 2 * PACKED_MAX), &here, 0),
+			lock_op(&here, 0),
+			put_op(&here, 0, PAGE, SMALL),
+			unlock_op(&here, 0),
+		};
+
+		fill(here.memory, SMALL, round);
+		post_batch(&here, ops, ARRAY_SIZE(ops));
+		drain(here.ring, ARRAY_SIZE(ops));
+		ASSERT_EQ(0, memcmp(here.memory + PAGE, here.memory, SMALL / 2));
+		ASSERT_EQ(0,
+			  memcmp(here.memory + PAGE + SMALL, here.memory + SMALL / 2, SMALL / 2));
+	}
 }
 
 TEST_F(vectors, limits)

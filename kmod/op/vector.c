@@ -20,6 +20,8 @@ struct vector {
 	/* A get's replies land behind that. */
 	struct os_cursor landing;
 	u64 landed;
+	/* Its gathers that await replies. The request's own count may include its fence. */
+	u32 gathers;
 	struct onesided_piece pieces[];
 };
 
@@ -128,6 +130,7 @@ static int gathered(struct os_peer *peer, const struct os_question *question,
 		body += run.length;
 		bytes -= run.length;
 	}
+	vector->gathers--;
 	os_request_answered(req, status);
 	return 0;
 }
@@ -140,7 +143,7 @@ static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 	struct os_record_vector *record;
 
 	/* Or the reply would have to walk through all that has gone direct. */
-	if (!req->replies) {
+	if (!vector->gathers) {
 		vector->landing = vector->local;
 		vector->landed = req->done;
 	}
@@ -148,6 +151,7 @@ static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 				struct_size(record, pieces, count), question);
 	if (!record)
 		return false;
+	vector->gathers++;
 	list_pieces(req, record, count, question.length);
 	skip(&vector->local, question.length);
 	return true;
@@ -216,6 +220,7 @@ int os_vector_prepare(struct os_request *req)
 	vector = kvmalloc(struct_size(vector, pieces, local + remote), OS_GFP);
 	if (!vector)
 		return -ENOMEM;
+	vector->gathers = 0;
 	req->scratch = vector;
 	req->step = vector_step;
 	err = os_shape_load(&shapes[0], op->length, vector->pieces, &vector->local,
