@@ -288,7 +288,9 @@ void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cau
 		if (link != peer->link) {
 			attempts->answer_lost = true;
 			attempts->repeats = true;
-			attempts->repeat_at = jiffies;
+			/* If superseding is refused too, haste would use up the places. */
+			if (place_of(attempts, link) != attempts->superseding)
+				attempts->repeat_at = jiffies;
 		}
 	} else if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
 		/* Packet sizes are powers of two, so this finds the largest that both take. */
