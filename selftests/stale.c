@@ -202,6 +202,7 @@ static pthread_t begin_closing_area(void)
 TEST_F(pair, deregistering_meets_a_running_and_a_queued_check)
 {
 	pthread_t running, queued;
+	int status;
 
 	hold_up_checks();
 	EVENTUALLY(put_is_stale(&user));
@@ -211,7 +212,10 @@ TEST_F(pair, deregistering_meets_a_running_and_a_queued_check)
 	resume_checks();
 	ASSERT_EQ(0, pthread_join(running, NULL));
 	ASSERT_EQ(0, pthread_join(queued, NULL));
-	run(&user, put_op(&user, 0, 0, LARGE), -ENOKEY);
+	/* The queued check may run before it is called off, and recall the key as stale. */
+	post(&user, put_op(&user, 0, 0, LARGE));
+	status = next_entry(user.ring).status;
+	EXPECT_TRUE(status == -ENOKEY || status == -ESTALE);
 	EXPECT_TRUE(stays_empty(there.events));
 }
 
