@@ -93,14 +93,14 @@ TEST_F(pair, traffic_has_stopped_by_the_event)
 	}
 }
 
-/* For an owner whose event the test cannot see. */
-static bool put_is_stale(struct node *node)
+/* For an owner whose event the test cannot see. Until it fails so, a put must succeed. */
+static bool put_fails_with(struct node *node, int cause)
 {
 	int status;
 
 	post(node, put_op(node, 0, 0, LARGE));
 	status = next_entry(node->ring).status;
-	CHECK(!status || status == -ESTALE);
+	CHECK(!status || status == cause);
 	return status;
 }
 
@@ -202,20 +202,18 @@ static pthread_t begin_closing_area(void)
 TEST_F(pair, deregistering_meets_a_running_and_a_queued_check)
 {
 	pthread_t running, queued;
-	int status;
 
 	hold_up_checks();
-	EVENTUALLY(put_is_stale(&user));
+	EVENTUALLY(put_fails_with(&user, -ESTALE));
 	running = begin_closing_area();
 	make_and_apply(&fatal[0]);
 	queued = begin_closing_area();
+	/* Deregistering calls the queued check off before it recalls the key. */
+	EVENTUALLY(put_fails_with(&user, -ENOKEY));
 	resume_checks();
 	ASSERT_EQ(0, pthread_join(running, NULL));
 	ASSERT_EQ(0, pthread_join(queued, NULL));
-	/* The queued check may run before it is called off, and recall the key as stale. */
-	post(&user, put_op(&user, 0, 0, LARGE));
-	status = next_entry(user.ring).status;
-	EXPECT_TRUE(status == -ENOKEY || status == -ESTALE);
+	run(&user, put_op(&user, 0, 0, LARGE), -ENOKEY);
 	EXPECT_TRUE(stays_empty(there.events));
 }
 
@@ -299,7 +297,7 @@ TEST(it_needs_no_event_ring)
 	node_open(&there, .no_events = true);
 	node_join(&here, &there);
 	make_and_apply(&fatal[0]);
-	EVENTUALLY(put_is_stale(&user));
+	EVENTUALLY(put_fails_with(&user, -ESTALE));
 	close_area();
 	EXPECT_TRUE(round_trip(&here));
 }
@@ -340,7 +338,7 @@ TEST(a_stopped_owner_recalls_its_keys)
 	node_connect(&here, target.node->address);
 	ASSERT_TRUE(round_trip(&here));
 	ASSERT_EQ(0, madvise(target.node->memory, PAGE, MADV_REMOVE));
-	EVENTUALLY(put_is_stale(&here));
+	EVENTUALLY(put_fails_with(&here, -ESTALE));
 	target_continue(&target);
 	target_call(&target, take_event, NULL);
 }
