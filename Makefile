@@ -31,7 +31,8 @@ RDMA_TREE ?= $(if $(filter host,$(KERNEL)),,none)
 
 CFLAGS ?= -O2 -g
 ALL_CPPFLAGS = -Ilib -Iuapi -D_GNU_SOURCE $(VERSION_FLAG) $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(if $(WERROR),-Werror) $(CFLAGS)
+# C23, by the name that Debian 12's gcc 12 knows too. The module takes its kernel's dialect.
+ALL_CFLAGS = -std=gnu2x -pthread -Wall -Wextra $(if $(WERROR),-Werror) $(CFLAGS)
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 

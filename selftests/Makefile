@@ -26,6 +26,9 @@ $(B)/obj/selftests/%.o: selftests/%.c dkms.conf | $(HARNESS)
 # It includes a source file of the module.
 $(B)/obj/selftests/float.o: TEST_CFLAGS += -iquote kmod
 
+# Debian's own compiler, for which the rig installs the 32-bit runtime. Another may have none.
+$(B)/obj/32/%.o $(B)/selftests/abi32: CC = x86_64-linux-gnu-gcc
+
 $(B)/obj/32/%.o: %.c dkms.conf | $(HARNESS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(TEST_CFLAGS) -m32
