@@ -2,30 +2,30 @@
 
 obj-m := onesided.o
 
-onesided-y := $(addprefix kmod/, \
-	main.o alloc.o device.o call.o context.o user.o dispatch.o span.o trace.o \
-	watch/netlink.o watch/dump.o watch/monitor.o \
-	op/rma.o op/notify.o op/flush.o op/lookup.o op/atomic.o \
-	op/element.o op/float.o op/lock.o op/claim.o op/section.o \
-	op/send.o op/offer.o op/loan.o op/arrival.o op/receive.o op/pull.o \
-	op/count.o op/gate.o op/shape.o op/vector.o \
-	queue/ring.o queue/inbox.o queue/request.o queue/queue.o queue/start.o \
-	queue/cancel.o queue/filing.o queue/submit.o queue/wait.o queue/chore.o queue/match.o \
-	queue/store.o queue/reserve.o queue/departed.o queue/counter.o \
-	mem/region.o mem/key.o mem/revoke.o mem/grant.o mem/import.o mem/lock.o \
-	mem/stage.o mem/watch.o mem/stale.o mem/overdraft.o \
-	peer/peer.o peer/admit.o peer/dial.o peer/proof.o peer/listener.o \
-	peer/attempt.o peer/frame.o peer/flow.o peer/failure.o peer/progress.o \
-	link/link.o link/port.o link/local_cm.o link/local_io.o \
-	link/verbs_cm.o link/verbs_qp.o link/verbs_io.o link/verbs_mr.o \
-	link/verbs_limits.o link/verbs_budget.o)
+onesided-y += $(addprefix kmod/base/,alloc.o call.o span.o trace.o user.o)
+onesided-y += $(addprefix kmod/link/,link.o port.o)
+onesided-y += $(addprefix kmod/link/local/,cm.o io.o)
+onesided-y += $(addprefix kmod/link/verbs/,cm.o io.o limits.o mr.o qp.o rxe.o)
+onesided-y += $(addprefix kmod/mem/,invalidate.o key.o overdraft.o region.o user_buf.o)
+onesided-y += $(addprefix kmod/core/,barrier.o cancel.o context.o flow.o frame.o grant.o \
+	import.o inbox.o index.o mm_work.o peer.o progress.o queue.o request.o revoke.o ring.o \
+	stale.o start.o submit.o wait.o)
+onesided-y += $(addprefix kmod/cm/,admit.o attempt.o dial.o listener.o proof.o)
+onesided-y += $(addprefix kmod/proto/counter/,count.o gate.o table.o)
+onesided-y += $(addprefix kmod/proto/rma/,flush.o lookup.o notify.o rma.o shape.o \
+	vector.o)
+onesided-y += $(addprefix kmod/proto/atomic/,atomic.o element.o float.o)
+onesided-y += $(addprefix kmod/proto/lock/,initiator.o section.o table.o target.o)
+onesided-y += $(addprefix kmod/proto/msg/,arrival.o departed.o match.o offer.o receive.o \
+	reserve.o rndv_recv.o rndv_send.o send.o store.o)
+onesided-y += $(addprefix kmod/abi/,device.o dump.o main.o monitor.o netlink.o protos.o)
 onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o kmod/link/rdma_max.o
 
 # RDMA_TREE holds a vendor's RDMA headers and symbol versions; kmod/rdma-tree.sh
 # finds it. The compiler takes the first header that it finds, and modpost the
 # last version that it reads, so the vendor's win in both.
 ifneq ($(RDMA_TREE),)
-onesided-y += kmod/vendor.o
+onesided-y += kmod/abi/vendor.o
 LINUXINCLUDE := -I$(RDMA_TREE)/include -I$(RDMA_TREE)/include/uapi $(LINUXINCLUDE)
 KBUILD_EXTRA_SYMBOLS += $(RDMA_TREE)/Module.symvers
 # MLNX_OFED's headers expect this one before them.

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "op/float.c"
+#include "proto/atomic/float.c"
 #include "support/harness.h"
 
 #define PAIRS 1000000

@@ -23,8 +23,8 @@ finds() {
 covers() {
 	LLVM_PROFILE_FILE=$scratch/raw build/fuzz/lines -runs=0 "$scratch/corpus" "$scratch/seeds" &&
 		llvm-profdata merge -o "$scratch/profile" "$scratch/raw" &&
-		llvm-cov report -instr-profile="$scratch/profile" build/fuzz/lines kmod/op/*.c \
-			kmod/peer/frame.c kmod/mem/{grant,import}.c kmod/queue/{store,match}.c |
+		llvm-cov report -instr-profile="$scratch/profile" build/fuzz/lines \
+			kmod/proto/*/*.c kmod/core/{frame,grant,import}.c |
 		awk -v least="$LEAST_PERCENT" '
 			$10 ~ /%$/ { print $1, $8 - $9, "of", $8, "lines,", $10 }
 			$1 == "TOTAL" { percent = $10 + 0 }

@@ -8,7 +8,7 @@
 #include <linux/kthread.h>
 #include <rdma/ib_verbs.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "link/account.h"
 #include "link/rdma_max.h"
 

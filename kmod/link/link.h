@@ -3,13 +3,13 @@
  * A link carries frames and direct transfers between two contexts, reliably
  * and in order. It knows nothing of what they mean.
  */
-#ifndef OS_LINK_H
-#define OS_LINK_H
+#ifndef OS_LINK_LINK_H
+#define OS_LINK_LINK_H
 
 #include <linux/onesided.h>
 
-#include "alloc.h"
-#include "span.h"
+#include "base/alloc.h"
+#include "base/span.h"
 
 #define OS_FRAME_SIZE		4096
 /* Frames that each end is ready to receive. */

@@ -9,7 +9,7 @@
 #include <linux/fs_struct.h>
 #include <linux/namei.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "link/rdma_max.h"
 
 #define UNIFIED_MOUNT	"/sys/fs/cgroup"

@@ -3,8 +3,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "call.h"
-#include "context.h"
+#include "base/call.h"
+#include "core/context.h"
 #include "mem/key.h"
 
 #define WRITING_RIGHTS	(ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_COUNT)

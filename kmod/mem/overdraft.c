@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/sizes.h>
 
-#include "context.h"
+#include "core/context.h"
 
 /* What may arrive while reclaim is under way. */
 #define MAX_PAGES	(SZ_16M >> PAGE_SHIFT)

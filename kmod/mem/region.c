@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "call.h"
-#include "context.h"
+#include "base/call.h"
+#include "core/context.h"
 #include "mem/region.h"
 
 /* Pinning and unpinning go in steps, to stay killable and preemptible. */

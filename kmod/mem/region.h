@@ -5,8 +5,8 @@
 
 #include <linux/wait_bit.h>
 
-#include "mem/watch.h"
-#include "span.h"
+#include "base/span.h"
+#include "mem/invalidate.h"
 
 struct os_call;
 struct os_context;

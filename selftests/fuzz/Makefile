@@ -2,11 +2,10 @@
 # Included by selftests/Makefile: the module's protocol, built for libFuzzer. It needs clang.
 
 FUZZ_DIR := $(B)/fuzz
-FUZZ_MODULE := $(addprefix kmod/,dispatch.c span.c \
-	$(addprefix peer/,admit.c attempt.c failure.c flow.c frame.c peer.c progress.c) \
-	$(addprefix mem/,grant.c import.c key.c lock.c stage.c) \
-	$(addprefix queue/,cancel.c counter.c inbox.c match.c queue.c request.c ring.c start.c \
-		departed.c filing.c reserve.c store.c submit.c)) $(wildcard kmod/op/*.c)
+# stand_ins.c replaces what is left out.
+FUZZ_MODULE := $(addprefix kmod/,base/span.c mem/key.c mem/user_buf.c cm/admit.c cm/attempt.c \
+	abi/protos.c) $(wildcard kmod/proto/*/*.c) \
+	$(filter-out $(addprefix %/,context.c mm_work.c revoke.c stale.c wait.c),$(wildcard kmod/core/*.c))
 FUZZ_WORLD := $(filter-out %/seeds.c,$(wildcard selftests/fuzz/*.c))
 # From the kernel's source, which KSOURCE may name.
 FUZZ_BORROWED := hash.h list.h poison.h rbtree.h rbtree_augmented.h rbtree_types.h sizes.h
@@ -29,7 +28,7 @@ FUZZ_REST := $(call fuzz_objects,fuzz,$(FUZZ_WORLD)) $(FUZZ_DIR)/rbtree.o
 fuzzer: $(FUZZ_DIR)/frames $(FUZZ_DIR)/seeds
 
 # Every header that the module names is empty, but for those borrowed and user space's own.
-$(FUZZ_HEADERS): $(FUZZ_MODULE) $(wildcard kmod/*.h kmod/*/*.h) selftests/fuzz/Makefile
+$(FUZZ_HEADERS): $(FUZZ_MODULE) $(wildcard kmod/*.h kmod/*/*.h kmod/*/*/*.h) selftests/fuzz/Makefile
 	@set -e; source=$(or $(KSOURCE),$$($(RIG)/kernel source)); mkdir -p $(@D)/linux; \
 	for name in $(FUZZ_BORROWED); do cp -u "$$source/include/linux/$$name" $(@D)/linux; done; \
 	cp -u "$$source/lib/rbtree.c" $(@D); \
@@ -81,8 +80,8 @@ $(FUZZ_DIR)/planted/$(1): $(B)/obj/fuzz/planted/$(1).o $(FUZZ_REST) \
 endef
 
 fuzzer-full: fuzzer $(FUZZ_DIR)/lines
-$(eval $(call fuzz_plant,record_beyond_its_frame,peer/frame.c,s/size > length - at/size > length/))
-$(eval $(call fuzz_plant,key_a_byte_too_long,mem/grant.c,/os_range_fits/s/key->length/& + 1/))
-$(eval $(call fuzz_plant,rights_ignored,mem/grant.c,s/rights & ~grant->key->rights/false/))
-$(eval $(call fuzz_plant,piece_too_long,op/pull.c,s/length > pull->length/false/))
-$(eval $(call fuzz_plant,stale_bytes_sent,op/claim.c,/verdict->token = /d))
+$(eval $(call fuzz_plant,record_beyond_its_frame,core/frame.c,s/size > length - at/size > length/))
+$(eval $(call fuzz_plant,key_a_byte_too_long,core/grant.c,/os_range_fits/s/key->length/& + 1/))
+$(eval $(call fuzz_plant,rights_ignored,core/grant.c,s/rights & ~grant->key->rights/false/))
+$(eval $(call fuzz_plant,piece_too_long,proto/msg/rndv_recv.c,s/length > pull->length/false/))
+$(eval $(call fuzz_plant,stale_bytes_sent,proto/lock/target.c,/verdict->token = /d))

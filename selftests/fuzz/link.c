@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A link whose other end is the script. It checks all that the module sends or opens. */
-#include "peer/frame.h"
+#include "core/frame.h"
 #include "world.h"
 
 /* Work that may be outstanding. */

@@ -7,7 +7,7 @@
  */
 #include <sanitizer/asan_interface.h>
 
-#include "mem/grant.h"
+#include "core/grant.h"
 #include "world.h"
 
 #define REGIONS (KEYS + BUFFERS)

@@ -2,8 +2,8 @@
 /* libFuzzer's entry point: plays one script against a new context. */
 #include <stdlib.h>
 
-#include "queue/queue.h"
-#include "queue/store.h"
+#include "core/queue.h"
+#include "proto/msg/store.h"
 #include "world.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The context's process, which gives the peers something to answer, and checks its entries. */
-#include "queue/queue.h"
-#include "queue/submit.h"
+#include "core/queue.h"
+#include "core/submit.h"
 #include "world.h"
 
 #define DEPTH (2 * BUFFERS)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "peer/proof.h"
+#include "cm/proof.h"
 #include "script.h"
 
 #define HEAD(kind, how, word) .head = { OS_RECORD_##kind, how, 0, { word } }

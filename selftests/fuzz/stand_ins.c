@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* In place of the module's files that deal with address spaces, threads, netlink and hashes. */
-#include "queue/store.h"
-#include "queue/wait.h"
-#include "watch/monitor.h"
+#include "proto/msg/store.h"
+#include "core/wait.h"
+#include "abi/monitor.h"
 #include "world.h"
 
 struct workqueue_struct *os_tick_wq;

@@ -3,8 +3,8 @@
 #ifndef FUZZ_WORLD_H
 #define FUZZ_WORLD_H
 
-#include "call.h"
-#include "peer/admit.h"
+#include "base/call.h"
+#include "cm/admit.h"
 #include "script.h"
 
 #define DEADLINE_MS 5000

@@ -14,7 +14,7 @@
 #include "node.h"
 
 typedef uint8_t u8;
-#include "../../kmod/peer/wire.h"
+#include "../../kmod/core/wire.h"
 
 #define FRAME_SIZE 4096
 #define RECORDS_MAX (FRAME_SIZE - sizeof(struct os_wire_frame))

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Events go straight to each subscriber's socket. A multicast group cannot give
+ * each user only their own, and a port id may have passed to another user.
+ */
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+
+#include "abi/monitor.h"
+#include "abi/netlink.h"
+
+#define MAX_PER_USER	64
+#define EVENT_SIZE	128
+
+/* It holds its socket, which holds the viewer's namespace. */
+struct monitor {
+	struct list_head link;
+	struct os_viewer viewer;
+	kuid_t user;		/* whose limit it counts against */
+	struct sock *socket;
+	struct pid_namespace *pid_ns;
+};
+
+/* For changing the list. It is read under RCU, so no user's monitor delays another. */
+static DEFINE_MUTEX(monitors_lock);
+static LIST_HEAD(monitors);
+
+static void lose(struct sock *socket, struct sk_buff *skb)
+{
+	nlmsg_free(skb);
+	WRITE_ONCE(socket->sk_err, ENOBUFS);
+	sk_error_report(socket);
+}
+
+static void tell(const struct monitor *monitor, const struct os_context *ctx,
+		 enum onesided_genl_event event, u32 handle,
+		 const struct onesided_address *address, int cause)
+{
+	struct sk_buff *skb = genlmsg_new(EVENT_SIZE, GFP_ATOMIC | __GFP_NOWARN);
+	void *header;
+
+	header = skb ? genlmsg_put(skb, 0, 0, &os_genl_family, 0, ONESIDED_CMD_EVENT) : NULL;
+	if (!header || nla_put_u32(skb, ONESIDED_A_CONTEXT, ctx->id) ||
+	    nla_put_u32(skb, ONESIDED_A_EVENT, event) ||
+	    nla_put_u32(skb, ONESIDED_A_PID, pid_nr_ns(ctx->opener, monitor->pid_ns)) ||
+	    nla_put_string(skb, ONESIDED_A_COMM, ctx->comm) ||
+	    (handle && nla_put_u32(skb, ONESIDED_A_HANDLE, handle)) ||
+	    (address && nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*address), address)) ||
+	    (cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -cause))) {
+		lose(monitor->socket, skb);
+		return;
+	}
+	genlmsg_end(skb, header);
+	if (sock_queue_rcv_skb(monitor->socket, skb))
+		lose(monitor->socket, skb);
+}
+
+void os_monitor_tell(const struct os_context *ctx, enum onesided_genl_event event,
+		     u32 handle, const struct onesided_address *address, int cause)
+{
+	const struct monitor *monitor;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(monitor, &monitors, link)
+		if (os_viewer_sees(&monitor->viewer, ctx))
+			tell(monitor, ctx, event, handle, address, cause);
+	rcu_read_unlock();
+}
+
+static void free_monitor(struct monitor *monitor)
+{
+	sock_put(monitor->socket);
+	put_pid_ns(monitor->pid_ns);
+	kfree(monitor);
+}
+
+static int add(struct monitor *monitor)
+{
+	const struct monitor *other;
+	unsigned int same_user = 0;
+
+	lockdep_assert_held(&monitors_lock);
+	list_for_each_entry(other, &monitors, link) {
+		if (other->socket == monitor->socket)
+			return -EALREADY;
+		same_user += uid_eq(other->user, monitor->user);
+	}
+	if (same_user >= MAX_PER_USER)
+		return -EUSERS;
+	list_add_tail_rcu(&monitor->link, &monitors);
+	return 0;
+}
+
+int os_monitor_subscribe(struct sk_buff *request, struct genl_info *info)
+{
+	struct monitor *monitor = kzalloc(sizeof(*monitor), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!monitor)
+		return -ENOMEM;
+	monitor->viewer = os_viewer_of(request);
+	monitor->user = os_user_id();
+	monitor->socket = NETLINK_CB(request).sk;
+	sock_hold(monitor->socket);
+	monitor->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	mutex_lock(&monitors_lock);
+	err = add(monitor);
+	mutex_unlock(&monitors_lock);
+	if (err)
+		free_monitor(monitor);
+	return err;
+}
+
+static int socket_closed(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *socket = data;
+	struct monitor *monitor, *found = NULL;
+
+	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC)
+		return NOTIFY_DONE;
+	mutex_lock(&monitors_lock);
+	list_for_each_entry(monitor, &monitors, link) {
+		/* Each that closes comes here once, and takes one away. */
+		if (sock_flag(monitor->socket, SOCK_DEAD)) {
+			found = monitor;
+			list_del_rcu(&monitor->link);
+			break;
+		}
+	}
+	mutex_unlock(&monitors_lock);
+	if (found) {
+		synchronize_rcu();
+		free_monitor(found);
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block notifier = { .notifier_call = socket_closed };
+
+int os_monitors_init(void)
+{
+	return netlink_register_notifier(&notifier);
+}
+
+/* No context is left, and nobody can subscribe. */
+void os_monitors_exit(void)
+{
+	struct monitor *monitor, *next;
+
+	netlink_unregister_notifier(&notifier);
+	list_for_each_entry_safe(monitor, next, &monitors, link)
+		free_monitor(monitor);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* How the module asks for memory. All of it is charged to a context's opener. */
+#ifndef OS_BASE_ALLOC_H
+#define OS_BASE_ALLOC_H
+
+#include <linux/gfp.h>
+
+/* A full cgroup refuses, so that no peer can have a process killed or the log filled. */
+#define OS_GFP		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* A cgroup never refuses this, so it only follows one made with os_overdraft_gfp(). */
+#define OS_GFP_ATOMIC	(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+
+/* Zeroed whole pages, as by OS_GFP. Free them with vfree(). */
+void *os_vzalloc(size_t size);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Admission takes three steps, so that the secret never travels and a recording
+ * is of no use: the dialler's greeting, the listener's answer, and a HELLO each
+ * way that proves knowledge of the secret over both nonces.
+ */
+#ifndef OS_CM_ADMIT_H
+#define OS_CM_ADMIT_H
+
+#include "core/peer.h"
+
+struct os_listener {
+	struct os_context *ctx;
+	u32 handle;
+	u8 secret[BLAKE2S_KEY_SIZE];
+	struct onesided_address address;
+	bool is_home;
+	bool open, failed;		/* under the admit mutex */
+	struct os_port *port;
+	struct os_inbox *inbox;
+	struct work_struct fail_work;
+};
+
+/* For listening and connecting alike. */
+int os_admit_check_address(const struct onesided_address *address);
+int os_admit_take_secret(const struct onesided_cmd_endpoint *cmd, u8 secret[BLAKE2S_KEY_SIZE]);
+
+bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
+		      size_t length);
+int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record);
+
+/* For dial.c. */
+extern const struct os_link_events os_admit_events;
+/* Whether the greeting's sender listens at @address, with @secret. */
+bool os_admit_claims(const struct os_admission *greeting,
+		     const struct onesided_address *address, const u8 *secret);
+/* Has a dial's greeting say that its sender listens there. */
+void os_admit_name_listener(struct os_admission *admission,
+			    const struct os_listener *listener);
+
+#endif

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * On InfiniBand and RoCE a connection request and its answer are datagrams, which
+ * rdma_cm first sends again after more than 4 s. So a greeting that goes unanswered
+ * is repeated on a further link. The earlier ones stay open, since the listener may
+ * only be slow, and the first to be accepted wins. If the listener says that it has
+ * answered one of them, that answer is lost, and the next greeting supersedes them all.
+ */
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "cm/attempt.h"
+
+#define REPEATS		3
+/* Each may show that an answer was lost, and be followed by one that supersedes. */
+#define OTHERS		(2 * REPEATS)
+static_assert(OTHERS <= OS_WIRE_MOVES);
+/* However short the deadline, an answer gets this long before a repeat adds to the load. */
+#define MIN_REPEAT_MS	500
+#define MIN_PACKET	256
+
+/* Under the admit mutex. */
+struct os_attempts {
+	struct os_peer *peer;
+	struct os_dial_plan plan;
+	unsigned int at;		/* the address that is being tried */
+	u32 packet_limit;		/* for it, or zero */
+	bool spent;			/* its links are of no more use */
+	int cause;			/* the most telling failure so far */
+	unsigned int silent;		/* 1 + the first address that gave no answer, or 0 */
+	unsigned long move_on_at;	/* unless it is the last address */
+	unsigned long repeat_at;	/* if @repeats */
+	bool repeats;
+	bool answer_lost;		/* so the next greeting supersedes */
+	struct os_link *others[OTHERS];	/* beside the peer's own */
+	/* The latest to supersede. Closing one before it would end the listener's peer. */
+	struct os_link **superseding;
+	struct delayed_work work;
+};
+
+static bool is_dialling(const struct os_peer *peer)
+{
+	return READ_ONCE(peer->state) == OS_PEER_DIALLING;
+}
+
+static bool has_next_address(const struct os_attempts *attempts)
+{
+	return attempts->at + 1 < attempts->plan.count;
+}
+
+/* The first of the other links that is @link, which may be NULL for a free place. */
+static struct os_link **place_of(struct os_attempts *attempts, const struct os_link *link)
+{
+	unsigned int i;
+
+	for (i = 0; i < OTHERS; i++)
+		if (attempts->others[i] == link)
+			return &attempts->others[i];
+	return NULL;
+}
+
+static void run_at(struct os_attempts *attempts, unsigned long when)
+{
+	mod_delayed_work(attempts->peer->ctx->owner->wq, &attempts->work,
+			 max_t(long, when - jiffies, 0));
+}
+
+static void set_timer(struct os_attempts *attempts)
+{
+	const bool moves_on = has_next_address(attempts);
+
+	if (attempts->spent)
+		run_at(attempts, jiffies);
+	else if (attempts->repeats &&
+		 (!moves_on || time_before(attempts->repeat_at, attempts->move_on_at)))
+		run_at(attempts, attempts->repeat_at);
+	else if (moves_on)
+		run_at(attempts, attempts->move_on_at);
+}
+
+/* How much a failure tells. */
+enum weight { NO_HOST, NO_LISTENER, ANSWERED };
+
+static enum weight weight_of(int cause)
+{
+	switch (cause) {
+	case 0:
+	case -EHOSTUNREACH:
+	case -ENODEV:
+	case -ETIMEDOUT:
+		return NO_HOST;
+	case -ECONNREFUSED:
+		return NO_LISTENER;
+	default:
+		return ANSWERED;
+	}
+}
+
+static void give_up_address(struct os_attempts *attempts, int cause)
+{
+	if (weight_of(cause) >= weight_of(attempts->cause))
+		attempts->cause = cause;
+	if (weight_of(cause) == ANSWERED)
+		WRITE_ONCE(attempts->peer->refusal, cause);
+	if (cause == -ETIMEDOUT && !attempts->silent)
+		attempts->silent = attempts->at + 1;
+
+	if (has_next_address(attempts)) {
+		attempts->at++;
+	} else if (attempts->silent && attempts->silent < attempts->plan.count &&
+		   !attempts->peer->refusal) {
+		/* Its share may have been too short for a repeat, so it gets what is left. */
+		attempts->plan.count = attempts->silent;
+		attempts->at = attempts->silent - 1;
+	} else {
+		os_peer_fail(attempts->peer, attempts->cause);
+		return;
+	}
+	attempts->packet_limit = 0;
+	attempts->spent = true;
+	attempts->peer->admission.greeted = false;
+}
+
+static struct os_link *create_link(struct os_attempts *attempts)
+{
+	const struct os_dial_plan *plan = &attempts->plan;
+	struct os_peer *peer = attempts->peer;
+	struct os_link *link = os_link_create(peer->ctx->net, &plan->addresses[attempts->at],
+					      plan->link, peer->deadline_ms, plan->events, peer);
+
+	if (link) {
+		link->local = plan->local;
+		link->packet_limit = attempts->packet_limit;
+	}
+	return link;
+}
+
+/* Makes the first attempt at an address. Returns the link that it replaces, if any. */
+static struct os_link *dial_address(struct os_attempts *attempts)
+{
+	struct os_link *link = create_link(attempts), *old;
+	struct os_peer *peer = attempts->peer;
+	long left;
+	int err;
+
+	attempts->spent = false;
+	attempts->repeats = false;
+	attempts->answer_lost = false;
+	attempts->superseding = NULL;
+	if (!link) {
+		os_peer_fail(peer, -ENOMEM);
+		return NULL;
+	}
+	peer->admission.target = link->remote;
+	spin_lock_bh(&peer->lock);
+	peer->address = link->remote;
+	old = peer->link;
+	peer->link = link;
+	left = max_t(long, peer->heard + peer->patience - jiffies, 0);
+	spin_unlock_bh(&peer->lock);
+	attempts->move_on_at = jiffies + left / (attempts->plan.count - attempts->at);
+	err = link->ops->dial(link);
+	if (err)
+		give_up_address(attempts, err);
+	return old;
+}
+
+/* A repeat that cannot be made leaves the earlier attempts their chance. */
+static void repeat(struct os_attempts *attempts)
+{
+	struct os_link **place = place_of(attempts, NULL);
+
+	attempts->repeats = false;
+	if (!place)
+		return;
+	*place = create_link(attempts);
+	if (*place)
+		(*place)->ops->dial(*place);
+}
+
+/* A link's events take the admit mutex, and stopping it waits for them. */
+static void drop_links(struct os_link *const *links, unsigned int count)
+{
+	for (; count--; links++) {
+		if (*links) {
+			(*links)->ops->stop(*links);
+			(*links)->ops->free(*links);
+		}
+	}
+}
+
+static void attempts_work(struct work_struct *work)
+{
+	struct os_attempts *attempts = container_of(work, typeof(*attempts), work.work);
+	struct os_peer *peer = attempts->peer;
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
+	struct os_link *dropped[OTHERS + 1] = {};
+	bool dialling;
+
+	mutex_lock(&peer->ctx->admit);
+	dialling = is_dialling(peer);
+	if (dialling && !attempts->spent && has_next_address(attempts) &&
+	    time_after_eq(jiffies, attempts->move_on_at))
+		give_up_address(attempts, -ETIMEDOUT);
+	if (!dialling || attempts->spent) {
+		memcpy(dropped, attempts->others, sizeof(attempts->others));
+		memset(attempts->others, 0, sizeof(attempts->others));
+	}
+	if (dialling) {
+		if (attempts->spent)
+			dropped[OTHERS] = dial_address(attempts);
+		else if (attempts->repeats && time_after_eq(jiffies, attempts->repeat_at))
+			repeat(attempts);
+		set_timer(attempts);
+	}
+	mutex_unlock(&peer->ctx->admit);
+	drop_links(dropped, ARRAY_SIZE(dropped));
+	set_active_memcg(old);
+}
+
+void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan)
+{
+	struct os_attempts *attempts = kzalloc(sizeof(*attempts), OS_GFP);
+
+	/* One nonce for all, so that a crossing is decided alike whichever arrives. */
+	get_random_bytes(peer->admission.transcript.dial_nonce, OS_NONCE_SIZE);
+	spin_lock_bh(&peer->lock);
+	peer->address = plan->addresses[0];
+	spin_unlock_bh(&peer->lock);
+	if (!attempts) {
+		os_peer_fail(peer, -ENOMEM);
+		return;
+	}
+	attempts->peer = peer;
+	attempts->plan = *plan;
+	INIT_DELAYED_WORK(&attempts->work, attempts_work);
+	peer->attempts = attempts;
+	dial_address(attempts);
+	set_timer(attempts);
+}
+
+bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link)
+{
+	struct os_attempts *attempts = peer->attempts;
+	struct os_link **place;
+
+	if (!attempts || !is_dialling(peer) || attempts->spent)
+		return false;
+	place = place_of(attempts, link);
+	if (attempts->superseding)
+		return place && place >= attempts->superseding;
+	return place || link == peer->link;
+}
+
+bool os_attempt_supersedes(const struct os_peer *peer)
+{
+	return peer->attempts->answer_lost;
+}
+
+void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
+{
+	struct os_attempts *attempts = peer->attempts;
+
+	if (attempts->answer_lost)
+		attempts->superseding = place_of(attempts, link);
+	/* Its answer may only be slow, so a mere repeat must not disown it. */
+	attempts->answer_lost = false;
+	attempts->repeats = link->loses_greetings;
+	attempts->repeat_at = jiffies + max(peer->patience / (REPEATS + 1),
+					    msecs_to_jiffies(MIN_REPEAT_MS));
+	set_timer(attempts);
+}
+
+/* Whether @cause says nothing of how the address's other attempts will fare. */
+static bool concerns_one_attempt(const struct os_peer *peer, const struct os_link *link, int cause)
+{
+	/* A repeat may have met a limit that the first attempt itself has reached. */
+	return cause == -ETIMEDOUT ||
+	       (link != peer->link && (cause == -ENOMEM || cause == -EDQUOT || cause == -EUSERS));
+}
+
+void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause)
+{
+	struct os_attempts *attempts = peer->attempts;
+
+	if (cause == -EALREADY) {
+		/* Said to a first greeting, it means that the listener's own is on its way. */
+		if (link != peer->link) {
+			attempts->answer_lost = true;
+			attempts->repeats = true;
+			/* If superseding is refused too, haste would use up the places. */
+			if (place_of(attempts, link) != attempts->superseding)
+				attempts->repeat_at = jiffies;
+		}
+	} else if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
+		/* Packet sizes are powers of two, so this finds the largest that both take. */
+		attempts->packet_limit = link->packet_size / 2;
+		attempts->spent = true;
+	} else if (!concerns_one_attempt(peer, link, cause)) {
+		give_up_address(attempts, cause);
+	}
+	set_timer(attempts);
+}
+
+void os_attempt_accepted(struct os_peer *peer, struct os_link *link)
+{
+	struct os_link **place = place_of(peer->attempts, link);
+
+	if (place) {
+		spin_lock_bh(&peer->lock);
+		swap(peer->link, *place);
+		spin_unlock_bh(&peer->lock);
+	}
+}
+
+void os_attempts_end(struct os_peer *peer)
+{
+	if (peer->attempts && peer->attempts->others[0])
+		run_at(peer->attempts, jiffies);
+}
+
+static void drop_replaced(struct os_peer *peer)
+{
+	struct os_link *link;
+
+	spin_lock_bh(&peer->lock);
+	link = peer->replaced;
+	peer->replaced = NULL;
+	spin_unlock_bh(&peer->lock);
+	drop_links(&link, 1);
+}
+
+/* The peer is past dialling, so neither the work nor an event starts anything more. */
+static void attempts_exit(struct os_peer *peer)
+{
+	struct os_attempts *attempts = peer->attempts;
+
+	drop_replaced(peer);
+	if (!attempts)
+		return;
+	mutex_lock(&peer->ctx->admit);
+	peer->attempts = NULL;
+	mutex_unlock(&peer->ctx->admit);
+	cancel_delayed_work_sync(&attempts->work);
+	drop_links(attempts->others, OTHERS);
+	kfree(attempts);
+}
+
+const struct os_service os_attempt_service = {
+	.work = drop_replaced,
+	.exit = attempts_exit,
+};

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The attempts of one dial, each of which is a link. A host's addresses are tried
+ * in turn, and share the deadline. All of this needs the context's admit mutex.
+ */
+#ifndef OS_CM_ATTEMPT_H
+#define OS_CM_ATTEMPT_H
+
+#include "core/peer.h"
+
+struct os_dial_plan {
+	const struct os_link_events *events;
+	enum onesided_link link;
+	struct onesided_address local;		/* or zeros, for any */
+	unsigned int count;
+	struct onesided_address addresses[ONESIDED_ADDRESSES_MAX];
+};
+
+extern const struct os_service os_attempt_service;
+
+/* If no attempt can be made, the peer fails. */
+void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan);
+/* Whether @link may still become the way to reach the peer. */
+bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link);
+
+/* These are for a live attempt. */
+/* Whether its greeting says that the earlier ones have been given up. */
+bool os_attempt_supersedes(const struct os_peer *peer);
+void os_attempt_greeted(struct os_peer *peer, const struct os_link *link);
+/* Fails the peer, unless something is left to try. */
+void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause);
+/* Makes it the peer's link. */
+void os_attempt_accepted(struct os_peer *peer, struct os_link *link);
+
+/* The peer has stopped dialling, so its other attempts can go. */
+void os_attempts_end(struct os_peer *peer);
+
+#endif

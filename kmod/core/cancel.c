@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Stopping a queue's requests: by name, for a region's sake, or to close. */
+#include "base/call.h"
+#include "core/progress.h"
+#include "core/queue.h"
+
+/* One sweep through a queue. */
+struct sweep {
+	struct os_queue *queue;
+	bool (*test)(const struct os_request *req, const struct sweep *sweep);
+	/* Where the requests that can pass the test are filed, or OS_FILES for anywhere. */
+	enum os_file file;
+	u64 key;
+	struct os_cancel cancel;
+	struct os_flow *paused;
+};
+
+static void cancel_flowless(struct os_queue *queue, struct os_request *req,
+			    struct os_cancel *cancel)
+{
+	struct os_request *head = req->head ?: req;
+
+	if (!head->started) {
+		/* It has no effect to stop, and only needs to end. */
+		os_request_hold_region(req, cancel->region);
+		WRITE_ONCE(head->status, -ECANCELED);
+		cancel->stopped++;
+		os_queue_start_flowless(queue, head);
+	} else if (req->type->cancel) {
+		req->type->cancel(queue->ctx, req, cancel);
+	}
+}
+
+static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
+{
+	os_request_hold_region(req, cancel->region);
+	req = req->head ?: req;
+	if (!req->started)
+		req->flow->unstarted--;
+	req->unless_matched = cancel->unmatched;
+	if (os_flow_abort(req, -ECANCELED))
+		cancel->stopped++;
+	else
+		cancel->unstoppable++;
+}
+
+/* A cancelled lock dooms the next request of its flow, which must need no search. */
+static void group_deferred_by_flow(struct os_queue *queue)
+{
+	struct os_flow *flows = NULL;
+	struct os_request *req, *next;
+
+	list_for_each_entry_safe(req, next, &queue->deferred, link) {
+		if (!req->flow)
+			continue;
+		if (list_empty(&req->flow->batch)) {
+			req->flow->next_in_batch = flows;
+			flows = req->flow;
+		}
+		list_move_tail(&req->link, &req->flow->batch);
+	}
+	for (; flows; flows = flows->next_in_batch)
+		list_splice_tail_init(&flows->batch, &queue->deferred);
+}
+
+/* The mutex keeps an ended request from being reused, and its flow in place. */
+static void cancel_if_matching(struct os_request *req, void *arg)
+{
+	struct sweep *sweep = arg;
+	struct os_peer *peer;
+
+	if (!sweep->test(req, sweep))
+		return;
+	if (!req->flow) {
+		cancel_flowless(sweep->queue, req, &sweep->cancel);
+		return;
+	}
+	peer = req->flow->peer;
+	spin_lock_bh(&peer->lock);
+	/* Or an unlock could slip out behind a put that was cut short. */
+	if (!req->flow->paused) {
+		req->flow->paused = true;
+		req->flow->next_in_batch = sweep->paused;
+		sweep->paused = req->flow;
+	}
+	if (req->live)
+		cancel_in_flow(req, &sweep->cancel);
+	spin_unlock_bh(&peer->lock);
+}
+
+static bool has_user_data(const struct os_request *req, const struct sweep *sweep)
+{
+	return req->op.user_data == sweep->key;
+}
+
+static bool uses_region(const struct os_request *req, const struct sweep *sweep)
+{
+	return os_request_region_index(req, sweep->cancel.region) >= 0;
+}
+
+static bool does_not_linger(const struct os_request *req, const struct sweep *sweep)
+{
+	return !os_request_lingers(req);
+}
+
+static bool is_any(const struct os_request *req, const struct sweep *sweep)
+{
+	return true;
+}
+
+static void cancel_matching(struct sweep *sweep)
+{
+	struct os_files *files = &sweep->queue->files;
+	struct os_flow *flow;
+
+	lockdep_assert_held(&sweep->queue->mutex);
+	if (sweep->queue->deferred_lock)
+		group_deferred_by_flow(sweep->queue);
+	if (sweep->file < OS_FILES)
+		os_files_search(files, sweep->file, sweep->key, cancel_if_matching, sweep);
+	else
+		os_files_visit_live(files, cancel_if_matching, sweep);
+
+	for (flow = sweep->paused; flow; flow = flow->next_in_batch) {
+		spin_lock_bh(&flow->peer->lock);
+		flow->paused = false;
+		os_progress_push(flow->peer);
+		spin_unlock_bh(&flow->peer->lock);
+	}
+}
+
+long os_queue_cancel_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_cancel *cmd = &call->cmd.cancel;
+	struct os_queue *queue = call->object;
+	struct sweep sweep = {
+		queue, has_user_data, OS_BY_USER_DATA, cmd->user_data, { .gentle = true }
+	};
+	bool shut;
+
+	if (cmd->flags & ~ONESIDED_CANCEL_UNMATCHED)
+		return -EOPNOTSUPP;
+	sweep.cancel.unmatched = cmd->flags;
+	if (mutex_lock_killable(&queue->mutex))
+		return -EINTR;
+	shut = queue->shut;
+	if (!shut)
+		cancel_matching(&sweep);
+	mutex_unlock(&queue->mutex);
+	if (shut)
+		return -EBADFD;
+	if (sweep.cancel.stopped)
+		return 0;
+	return sweep.cancel.unstoppable ? -EALREADY : -ENOENT;
+}
+
+/* The region has left the table or is stale, so past each mutex no new request names it. */
+int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
+{
+	struct os_queue *queue;
+	int err = 0;
+
+	if (mutex_lock_killable(&ctx->queues_lock))
+		return -EINTR;
+	list_for_each_entry(queue, &ctx->queues, link) {
+		struct sweep sweep = {
+			queue, uses_region, OS_BY_REGION, (uintptr_t)region, { .region = region }
+		};
+
+		err = mutex_lock_killable(&queue->mutex);
+		if (err)
+			break;
+		queue->lanes[0].last_handle = 0;
+		queue->lanes[1].last_handle = 0;
+		if (READ_ONCE(region->used))
+			cancel_matching(&sweep);
+		mutex_unlock(&queue->mutex);
+	}
+	mutex_unlock(&ctx->queues_lock);
+	return err;
+}
+
+void os_queue_cancel_all(struct os_queue *queue, bool spare_injects)
+{
+	struct sweep sweep = { queue, spare_injects ? does_not_linger : is_any, OS_FILES };
+
+	cancel_matching(&sweep);
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A context is one open of /dev/onesided, and owns everything made through it.
+ *
+ * Lock order, outermost first:
+ *
+ *   os_context.queues_lock
+ *     os_queue.mutex, or the lock that a link holds around its events
+ *       os_context.admit, or os_ring.map_lock
+ *         os_peer.lock
+ *           os_context.keys_lock, then os_locks.lock; or os_store.lock
+ *             os_events.lock, or os_counters.lock
+ *               os_ring.lock, two of them in the order of their addresses
+ */
+#ifndef OS_CORE_CONTEXT_H
+#define OS_CORE_CONTEXT_H
+
+#include <linux/memcontrol.h>
+#include <linux/mmu_notifier.h>
+#include <linux/rbtree.h>
+#include <linux/sched/mm.h>
+#include <linux/siphash.h>
+#include <linux/xarray.h>
+
+#include "base/alloc.h"
+#include "base/user.h"
+#include "core/inbox.h"
+#include "mem/overdraft.h"
+#include "proto/lock/table.h"
+
+#define OS_MAX_PEERS		4096
+/* A peer that has gone may leave two: its events, and its messages. */
+#define OS_MAX_LEFTOVERS	(2 * 65536)
+#define OS_MAX_HALF_OPEN	1024
+#define OS_MAX_LISTENERS	1024
+#define OS_MAX_REGIONS		1048576U
+#define OS_MAX_KEYS		1048576U
+/* These bound what one pump may visit, and one event end, under a spinlock. */
+#define OS_MAX_QUEUES		16384
+#define OS_MAX_REQUESTS		(2 * ONESIDED_RING_MAX)
+
+#define OS_MIN_DEADLINE_MS	200
+/* Injects wait no longer than this for a receiver that takes nothing. */
+#define OS_MAX_LINGER_MS	30000U
+#define OS_OPTIONS		(ONESIDED_OPT_LINK + 1)
+#define OS_EPITAPHS		256
+/* Peers and listeners have these handles, which leaves room for PEER_AT(). */
+#define OS_HANDLES		XA_LIMIT(1, ONESIDED_PEER_AT(0) - 2)
+/* In os_context.listeners, so that a receive need not touch the listener. */
+#define OS_MARK_HOME		XA_MARK_1
+#define OS_MARK_HOLDS		XA_MARK_2
+
+struct os_context {
+	/* Read-mostly. */
+	struct mm_struct *mm;
+	struct net *net;
+	struct mem_cgroup *memcg;
+	const struct cred *cred;	/* keeps @user: most of Linux 6.1 exports no free_uid() */
+	struct user_struct *user;
+	struct os_user *owner;
+	struct os_account *account;	/* set at most once, and kept until it ends */
+	/* Its own, so that a page fault that never ends stalls nobody else. */
+	struct workqueue_struct *chore_wq, *stale_wq;
+	struct os_store *store;
+	struct os_counters *counters;
+	u32 id;				/* what those who watch know it by */
+	u32 options[OS_OPTIONS];
+	struct xarray regions;
+	struct xarray peers;		/* written under @admit, read under RCU */
+	unsigned long closed;		/* bits 0 and 1, each set once */
+	int farewell;			/* once closed, the cause that peers get */
+	bool abandoned;			/* its process has ended, perhaps while closing it */
+	bool lost_inject;		/* since it was closed */
+
+	struct os_events events ____cacheline_aligned;
+
+	/* Guards who is connected, and who may be. */
+	struct mutex admit ____cacheline_aligned;
+	struct list_head all_peers;
+	struct xarray listeners;
+	u32 next_peer, next_listener;
+	u64 last_serial;
+	u32 nr_peers, nr_listeners;
+	atomic_t nr_half_open;		/* rises only under the mutex */
+	/* Why the last few peers went down, by handle. */
+	struct {
+		u32 handle;
+		int cause;
+	} epitaphs[OS_EPITAPHS];
+
+	/* Guards the keys, their grants, and the lists of regions and keys. */
+	spinlock_t keys_lock;
+	struct rb_root keys, names;
+	siphash_key_t key_order;
+	struct list_head all_regions, revoked_keys;
+	u32 nr_keys, nr_regions, next_region;
+
+	/* For those who watch. */
+	u64 born;			/* ktime_get_ns(), as in its other objects */
+	struct pid *opener;
+	char comm[TASK_COMM_LEN];
+	atomic_long_t pinned;		/* pages of its regions */
+	unsigned long pin_limit;
+	struct xarray queue_numbers;	/* whose lock keeps a queue from being freed */
+	u32 next_queue;
+
+	struct os_locks locks ____cacheline_aligned;
+
+	/* Guards the list of queues. */
+	struct mutex queues_lock;
+	struct list_head queues;
+	atomic_t nr_queues, nr_requests;	/* until they are freed */
+	struct list_head rings;		/* under events.lock */
+
+	/* What holds off its end: being open, and each peer, ioctl and chore. */
+	refcount_t busy;
+	/* Woken at the end of a closing queue's last request, and of the context. */
+	wait_queue_head_t settled;
+	struct mmu_notifier notifier;
+	struct os_overdraft overdraft;
+	struct work_struct end_work;
+	struct kref ref;
+};
+
+/* For heartbeats alone, which must not queue behind a wave of teardowns. */
+extern struct workqueue_struct *os_tick_wq;
+/* Set once, when the module starts to wait for its last contexts. */
+extern bool os_unloading;
+
+static inline bool os_context_closed(const struct os_context *ctx)
+{
+	return test_bit(0, &ctx->closed);
+}
+
+/* Whether it is closed, and its last entry has been written. */
+static inline bool os_context_ended(const struct os_context *ctx)
+{
+	return test_bit_acquire(1, &ctx->closed);
+}
+
+static inline u32 os_option(const struct os_context *ctx,
+			    enum onesided_option option)
+{
+	return READ_ONCE(ctx->options[option]);
+}
+
+static inline struct os_context *os_context_get(struct os_context *ctx)
+{
+	kref_get(&ctx->ref);
+	return ctx;
+}
+
+/* What a peer is told of a @status: a closing context says why it cancels. */
+static inline int os_context_excuse(const struct os_context *ctx, int status)
+{
+	return status == -ECANCELED ? READ_ONCE(ctx->farewell) ?: status : status;
+}
+
+/* Fails once the context is ending. */
+static inline bool os_context_enter(struct os_context *ctx)
+{
+	return refcount_inc_not_zero(&ctx->busy);
+}
+
+static inline void os_context_leave(struct os_context *ctx)
+{
+	if (refcount_dec_and_test(&ctx->busy))
+		queue_work(ctx->owner->wq, &ctx->end_work);
+}
+
+struct os_call;
+
+struct os_context *os_context_open(void);
+/* The first context from *@id on, entered; or NULL. */
+struct os_context *os_context_next(unsigned long *id);
+/* With @orderly, its peers hear that it closed, and not that it died. */
+void os_context_close(struct os_context *ctx, bool orderly);
+/*
+ * For the release of a descriptor. A chore can keep the address space past its
+ * process's exit or exec, and then this is the first that is heard of those.
+ */
+void os_context_notice_exit(struct os_context *ctx);
+/* Waits until every context has been freed. */
+void os_contexts_exit(void);
+void os_context_put(struct os_context *ctx);
+/* A zeroed allocation for a peer's sake, charged to the opener. */
+void *os_context_alloc_atomic(struct os_context *ctx, size_t size);
+/* Before a listen or a dial: joins the caller's RDMA cgroup, if it has none yet. */
+int os_context_find_account(struct os_context *ctx);
+long os_context_option_ioctl(struct os_call *call);
+
+#endif

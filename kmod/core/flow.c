@@ -1,0 +1,428 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+
+#include "core/flow.h"
+#include "core/progress.h"
+
+struct os_flow *os_flow_alloc(struct os_peer *peer)
+{
+	struct os_flow *flow = kzalloc(sizeof(*flow), OS_GFP);
+	unsigned int i;
+
+	if (!flow)
+		return NULL;
+	for (i = 0; i < OS_FLOW_LISTS; i++)
+		INIT_LIST_HEAD(&flow->lists[i]);
+	INIT_LIST_HEAD(&flow->link);
+	INIT_LIST_HEAD(&flow->batch);
+	INIT_LIST_HEAD(&flow->failures.barriers);
+	os_peer_get(peer);
+	flow->peer = peer;
+	return flow;
+}
+
+/* Its requests have ended, but whoever ended the last may still be using it. */
+void os_flow_free(struct os_flow *flow)
+{
+	const struct os_service *const *service;
+	struct os_peer *peer = flow->peer;
+
+	spin_lock_bh(&peer->lock);
+	list_del(&flow->link);
+	if (peer->state == OS_PEER_UP) {
+		for (service = os_services; *service; service++)
+			if ((*service)->flow_ended)
+				(*service)->flow_ended(peer, flow);
+		os_progress_push(peer);
+	}
+	spin_unlock_bh(&peer->lock);
+	os_peer_put(peer);
+	kfree(flow);
+}
+
+static __always_inline void add_to_totals(struct os_totals *totals, const struct os_request *req)
+{
+	totals->operations++;
+	if (unlikely(req->status))
+		totals->errors++;
+	else if (req->type->reads)
+		totals->bytes_in += req->op.length;
+	else if (req->type->counts || req->type->sends)
+		totals->bytes_out += req->op.length;
+}
+
+/* If the request is idle, its flow is done with it, and the caller must end it. */
+static __always_inline bool release_if_idle(struct os_request *req)
+{
+	if (!list_empty(&req->link) || !list_empty(&req->sent) || req->replies)
+		return false;
+	if (unlikely(req->parked))
+		req->flow->parked--;
+	add_to_totals(&req->flow->peer->totals, req);
+	return true;
+}
+
+static __always_inline void end_if_idle(struct os_request *req)
+{
+	if (release_if_idle(req))
+		os_request_end(req);
+}
+
+static void set_status(struct os_request *req, int status)
+{
+	if (likely(!status) || req->status)
+		return;
+	req->status = status;
+	os_failure_begin(req, os_request_blame(req, status));
+}
+
+bool os_flow_has_followers(const struct os_request *req)
+{
+	return !list_is_last(&req->link, req->list) &&
+	       list_next_entry(req, link)->batch == req->batch;
+}
+
+/* It is only marked. It ends when its turn comes, and then dooms the next. */
+static void doom_follower(struct os_request *leader, int status)
+{
+	struct os_request *req = list_next_entry(leader, link);
+
+	if (leader->list == &leader->flow->lists[OS_FLOW_LOCKS] ||
+	    !os_flow_has_followers(leader) || req->flow != leader->flow)
+		return;
+	set_status(req, status == leader->flow->peer->cause ? status : -ECANCELED);
+	req->doomed = true;
+}
+
+static void mark_failed(struct os_request *req, int status)
+{
+	if (req->type->leads || req->doomed)
+		doom_follower(req, status);
+	set_status(req, status);
+	if (status == req->flow->peer->cause && !req->parent && !req->type->sends)
+		req->flow->dropped = true;
+}
+
+static __always_inline void dequeue(struct os_request *req, int status)
+{
+	if (unlikely(status))
+		mark_failed(req, status);
+	list_del_init(&req->link);
+	end_if_idle(req);
+}
+
+bool os_flow_abort(struct os_request *req, int status)
+{
+	if (req->abort)
+		return req->abort(req, status);
+	if (list_empty(&req->link))
+		return false;
+	if (unlikely(req->committed)) {
+		req->abort_status = status;
+		return false;
+	}
+	dequeue(req, status);
+	return true;
+}
+
+void os_flow_start(struct os_flow *flow)
+{
+	struct os_peer *peer = flow->peer;
+	struct os_request *req, *next;
+
+	lockdep_assert_held(&peer->lock);
+	/* A dying peer's cause may yet change, so its teardown ends these too. */
+	if (unlikely(peer->cause) && peer->state != OS_PEER_DYING) {
+		list_for_each_entry_safe(req, next, &flow->batch, link) {
+			req->list = &flow->batch;
+			dequeue(req, peer->cause);
+		}
+		return;
+	}
+	list_splice_tail_init(&flow->batch, &flow->lists[OS_FLOW_MAIN]);
+	if (list_empty(&flow->link))
+		list_add_tail(&flow->link, &peer->flows);
+}
+
+void os_flow_move(struct os_request *req, enum os_flow_list list,
+		  int (*step)(struct os_peer *peer, struct os_request *req))
+{
+	req->step = step;
+	if (req->list == &req->flow->lists[list])
+		return;
+	req->list = &req->flow->lists[list];
+	list_move_tail(&req->link, req->list);
+}
+
+void os_flow_resume(struct os_request *req, enum os_flow_list list)
+{
+	struct os_flow *flow = req->flow;
+
+	req->list = &flow->lists[list];
+	list_add_tail(&req->link, req->list);
+	if (list_empty(&flow->link))
+		list_add_tail(&flow->link, &flow->peer->flows);
+}
+
+void os_request_answered(struct os_request *req, int status)
+{
+	req->replies--;
+	set_status(req, status);
+	/* Nothing may follow a part that failed, least of all a notification. */
+	if (status)
+		list_del_init(&req->link);
+	end_if_idle(req);
+}
+
+void os_request_unpark(struct os_request *req, int status)
+{
+	req->abort = NULL;
+	os_request_answered(req, status);
+}
+
+int os_request_confirmed(struct os_peer *peer,
+			 const struct os_question *question, int status,
+			 const void *body)
+{
+	os_request_answered(question->asker, status);
+	return 0;
+}
+
+static int settled(struct os_peer *peer, const struct os_question *question,
+		   int status, const void *body)
+{
+	struct os_request *req = question->asker;
+
+	if (!status)
+		req->flow->settled = max(req->flow->settled, question->cookie);
+	os_request_answered(req, status);
+	return status ? -EPROTO : 0;
+}
+
+/* The flow's other lists go on, and must not keep moving the goal. */
+static u64 set_fence(struct os_request *req)
+{
+	if (!req->fence) {
+		req->fence = req->flow->issued;
+		req->fence_read = req->flow->last_read;
+	}
+	return req->fence;
+}
+
+/*
+ * The record is executed after all earlier records, and its arrival follows
+ * the placement of all earlier writes. Only reads can still be under way.
+ */
+struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
+				 enum os_record_type type, u32 slot)
+{
+	struct os_flow *flow = req->flow;
+	const struct os_question question = {
+		.answered = settled,
+		.cookie = set_fence(req),
+	};
+	struct os_record *record;
+
+	if (!os_work_completed(peer, req->fence_read))
+		return NULL;
+	record = os_request_ask(peer, req, type, slot, sizeof(*record), question);
+	if (record)
+		flow->asked = max(flow->asked, req->fence);
+	return record;
+}
+
+/* Once messages and notifications have left, they are settled as one more piece of data. */
+static bool cover_messages(struct os_flow *flow)
+{
+	if (!list_empty(&flow->lists[OS_FLOW_NOTIFY]) || !list_empty(&flow->lists[OS_FLOW_SENDS]))
+		return false;
+	flow->issued += flow->unconfirmed;
+	flow->unconfirmed = false;
+	return true;
+}
+
+static bool pass_fence(struct os_peer *peer, struct os_request *req)
+{
+	struct os_flow *flow = req->flow;
+
+	if (req->op.flags & ONESIDED_F_ARRIVED && !req->fence && !cover_messages(flow))
+		return false;
+	req->fenced = flow->settled < set_fence(req);
+	if (req->fenced && flow->asked < req->fence)
+		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);
+	return !req->fenced;
+}
+
+/* One that names a counter at the target has an error to count there; see count.c. */
+static bool is_cancelled_at_fence(const struct os_request *req)
+{
+	return req->inherited && !req->type->flushes && !req->op.target_counter_key;
+}
+
+/* Returns whether the list wants another turn at once. */
+static bool run_list(struct os_peer *peer, struct list_head *list)
+{
+	while (!list_empty(list)) {
+		struct os_request *req =
+			list_first_entry(list, struct os_request, link);
+		int result;
+
+		if (unlikely(req->fenced) && !req->doomed) {
+			if (!pass_fence(peer, req))
+				return false;
+			if (is_cancelled_at_fence(req)) {
+				dequeue(req, -ECANCELED);
+				continue;
+			}
+		}
+		result = unlikely(req->doomed) ? req->status : req->step(peer, req);
+		if (result <= OS_STEP_DONE)
+			dequeue(req, result);
+		else if (result != OS_STEP_MOVED)
+			return result == OS_STEP_MORE;
+	}
+	return false;
+}
+
+/* Moves those that want another turn, or have taken room on the link, to @served. */
+static void give_turns(struct os_peer *peer, struct list_head *flows,
+		       struct list_head *served)
+{
+	struct os_flow *flow, *next;
+
+	list_for_each_entry_safe(flow, next, flows, link) {
+		const u64 posted = peer->link->posted;
+		bool more = false, idle = true;
+		unsigned int i;
+
+		if (unlikely(flow->paused))
+			continue;
+		for (i = 0; i < OS_FLOW_LISTS; i++) {
+			if (list_empty(&flow->lists[i]))
+				continue;
+			more |= run_list(peer, &flow->lists[i]);
+			idle &= list_empty(&flow->lists[i]);
+		}
+		if (idle)
+			list_del_init(&flow->link);
+		else if (more || peer->link->posted != posted)
+			list_move_tail(&flow->link, served);
+	}
+}
+
+/* A flow that has to wait is tried once, however many rounds the others take. */
+static void run_flows(struct os_peer *peer)
+{
+	LIST_HEAD(served);
+	LIST_HEAD(due);
+
+	give_turns(peer, &peer->flows, &served);
+	while (!list_empty(&served)) {
+		list_splice_init(&served, &due);
+		give_turns(peer, &due, &served);
+		/* Those that got least come first when there is room again. */
+		list_splice_tail_init(&due, &peer->flows);
+	}
+}
+
+static void run_controls(struct os_peer *peer)
+{
+	LIST_HEAD(due);
+
+	list_splice_init(&peer->controls, &due);
+	while (!list_empty(&due)) {
+		struct os_control *control =
+			list_first_entry(&due, struct os_control, link);
+
+		list_del_init(&control->link);
+		if (!control->send(peer, control))
+			os_control_queue(peer, control);
+	}
+}
+
+static void answer_summons(struct os_peer *peer)
+{
+	const struct os_service *const *service;
+
+	/* Cleared before the services look, so a later summons is not lost. */
+	smp_store_mb(peer->summoned, false);
+	for (service = os_services; *service; service++)
+		if ((*service)->summoned)
+			(*service)->summoned(peer);
+}
+
+void os_flows_pump(struct os_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->state != OS_PEER_UP)
+		return;
+	if (unlikely(READ_ONCE(peer->summoned)))
+		answer_summons(peer);
+	if (!peer->frames.replies_end || os_frame_send_replies(peer)) {
+		if (unlikely(!list_empty(&peer->controls)))
+			run_controls(peer);
+		if (!list_empty(&peer->flows))
+			run_flows(peer);
+		if (unlikely(peer->cause))
+			os_peer_try_bye(peer);
+	}
+	os_frame_finish(peer);
+	peer->link->ops->commit(peer->link);
+	if (unlikely(peer->link->error))
+		os_peer_fail_locked(peer, peer->link->error);
+}
+
+void os_flows_retire(struct os_peer *peer)
+{
+	struct os_request *req, *next, *idle, **tail = &idle;
+
+	list_for_each_entry_safe(req, next, &peer->sent, sent) {
+		if (!os_work_completed(peer, req->work))
+			break;
+		list_del_init(&req->sent);
+		if (release_if_idle(req)) {
+			*tail = req;
+			tail = &req->next;
+		}
+	}
+	*tail = NULL;
+	os_requests_end(idle);
+}
+
+void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
+{
+	struct os_request *req, *next;
+	struct os_flow *flow;
+	unsigned int i;
+
+	list_for_each_entry(flow, &peer->flows, link)
+		for (i = 0; i < OS_FLOW_LISTS; i++)
+			list_for_each_entry_safe(req, next, &flow->lists[i], link)
+				if (!spare_injects || !os_request_lingers(req))
+					os_flow_abort(req, status);
+}
+
+/* A goodbye can overtake the adapter's ACK of what it answers. */
+static bool has_arrived(const struct os_peer *peer, const struct os_request *req)
+{
+	return req->work <= os_frames_arrived(&peer->frames) &&
+	       (req->rides || !req->type->reads);
+}
+
+void os_flows_fail(struct os_peer *peer)
+{
+	struct os_request *req, *next;
+
+	list_for_each_entry_safe(req, next, &peer->sent, sent) {
+		if (!has_arrived(peer, req))
+			set_status(req, peer->cause);
+		list_del_init(&req->sent);
+		end_if_idle(req);
+	}
+	os_frame_fail_questions(peer);
+	os_flows_abort(peer, peer->cause, false);
+	while (!list_empty(&peer->flows))
+		list_del_init(peer->flows.next);
+	while (!list_empty(&peer->controls))
+		list_del_init(peer->controls.next);
+}

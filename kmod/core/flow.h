@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A flow is one queue's work for one peer. Its requests are sent in order, and
+ * the flows of a peer take turns. Everything here needs the peer's lock, unless
+ * it says otherwise.
+ */
+#ifndef OS_CORE_FLOW_H
+#define OS_CORE_FLOW_H
+
+#include "core/barrier.h"
+#include "core/frame.h"
+#include "core/request.h"
+
+/* What waits on the other process has a list of its own, and blocks no data. */
+enum os_flow_list {
+	OS_FLOW_MAIN,
+	OS_FLOW_OPENED,		/* gated requests that have had to wait */
+	OS_FLOW_COUNTS,		/* gets whose count waits for their data */
+	OS_FLOW_NOTIFY,
+	OS_FLOW_LOCKS,
+	OS_FLOW_SENDS,
+	OS_FLOW_LISTS
+};
+
+struct os_flow {
+	struct os_peer *peer;		/* holds a reference */
+	struct list_head lists[OS_FLOW_LISTS];
+	struct list_head link;		/* in the peer's, while it has requests */
+	/* Counts of data sent, of that a flush was asked for, and of that settled. */
+	u64 issued, asked, settled;
+	u64 last_read;			/* the link's number for it */
+	struct os_failures failures;
+	u32 parked;			/* these may outlast the peer's end */
+	u8 section_backoff;
+	bool paused;			/* its queue is cancelling; written under both locks */
+	bool unconfirmed;		/* it has sent a message or notification; see F_ARRIVED */
+	bool dropped;			/* the peer's end failed one of its requests */
+	bool loss_reported;		/* a flush has failed for the peer's end */
+
+	/* Under the queue's mutex. */
+	struct list_head batch;
+	struct os_flow *next_in_batch;
+	u32 unstarted;
+	u64 last_ordinal;
+	u64 last_inject;		/* the ordinal of a send; read with no lock */
+};
+
+/* These two need no lock. */
+struct os_flow *os_flow_alloc(struct os_peer *peer);
+void os_flow_free(struct os_flow *flow);
+
+/* Takes over the flow's batch. */
+void os_flow_start(struct os_flow *flow);
+/* It keeps its place if it is in that list already. */
+void os_flow_move(struct os_request *req, enum os_flow_list list,
+		  int (*step)(struct os_peer *peer, struct os_request *req));
+/* Puts a parked request back, before it is unparked. */
+void os_flow_resume(struct os_request *req, enum os_flow_list list);
+/*
+ * Adds a bare record, whose answer says that the flow's work so far is visible.
+ * Returns NULL while it cannot go.
+ */
+struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
+				 enum os_record_type type, u32 slot);
+/* Whether the next request of its list was started in the same batch. */
+bool os_flow_has_followers(const struct os_request *req);
+/* Sends nothing more of a request. Returns false if all has been sent. */
+bool os_flow_abort(struct os_request *req, int status);
+void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);
+/* Sends what can be sent, and rings the doorbell once. */
+void os_flows_pump(struct os_peer *peer);
+/* Ends the requests whose work has completed. */
+void os_flows_retire(struct os_peer *peer);
+/* Ends every request that is not parked, and drops the controls. The link has stopped. */
+void os_flows_fail(struct os_peer *peer);
+
+/* For a peer that has gone: whether a flush has yet to say that work is lost. */
+static inline bool os_flow_unsettled(const struct os_flow *flow)
+{
+	return !flow->loss_reported &&
+	       (flow->dropped || flow->settled != flow->issued);
+}
+
+/*
+ * Whether closing spares it. An inject takes the unsent messages before it
+ * along, or a receive that was meant for one of those would get the inject.
+ */
+static inline bool os_request_lingers(const struct os_request *req)
+{
+	return req->op.flags & OS_LINGER_FLAGS ||
+	       (req->type->sends && req->flow && !READ_ONCE(req->parked) &&
+		req->ordinal < READ_ONCE(req->flow->last_inject));
+}
+
+static inline bool os_work_completed(const struct os_peer *peer, u64 work)
+{
+	return peer->link->completed >= work;
+}
+
+static inline bool os_request_is_reading(const struct os_request *get)
+{
+	return get->replies || !list_empty(&get->sent);
+}
+
+/* The request has sent data or an atomic, which a flush must cover. */
+static inline void os_request_issued(struct os_request *req)
+{
+	req->effect = true;
+	req->flow->issued++;
+}
+
+/* The request lasts until the link has completed its latest work. */
+static inline void os_request_posted(struct os_peer *peer,
+				     struct os_request *req)
+{
+	req->work = peer->link->posted;
+	list_bulk_move_tail(&peer->sent, &req->sent, &req->sent);
+}
+
+/* The request lasts until the link has completed the open frame. */
+static inline void os_request_rides(struct os_peer *peer, struct os_request *req)
+{
+	req->rides = true;
+	list_bulk_move_tail(&peer->frames.riders, &req->sent, &req->sent);
+}
+
+/* Adds a record whose reply the request waits for; see os_frame_ask(). */
+static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
+				   enum os_record_type type, u32 slot,
+				   size_t length, struct os_question question)
+{
+	void *record;
+
+	question.asker = req;
+	record = os_frame_ask(peer, type, slot, length, &question);
+	if (record)
+		req->replies++;
+	return record;
+}
+
+/*
+ * The request leaves its flow's lists to wait for os_request_unpark(), in no
+ * order. Until then an abort goes to @abort, and the peer's end is the caller's
+ * to handle.
+ */
+static inline void os_request_park(struct os_request *req,
+				   bool (*abort)(struct os_request *req, int status))
+{
+	req->abort = abort;
+	req->replies++;
+	WRITE_ONCE(req->parked, true);
+	req->flow->parked++;
+}
+
+void os_request_unpark(struct os_request *req, int status);
+/* For the end of each function that such a reply is given to. */
+void os_request_answered(struct os_request *req, int status);
+/* A whole such function, for a reply with no body. */
+int os_request_confirmed(struct os_peer *peer,
+			 const struct os_question *question, int status,
+			 const void *body);
+
+#endif

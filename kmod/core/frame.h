@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Frames: packing records into them, executing those that arrive, and the
+ * credits for both. A frame is executed at once and needs nothing to be sent,
+ * because the asker keeps its replies within OS_WIRE_REPLY_BYTES. So frame
+ * credits always come back. Everything here needs the peer's lock.
+ */
+#ifndef OS_CORE_FRAME_H
+#define OS_CORE_FRAME_H
+
+#include "core/peer.h"
+
+#define OS_RECORD_MAX	(OS_FRAME_SIZE - sizeof(struct os_wire_frame))
+#define OS_REPLY_MAX	(OS_RECORD_MAX - sizeof(struct os_record_reply))
+
+struct os_record_type_info {
+	u16 min_length;
+	/* Returns zero, or the cause with which the peer goes down. */
+	int (*execute)(struct os_peer *peer, const struct os_record *record);
+};
+
+/* In dispatch.c. */
+extern const struct os_record_type_info os_record_types[OS_RECORD_TYPES];
+
+#define os_record_as(name, record) \
+	container_of(record, const struct os_record_##name, head)
+
+static inline size_t os_record_length(const struct os_record *record)
+{
+	return le16_to_cpu(record->length);
+}
+
+static inline void os_record_start(struct os_record *record,
+				   enum os_record_type type, __le32 slot,
+				   size_t length)
+{
+	/* No stale byte travels as padding. */
+	((u64 *)record)[(length - 1) / OS_RECORD_ALIGN] = 0;
+	*record = (struct os_record){
+		.type = type, .length = cpu_to_le16(length), .slot = slot,
+	};
+}
+
+/* The other end has credited a frame, so it has the frames and writes up to this work. */
+static inline u64 os_frames_arrived(const struct os_frames *frames)
+{
+	return frames->works[frames->acked % ARRAY_SIZE(frames->works)];
+}
+
+int os_wire_errno(u32 status);
+__le32 os_wire_status(int err);
+
+int os_frames_init(struct os_frames *frames);
+void os_frames_exit(struct os_peer *peer);
+
+/* Sends the open frame, if there is one, and opens another if it may. */
+bool os_frame_next(struct os_peer *peer);
+
+static __always_inline void *os_frame_take(struct os_peer *peer, size_t size)
+{
+	struct os_frames *frames = &peer->frames;
+
+	if ((!frames->open || frames->fill + size > OS_FRAME_SIZE) && !os_frame_next(peer))
+		return NULL;
+	frames->last = frames->fill;
+	frames->fill += size;
+	return frames->open + frames->last;
+}
+
+/*
+ * Returns a record with its header written, or NULL while there is no room.
+ * The caller fills in all the rest, before it adds another.
+ */
+static __always_inline void *os_frame_add(struct os_peer *peer, enum os_record_type type,
+					  u32 slot, size_t length)
+{
+	void *record = os_frame_take(peer, ALIGN(length, OS_RECORD_ALIGN));
+
+	if (record)
+		os_record_start(record, type, cpu_to_le32(slot), length);
+	return record;
+}
+
+/*
+ * Returns room for one more item, of at least a word, in a record that is a list
+ * of them. That is the frame's latest if it is alike, or else a new one.
+ */
+static __always_inline void *os_frame_append(struct os_peer *peer, enum os_record_type type,
+					     u32 slot, size_t size)
+{
+	struct os_frames *frames = &peer->frames;
+	struct os_record *record;
+	size_t length;
+
+	if (frames->open && frames->fill + size <= OS_FRAME_SIZE) {
+		record = frames->open + frames->last;
+		length = os_record_length(record);
+		if (record->type == type && record->slot == cpu_to_le32(slot)) {
+			os_record_start(record, type, record->slot, length + size);
+			frames->fill = frames->last + ALIGN(length + size, OS_RECORD_ALIGN);
+			return (void *)record + length;
+		}
+	}
+	record = os_frame_add(peer, type, slot, sizeof(*record) + size);
+	return record ? record + 1 : NULL;
+}
+
+static inline size_t os_reply_size(size_t length)
+{
+	return ALIGN(sizeof(struct os_record_reply) + length, OS_RECORD_ALIGN);
+}
+
+/* Adds a record that is answered. */
+static __always_inline void *
+os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
+	     size_t length, const struct os_question *question)
+{
+	size_t size = os_reply_size(question->length);
+	struct os_frames *frames = &peer->frames;
+	void *record;
+
+	if (frames->asked - frames->answered == OS_QUESTIONS ||
+	    frames->expected_bytes + size > OS_WIRE_REPLY_BYTES)
+		return NULL;
+	record = os_frame_add(peer, type, slot, length);
+	if (record) {
+		frames->questions[frames->asked++ % OS_QUESTIONS] = *question;
+		frames->expected_bytes += size;
+	}
+	return record;
+}
+
+/* Returns the body to fill in, or NULL if the peer has asked for too much. */
+void *os_frame_reply(struct os_peer *peer, int status, size_t length);
+/* Returns false while some still wait, which nothing may overtake. */
+bool os_frame_send_replies(struct os_peer *peer);
+/* Sends the open frame, or an empty one if the other end needs it. */
+void os_frame_finish(struct os_peer *peer);
+bool os_frames_stalled(struct os_peer *peer);
+/* Answers every open question with the cause of the peer's end. */
+void os_frame_fail_questions(struct os_peer *peer);
+void os_frame_receive(void *owner, const void *frame, size_t length);
+int os_frame_execute_reply(struct os_peer *peer, const struct os_record *record);
+
+#endif

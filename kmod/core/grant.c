@@ -1,0 +1,456 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/nospec.h>
+#include <linux/slab.h>
+
+#include "base/trace.h"
+#include "core/flow.h"
+#include "core/grant.h"
+#include "core/progress.h"
+
+struct grant {
+	struct os_key *key;		/* holds a use */
+	struct os_peer *peer;
+	u32 slot;
+	struct list_head windows, waiters;
+	struct list_head link;		/* in the key's list, under keys_lock */
+	struct os_control recall;
+	struct list_head recalled;	/* in the peer's list, once it is asked for */
+	unsigned long recalled_at;
+};
+
+struct window {
+	struct os_key *key;		/* holds a use */
+	struct os_link_window *mapping;
+	u32 slot;
+	struct list_head link;		/* in its grant's list, then on its way out */
+	u64 work;			/* the link's latest on it */
+	unsigned long retired_at;
+};
+
+/* Under the peer's lock. */
+struct os_grants {
+	struct xarray grants;
+	struct grant *last;
+	struct list_head recalled;	/* oldest first */
+	struct window **windows;
+
+	/* The peer asks for one window at a time, and the worker makes it. */
+	struct {
+		struct grant *grant;	/* NULL while there is no job */
+		u64 index;
+		u32 slot;
+		bool due, exposed;
+		struct window *window;	/* NULL if it could not be made */
+		struct os_control answer;
+	} job;
+
+	/* Windows go from @retired to @doomed once the link's work on them has completed. */
+	struct list_head retired, doomed;
+	struct os_control reap;
+};
+
+static struct grant *find_grant(struct os_grants *grants, __le32 wire_slot)
+{
+	u32 slot = le32_to_cpu(wire_slot);
+
+	if (!grants->last || grants->last->slot != slot)
+		grants->last = xa_load(&grants->grants, slot);
+	return grants->last;
+}
+
+struct os_key *os_grant_check(struct os_peer *peer,
+			      const struct os_record *record, u64 offset,
+			      u64 length, unsigned int rights)
+{
+	struct grant *grant = find_grant(peer->grants, record->slot);
+
+	if (!grant || rights & ~grant->key->rights ||
+	    !os_range_fits(offset, length, grant->key->length))
+		return NULL;
+	return grant->key;
+}
+
+struct list_head *os_grant_waiters(struct os_peer *peer, const struct os_record *record)
+{
+	return &find_grant(peer->grants, record->slot)->waiters;
+}
+
+/* A device can use huge pages only if a window's addresses are in step with them. */
+static u32 skew_of(const struct os_link *link, const struct os_key *key)
+{
+	const struct os_region *region = key->region;
+
+	if (region->huge && link->window_shift >= PMD_SHIFT)
+		return (region->huge_skew + key->offset) & ~PMD_MASK;
+	return offset_in_page(region->skew + key->offset);
+}
+
+int os_grant_describe(struct os_peer *peer, const struct os_key *key)
+{
+	struct os_wire_key *body = os_frame_reply(peer, 0, sizeof(*body));
+
+	if (!body)
+		return -EPROTO;
+	*body = (struct os_wire_key){
+		.key = cpu_to_le64(key->value),
+		.length = cpu_to_le64(key->length),
+		.skew = cpu_to_le32(skew_of(peer->link, key)),
+		.rights = key->rights,
+		.window_shift = peer->link->window_shift,
+	};
+	return 0;
+}
+
+/* A recalled key's windows inherit its clock, or a revoke could take two. */
+static void retire_window(struct os_peer *peer, struct window *window,
+			  unsigned long since)
+{
+	struct os_grants *grants = peer->grants;
+
+	window->retired_at = since;
+	grants->windows[window->slot] = NULL;
+	list_move_tail(&window->link, &grants->retired);
+	os_control_queue(peer, &grants->reap);
+}
+
+static void drop_grant(struct os_peer *peer, struct grant *grant)
+{
+	const struct os_service *const *service;
+	struct window *window, *next;
+
+	for (service = os_services; *service && !list_empty(&grant->waiters); service++)
+		if ((*service)->vacated)
+			(*service)->vacated(peer, &grant->waiters);
+	if (!list_empty(&grant->recalled))
+		trace_onesided_recall(peer->ctx->id, peer->handle, grant->slot, true);
+	list_for_each_entry_safe(window, next, &grant->windows, link)
+		retire_window(peer, window, list_empty(&grant->recalled) ?
+					    jiffies : grant->recalled_at);
+	list_del(&grant->recall.link);
+	list_del(&grant->recalled);
+	xa_erase(&peer->grants->grants, grant->slot);
+	peer->grants->last = NULL;
+
+	spin_lock(&peer->ctx->keys_lock);
+	list_del(&grant->link);
+	spin_unlock(&peer->ctx->keys_lock);
+	os_key_unuse(grant->key);
+	kfree(grant);
+}
+
+/* The peer must not give up a key while it waits for a window of it. */
+static int vacate(struct os_peer *peer, __le32 slot)
+{
+	struct grant *grant = find_grant(peer->grants, slot);
+
+	if (!grant)
+		return 0;
+	if (grant == peer->grants->job.grant)
+		return -EPROTO;
+	drop_grant(peer, grant);
+	return 0;
+}
+
+static bool send_recall(struct os_peer *peer, struct os_control *control)
+{
+	struct grant *grant = container_of(control, struct grant, recall);
+	struct os_record_key *record;
+
+	record = os_frame_add(peer, OS_RECORD_RECALL, grant->slot,
+			      sizeof(*record));
+	if (!record)
+		return false;
+	record->head.flags = READ_ONCE(grant->key->region->stale) ? OS_RECALL_STALE : 0;
+	record->key = cpu_to_le64(grant->key->value);
+	return true;
+}
+
+static struct grant *add_grant(struct os_peer *peer, u32 slot)
+{
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
+	struct grant *grant = kzalloc(sizeof(*grant), os_overdraft_gfp(peer->ctx));
+
+	if (grant && xa_is_err(xa_store(&peer->grants->grants, slot, grant,
+					OS_GFP_ATOMIC))) {
+		kfree(grant);
+		grant = NULL;
+	}
+	set_active_memcg(old);
+	if (!grant)
+		return NULL;
+	grant->peer = peer;
+	grant->slot = slot;
+	INIT_LIST_HEAD(&grant->windows);
+	INIT_LIST_HEAD(&grant->waiters);
+	INIT_LIST_HEAD(&grant->recalled);
+	os_control_init(&grant->recall, send_recall);
+	return grant;
+}
+
+int os_grant_execute_resolve(struct os_peer *peer,
+			     const struct os_record *record)
+{
+	u64 value = le64_to_cpu(os_record_as(key, record)->key);
+	u32 slot = le32_to_cpu(record->slot);
+	struct os_context *ctx = peer->ctx;
+	struct grant *grant = NULL;
+	int refusal = -ENOKEY;
+	struct os_key *key;
+
+	if (slot >= OS_WIRE_KEY_SLOTS || vacate(peer, record->slot))
+		return -EPROTO;
+
+	spin_lock(&ctx->keys_lock);
+	key = os_key_find(ctx, value);
+	if (key)
+		refusal = READ_ONCE(key->region->stale) ? -ESTALE : -ENOMEM;
+	if (refusal == -ENOMEM)
+		grant = add_grant(peer, slot);
+	if (grant) {
+		os_key_use(key);
+		grant->key = key;
+		list_add(&grant->link, &key->grants);
+	}
+	spin_unlock(&ctx->keys_lock);
+
+	if (grant)
+		return os_grant_describe(peer, key);
+	return os_frame_reply(peer, refusal, 0) ? 0 : -EPROTO;
+}
+
+int os_grant_execute_recalled(struct os_peer *peer,
+			      const struct os_record *record)
+{
+	return vacate(peer, record->slot);
+}
+
+static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
+{
+	struct grant *grant;
+
+	spin_lock_bh(&peer->lock);
+	/* The slot may have been given up meanwhile, and a teardown frees all. */
+	grant = peer->state < OS_PEER_DYING ?
+		xa_load(&peer->grants->grants, slot) : NULL;
+	if (grant && grant->key == key) {
+		trace_onesided_recall(peer->ctx->id, peer->handle, slot, false);
+		grant->recalled_at = jiffies;
+		list_move_tail(&grant->recalled, &peer->grants->recalled);
+		os_control_queue(peer, &grant->recall);
+		os_progress_push(peer);
+	}
+	spin_unlock_bh(&peer->lock);
+}
+
+void os_grants_recall(struct os_context *ctx, struct os_key *key)
+{
+	spin_lock_bh(&ctx->keys_lock);
+	while (!list_empty(&key->grants)) {
+		struct grant *grant =
+			list_first_entry(&key->grants, struct grant, link);
+		struct os_peer *peer = grant->peer;
+		u32 slot = grant->slot;
+
+		list_del_init(&grant->link);
+		os_peer_get(peer);
+		spin_unlock_bh(&ctx->keys_lock);
+		recall(peer, key, slot);
+		os_peer_put(peer);
+		spin_lock_bh(&ctx->keys_lock);
+	}
+	spin_unlock_bh(&ctx->keys_lock);
+}
+
+int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_map *map = os_record_as(map, record);
+	struct os_grants *grants = peer->grants;
+	struct grant *grant = find_grant(grants, record->slot);
+	u32 slot = le32_to_cpu(map->window_slot);
+	u64 index = le64_to_cpu(map->index);
+
+	if (grants->job.grant || !grant || !grant->key->length ||
+	    slot >= OS_WIRE_WINDOW_SLOTS ||
+	    index > (skew_of(peer->link, grant->key) + grant->key->length - 1) >>
+		    peer->link->window_shift)
+		return -EPROTO;
+	slot = array_index_nospec(slot, OS_WIRE_WINDOW_SLOTS);
+	if (grants->windows[slot])
+		retire_window(peer, grants->windows[slot], jiffies);
+	grants->job.grant = grant;
+	grants->job.index = index;
+	grants->job.slot = slot;
+	grants->job.due = true;
+	os_peer_defer(peer);
+	return 0;
+}
+
+/* Windows tile the pages under the key, and are cut to its very bytes. */
+static struct window *make_window(struct os_link *link, struct os_key *key,
+				  u64 index)
+{
+	u64 base = index << link->window_shift, skew = skew_of(link, key);
+	u64 start = max(base, skew);
+	u64 end = min(base + BIT_ULL(link->window_shift), skew + key->length);
+	struct os_span span = os_key_span(key, start - skew, end - start);
+	struct window *window = kzalloc(sizeof(*window), OS_GFP);
+
+	if (!window)
+		return NULL;
+	window->mapping = link->ops->map(link, &span, start - base, key->rights);
+	if (!window->mapping) {
+		kfree(window);
+		return NULL;
+	}
+	os_key_use(key);
+	window->key = key;
+	return window;
+}
+
+static void free_windows(struct os_link *link, struct list_head *windows)
+{
+	struct window *window, *next;
+
+	list_for_each_entry_safe(window, next, windows, link) {
+		link->ops->unmap(link, window->mapping);
+		os_key_unuse(window->key);
+		kfree(window);
+		cond_resched();
+	}
+}
+
+static bool send_mapped(struct os_peer *peer, struct os_control *control)
+{
+	struct os_grants *grants = peer->grants;
+	struct window *window = grants->job.window;
+	struct os_record_mapped *record;
+
+	if (window && !grants->job.exposed) {
+		/* One at a time, or retired windows might never be reaped. */
+		if (!list_empty(&grants->retired))
+			return false;
+		if (!peer->link->ops->expose(peer->link, window->mapping))
+			return false;
+		grants->job.exposed = true;
+		window->work = peer->link->posted;
+	}
+	record = os_frame_add(peer, OS_RECORD_MAPPED, 0, sizeof(*record));
+	if (!record)
+		return false;
+	record->head.status = os_wire_status(window ? 0 : -ENOMEM);
+	record->token = cpu_to_le32(window ? window->mapping->token : 0);
+	record->reserved = 0;
+	grants->job.grant = NULL;
+	return true;
+}
+
+static bool reap_windows(struct os_peer *peer, struct os_control *control)
+{
+	struct os_grants *grants = peer->grants;
+	struct window *window, *next;
+
+	list_for_each_entry_safe(window, next, &grants->retired, link) {
+		if (!os_link_conceal(peer->link, window->mapping, &window->work))
+			break;
+		if (os_work_completed(peer, window->work)) {
+			list_move_tail(&window->link, &grants->doomed);
+			os_peer_defer(peer);
+		}
+	}
+	return list_empty(&grants->retired);
+}
+
+static void grants_work(struct os_peer *peer)
+{
+	struct os_grants *grants = peer->grants;
+	struct window *window;
+	LIST_HEAD(doomed);
+	bool due;
+
+	spin_lock_bh(&peer->lock);
+	list_splice_init(&grants->doomed, &doomed);
+	due = grants->job.due;
+	grants->job.due = false;
+	/* An exposure may have been waiting for these to be reaped. */
+	os_progress_push(peer);
+	spin_unlock_bh(&peer->lock);
+
+	free_windows(peer->link, &doomed);
+	if (!due)
+		return;
+	/* Nothing changes a job, or drops its grant, until it is answered. */
+	window = make_window(peer->link, grants->job.grant->key,
+			     grants->job.index);
+
+	spin_lock_bh(&peer->lock);
+	if (window) {
+		window->slot = grants->job.slot;
+		grants->windows[window->slot] = window;
+		list_add(&window->link, &grants->job.grant->windows);
+	}
+	grants->job.window = window;
+	grants->job.exposed = false;
+	os_control_queue(peer, &grants->job.answer);
+	os_progress_push(peer);
+	spin_unlock_bh(&peer->lock);
+}
+
+/* A peer that does not give a key back in time loses its connection. */
+static int grants_tick(struct os_peer *peer)
+{
+	struct os_grants *grants = peer->grants;
+	struct grant *oldest = list_first_entry_or_null(&grants->recalled,
+							struct grant, recalled);
+	struct window *window;
+
+	if (oldest && time_after(jiffies, oldest->recalled_at + peer->patience))
+		return -ETIMEDOUT;
+	list_for_each_entry(window, &grants->retired, link)
+		if (time_after(jiffies, window->retired_at + peer->patience))
+			return -ETIMEDOUT;
+	return 0;
+}
+
+static int grants_init(struct os_peer *peer)
+{
+	struct os_grants *grants = kzalloc(sizeof(*grants), OS_GFP);
+
+	if (!grants)
+		return -ENOMEM;
+	peer->grants = grants;
+	xa_init_flags(&grants->grants, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&grants->recalled);
+	INIT_LIST_HEAD(&grants->retired);
+	INIT_LIST_HEAD(&grants->doomed);
+	os_control_init(&grants->job.answer, send_mapped);
+	os_control_init(&grants->reap, reap_windows);
+	grants->windows = kcalloc(OS_WIRE_WINDOW_SLOTS, sizeof(*grants->windows), OS_GFP);
+	return grants->windows ? 0 : -ENOMEM;
+}
+
+static void grants_exit(struct os_peer *peer)
+{
+	struct os_grants *grants = peer->grants;
+	struct grant *grant;
+	unsigned long slot;
+
+	if (!grants)
+		return;
+	xa_for_each(&grants->grants, slot, grant) {
+		spin_lock_bh(&peer->lock);
+		drop_grant(peer, grant);
+		spin_unlock_bh(&peer->lock);
+	}
+	free_windows(peer->link, &grants->retired);
+	free_windows(peer->link, &grants->doomed);
+	xa_destroy(&grants->grants);
+	kfree(grants->windows);
+	kfree(grants);
+}
+
+const struct os_service os_grant_service = {
+	.init = grants_init,
+	.tick = grants_tick,
+	.work = grants_work,
+	.exit = grants_exit,
+};

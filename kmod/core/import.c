@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Giving a slot up, in answer to a recall or to reuse it, is a record, and so
+ * follows every earlier write and record. It waits only for earlier reads.
+ */
+#include <linux/slab.h>
+
+#include "core/import.h"
+
+/* Refused keys are remembered, so a stream of work on one fails quickly. */
+#define MAX_SPENT	16
+/* How many slots one attempt at eviction looks at. */
+#define EVICTION_TRIES	32
+#define HOT		8
+/* How many requests behind a new key have theirs resolved with it. */
+#define LOOK_AHEAD	64
+
+static int compare_keys(const void *key, const struct rb_node *node)
+{
+	return os_compare(*(const u64 *)key, rb_entry(node, struct os_import, node)->key);
+}
+
+static bool import_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_keys(&rb_entry(a, struct os_import, node)->key, b) < 0;
+}
+
+static int compare_indices(const void *index, const struct rb_node *node)
+{
+	return os_compare(*(const u64 *)index,
+			  rb_entry(node, struct os_window, node)->index);
+}
+
+static bool window_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_indices(&rb_entry(a, struct os_window, node)->index, b) < 0;
+}
+
+static struct os_import *find_import(struct os_imports *imports, u64 key)
+{
+	if (!imports->last || imports->last->key != key)
+		imports->last = rb_entry_safe(rb_find(&key, &imports->imports,
+						      compare_keys),
+					      struct os_import, node);
+	return imports->last;
+}
+
+static void free_window(struct os_imports *imports, struct os_window *window)
+{
+	rb_erase(&window->node, &window->import->windows);
+	window->import = NULL;
+	list_move(&window->link, &imports->free_windows);
+}
+
+static void free_windows(struct os_imports *imports, struct os_import *import)
+{
+	while (import->windows.rb_node)
+		free_window(imports, rb_entry(import->windows.rb_node,
+					      struct os_window, node));
+}
+
+static bool is_quiet(struct os_peer *peer, const struct os_import *import)
+{
+	const struct os_window *mapping = peer->imports->mapping;
+
+	return os_work_completed(peer, import->last_read) &&
+	       !(mapping && mapping->import == import);
+}
+
+static void spend(struct os_imports *imports, struct os_import *import)
+{
+	list_move_tail(&import->link, &imports->spent);
+	imports->nr_spent++;
+}
+
+static void forget(struct os_imports *imports, struct os_import *import)
+{
+	if (!RB_EMPTY_NODE(&import->node)) {
+		rb_erase(&import->node, &imports->imports);
+		RB_CLEAR_NODE(&import->node);
+	}
+	imports->last = NULL;
+}
+
+static bool send_recalled(struct os_peer *peer, struct os_control *control)
+{
+	struct os_import *import = container_of(control, typeof(*import),
+						recalled);
+
+	if (!is_quiet(peer, import) ||
+	    !os_frame_add(peer, OS_RECORD_RECALLED, import->slot,
+			  sizeof(struct os_record)))
+		return false;
+	free_windows(peer->imports, import);
+	spend(peer->imports, import);
+	return true;
+}
+
+/* A recall that crossed the reuse of its slot has been answered by that. */
+int os_import_execute_recall(struct os_peer *peer,
+			     const struct os_record *record)
+{
+	u64 key = le64_to_cpu(os_record_as(key, record)->key);
+	struct os_import *import = find_import(peer->imports, key);
+	const struct os_service *const *service;
+
+	if (!import || import->status || import->slot != le32_to_cpu(record->slot))
+		return 0;
+	import->status = record->flags & OS_RECALL_STALE ? -ESTALE : -ENOKEY;
+	for (service = os_services; *service; service++)
+		if ((*service)->recalled)
+			(*service)->recalled(peer, key, import->status);
+	os_control_queue(peer, &import->recalled);
+	return 0;
+}
+
+static int resolved(struct os_peer *peer, const struct os_question *question,
+		    int status, const void *body)
+{
+	struct os_import *import = question->asker;
+	const struct os_wire_key *key = body;
+
+	if (status) {
+		import->status = status == -ENOMEM || status == -ESTALE ? status : -ENOKEY;
+		spend(peer->imports, import);
+		return 0;
+	}
+	if (key->window_shift < 12 || key->window_shift > 31 ||
+	    le32_to_cpu(key->skew) >> key->window_shift ||
+	    le64_to_cpu(key->length) > S64_MAX)
+		return -EPROTO;
+	import->length = le64_to_cpu(key->length);
+	import->skew = le32_to_cpu(key->skew);
+	import->rights = key->rights;
+	import->window_shift = key->window_shift;
+	import->status = 0;
+	return 0;
+}
+
+static struct os_import *evict_import(struct os_peer *peer)
+{
+	struct list_head *live = &peer->imports->live;
+	unsigned int tries;
+
+	for (tries = 0; tries < EVICTION_TRIES; tries++) {
+		struct os_import *import =
+			list_first_entry(live, struct os_import, link);
+		bool spare = import->referenced && tries < EVICTION_TRIES / 2;
+
+		if (!import->status && !spare && !import->pins &&
+		    is_quiet(peer, import))
+			return import;
+		import->referenced = false;
+		list_rotate_left(live);
+	}
+	return ERR_PTR(-EAGAIN);
+}
+
+/* An import whose slot can be used. It keeps its state until it is. */
+static struct os_import *pick_import(struct os_peer *peer)
+{
+	struct os_imports *imports = peer->imports;
+	bool full = imports->count == OS_WIRE_KEY_SLOTS;
+	struct os_import *import;
+
+	import = list_first_entry_or_null(&imports->spent, typeof(*import), link);
+	if (import && (full || imports->nr_spent > MAX_SPENT ||
+		       RB_EMPTY_NODE(&import->node)))
+		return import;
+	if (full)
+		return evict_import(peer);
+
+	import = os_context_alloc_atomic(peer->ctx, sizeof(*import));
+	if (!import)
+		return ERR_PTR(-ENOMEM);
+	import->slot = imports->count++;
+	import->status = -ENOKEY;
+	RB_CLEAR_NODE(&import->node);
+	os_control_init(&import->recalled, send_recalled);
+	list_add(&import->link, &imports->spent);
+	imports->nr_spent++;
+	return import;
+}
+
+/* Returns zero once it has asked. */
+static int resolve(struct os_peer *peer, u64 key)
+{
+	struct os_import *import = pick_import(peer);
+	struct os_imports *imports = peer->imports;
+	const struct os_question question = {
+		.answered = resolved,
+		.asker = import,
+		.length = sizeof(struct os_wire_key),
+	};
+	struct os_record_key *record;
+
+	if (IS_ERR(import))
+		return PTR_ERR(import);
+	record = os_frame_ask(peer, OS_RECORD_RESOLVE, import->slot,
+			      sizeof(*record), &question);
+	if (!record)
+		return -EAGAIN;
+	record->key = cpu_to_le64(key);
+
+	if (import->status)
+		imports->nr_spent--;
+	forget(imports, import);
+	free_windows(imports, import);
+	import->key = key;
+	import->status = -EAGAIN;
+	import->heat = 0;
+	rb_add(&import->node, &imports->imports, import_less);
+	list_move_tail(&import->link, &imports->live);
+	return 0;
+}
+
+/* Or a batch with many new keys would take a round trip for each. */
+static int resolve_ahead(const struct os_request *first, u64 key)
+{
+	struct os_peer *peer = first->flow->peer;
+	const struct os_request *req = first;
+	unsigned int left = LOOK_AHEAD;
+	int err = resolve(peer, key);
+
+	if (err)
+		return err;
+	list_for_each_entry_continue(req, first->list, link) {
+		key = req->type->counts ? req->op.key : 0;
+		if (!--left || (key && !find_import(peer->imports, key) && resolve(peer, key)))
+			break;
+	}
+	return -EAGAIN;
+}
+
+struct os_import *os_import_find(const struct os_request *req, u64 key)
+{
+	struct os_imports *imports = req->flow->peer->imports;
+	struct os_import *import = find_import(imports, key);
+
+	if (!import)
+		return ERR_PTR(resolve_ahead(req, key));
+	/* The target may have the memory next time. */
+	if (import->status == -ENOMEM)
+		forget(imports, import);
+	return import->status ? ERR_PTR(import->status) : import;
+}
+
+static struct os_window *pick_window(struct os_peer *peer)
+{
+	struct os_imports *imports = peer->imports;
+	struct os_window *window;
+
+	if (!list_empty(&imports->free_windows))
+		return list_first_entry(&imports->free_windows, typeof(*window),
+					link);
+	if (imports->nr_windows == OS_WIRE_WINDOW_SLOTS) {
+		list_for_each_entry(window, &imports->windows, link)
+			if (os_work_completed(peer, window->last_read))
+				return window;
+		return ERR_PTR(-EAGAIN);
+	}
+	window = os_context_alloc_atomic(peer->ctx, sizeof(*window));
+	if (!window)
+		return ERR_PTR(-ENOMEM);
+	window->slot = imports->nr_windows++;
+	list_add(&window->link, &imports->free_windows);
+	return window;
+}
+
+static int ask_for_window(struct os_peer *peer, struct os_import *import,
+			  u64 index)
+{
+	struct os_imports *imports = peer->imports;
+	struct os_record_map *record;
+	struct os_window *window;
+
+	window = imports->mapping ? ERR_PTR(-EAGAIN) : pick_window(peer);
+	if (IS_ERR(window))
+		return PTR_ERR(window);
+	record = os_frame_add(peer, OS_RECORD_MAP, import->slot, sizeof(*record));
+	if (!record)
+		return -EAGAIN;
+	record->index = cpu_to_le64(index);
+	record->window_slot = cpu_to_le32(window->slot);
+	record->reserved = 0;
+
+	if (window->import)
+		free_window(imports, window);
+	window->import = import;
+	window->index = index;
+	window->status = -EAGAIN;
+	rb_add(&window->node, &import->windows, window_less);
+	list_move_tail(&window->link, &imports->windows);
+	imports->mapping = window;
+	return -EAGAIN;
+}
+
+int os_import_execute_mapped(struct os_peer *peer,
+			     const struct os_record *record)
+{
+	struct os_window *window = peer->imports->mapping;
+
+	if (!window)
+		return -EPROTO;
+	window->status = record->status ? -ENOMEM : 0;
+	window->token = le32_to_cpu(os_record_as(mapped, record)->token);
+	peer->imports->mapping = NULL;
+	peer->imports->mapped++;
+	return 0;
+}
+
+static u64 index_of(const struct os_import *import, u64 offset)
+{
+	return (import->skew + offset) >> import->window_shift;
+}
+
+static struct os_window *find_window(struct os_import *import, u64 index)
+{
+	return rb_entry_safe(rb_find(&index, &import->windows, compare_indices),
+			     struct os_window, node);
+}
+
+struct os_window *os_import_map(struct os_peer *peer, struct os_import *import,
+				u64 offset)
+{
+	struct os_window *window = find_window(import, index_of(import, offset));
+	int status;
+
+	if (!window)
+		return ERR_PTR(ask_for_window(peer, import,
+					      index_of(import, offset)));
+	status = window->status;
+	if (status == -ENOMEM)
+		free_window(peer->imports, window);
+	return status ? ERR_PTR(status) : window;
+}
+
+struct os_window *os_import_try_map(struct os_peer *peer,
+				    struct os_import *import, u64 offset)
+{
+	struct os_window *window = find_window(import, index_of(import, offset));
+
+	if (likely(window))
+		return window->status ? NULL : window;
+	if (++import->heat >= HOT) {
+		import->heat = 0;
+		ask_for_window(peer, import, index_of(import, offset));
+	}
+	return NULL;
+}
+
+long os_import_transfer(struct os_peer *peer, struct os_window *window,
+			u64 offset, struct os_span local, bool read)
+{
+	struct os_import *import = window->import;
+	u64 size = 1ULL << import->window_shift;
+	u64 address = (import->skew + offset) & (size - 1);
+	struct os_link *link = peer->link;
+	long length;
+
+	if (local.length > OS_FRAME_SIZE && !os_bulk_has_room(peer))
+		return 0;
+	local.length = min(local.length, size - address);
+	length = link->ops->transfer(link, &local, window->token, address, read);
+	if (length > 0 && read) {
+		window->last_read = link->posted;
+		import->last_read = link->posted;
+	}
+	return length;
+}
+
+static int imports_tick(struct os_peer *peer)
+{
+	struct os_imports *imports = peer->imports;
+
+	return os_stalled(peer, &imports->map_watch, imports->mapping,
+			  imports->mapped) ? -ETIMEDOUT : 0;
+}
+
+static int imports_init(struct os_peer *peer)
+{
+	struct os_imports *imports = kzalloc(sizeof(*imports), OS_GFP);
+
+	if (!imports)
+		return -ENOMEM;
+	INIT_LIST_HEAD(&imports->live);
+	INIT_LIST_HEAD(&imports->spent);
+	INIT_LIST_HEAD(&imports->windows);
+	INIT_LIST_HEAD(&imports->free_windows);
+	peer->imports = imports;
+	return 0;
+}
+
+static void imports_exit(struct os_peer *peer)
+{
+	struct os_imports *imports = peer->imports;
+	struct os_window *window, *next_window;
+	struct os_import *import, *next;
+
+	if (!imports)
+		return;
+	list_splice(&imports->free_windows, &imports->windows);
+	list_for_each_entry_safe(window, next_window, &imports->windows, link)
+		kfree(window);
+	list_splice(&imports->spent, &imports->live);
+	list_for_each_entry_safe(import, next, &imports->live, link)
+		kfree(import);
+	kfree(imports);
+}
+
+const struct os_service os_import_service = {
+	.init = imports_init,
+	.tick = imports_tick,
+	.exit = imports_exit,
+};

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Events on their way to the event ring. Each source has an inbox with room for
+ * all that it can have outstanding, so an event is never dropped.
+ */
+#ifndef OS_CORE_INBOX_H
+#define OS_CORE_INBOX_H
+
+#include "core/ring.h"
+
+struct os_events {
+	/* Guards this and every inbox. Outside the ring's lock, inside a peer's. */
+	spinlock_t lock;
+	struct os_ring *ring;
+	struct os_share share;
+	struct list_head waiting;	/* inboxes that hold something */
+	unsigned int inboxes;		/* of peers that have not ended */
+	/* Those of peers that have, until they are empty; and of them, those that were dialled. */
+	unsigned int leftovers, unread_dials;
+};
+
+struct os_inbox {
+	struct os_events *events;
+	struct list_head link;
+	/* A peer's alone. Called under the lock when held events have left, until closed. */
+	void (*relieved)(void *owner);
+	void *owner;
+	u32 home;		/* for each of its entries; set before the first */
+	u32 size, first, count;
+	u16 notifications_done;		/* how many have reached the ring */
+	bool closed;
+	bool leftover, dialled;		/* how it is counted, once closed */
+	bool holds_flood;		/* there is room for one such event */
+	struct onesided_entry entries[];
+};
+
+void os_events_init(struct os_events *events);
+/* Frees what is left in closed inboxes. */
+void os_events_exit(struct os_events *events);
+int os_events_attach(struct os_events *events, struct os_ring *ring, u32 size);
+void os_events_detach(struct os_events *events, struct os_ring *ring);
+/* Moves held events into the room that the reader has made. */
+void os_events_drain(struct os_events *events);
+
+struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
+			       void (*relieved)(void *owner), void *owner);
+/* What the inbox holds is still delivered. */
+void os_inbox_close(struct os_inbox *inbox);
+/*
+ * The same for a peer's, which is cut down to what it holds. With @forget, a coming
+ * and going that has left nothing else is dropped if neither has been told. May sleep.
+ */
+void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget);
+/* What it holds is dropped. */
+void os_inbox_discard(struct os_inbox *inbox);
+/* Needs bottom halves off. The caller keeps within the inbox's size. */
+void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry);
+
+#endif

@@ -1,0 +1,482 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The life of a peer: its making, its heartbeat, and the one way that it ends. */
+#include <linux/iopoll.h>
+#include <linux/slab.h>
+
+#include "abi/monitor.h"
+#include "base/call.h"
+#include "base/trace.h"
+#include "core/flow.h"
+#include "core/progress.h"
+#include "proto/msg/store.h"
+
+/* A flush of the receive queue takes no network, so it needs far less. */
+#define DRAIN_TIMEOUT_US	(500 * USEC_PER_MSEC)
+
+static void peer_free(struct kref *ref)
+{
+	struct os_peer *peer = container_of(ref, struct os_peer, ref);
+
+	os_context_put(peer->ctx);
+	memzero_explicit(&peer->admission, sizeof(peer->admission));
+	kfree_rcu(peer, rcu);
+}
+
+void os_peer_put(struct os_peer *peer)
+{
+	kref_put(&peer->ref, peer_free);
+}
+
+struct os_peer *os_peer_find(struct os_context *ctx, u32 handle)
+{
+	struct os_peer *peer;
+
+	rcu_read_lock();
+	peer = xa_load(&ctx->peers, handle);
+	if (peer && !kref_get_unless_zero(&peer->ref))
+		peer = NULL;
+	rcu_read_unlock();
+	return peer;
+}
+
+int os_peer_epitaph(struct os_context *ctx, u32 handle)
+{
+	int cause = 0;
+
+	mutex_lock(&ctx->admit);
+	if (ctx->epitaphs[handle % OS_EPITAPHS].handle == handle)
+		cause = ctx->epitaphs[handle % OS_EPITAPHS].cause;
+	else if (handle && handle < ctx->next_peer)
+		cause = -ENOTCONN;
+	mutex_unlock(&ctx->admit);
+	return cause;
+}
+
+int os_peer_check_handle(struct os_context *ctx, u32 handle)
+{
+	if (handle == ONESIDED_PEER_ALL)
+		return -EINVAL;
+	return handle == ONESIDED_PEER_ANY || xa_load(&ctx->peers, handle) ||
+	       os_peer_epitaph(ctx, handle) ? 0 : -ENOENT;
+}
+
+int os_peer_cause(struct os_context *ctx, u32 handle)
+{
+	struct os_peer *peer = os_peer_find(ctx, handle);
+	int cause;
+
+	if (!peer)
+		return os_peer_epitaph(ctx, handle) ?: -ENOTCONN;
+	cause = READ_ONCE(peer->cause);
+	os_peer_put(peer);
+	return cause;
+}
+
+void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
+{
+	const struct onesided_entry entry = {
+		.kind = kind,
+		.status = kind == ONESIDED_EVENT_PEER_DOWN ? peer->cause : 0,
+		.peer = peer->handle,
+		.data = kind == ONESIDED_EVENT_PEER_UP ? peer->link->ops->kind : 0,
+		.address = peer->address,
+	};
+
+	lockdep_assert_held(&peer->lock);
+	if (!peer->known || peer->mirror)
+		return;
+	/* First, so that a process that has seen the event can rely on this one. */
+	os_monitor_tell(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
+			peer->handle, &peer->address, entry.status);
+	os_inbox_post(peer->inbox, &entry);
+}
+
+void os_peer_set_state(struct os_peer *peer, enum os_peer_state state)
+{
+	static const char *const names[] = {
+		[OS_PEER_DIALLING] = "dialling", [OS_PEER_GREETING] = "greeting",
+		[OS_PEER_UP] = "up", [OS_PEER_DYING] = "dying", [OS_PEER_DEAD] = "dead",
+	};
+
+	lockdep_assert_held(&peer->lock);
+	peer->state = state;
+	trace_onesided_peer_state(peer->ctx->id, peer->handle, names[state], peer->cause);
+}
+
+void os_peer_fail_locked(struct os_peer *peer, int cause)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->state >= OS_PEER_DYING)
+		return;
+	/* A program may have heard the last word already, so the cause agrees. */
+	if (!peer->cause)
+		peer->cause = peer->last_word && cause != -EPROTO ? peer->last_word : cause;
+	os_peer_set_state(peer, OS_PEER_DYING);
+	queue_work(peer->ctx->owner->wq, &peer->end_work);
+}
+
+void os_peer_fail(struct os_peer *peer, int cause)
+{
+	spin_lock_bh(&peer->lock);
+	/* A goodbye that has arrived says more than the broken link does. */
+	os_progress_poll(peer);
+	os_peer_fail_locked(peer, cause);
+	spin_unlock_bh(&peer->lock);
+}
+
+/* The other end disconnects when it reads this, which proves that it has all. */
+void os_peer_try_bye(struct os_peer *peer)
+{
+	struct os_record *bye;
+
+	if (!peer->farewell || !list_empty(&peer->flows) ||
+	    !list_empty(&peer->sent) || !list_empty(&peer->frames.riders) ||
+	    peer->frames.asked != peer->frames.answered || peer->outbox.injects)
+		return;
+	bye = os_frame_add(peer, OS_RECORD_BYE, 0, sizeof(*bye));
+	if (bye) {
+		bye->status = os_wire_status(peer->farewell);
+		peer->farewell = 0;
+	}
+}
+
+int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record)
+{
+	return record->status == os_wire_status(-ESHUTDOWN) ? -ESHUTDOWN :
+							      -ECONNRESET;
+}
+
+static bool has_requests(const struct os_peer *peer)
+{
+	const struct os_flow *flow;
+
+	list_for_each_entry(flow, &peer->flows, link)
+		if (!list_empty(&flow->lists[OS_FLOW_MAIN]))
+			return true;
+	return false;
+}
+
+/*
+ * A receiver that is busy with other peers' messages may yet come to ours. But a
+ * death must be reported, and a goodbye obeyed, so then only what it takes of ours counts.
+ */
+u64 os_peer_intake(const struct os_peer *peer)
+{
+	const struct os_outbox *out = &peer->outbox;
+	const bool urgent = READ_ONCE(peer->ctx->abandoned) || (peer->cause && !peer->farewell);
+
+	return out->received + peer->frames.notifications_acked + (urgent ? 0 : out->credits);
+}
+
+/* Only injects are left, so each success is one of theirs. */
+static u64 closing_progress(const struct os_peer *peer)
+{
+	return os_peer_intake(peer) + peer->totals.operations - peer->totals.errors;
+}
+
+static void close_in_order(struct os_peer *peer, int status, int farewell)
+{
+	spin_lock_bh(&peer->lock);
+	if (!peer->cause) {
+		peer->cause = -ECONNABORTED;
+		peer->farewell = farewell;
+		os_linger_start(&peer->linger, peer->deadline_ms, closing_progress(peer));
+		os_flows_abort(peer, status, true);
+		if (peer->state != OS_PEER_UP && !has_requests(peer))
+			os_peer_fail_locked(peer, peer->cause);
+		os_progress_push(peer);
+	}
+	spin_unlock_bh(&peer->lock);
+}
+
+long os_peer_disconnect_ioctl(struct os_call *call)
+{
+	u32 handle = call->cmd.handle.handle;
+	struct os_peer *peer = os_peer_find(call->object, handle);
+
+	if (!peer)
+		return os_peer_epitaph(call->object, handle) ? 0 : -ENOENT;
+	close_in_order(peer, -ECONNABORTED, -ESHUTDOWN);
+	os_peer_put(peer);
+	return 0;
+}
+
+void os_peers_close(struct os_context *ctx, int farewell)
+{
+	struct os_peer *peer;
+
+	/* A mirror serves its other end to the last, and goes down with it. */
+	mutex_lock(&ctx->admit);
+	list_for_each_entry(peer, &ctx->all_peers, all)
+		if (!peer->mirror)
+			close_in_order(peer, -ECANCELED, farewell);
+	mutex_unlock(&ctx->admit);
+}
+
+void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
+{
+	const struct os_service *const *service;
+	struct os_peer *peer;
+
+	mutex_lock(&ctx->admit);
+	list_for_each_entry(peer, &ctx->all_peers, all)
+		if (peer->home == home && !peer->mirror)
+			close_in_order(peer, -ECONNABORTED, -ESHUTDOWN);
+	mutex_unlock(&ctx->admit);
+	for (service = os_services; *service; service++)
+		if ((*service)->home_closed)
+			(*service)->home_closed(ctx, home, cause);
+}
+
+bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
+		u64 progress)
+{
+	if (!waiting || !watch->waiting || progress != watch->progress)
+		*watch = (struct os_watch){ progress, jiffies, waiting };
+	return time_after(jiffies, watch->since + peer->patience);
+}
+
+static bool is_crowded(const struct os_context *ctx)
+{
+	return READ_ONCE(ctx->events.leftovers) + READ_ONCE(ctx->store->orphans) >=
+	       OS_MAX_LEFTOVERS;
+}
+
+static int check_clocks(struct os_peer *peer)
+{
+	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refusal) : 0;
+	const struct os_service *const *service;
+	int err = 0;
+
+	if (time_after(jiffies, peer->heard + peer->patience) ||
+	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
+					      closing_progress(peer))))
+		return refusal ?: -ETIMEDOUT;
+	if (peer->state != OS_PEER_UP)
+		return 0;
+	if (os_frames_stalled(peer) ||
+	    os_stalled(peer, &peer->work_watch,
+		       peer->link->completed != peer->link->posted,
+		       peer->link->completed + peer->link->reads_held))
+		return -ETIMEDOUT;
+	for (service = os_services; *service && !err; service++)
+		if ((*service)->tick)
+			err = (*service)->tick(peer);
+	return err;
+}
+
+static void tick_work(struct work_struct *work)
+{
+	struct os_peer *peer = container_of(work, struct os_peer, tick.work);
+	int err;
+
+	spin_lock_bh(&peer->lock);
+	os_progress_poll(peer);
+	peer->crowded_out &= is_crowded(peer->ctx);
+	err = check_clocks(peer);
+	if (err)
+		os_peer_fail_locked(peer, err);
+	if (peer->state == OS_PEER_UP) {
+		peer->bulk_last = peer->link->bytes_completed - peer->bulk_mark;
+		peer->bulk_mark = peer->link->bytes_completed;
+		if (time_after_eq(jiffies, peer->spoke + peer->interval))
+			peer->frames.heartbeat = true;
+	}
+	os_progress_push(peer);
+	if (peer->state < OS_PEER_DYING)
+		queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
+	spin_unlock_bh(&peer->lock);
+}
+
+static bool drained(struct os_peer *peer)
+{
+	bool done;
+
+	spin_lock_bh(&peer->lock);
+	while (os_progress_poll(peer))
+		;
+	done = peer->link->drained;
+	spin_unlock_bh(&peer->lock);
+	return done;
+}
+
+/* Frames that the adapter has acknowledged are executed, however it ended. */
+static void stop_link(struct os_peer *peer, struct os_link *link)
+{
+	bool done;
+
+	if (peer->polled) {
+		link->ops->shut(link);
+		read_poll_timeout(drained, done, done, 200, DRAIN_TIMEOUT_US,
+				  false, peer);
+		spin_lock_bh(&peer->lock);
+		peer->polled = false;
+		spin_unlock_bh(&peer->lock);
+	}
+	link->ops->stop(link);
+}
+
+static void free_parts(struct os_peer *peer)
+{
+	const struct os_service *const *service;
+
+	for (service = os_services; *service; service++)
+		(*service)->exit(peer);
+	os_frames_exit(peer);
+}
+
+void os_peer_leave_half_open(struct os_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->half_open)
+		atomic_dec(&peer->ctx->nr_half_open);
+	peer->half_open = false;
+}
+
+/*
+ * The link is fenced first. Only then, when nothing can touch memory on this
+ * peer's account, do its requests end and its keys go back.
+ */
+static void end_work(struct work_struct *work)
+{
+	struct os_peer *peer = container_of(work, struct os_peer, end_work);
+	struct os_context *ctx = peer->ctx;
+	struct mem_cgroup *old;
+	struct os_link *link;
+	bool dialled;
+
+	/* Admission leaves a dying peer alone, so this link is its last. */
+	mutex_lock(&ctx->admit);
+	link = peer->link;
+	dialled = peer->attempts || peer->admission.dialled;
+	mutex_unlock(&ctx->admit);
+
+	cancel_delayed_work_sync(&peer->tick);
+	cancel_work_sync(&peer->work);
+	if (link)
+		stop_link(peer, link);
+
+	spin_lock_bh(&peer->lock);
+	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET &&
+	    !peer->last_word)
+		peer->cause = -ENETDOWN;
+	os_flows_fail(peer);
+	os_peer_leave_half_open(peer);
+	os_peer_set_state(peer, OS_PEER_DEAD);
+	spin_unlock_bh(&peer->lock);
+
+	free_parts(peer);
+	if (link)
+		link->ops->free(link);
+
+	spin_lock_bh(&peer->lock);
+	os_peer_announce(peer, ONESIDED_EVENT_PEER_DOWN);
+	spin_unlock_bh(&peer->lock);
+	old = set_active_memcg(ctx->memcg);
+	os_inbox_retire(peer->inbox, dialled, !dialled && is_crowded(ctx));
+	set_active_memcg(old);
+	irq_poll_disable(&peer->irq_poll);
+
+	mutex_lock(&ctx->admit);
+	if (!peer->mirror) {
+		ctx->epitaphs[peer->handle % OS_EPITAPHS].handle = peer->handle;
+		ctx->epitaphs[peer->handle % OS_EPITAPHS].cause = peer->cause;
+		xa_erase(&ctx->peers, peer->handle);
+		WRITE_ONCE(ctx->nr_peers, ctx->nr_peers - 1);
+	}
+	list_del(&peer->all);
+	mutex_unlock(&ctx->admit);
+	os_context_leave(ctx);
+	os_peer_put(peer);
+}
+
+static void peer_work(struct work_struct *work)
+{
+	struct os_peer *peer = container_of(work, struct os_peer, work);
+	const struct os_service *const *service;
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
+
+	for (service = os_services; *service; service++)
+		if ((*service)->work)
+			(*service)->work(peer);
+	set_active_memcg(old);
+}
+
+static int make_parts(struct os_peer *peer)
+{
+	const struct os_service *const *service;
+	int err = os_frames_init(&peer->frames);
+
+	for (service = os_services; *service && !err; service++)
+		if ((*service)->init)
+			err = (*service)->init(peer);
+	if (err)
+		return err;
+	/* Its notifications, its coming and going, and a flood. */
+	peer->inbox = os_inbox_open(&peer->ctx->events,
+				    OS_WIRE_NOTIFICATIONS + 3, os_progress_wake,
+				    peer);
+	if (!peer->inbox)
+		return -ENOMEM;
+	peer->inbox->home = peer->home;
+	return 0;
+}
+
+struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored)
+{
+	struct os_peer *peer;
+
+	lockdep_assert_held(&ctx->admit);
+	if (os_context_closed(ctx))
+		return ERR_PTR(-EBADFD);
+	if (READ_ONCE(ctx->events.inboxes) >= OS_MAX_PEERS)
+		return ERR_PTR(-EDQUOT);
+	peer = kzalloc(sizeof(*peer), OS_GFP);
+	if (!peer)
+		return ERR_PTR(-ENOMEM);
+	peer->born = ktime_get_ns();
+	peer->ctx = ctx;
+	peer->home = home;
+	peer->crowded_out = is_crowded(ctx);
+	peer->held = xa_get_mark(&ctx->listeners, home, OS_MARK_HOLDS);
+	spin_lock_init(&peer->lock);
+	INIT_LIST_HEAD(&peer->flows);
+	INIT_LIST_HEAD(&peer->sent);
+	INIT_LIST_HEAD(&peer->controls);
+	INIT_WORK(&peer->work, peer_work);
+	INIT_WORK(&peer->end_work, end_work);
+	INIT_DELAYED_WORK(&peer->tick, tick_work);
+	os_progress_init(peer);
+	kref_init(&peer->ref);
+	peer->deadline_ms = os_option(ctx, ONESIDED_OPT_DEADLINE_MS);
+	peer->patience = msecs_to_jiffies(peer->deadline_ms * 3 / 4);
+	peer->interval = os_tick_interval(peer->deadline_ms);
+	peer->heard = jiffies;
+	if (make_parts(peer))
+		goto out_free;
+
+	if (mirrored) {
+		peer->mirror = true;
+		peer->handle = mirrored->handle;
+	} else if (xa_alloc_cyclic(&ctx->peers, &peer->handle, NULL, OS_HANDLES,
+				   &ctx->next_peer, OS_GFP) < 0) {
+		goto out_close_inbox;
+	}
+	/* Closing takes the admit mutex before it lets the context end. */
+	refcount_inc(&ctx->busy);
+	os_context_get(ctx);
+	peer->serial = ++ctx->last_serial;
+	WRITE_ONCE(ctx->nr_peers, ctx->nr_peers + !mirrored);
+	list_add_tail(&peer->all, &ctx->all_peers);
+	queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
+	if (!mirrored)
+		xa_store(&ctx->peers, peer->handle, peer, OS_GFP);
+	return peer;
+
+out_close_inbox:
+	os_inbox_retire(peer->inbox, false, false);
+out_free:
+	free_parts(peer);
+	kfree(peer);
+	return ERR_PTR(-ENOMEM);
+}

@@ -1,0 +1,306 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A peer is one connection. Its lock guards all of its protocol state and the
+ * link's data path, so whoever holds it, a submitter, a waiter or the softirq,
+ * moves everything forward.
+ *
+ *   DIALLING -> GREETING -> UP -> DYING -> DEAD
+ *
+ * An accepted peer starts in GREETING, and any state may go to DYING.
+ */
+#ifndef OS_CORE_PEER_H
+#define OS_CORE_PEER_H
+
+#include <crypto/blake2s.h>
+#include <linux/irq_poll.h>
+#include <linux/sizes.h>
+
+#include "cm/proof.h"
+#include "core/context.h"
+#include "core/linger.h"
+#include "link/link.h"
+#include "proto/counter/table.h"
+#include "proto/msg/credit.h"
+
+struct os_flow;
+struct os_peer;
+
+enum os_peer_state {
+	OS_PEER_DIALLING,
+	OS_PEER_GREETING,
+	OS_PEER_UP,
+	OS_PEER_DYING,	/* nothing is sent; what has arrived is still executed */
+	OS_PEER_DEAD,	/* every request has ended, and the link is gone */
+};
+
+/* Something that the module itself must send, ahead of the users' work. */
+struct os_control {
+	struct list_head link;
+	/* Returns false if it cannot go yet. It is off the list meanwhile. */
+	bool (*send)(struct os_peer *peer, struct os_control *control);
+};
+
+/* A record that awaits its reply. Replies come in the order asked. */
+struct os_question {
+	/*
+	 * Returns nonzero for a reply that breaks the protocol. If the peer goes
+	 * down first, @status is the cause.
+	 */
+	int (*answered)(struct os_peer *peer, const struct os_question *question,
+			int status, const void *body);
+	void *asker;
+	u64 cookie;
+	u32 length;	/* of the body of a successful reply */
+};
+
+/*
+ * Watches something that the other module owes without its process's help. A
+ * heartbeat alone must not let a peer keep requests or memory waiting.
+ */
+struct os_watch {
+	u64 progress;
+	unsigned long since;
+	bool waiting;
+};
+
+#define OS_QUESTIONS		256
+#define OS_MIN_IN_FLIGHT	SZ_256K
+#define OS_MAX_IN_FLIGHT	SZ_4M
+
+/* The state of frame.c. */
+struct os_frames {
+	void *open;		/* the frame being filled */
+	u32 fill, last;		/* its length, and where its latest record starts */
+	struct list_head riders;	/* requests with records in @open */
+	u16 sent, acked;
+	/* The link's number for the frame that brought @sent to each recent value. */
+	u64 works[2 * OS_LINK_FRAMES];
+	u16 done, done_told;
+	u16 notifications_sent, notifications_acked;
+	u16 notifications_seen, notifications_told;
+	bool heartbeat;		/* send a frame, even an empty one */
+	bool starved;		/* the link had no buffer for the last one */
+	bool deaf;		/* a frame ended the connection: ignore the rest */
+
+	struct os_question *questions;
+	u32 asked, answered;
+	u32 expected_bytes;
+
+	void *replies;		/* those that wait for a frame */
+	u32 replies_start, replies_end;
+
+	struct os_watch credit_watch, reply_watch;
+};
+
+/* What has been sent of messages, against what the other end has room for. */
+struct os_outbox {
+	struct os_allowance sent, limit;
+	struct os_allowance taken, room;	/* the same for its memory; see os_room_for() */
+	u64 first_limit;	/* in envelopes, from its HELLO */
+	u64 received;		/* how many of those that were sent it has taken */
+	u64 credits;		/* that have come; there is one a tick while it receives any */
+	bool tight;		/* it may have no more bytes of room */
+	bool wanting;		/* it has been asked for room since its last credit */
+	u32 injects;		/* that wait to be taken, which a goodbye waits for */
+	/* One message at a time may be half sent. */
+	struct os_request *sending;
+	u32 id, bytes;
+	u8 flags;
+};
+
+/* For those who watch. They sit beside what the same lock's holder writes anyway. */
+struct os_totals {
+	u64 bytes_out, bytes_in, operations, errors, frames_out, frames_in;
+};
+
+/* What admit.c knows of the other end. Under the context's admit mutex. */
+struct os_admission {
+	u8 secret[BLAKE2S_KEY_SIZE];
+	struct os_transcript transcript;
+	u8 claim[OS_MAC_SIZE];	/* an accepted peer's proof of where it listens */
+	u32 claimed_listener;	/* the one that our own greeting names */
+	u8 own_secret[BLAKE2S_KEY_SIZE];	/* and its secret */
+	struct onesided_address target;		/* of a dial */
+	bool dialled;		/* a connect call has returned its handle */
+	bool greeted;		/* our greeting has left */
+	bool accepted;		/* its link came from a listener */
+	bool supersedes;	/* that link's dialler had given up its earlier ones */
+};
+
+struct os_peer {
+	/* See the top of this file. Taken with bottom halves off. */
+	spinlock_t lock;
+	enum os_peer_state state;
+	/* Replaced under @lock and the admit mutex both. */
+	struct os_link *link;
+	struct list_head flows;		/* those with something to send */
+	struct list_head sent;		/* requests, by os_request.work */
+	struct list_head controls;
+	struct os_frames frames;
+	struct os_totals totals;
+	struct os_imports *imports;
+	struct os_grants *grants;
+	struct os_holds *holds;
+	struct os_claims *claims;
+	struct os_offers *offers;
+	struct os_loans *loans;
+	struct os_source *source;	/* cleared under the store's lock */
+	struct os_outbox outbox;
+	struct os_gates gates;
+	struct os_inbox *inbox;
+	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
+	u64 bulk_last;			/* how far it moved in the tick before that */
+	unsigned long heard, spoke;	/* jiffies */
+	struct os_watch work_watch;
+	unsigned long interval;		/* between ticks */
+	int cause;			/* why it is closing or down */
+	int last_word;			/* a cause that it gave for failing a message */
+	int refusal;			/* what a listener at one of its addresses said */
+	int farewell;			/* the cause to give the other end, until given */
+	struct os_linger linger;
+	/* It came when dead peers had left all that they may, and may leave nothing yet. */
+	bool crowded_out;
+	bool held;			/* its home holds notifications back */
+	bool summoned;			/* set without the lock */
+	bool known;			/* the user has its handle */
+	bool admitted;			/* its HELLO was good */
+	bool half_open;			/* counted as such in the context */
+	struct onesided_address address;	/* as events give it */
+	bool polled;			/* its link is started and not stopped */
+
+	/* Constant once the peer is in the context's list. */
+	struct os_context *ctx;
+	u32 handle;
+	u32 home;			/* its listener's handle, if that is one */
+	u64 born;
+	u64 serial;			/* rises along the context's list */
+	/* The accepting end of a dial to oneself, which has the dial's handle. */
+	bool mirror;
+	unsigned int deadline_ms;
+	unsigned long patience;		/* the deadline, less the time to report */
+
+	struct os_admission admission;
+	struct os_attempts *attempts;	/* of a dial; under the admit mutex */
+	struct os_link *replaced;	/* until a worker has stopped it; under @lock */
+	unsigned int moves;		/* to a superseding greeting's link; under @lock */
+	struct list_head all;
+	struct irq_poll irq_poll;
+	struct work_struct work, end_work;
+	struct delayed_work tick;
+	struct kref ref;
+	struct rcu_head rcu;
+};
+
+/* A part of the module that keeps state for each peer. */
+struct os_service {
+	/* Optional. May sleep. */
+	int (*init)(struct os_peer *peer);
+	/* Optional, under the lock. A nonzero result takes the peer down. */
+	int (*tick)(struct os_peer *peer);
+	/* Optional, under the lock: after os_progress_summon(). */
+	void (*summoned)(struct os_peer *peer);
+	/* Optional, under the lock: the other end has recalled this key. */
+	void (*recalled)(struct os_peer *peer, u64 key, int why);
+	/* Optional, under the lock: it has given up a slot; see os_grant_waiters(). */
+	void (*vacated)(struct os_peer *peer, struct list_head *waiters);
+	/* Optional, under the lock: a queue has closed while the peer is up. */
+	void (*flow_ended)(struct os_peer *peer, const struct os_flow *flow);
+	/* Optional, after os_peer_defer(). May sleep, and never runs beside exit. */
+	void (*work)(struct os_peer *peer);
+	/* Optional, and for no one peer: a home has left the context's table. */
+	void (*home_closed)(struct os_context *ctx, u32 home, int cause);
+	/* The link has stopped. Also runs after an init that failed or never ran. */
+	void (*exit)(struct os_peer *peer);
+};
+
+/* In dispatch.c; ends with NULL. */
+extern const struct os_service *const os_services[];
+
+/* An idle end speaks every tick or two, and is heard several times before anyone gives up. */
+static inline unsigned long os_tick_interval(unsigned int deadline_ms)
+{
+	return msecs_to_jiffies(min(deadline_ms / 10, OS_MAX_LINGER_MS / 4));
+}
+
+/* Whether anything here waits for the link. */
+static inline bool os_peer_busy(const struct os_peer *peer)
+{
+	return !list_empty(&peer->sent) || !list_empty(&peer->flows) ||
+	       !list_empty(&peer->controls) || peer->frames.starved;
+}
+
+/*
+ * Heartbeats and recalls queue behind bulk. So no more is in flight than the
+ * link has lately moved in half a tick, however slow it is.
+ */
+static inline bool os_bulk_has_room(const struct os_peer *peer)
+{
+	const struct os_link *link = peer->link;
+	u64 lately = max(peer->bulk_last, link->bytes_completed - peer->bulk_mark);
+
+	return link->bytes_posted - link->bytes_completed <
+	       clamp_t(u64, lately / 2, OS_MIN_IN_FLIGHT, OS_MAX_IN_FLIGHT);
+}
+
+static inline void os_peer_get(struct os_peer *peer)
+{
+	kref_get(&peer->ref);
+}
+
+static inline void os_peer_defer(struct os_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->state < OS_PEER_DYING)
+		queue_work(peer->ctx->owner->wq, &peer->work);
+}
+
+static inline void os_control_init(struct os_control *control,
+				   bool (*send)(struct os_peer *peer,
+						struct os_control *control))
+{
+	INIT_LIST_HEAD(&control->link);
+	control->send = send;
+}
+
+static inline void os_control_queue(struct os_peer *peer,
+				    struct os_control *control)
+{
+	lockdep_assert_held(&peer->lock);
+	if (list_empty(&control->link) && peer->state != OS_PEER_DEAD)
+		list_add_tail(&control->link, &peer->controls);
+}
+
+/* Needs the admit mutex. A peer that was added ends by failing. */
+struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored);
+
+struct os_peer *os_peer_find(struct os_context *ctx, u32 handle);
+/* For a handle that names no peer: why it went down, or 0 if it never was. */
+int os_peer_epitaph(struct os_context *ctx, u32 handle);
+/* For an operation that may name any peer, or one that has gone. */
+int os_peer_check_handle(struct os_context *ctx, u32 handle);
+/* Why a peer that is known to be down went down. */
+int os_peer_cause(struct os_context *ctx, u32 handle);
+void os_peer_put(struct os_peer *peer);
+
+/* These need the peer's lock. */
+/* For each tick: whether it has waited too long for @progress to change. */
+bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
+		u64 progress);
+/* Changes whenever the other process is seen to take messages or notifications. */
+u64 os_peer_intake(const struct os_peer *peer);
+void os_peer_set_state(struct os_peer *peer, enum os_peer_state state);
+void os_peer_leave_half_open(struct os_peer *peer);
+int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);
+void os_peer_announce(struct os_peer *peer, enum onesided_kind kind);
+void os_peer_fail_locked(struct os_peer *peer, int cause);
+/* A closing peer says goodbye once it has nothing else to deliver. */
+void os_peer_try_bye(struct os_peer *peer);
+
+void os_peer_fail(struct os_peer *peer, int cause);
+/* Begins to close every peer in order; each is told @farewell. */
+void os_peers_close(struct os_context *ctx, int farewell);
+/* Disconnects the peers of a home that admits no more, and ends what waits for it. */
+void os_peers_leave_home(struct os_context *ctx, u32 home, int cause);
+long os_peer_disconnect_ioctl(struct os_call *call);
+
+#endif

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A queue: where operations are submitted, and its claims on rings. */
+#ifndef OS_CORE_QUEUE_H
+#define OS_CORE_QUEUE_H
+
+#include "core/flow.h"
+#include "core/index.h"
+
+struct os_queue {
+	/* Guards what follows, and so is all that a submitter locks for long. */
+	struct mutex mutex;
+	struct os_lane lanes[2];
+	struct os_lane *recv_lane;	/* the second, or else the first; constant */
+	struct os_request *spare;
+	u32 copied;			/* spares that hold the batch's next operations */
+	u32 nr_requests;
+	struct os_flow *last_flow;
+	struct xarray flows;		/* by peer handle */
+	u32 nr_flows, sweep_at;
+	u32 batches;
+	int lost;			/* a loss with no flow, for the next flush */
+	struct list_head deferred;
+	struct os_files files;
+	bool deferred_lock;		/* @deferred may hold one */
+	bool receives;			/* it has been given a receive */
+	bool shut;
+	struct os_linger linger;
+
+	struct os_context *ctx;		/* held through the ring */
+	u64 born;
+	u32 number;			/* for those who watch */
+	struct list_head link;		/* in the context's list */
+	atomic_t holds;			/* its file, and each lane until drained */
+	struct delayed_work linger_work, free_work;
+};
+
+/* Makes a queue as the call's argument asks. @recv_ring may be NULL. */
+struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
+				 struct os_ring *recv_ring);
+void os_queue_release(struct os_queue *queue);
+long os_queue_resize_ioctl(struct os_call *call);
+long os_queue_cancel_ioctl(struct os_call *call);
+long os_queue_close_ioctl(struct os_call *call);
+
+/* Stops submissions to every queue, and starts the deferred injects. */
+void os_queues_shut(struct os_context *ctx);
+/* Cancels the region's requests; those that cannot end yet become its users. */
+int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
+
+/* These need the queue's mutex. */
+/* Gives a spare request to a queue that has none. */
+int os_queue_restock(struct os_queue *queue);
+/* The flow to a peer: NULL, with the cause, if the peer has gone. */
+struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
+				   int *cause);
+/*
+ * Starts the deferred requests up to @last, with one doorbell for each peer.
+ * With @will_poll it leaves the last peer unarmed, and returns its handle.
+ */
+u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll);
+void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);
+void os_queue_cancel_all(struct os_queue *queue, bool spare_injects);
+
+static inline struct os_request *os_queue_take_spare(struct os_queue *queue)
+{
+	struct os_request *req = queue->spare;
+
+	queue->spare = req->next;
+	if (unlikely(req->filed))
+		os_files_recall(&queue->files, req);
+	os_request_reset(req);
+	return req;
+}
+
+#endif

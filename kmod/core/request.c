@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "base/trace.h"
+#include "core/barrier.h"
+#include "core/context.h"
+#include "core/request.h"
+
+/* A deep queue is many of these, which kmalloc() would nearly double. */
+static struct kmem_cache *request_cache;
+
+int os_requests_init(void)
+{
+	request_cache = kmem_cache_create_usercopy("onesided_request",
+						   sizeof(struct os_request), 0,
+						   SLAB_ACCOUNT | SLAB_HWCACHE_ALIGN, 0,
+						   offsetofend(struct os_request, small),
+						   NULL);
+	return request_cache ? 0 : -ENOMEM;
+}
+
+void os_requests_exit(void)
+{
+	kmem_cache_destroy(request_cache);
+}
+
+struct os_request *os_request_alloc(void)
+{
+	struct os_request *req = kmem_cache_zalloc(request_cache, OS_GFP);
+
+	if (req)
+		INIT_LIST_HEAD(&req->sent);
+	return req;
+}
+
+void os_request_free(struct os_request *req)
+{
+	kfree(req->large);
+	kmem_cache_free(request_cache, req);
+}
+
+void os_request_free_scratch(struct os_request *req)
+{
+	if (req->copied)
+		atomic_sub(req->copied, &req->lane->copied);
+	kvfree(req->scratch);
+}
+
+int os_request_copy_in(struct os_request *req, const u64 *addresses,
+		       unsigned int count)
+{
+	u64 length = req->op.length;
+	unsigned int i;
+
+	if (req->op.region)
+		return -EINVAL;
+	if (length > ONESIDED_INLINE_MAX || length * count > ONESIDED_INLINE_MAX)
+		return -EMSGSIZE;
+	req->bytes = req->small;
+	if (length * count > OS_REQUEST_SMALL) {
+		if (!req->large)
+			req->large = kmalloc(ONESIDED_INLINE_MAX, OS_GFP);
+		req->bytes = req->large;
+		if (!req->bytes)
+			return -ENOMEM;
+	}
+	for (i = 0; i < count; i++)
+		if (copy_from_user(req->bytes + i * length,
+				   u64_to_user_ptr(addresses[i]), length))
+			return -EFAULT;
+	return 0;
+}
+
+/*
+ * Takes no reference, which threads would fight over. Deregistration takes the
+ * queue's mutex instead, and finds the request: see os_queues_leave_region().
+ */
+struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
+{
+	struct os_region *region = xa_load(&lane->ring->ctx->regions, handle);
+
+	if (!region)
+		return NULL;
+	if (unlikely(!READ_ONCE(region->used)))
+		WRITE_ONCE(region->used, true);
+	lane->last_region = region;
+	lane->last_handle = handle;
+	return region;
+}
+
+int os_request_region_index(const struct os_request *req, const struct os_region *region)
+{
+	int i;
+
+	for (i = 0; i < OS_REQUEST_REGIONS; i++)
+		if (req->regions[i] == region)
+			return i;
+	return -ENOENT;
+}
+
+void os_request_hold_region(struct os_request *req,
+			    const struct os_region *region)
+{
+	int i = region ? os_request_region_index(req, region) : -ENOENT;
+
+	/* A region that goes stale and is then deregistered asks twice. */
+	if (i >= 0 && !(req->holds & BIT(i))) {
+		atomic_inc(&req->regions[i]->users);
+		req->holds |= BIT(i);
+	}
+}
+
+/* What has landed there is where its process cannot see it. */
+int os_request_blame(const struct os_request *req, int status)
+{
+	const struct os_region *landing = req->op.opcode == ONESIDED_OP_FETCH ?
+					  req->result_region : req->region;
+	bool landed = !status && (req->type->reads || req->type->receives);
+	int i;
+
+	for (i = 0; i < OS_REQUEST_REGIONS; i++)
+		if (req->holds & BIT(i) && READ_ONCE(req->regions[i]->stale) &&
+		    (status == -ECANCELED || (landed && req->regions[i] == landing)))
+			return -ESTALE;
+	return status;
+}
+
+static void release_regions(const struct os_request *req)
+{
+	int i;
+
+	for (i = 0; i < OS_REQUEST_REGIONS; i++)
+		if (req->holds & BIT(i))
+			os_region_unuse(req->regions[i]);
+}
+
+static u16 failure_flags(const struct os_request *req)
+{
+	if (req->reports_earlier)
+		return ONESIDED_ENTRY_EARLIER;
+	return req->effect ? ONESIDED_ENTRY_MAYBE : 0;
+}
+
+static __always_inline void write_entry(struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	struct os_lane *lane = req->lane;
+
+	*os_ring_next(lane->ring) = (struct onesided_entry){
+		.kind = op->opcode,
+		.flags = unlikely(req->status) ? failure_flags(req) : 0,
+		.status = req->status,
+		.peer = op->peer,
+		.buffers = req->buffers,
+		.user_data = op->user_data,
+		.queue_data = lane->queue_data,
+		.data = op->data,
+		.key = op->key,
+		.offset = op->offset,
+		.length = req->status && req->status != -EOVERFLOW ? 0 : op->length,
+	};
+	os_ring_publish(lane->ring, &lane->share, op->peer,
+			!(op->flags & ONESIDED_F_NO_WAKE));
+}
+
+static bool is_silent(const struct os_request *req)
+{
+	return req->op.flags & ONESIDED_F_QUIET ||
+	       (req->op.flags & ONESIDED_F_INJECT && !req->status) ||
+	       (req->head && req->type->receives);
+}
+
+static void return_place(struct os_request *req)
+{
+	struct os_share *share = &req->lane->share;
+
+	WRITE_ONCE(share->returned, share->returned + 1);
+	req->returned = true;
+}
+
+/* Whoever sees the count may submit again at once, so the place goes first. */
+u64 os_request_take_counter(struct os_request *req)
+{
+	if (is_silent(req)) {
+		spin_lock(&req->lane->ring->lock);
+		return_place(req);
+		spin_unlock(&req->lane->ring->lock);
+	}
+	req->counted = true;
+	return os_counter_place(req->counter_region, req->op.counter.offset);
+}
+
+/* Once the ring's lock is dropped, the queue may be gone. */
+static __always_inline void hand_in(struct os_request *req)
+{
+	struct os_lane *lane = req->lane;
+
+	lockdep_assert_held(&lane->ring->lock);
+	/* Pairs with cancel_matching(): the region is not touched after this. */
+	smp_store_release(&req->live, false);
+	if (likely(!req->parent && !req->returned)) {
+		if (is_silent(req))
+			return_place(req);
+		else
+			write_entry(req);
+	}
+	os_request_push(&lane->ended, req);
+	lane->nr_ended++;
+	if (unlikely(lane->drained) && lane->nr_ended == lane->nr_started)
+		lane->drained(lane);
+}
+
+/* Whoever is closing will read no entry, so the close itself reports it. */
+static void note_lost_inject(struct os_lane *lane)
+{
+	lane->lost_inject = true;
+	if (os_context_closed(lane->ring->ctx))
+		WRITE_ONCE(lane->ring->ctx->lost_inject, true);
+}
+
+static __always_inline void finish(struct os_request *req)
+{
+	struct os_ring *ring = req->lane->ring;
+
+	if (unlikely(req->holds)) {
+		req->status = os_request_blame(req, req->status);
+		if (req->status && req->flow)
+			os_failure_begin(req, req->status);
+	}
+	/* A flush of all peers may be cancelled when it has already taken over one's failure. */
+	if (unlikely(req->inherited) && req->type->flushes &&
+	    (!req->status || (req->status == -ECANCELED && !req->flow))) {
+		req->status = req->inherited;
+		req->reports_earlier = true;
+	}
+	if (likely(!req->parent))
+		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
+	if (req->counter_region && !req->counted)
+		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
+				 req->status);
+	if (unlikely(req->holds))
+		release_regions(req);
+	if (unlikely(req->scratch))
+		os_request_free_scratch(req);
+	spin_lock(&ring->lock);
+	if (unlikely(req->status) && req->op.flags & OS_LINGER_FLAGS)
+		note_lost_inject(req->lane);
+	if (unlikely(req->failing))
+		os_failure_end(req, is_silent(req));
+	hand_in(req);
+	spin_unlock(&ring->lock);
+}
+
+static void finish_buffers(struct os_request *req, int status)
+{
+	while (req) {
+		struct os_request *next = req->next_buffer;
+
+		req->status = status;
+		finish(req);
+		req = next;
+	}
+}
+
+static __always_inline void conclude(struct os_request *req)
+{
+	const struct os_request *buffer;
+
+	if (unlikely(req->next_buffer)) {
+		if (!req->type->receives)
+			return finish_buffers(req, req->status);
+		for (buffer = req->next_buffer; buffer; buffer = buffer->next_buffer)
+			req->status = os_request_blame(buffer, req->status);
+		/* All of its room is back by the time its one entry is read. */
+		finish_buffers(req->next_buffer, 0);
+	}
+	finish(req);
+}
+
+void os_request_put_parent(struct os_request *parent)
+{
+	if (atomic_dec_and_test(&parent->children))
+		conclude(parent);
+}
+
+void os_request_end(struct os_request *req)
+{
+	struct os_request *parent = req->parent;
+
+	if (req->type->end)
+		req->type->end(req);
+	if (req->is_barrier)
+		os_barrier_end(req);
+	if (unlikely(parent) && req->inherited)
+		cmpxchg(&parent->inherited, 0, req->inherited);
+	if (unlikely(parent) && req->status)
+		cmpxchg(&parent->status, 0, req->status);
+	conclude(req);
+	if (unlikely(parent))
+		os_request_put_parent(parent);
+}
+
+/* Whether its end is no more than its entry. */
+static __always_inline bool is_plain(const struct os_request *req)
+{
+	return !(req->type->end || req->parent || req->next_buffer ||
+		 req->counter_region || req->holds || req->scratch || req->status ||
+		 req->is_barrier);
+}
+
+void os_requests_end(struct os_request *req)
+{
+	while (req) {
+		struct os_ring *ring = req->lane->ring;
+		struct os_request *next = req->next;
+
+		if (!is_plain(req)) {
+			os_request_end(req);
+			req = next;
+			continue;
+		}
+		spin_lock(&ring->lock);
+		do {
+			next = req->next;
+			trace_onesided_complete(ring->ctx->id, &req->op, req->status);
+			hand_in(req);
+			req = next;
+		} while (req && req->lane->ring == ring && is_plain(req));
+		spin_unlock(&ring->lock);
+	}
+}
+
+void os_request_end_now(struct os_request *req, int status)
+{
+	req->status = status;
+	local_bh_disable();
+	os_request_end(req);
+	local_bh_enable();
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A caller that is killed while it waits leaves the key or region on the
+ * context's lists, and the context's end frees it.
+ */
+#include "base/call.h"
+#include "core/context.h"
+#include "core/grant.h"
+#include "core/queue.h"
+#include "core/revoke.h"
+
+long os_key_revoke_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_key_revoke *cmd = &call->cmd.key_revoke;
+	struct os_context *ctx = call->object;
+	struct os_key *key;
+
+	if (cmd->flags)
+		return -EOPNOTSUPP;
+	spin_lock_bh(&ctx->keys_lock);
+	key = os_key_find(ctx, cmd->key);
+	if (key)
+		os_key_withdraw(ctx, key);
+	spin_unlock_bh(&ctx->keys_lock);
+	if (!key)
+		return -ENOKEY;
+
+	os_grants_recall(ctx, key);
+	if (os_wait_unused(&key->users))
+		return -EINTR;
+	os_key_free(ctx, key);
+	return 0;
+}
+
+static struct os_key *withdraw_one(struct os_context *ctx,
+				   struct os_region *region)
+{
+	struct os_key *key;
+
+	spin_lock_bh(&ctx->keys_lock);
+	key = list_first_entry_or_null(&region->keys, struct os_key, link);
+	if (key)
+		os_key_withdraw(ctx, key);
+	spin_unlock_bh(&ctx->keys_lock);
+	return key;
+}
+
+long os_region_deregister_ioctl(struct os_call *call)
+{
+	u32 handle = call->cmd.handle.handle;
+	struct os_context *ctx = call->object;
+	struct os_key *key, *withdrawn = NULL;
+	struct os_region *region;
+
+	/* Erasing outright would also take a handle that is only reserved. */
+	region = xa_load(&ctx->regions, handle);
+	if (!region ||
+	    xa_cmpxchg(&ctx->regions, handle, region, NULL, 0) != region)
+		return -ENOENT;
+
+	os_mapping_disarm(region);
+	/* All the recalls are under way before anything waits. */
+	while ((key = withdraw_one(ctx, region))) {
+		key->next_withdrawn = withdrawn;
+		withdrawn = key;
+		os_grants_recall(ctx, key);
+		cond_resched();
+	}
+	if (os_queues_leave_region(ctx, region) ||
+	    os_wait_unused(&region->users))
+		return -EINTR;
+
+	while ((key = withdrawn)) {
+		withdrawn = key->next_withdrawn;
+		os_key_free(ctx, key);
+		cond_resched();
+	}
+	os_region_free(ctx, region);
+	return 0;
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A completion ring: entries that a process reads with no system call. */
+#ifndef OS_CORE_RING_H
+#define OS_CORE_RING_H
+
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/onesided.h>
+#include <linux/wait.h>
+
+#include "core/mm_work.h"
+
+struct os_context;
+struct vm_area_struct;
+
+/*
+ * Room that one writer has reserved. It takes a unit before it starts what will
+ * need an entry, and the unit returns when that entry is read. So a ring cannot
+ * overflow.
+ */
+struct os_share {
+	u32 size;
+	u32 taken;	/* serialised by the writer */
+	u32 returned;	/* written under the ring's lock */
+};
+
+struct os_ring {
+	/* Guards what follows, down to @eventfd. Taken with bottom halves off. */
+	spinlock_t lock;
+	/* Replaced under @lock and @map_lock both, and freed after RCU. */
+	struct onesided_ring_header *header;
+	struct os_share **owners;	/* by slot; NULL once the share has left */
+	u32 mask, entries, reserved;
+	u32 head, tail;			/* the kernel's own; never read back */
+	u64 reaped;			/* @head, without its wrapping */
+	u32 waking;			/* the tail after the last entry that wakes */
+	u32 last_peer;			/* whose link a waiter should poll */
+	u64 crowded_until;	/* by local_clock(): waiters sleep instead of yielding */
+	bool backlog;
+	struct eventfd_ctx *eventfd;	/* while armed */
+
+	struct os_chores chores;
+	wait_queue_head_t waiters;
+	/* Keeps @header in place while it is being mapped. */
+	struct mutex map_lock;
+	struct kref ref;
+	struct os_context *ctx;
+	struct list_head link;		/* in the context's list */
+};
+
+/* The size that a share should have. */
+struct os_ring_claim {
+	struct os_ring *ring;
+	struct os_share *share;
+	u32 size;
+};
+
+struct os_ring_refusal {
+	u32 asked, used, allowed;
+};
+
+static inline u32 os_share_used(const struct os_share *share)
+{
+	return share->taken - READ_ONCE(share->returned);
+}
+
+struct os_ring *os_ring_alloc(struct os_context *ctx, u32 entries);
+void os_ring_put(struct os_ring *ring);
+/* Wakes those who wait for entries that an ended context will never write. */
+void os_rings_hang_up(struct os_context *ctx);
+size_t os_ring_map_length(u32 entries);
+int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma);
+/* Also resizes @share, if there is one, or else does neither. */
+int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
+		   u32 share_size);
+/* Grants all the claims, on at most two rings, or none. ENOBUFS has a @refusal. */
+int os_rings_reserve(const struct os_ring_claim *claims, unsigned int count,
+		     struct os_ring_refusal *refusal);
+int os_ring_arm(struct os_ring *ring, int fd);
+/* Takes no lock, so it may miss an entry that is being written. */
+bool os_ring_peek(struct os_ring *ring, u32 entries);
+bool os_ring_ready(struct os_ring *ring, u32 entries);
+
+/* These need the ring's lock. */
+void os_ring_reap(struct os_ring *ring);
+int os_ring_reserve(struct os_ring *ring, struct os_share *share, u32 size);
+void os_ring_leave(struct os_ring *ring, struct os_share *share);
+void os_ring_wake(struct os_ring *ring);
+void os_ring_set_backlog(struct os_ring *ring, bool backlog);
+
+/* The entry to fill in, which os_ring_publish() then hands over. */
+static inline struct onesided_entry *os_ring_next(struct os_ring *ring)
+{
+	lockdep_assert_held(&ring->lock);
+	return &ring->header->entries[ring->tail & ring->mask];
+}
+
+static inline void os_ring_publish(struct os_ring *ring, struct os_share *share,
+				   u32 peer, bool wake)
+{
+	u32 tail = ring->tail + 1;
+
+	ring->owners[ring->tail & ring->mask] = share;
+	WRITE_ONCE(ring->last_peer, peer);
+	/* Pairs with the reader's acquire: the entry and its data come first. */
+	smp_store_release(&ring->header->tail, tail);
+	if (wake)
+		WRITE_ONCE(ring->waking, tail);
+	/* Pairs with os_ring_peek(), whose caller goes on to read the header. */
+	smp_store_release(&ring->tail, tail);
+	/* Sleepers look at the ring under its lock, after joining the queue. */
+	if (wake && (ring->eventfd || waitqueue_active(&ring->waiters)))
+		os_ring_wake(ring);
+}
+
+#endif

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A queue's stock of requests and flows, and handing the one to the other. */
+#include "core/progress.h"
+#include "core/queue.h"
+
+/* With this many, taking ended requests back costs a lock only now and then. */
+#define MIN_REQUESTS	16
+#define MIN_SWEEP	16
+
+static void take_ended(struct os_queue *queue)
+{
+	struct os_lane *lane;
+
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
+		spin_lock_bh(&lane->ring->lock);
+		os_ring_reap(lane->ring);
+		swap(lane->ended, queue->spare);
+		spin_unlock_bh(&lane->ring->lock);
+		if (queue->spare)
+			return;
+	}
+}
+
+int os_queue_restock(struct os_queue *queue)
+{
+	atomic_t *total = &queue->ctx->nr_requests;
+	struct os_request *req;
+
+	if (queue->nr_requests >= MIN_REQUESTS || atomic_read(total) == OS_MAX_REQUESTS)
+		take_ended(queue);
+	if (queue->spare)
+		return 0;
+	if (!atomic_add_unless(total, 1, OS_MAX_REQUESTS))
+		return -EDQUOT;
+	req = os_request_alloc();
+	if (!req) {
+		atomic_dec(total);
+		return -ENOMEM;
+	}
+	os_files_add(&queue->files, req);
+	queue->nr_requests++;
+	os_request_push(&queue->spare, req);
+	return 0;
+}
+
+/* Frees the flows of dead peers, whenever the number of flows has doubled. */
+static void sweep(struct os_queue *queue)
+{
+	struct os_flow *flow;
+	unsigned long handle;
+
+	xa_for_each(&queue->flows, handle, flow) {
+		struct os_peer *peer = flow->peer;
+		bool dead;
+
+		spin_lock_bh(&peer->lock);
+		dead = peer->state == OS_PEER_DEAD && !flow->unstarted &&
+		       !flow->parked;
+		if (dead && os_flow_unsettled(flow))
+			queue->lost = peer->cause;
+		else if (dead && flow->failures.unreported)
+			queue->lost = flow->failures.unreported;
+		spin_unlock_bh(&peer->lock);
+		if (dead) {
+			xa_erase(&queue->flows, handle);
+			queue->nr_flows--;
+			os_flow_free(flow);
+		}
+	}
+	queue->last_flow = NULL;
+	queue->sweep_at = max_t(u32, MIN_SWEEP, 2 * queue->nr_flows);
+}
+
+struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
+				   int *cause)
+{
+	struct os_flow *flow = xa_load(&queue->flows, handle);
+	struct os_peer *peer;
+
+	if (flow)
+		goto out;
+	peer = os_peer_find(queue->ctx, handle);
+	if (!peer) {
+		*cause = os_peer_epitaph(queue->ctx, handle);
+		return *cause ? NULL : ERR_PTR(-ENOENT);
+	}
+	if (queue->nr_flows >= queue->sweep_at)
+		sweep(queue);
+	flow = os_flow_alloc(peer);
+	os_peer_put(peer);
+	if (!flow)
+		return ERR_PTR(-ENOMEM);
+	if (xa_insert(&queue->flows, handle, flow, OS_GFP)) {
+		os_flow_free(flow);
+		return ERR_PTR(-ENOMEM);
+	}
+	queue->nr_flows++;
+out:
+	queue->last_flow = flow;
+	return flow;
+}
+
+/* It has its own way to start, flushes all peers, or is for one that has gone. */
+void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
+{
+	list_del(&req->link);
+	req->started = true;
+	if (req->type->start && !req->status) {
+		req->type->start(queue->ctx, req);
+		return;
+	}
+	if (req->op.peer == ONESIDED_PEER_ALL) {
+		if (!cmpxchg(&req->status, 0, queue->lost))
+			queue->lost = 0;
+	} else if (req->op.opcode != ONESIDED_OP_FLUSH && !req->type->sends &&
+		   req->status != -ECANCELED) {
+		queue->lost = req->status;
+	}
+	local_bh_disable();
+	os_request_put_parent(req);
+	local_bh_enable();
+}
+
+u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll)
+{
+	struct os_flow *flows = NULL, *flow;
+	struct os_request *req, *next;
+	u32 unarmed = 0;
+	LIST_HEAD(flowless);
+
+	queue->batches++;
+	do {
+		req = list_first_entry(&queue->deferred, typeof(*req), link);
+		flow = req->flow;
+		if (!flow) {
+			list_move_tail(&req->link, &flowless);
+			continue;
+		}
+		if (list_empty(&flow->batch)) {
+			flow->next_in_batch = flows;
+			flows = flow;
+		}
+		list_bulk_move_tail(&flow->batch, &req->link, &req->link);
+		flow->unstarted--;
+		req->started = true;
+		req->batch = queue->batches;
+		req->list = &flow->lists[OS_FLOW_MAIN];
+	} while (req != last);
+
+	for (flow = flows; flow; flow = flow->next_in_batch) {
+		struct os_peer *peer = flow->peer;
+
+		spin_lock_bh(&peer->lock);
+		os_flow_start(flow);
+		os_flows_pump(peer);
+		/* rxe on 6.1 does the work here, as bottom halves come back on. */
+		if (peer->polled && !peer->link->ops->copies) {
+			spin_unlock_bh(&peer->lock);
+			spin_lock_bh(&peer->lock);
+		}
+		if (!os_progress_after_post(peer, will_poll && !flow->next_in_batch))
+			unarmed = peer->handle;
+		spin_unlock_bh(&peer->lock);
+	}
+	/* These have no doorbell to delay, and are done while the rest travels. */
+	list_for_each_entry_safe(req, next, &flowless, link)
+		os_queue_start_flowless(queue, req);
+	return unarmed;
+}

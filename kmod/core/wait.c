@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
+#include <linux/time_namespace.h>
+
+#include "base/call.h"
+#include "core/progress.h"
+#include "core/wait.h"
+
+/* Reading the clock costs more than a look at the ring. */
+#define LOOKS_PER_CLOCK	8
+#define PAUSE_LOOKS	128
+/* Enough that a process which spins spends most of its time where it can help. */
+#define HELP_LOOKS	8
+/* Below the scheduler's slice, and above a worker's turn at a small operation. */
+#define LONG_YIELD_NS	(700 * NSEC_PER_USEC)
+/* Long enough that the slice which is lost to the next yield is a small share. */
+#define CROWDED_NS	(50 * NSEC_PER_MSEC)
+
+static void let_backlog_in(struct os_ring *ring)
+{
+	if (unlikely(READ_ONCE(ring->backlog)))
+		os_events_drain(&ring->ctx->events);
+}
+
+static bool is_ready(struct os_ring *ring, u32 entries)
+{
+	let_backlog_in(ring);
+	return os_ring_ready(ring, entries);
+}
+
+/* In nanoseconds, which may be negative. The caller's clock may be offset. */
+static s64 time_left(u64 deadline_ns)
+{
+	struct timespec64 now;
+
+	if (deadline_ns >= KTIME_MAX)
+		return KTIME_MAX;
+	ktime_get_ts64(&now);
+	timens_add_monotonic(&now);
+	return (s64)deadline_ns - timespec64_to_ns(&now);
+}
+
+/*
+ * A waiter spins only on a CPU that nobody else wants, since the other task may be
+ * the very worker that it waits for. need_resched() alone would not tell: the
+ * scheduler may let the waiter finish its slice, or ask it to leave only lazily.
+ */
+static bool cpu_is_wanted(void)
+{
+	return need_resched() || !single_task_running();
+}
+
+/*
+ * Lets the other task run, or returns false if the waiter had better sleep. A worker
+ * soon hands the CPU back, which costs half as much as a sleep and a wake-up. A task
+ * that computes keeps it for a whole slice, so after one of those, waiters sleep.
+ *
+ * yield() does not promise that the other task runs, and nothing here needs that:
+ * the spin is bounded, and ends in a sleep.
+ */
+static bool give_way(struct os_ring *ring)
+{
+	u64 before = local_clock(), after;
+
+	/* A real-time task would yield to nobody, or lose the rest of its period. */
+	if (current->prio < MAX_RT_PRIO || before < READ_ONCE(ring->crowded_until))
+		return false;
+	yield();
+	after = local_clock();
+	if ((s64)(after - before) < LONG_YIELD_NS)
+		return true;
+	WRITE_ONCE(ring->crowded_until, after + CROWDED_NS);
+	return false;
+}
+
+/* Polling takes locks that a software adapter needs, so leave it some gaps. */
+static void pause(const struct os_ring *ring, u32 tail)
+{
+	unsigned int i;
+
+	for (i = 0; i < PAUSE_LOOKS; i++)
+		if (READ_ONCE(ring->tail) != tail || os_chores_due(ring) ||
+		    need_resched())
+			break;
+}
+
+static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
+{
+	s64 limit = os_option(ring->ctx, ONESIDED_OPT_SPIN_US) * NSEC_PER_USEC;
+	unsigned int looks = 0;
+	u64 start = 0;
+
+	if (!limit || !deadline_ns)
+		return false;
+	do {
+		u32 tail = READ_ONCE(ring->tail);
+		bool copied = peer && os_progress_spin(ring->ctx, peer);
+
+		if (os_chores_due(ring))
+			os_chores_run(ring, 0);
+		if (os_ring_peek(ring, entries))
+			return true;
+		/* Copying is work, not waiting, and a softirq would only take it over. */
+		if (copied) {
+			if (time_left(deadline_ns) <= 0)
+				break;
+			start = 0;
+		} else if (!cpu_is_wanted()) {
+			pause(ring, tail);
+		} else if (time_left(deadline_ns) <= 0 || !give_way(ring)) {
+			break;
+		}
+		cond_resched();
+		if (++looks % LOOKS_PER_CLOCK)
+			continue;
+		if (!start) {
+			start = local_clock();
+			limit = min(limit, time_left(deadline_ns));
+		}
+		if ((s64)(local_clock() - start) > limit)
+			break;
+	} while (!signal_pending(current));
+	return false;
+}
+
+static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
+{
+	for (;;) {
+		s64 left;
+		int err;
+
+		if (os_chores_due(ring))
+			os_chores_run(ring, 0);
+		if (is_ready(ring, entries))
+			return 0;
+		left = time_left(deadline_ns);
+		if (left <= 0)
+			return -ETIME;
+		if (os_context_ended(ring->ctx))
+			return is_ready(ring, entries) ? 0 : -EBADFD;
+		if (signal_pending(current))
+			return -ERESTARTNOHAND;
+		err = wait_event_interruptible_hrtimeout(ring->waiters,
+							 os_chores_due(ring) ||
+							 is_ready(ring, entries) ||
+							 os_context_ended(ring->ctx),
+							 left);
+		if (!err && os_ring_peek(ring, entries))
+			return 0;
+	}
+}
+
+int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
+{
+	bool ready, helps;
+	int err = 0;
+
+	let_backlog_in(ring);
+	ready = os_ring_peek(ring, entries);
+	helps = !ready;
+	if (helps) {
+		os_chores_enter(ring);
+		if (!peer)
+			peer = READ_ONCE(ring->last_peer);
+		ready = spin(ring, entries, deadline_ns, peer);
+	}
+	if (peer)
+		os_progress_hand_back(ring->ctx, peer);
+	if (!ready)
+		err = sleep(ring, entries, deadline_ns);
+	if (helps)
+		os_chores_leave(ring);
+	return err;
+}
+
+long os_wait_ioctl(struct os_call *call)
+{
+	const struct onesided_cmd_wait *cmd = &call->cmd.wait;
+	struct os_ring *ring = call->object;
+
+	if (cmd->entries > READ_ONCE(ring->entries))
+		return -EINVAL;
+	if (cmd->entries)
+		return os_wait(ring, cmd->entries, cmd->deadline_ns, 0);
+	let_backlog_in(ring);
+	return 0;
+}
+
+long os_wait_help_ioctl(struct os_call *call)
+{
+	struct os_ring *ring = call->object;
+	u32 peer = READ_ONCE(ring->last_peer);
+	unsigned int looks;
+
+	if (call->cmd.help.flags)
+		return -EOPNOTSUPP;
+	os_chores_start_helping(ring);
+	os_chores_enter(ring);
+	for (looks = 0; looks < HELP_LOOKS; looks++) {
+		u32 tail = READ_ONCE(ring->tail);
+
+		os_progress_spin(ring->ctx, peer);
+		if (os_chores_due(ring))
+			os_chores_run(ring, 0);
+		if (os_ring_peek(ring, 1) || cpu_is_wanted())
+			break;
+		pause(ring, tail);
+	}
+	os_progress_hand_back(ring->ctx, peer);
+	os_chores_leave(ring);
+	return 0;
+}
+
+long os_wait_arm_ioctl(struct os_call *call)
+{
+	let_backlog_in(call->object);
+	os_chores_stop_helping(call->object);
+	return os_ring_arm(call->object, call->cmd.arm.eventfd);
+}
+
+__poll_t os_wait_poll(struct os_ring *ring, struct file *file,
+		      poll_table *table)
+{
+	__poll_t ended;
+
+	poll_wait(file, &ring->waiters, table);
+	os_chores_stop_helping(ring);
+	/* First, so that a hang-up never comes without the last entries. */
+	ended = os_context_ended(ring->ctx) ? EPOLLHUP : 0;
+	return ended | (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0);
+}

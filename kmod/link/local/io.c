@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The same-host link's data path. A transfer is a copy, made there and then. A
+ * frame is read where it was written, by the other end's poll.
+ */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "link/local/local.h"
+
+/*
+ * The most that is copied between two polls. The owner's lock is held for that
+ * long, and so a recall, a kill or another queue waits no longer. One piece takes
+ * half at most, so that whoever comes first cannot always take all.
+ */
+#define MAX_BYTES	SZ_128K
+#define MAX_PIECES	128
+
+struct os_local_window {
+	struct os_link_window window;
+	struct os_span span;
+	u32 address;
+	unsigned int rights;
+};
+
+static void wake_other(struct os_local *local)
+{
+	struct os_link *other = &local->other->link;
+
+	lockdep_assert_held(&local->lock);
+	/* Its barrier pairs with os_local_arm(): one of the two sees the other. */
+	if (xchg(&other->armed, false))
+		other->events->wake(other->owner);
+}
+
+/* Afterwards neither end touches the other's windows or owner, or sends. */
+void os_local_cut(struct os_link *link)
+{
+	struct os_local *local = to_local(link), *other = local->other;
+
+	spin_lock_bh(&other->lock);
+	/* Pairs with take_frames(): the end's last frames come first. */
+	smp_store_release(&other->cut, true);
+	spin_unlock_bh(&other->lock);
+
+	/* If this end is cut already, the other's owner may have gone. */
+	spin_lock_bh(&local->lock);
+	if (!local->cut) {
+		/* As above. */
+		smp_store_release(&local->cut, true);
+		wake_other(local);
+	}
+	spin_unlock_bh(&local->lock);
+}
+
+struct os_link_window *os_local_map(struct os_link *link,
+				    const struct os_span *span, u32 address,
+				    unsigned int rights)
+{
+	struct os_local_window *window = kmalloc(sizeof(*window), OS_GFP);
+
+	if (!window)
+		return NULL;
+	window->span = *span;
+	window->address = address;
+	window->rights = rights;
+	if (xa_alloc(&to_local(link)->windows, &window->window.token, window,
+		     xa_limit_32b, OS_GFP)) {
+		kfree(window);
+		return NULL;
+	}
+	return &window->window;
+}
+
+void os_local_unmap(struct os_link *link, struct os_link_window *window)
+{
+	struct os_local *local = to_local(link);
+
+	xa_erase(&local->windows, window->token);
+	/* A copy that had found it is over once this is held. */
+	spin_lock_bh(&local->other->lock);
+	local->other->last = NULL;
+	spin_unlock_bh(&local->other->lock);
+	kfree(container_of(window, struct os_local_window, window));
+}
+
+bool os_local_expose(struct os_link *link, struct os_link_window *window)
+{
+	link->posted++;
+	return true;
+}
+
+static u8 after(u8 buffer)
+{
+	return buffer + 1 < OS_LOCAL_BUFFERS ? buffer + 1 : 0;
+}
+
+void *os_local_open_frame(struct os_link *link)
+{
+	struct os_local *local = to_local(link);
+
+	return local->buffers[local->next_out];
+}
+
+void os_local_send_frame(struct os_link *link, size_t length)
+{
+	struct os_local *local = to_local(link);
+
+	local->lengths[local->next_out] = length;
+	local->next_out = after(local->next_out);
+	local->filled++;
+	link->posted++;
+}
+
+static long copy(struct os_local *local, struct os_span here, u32 token,
+		 u64 address, bool read)
+{
+	const struct os_local_window *window = local->last;
+	struct os_span there;
+
+	if (!window || window->window.token != token) {
+		window = xa_load(&local->other->windows, token);
+		local->last = window;
+	}
+	if (!window || !(window->rights & (read ? ONESIDED_READ : ONESIDED_WRITE)) ||
+	    !os_range_fits(address - window->address, here.length, window->span.length))
+		return -EPROTO;
+	there = (struct os_span){ window->span.pages,
+				  window->span.offset + address - window->address,
+				  here.length };
+	os_span_copy(read ? here : there, read ? there : here);
+	return here.length;
+}
+
+long os_local_transfer(struct os_link *link, const struct os_span *span,
+		       u32 token, u64 address, bool read)
+{
+	u64 room = min_t(u64, MAX_BYTES - (link->bytes_posted - link->bytes_completed),
+			 MAX_BYTES / 2);
+	struct os_span here = { span->pages, span->offset, min(span->length, room) };
+	struct os_local *local = to_local(link);
+	long length = 0;
+
+	if (!room || link->posted - link->completed >= MAX_PIECES)
+		return 0;
+	spin_lock(&local->lock);
+	if (!local->cut)
+		length = copy(local, here, token, address, read);
+	spin_unlock(&local->lock);
+	if (length > 0) {
+		link->posted++;
+		link->bytes_posted += length;
+	}
+	return length;
+}
+
+/* Work behind a frame that a cut has kept back never completes. */
+void os_local_commit(struct os_link *link)
+{
+	struct os_local *local = to_local(link);
+
+	if (local->published != local->filled) {
+		spin_lock(&local->lock);
+		if (!local->cut) {
+			/* Pairs with take_frames(): frames and copies come first. */
+			smp_store_release(&local->published, local->filled);
+			wake_other(local);
+		}
+		spin_unlock(&local->lock);
+	}
+	if (local->published == local->filled)
+		local->committed = link->posted;
+}
+
+/* A cut is reported only behind the last frame, which may say why. */
+static bool take_frames(struct os_local *local)
+{
+	const struct os_local *other = local->other;
+	struct os_link *link = &local->link;
+	/* Pairs with os_local_cut(). */
+	bool cut = smp_load_acquire(&other->cut);
+	/* Pairs with os_local_commit(). */
+	u32 published = smp_load_acquire(&other->published);
+
+	if (local->taken == published && cut == link->drained)
+		return false;
+	for (; local->taken != published; local->taken++) {
+		link->events->frame(link->owner, other->buffers[local->next_in],
+				    other->lengths[local->next_in]);
+		local->next_in = after(local->next_in);
+	}
+	link->drained = cut;
+	if (cut)
+		link->error = -ECONNRESET;
+	return true;
+}
+
+bool os_local_poll(struct os_link *link, bool frames)
+{
+	struct os_local *local = to_local(link);
+	bool sent = link->completed != local->committed;
+
+	link->completed = local->committed;
+	link->bytes_completed = link->bytes_posted;
+	return (frames && take_frames(local)) || sent;
+}
+
+bool os_local_arm(struct os_link *link, bool work)
+{
+	struct os_local *local = to_local(link);
+
+	/* Pairs with wake_other(). */
+	smp_store_mb(link->armed, true);
+	return (work && link->completed != local->committed) ||
+	       local->taken != READ_ONCE(local->other->published) ||
+	       READ_ONCE(local->other->cut);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The same-host link: what its files share. Its two ends are one allocation,
+ * which lasts until both owners have let go.
+ */
+#ifndef OS_LINK_LOCAL_LOCAL_H
+#define OS_LINK_LOCAL_LOCAL_H
+
+#include <linux/xarray.h>
+
+#include "link/link.h"
+
+/*
+ * The owner's credits keep a buffer from being filled before it is taken. It may
+ * credit a frame while it is still reading it, so there is one to spare.
+ */
+#define OS_LOCAL_BUFFERS	(OS_LINK_FRAMES + 1)
+
+struct os_local {
+	struct os_link link;
+	struct os_local *other;
+
+	/* The data path, serialised by the owner. */
+	u64 committed;		/* the work that the next poll will report */
+	u32 filled, taken;	/* this end's frames, and the other's */
+	u8 next_out, next_in;	/* the buffers after those */
+
+	/*
+	 * Held while this end touches the other's windows or its owner, which it
+	 * does only until it is @cut. Never held with the other end's.
+	 */
+	spinlock_t lock;
+	bool cut;
+	const struct os_local_window *last;	/* of the other's windows */
+	u32 published;		/* the frames that the other end may take */
+	u16 lengths[OS_LOCAL_BUFFERS];
+	void *buffers[OS_LOCAL_BUFFERS];
+	struct xarray windows;	/* by token, for the other end */
+} ____cacheline_aligned;
+
+static inline struct os_local *to_local(struct os_link *link)
+{
+	return container_of(link, struct os_local, link);
+}
+
+/* local_io.c */
+void os_local_cut(struct os_link *link);
+struct os_link_window *os_local_map(struct os_link *link,
+				    const struct os_span *span, u32 address,
+				    unsigned int rights);
+void os_local_unmap(struct os_link *link, struct os_link_window *window);
+void *os_local_open_frame(struct os_link *link);
+void os_local_send_frame(struct os_link *link, size_t length);
+long os_local_transfer(struct os_link *link, const struct os_span *span,
+		       u32 token, u64 address, bool read);
+bool os_local_expose(struct os_link *link, struct os_link_window *window);
+void os_local_commit(struct os_link *link);
+bool os_local_poll(struct os_link *link, bool frames);
+bool os_local_arm(struct os_link *link, bool work);
+
+#endif

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Windows on the verbs link: fast-registration MRs in the link's own domain. */
+#include "link/verbs/verbs.h"
+
+struct verbs_window {
+	struct os_link_window window;
+	struct ib_mr *mr;
+	struct sg_table table;
+	int access;
+	bool concealed;
+};
+
+static struct verbs_window *to_window(struct os_link_window *window)
+{
+	return container_of(window, struct verbs_window, window);
+}
+
+static enum dma_data_direction direction_of(const struct verbs_window *window)
+{
+	return window->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL :
+							 DMA_TO_DEVICE;
+}
+
+/* Adapters refuse too many pages and rxe does not, so tests would not notice. */
+struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages)
+{
+	struct ib_mr *mr;
+
+	if (pages > verbs->limits.mr_pages)
+		return NULL;
+	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG, pages);
+	return IS_ERR(mr) ? NULL : mr;
+}
+
+/* Huge, if the device has that size and every break in @table falls on one. */
+static unsigned int page_size_for(const struct os_verbs_limits *limits,
+				  const struct os_span *span,
+				  const struct sg_table *table, u32 address)
+{
+	u64 bits = address ^ sg_dma_address(table->sgl);
+	struct scatterlist *sg;
+	unsigned int i;
+
+	if (!limits->huge_pages || !os_page_is_huge(os_span_page(span)))
+		return limits->mr_page_size;
+	for_each_sgtable_dma_sg(table, sg, i) {
+		if (i)
+			bits |= sg_dma_address(sg);
+		if (i + 1 < table->nents)
+			bits |= sg_dma_address(sg) + sg_dma_len(sg);
+	}
+	return IS_ALIGNED(bits, SZ_2M) ? SZ_2M : limits->mr_page_size;
+}
+
+struct os_link_window *os_verbs_map(struct os_link *link,
+				    const struct os_span *span, u32 address,
+				    unsigned int rights)
+{
+	unsigned int offset = offset_in_page(span->offset);
+	unsigned int count = DIV_ROUND_UP(offset + span->length, PAGE_SIZE);
+	struct page **pages = span->pages + (span->offset >> PAGE_SHIFT);
+	struct os_verbs *verbs = to_verbs(link);
+	struct ib_device *device = verbs->device;
+	struct verbs_window *window;
+	unsigned int page_size;
+	struct sg_table *table;
+	struct ib_mr *mr;
+
+	if (os_account_charge(verbs->account, device, 1))
+		return NULL;
+	window = kzalloc(sizeof(*window), OS_GFP);
+	if (!window)
+		goto out_refund;
+	if (rights & ONESIDED_READ)
+		window->access |= IB_ACCESS_REMOTE_READ;
+	if (rights & ONESIDED_WRITE)
+		window->access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+
+	table = &window->table;
+	if (sg_alloc_table_from_pages_segment(table, pages, count, offset,
+					      span->length,
+					      ib_dma_max_seg_size(device), OS_GFP))
+		goto out_free_table;
+	if (ib_dma_map_sgtable_attrs(device, table, direction_of(window), 0))
+		goto out_free_table;
+	page_size = page_size_for(&verbs->limits, span, table, address);
+	mr = os_verbs_alloc_mr(verbs,
+			       DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
+	if (!mr)
+		goto out_unmap;
+	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, page_size) !=
+	    table->nents || mr->length != span->length)
+		goto out_dereg;
+
+	/* Hides the DMA address, and keeps the offset that drivers rely on. */
+	mr->iova = address;
+	ib_update_fast_reg_key(mr, get_random_u8());
+	window->mr = mr;
+	window->window.token = mr->rkey;
+	return &window->window;
+
+out_dereg:
+	ib_dereg_mr(mr);
+out_unmap:
+	ib_dma_unmap_sgtable_attrs(device, table, direction_of(window), 0);
+out_free_table:
+	sg_free_table(table);
+	kfree(window);
+out_refund:
+	os_account_refund(verbs->account, device, 1);
+	return NULL;
+}
+
+void os_verbs_unmap(struct os_link *link, struct os_link_window *link_window)
+{
+	struct verbs_window *window = to_window(link_window);
+	struct sg_page_iter iter;
+
+	if (!ib_dereg_mr(window->mr)) {
+		ib_dma_unmap_sgtable_attrs(to_verbs(link)->device,
+					   &window->table, direction_of(window),
+					   0);
+	} else {
+		/* The adapter may still reach them: they must never be reused. */
+		pr_err_ratelimited("the adapter kept an MR; leaking its pages\n");
+		for_each_sgtable_page(&window->table, &iter, 0)
+			get_page(sg_page_iter_page(&iter));
+	}
+	os_account_refund(to_verbs(link)->account, to_verbs(link)->device, 1);
+	sg_free_table(&window->table);
+	kfree(window);
+}
+
+bool os_verbs_expose(struct os_link *link, struct os_link_window *link_window)
+{
+	struct verbs_window *window = to_window(link_window);
+	struct os_verbs *verbs = to_verbs(link);
+	struct os_verbs_work *work;
+
+	/*
+	 * After a lost packet rxe runs all later work again, and fails a
+	 * registration that it has done already. So there, none may come first.
+	 */
+	verbs->draining = link->completed != link->posted && verbs->limits.replays;
+	if (!os_verbs_has_room(verbs, 1))
+		return false;
+	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
+	work->wr.opcode = IB_WR_REG_MR;
+	work->reg.mr = window->mr;
+	work->reg.key = window->mr->rkey;
+	work->reg.access = window->access;
+	return true;
+}
+
+/* siw answers reads from its send queue's thread, so this waits for one that has begun. */
+bool os_verbs_conceal(struct os_link *link, struct os_link_window *link_window, u64 *number)
+{
+	struct verbs_window *window = to_window(link_window);
+	struct os_verbs *verbs = to_verbs(link);
+	struct os_verbs_work *work;
+
+	if (window->concealed)
+		return true;
+	if (!os_verbs_has_room(verbs, 1))
+		return false;
+	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
+	work->wr.opcode = IB_WR_LOCAL_INV;
+	work->wr.ex.invalidate_rkey = window->mr->rkey;
+	window->concealed = true;
+	*number = link->posted;
+	return true;
+}

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The verbs link: what its files share. */
+#ifndef OS_LINK_VERBS_VERBS_H
+#define OS_LINK_VERBS_VERBS_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include "link/account.h"
+#include "link/link.h"
+
+/* Slots for send work. One stays free, so that rxe's queue is no larger. */
+#define OS_VERBS_SLOTS		64
+/* A frame needs its buffer only until it is acknowledged, not until it is credited. */
+#define OS_VERBS_TX		8
+#define OS_VERBS_SGES		16
+#define OS_VERBS_INLINE		256
+#define OS_VERBS_READS		16
+#define OS_VERBS_PIECE		SZ_256K
+/* On iWARP the buffer of a read needs an MR of its own. */
+#define OS_VERBS_SINKS		8
+
+enum os_verbs_kind {
+	OS_VERBS_FRAME,
+	OS_VERBS_WRITE,
+	OS_VERBS_READ,
+	OS_VERBS_REGISTER,
+};
+
+struct os_verbs_work {
+	union {
+		struct ib_send_wr wr;
+		struct ib_rdma_wr rdma;
+		struct ib_reg_wr reg;
+	};
+	u32 bytes;
+	u16 packets;		/* that it has of the device's budget */
+	u8 kind;		/* enum os_verbs_kind */
+	u8 mapped;		/* how many of sge[] hold a DMA mapping */
+	u8 sink_index;		/* of a read on iWARP */
+	bool done;
+	struct ib_sge sink;
+	struct ib_sge sge[OS_VERBS_SGES];
+};
+
+struct os_verbs_buffer {
+	void *data;
+	u64 dma;
+};
+
+/* What a link may ask of its device. */
+struct os_verbs_limits {
+	u32 inline_bytes;
+	u32 write_sges, read_sges;
+	u32 mr_pages, mr_page_size;
+	u8 reads_in, reads_out;		/* outstanding */
+	bool huge_pages;		/* whether an MR may have pages of 2 MiB */
+	/* After loss it runs finished work again, and may call half a read whole. */
+	bool replays;
+	bool reads_late;		/* from an MR that has been deregistered */
+	bool lends_pages;		/* to TCP, which may send them after the link has stopped */
+	bool overruns_queue;		/* see verbs_budget.c */
+	bool interrupts_late;		/* even after the completion queue has gone */
+};
+
+struct os_verbs {
+	struct os_link link;
+
+	/* The data path, serialised by the owner. */
+	struct ib_device *device;	/* held registered, once prepared */
+	struct ib_qp *qp;
+	struct ib_cq *send_cq, *recv_cq;
+	struct ib_send_wr *chain, *chain_last;	/* not yet given to the device */
+	struct os_verbs_work *works;
+	u32 lkey;
+	struct os_verbs_limits limits;
+	u64 last_long;			/* the latest write or frame above the trusted length */
+	u64 first_held, awaited;	/* the chain from the one waits for the other */
+	/* Reads that need confirming: the latest that is done, asked about, and confirmed. */
+	u64 last_lent, confirming, confirmed;
+	unsigned long moved;		/* when the device last completed work, or was idle */
+	unsigned long ack_timeout;	/* in jiffies */
+	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
+	u32 frames_sent, frames_completed;
+	struct os_verbs_budget *budget;	/* or NULL, if the device needs none */
+	u32 packets;			/* that this link has of it */
+	u32 sinks_taken, sinks_returned;
+	u32 receives;			/* posted, and not yet polled */
+	u8 spare_byte;			/* where a read that only vouches lands */
+	bool iwarp;
+	bool draining;			/* an exposure waits for an empty queue */
+	bool send_failed;		/* no later success counts */
+	int send_armed;			/* cleared by the interrupt */
+	struct os_verbs_buffer tx[OS_VERBS_TX], rx[OS_LINK_FRAMES];
+	struct os_verbs_buffer spare;	/* on iWARP, where a read that only confirms lands */
+	struct ib_mr *sinks[OS_VERBS_SINKS];
+	struct scatterlist sink_list[OS_VERBS_SGES];
+	struct ib_wc wc[OS_LINK_FRAMES];
+
+	struct os_account *account;	/* held, as @device is */
+	u32 charged;			/* objects, not counting windows */
+	struct ib_pd *pd;
+	struct rdma_cm_id *id;
+	struct rdma_conn_param offer;	/* of the request; its data is gone */
+	/* Held around each event that may sleep, and guards @detached. */
+	struct mutex gate;
+	bool detached;
+	struct work_struct connect_work, free_work;
+};
+
+static inline struct os_verbs *to_verbs(struct os_link *link)
+{
+	return container_of(link, struct os_verbs, link);
+}
+
+/* verbs_limits.c */
+int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limits);
+
+/* verbs_budget.c; all but the first are for a link that has a budget. */
+void os_verbs_join_budget(struct os_verbs *verbs);
+/* How many more bytes the link may post now. */
+u32 os_verbs_budget_room(const struct os_verbs *verbs);
+void os_verbs_spend(struct os_verbs *verbs, struct os_verbs_work *work, u32 bytes);
+void os_verbs_refund(struct os_verbs *verbs, struct os_verbs_work *work);
+
+/* verbs_qp.c */
+int os_verbs_prepare(struct os_link *link);
+void os_verbs_destroy_id(struct rdma_cm_id *id);
+void os_verbs_destroy_queues(struct os_verbs *verbs);
+void os_verbs_release(struct os_verbs *verbs);
+
+/* verbs_io.c */
+struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
+					enum os_verbs_kind kind, u32 bytes);
+bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works);
+void os_verbs_unmap_work(struct os_verbs *verbs, struct os_verbs_work *work);
+int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index);
+void *os_verbs_open_frame(struct os_link *link);
+void os_verbs_send_frame(struct os_link *link, size_t length);
+long os_verbs_transfer(struct os_link *link, const struct os_span *local,
+		       u32 token, u64 address, bool read);
+void os_verbs_commit(struct os_link *link);
+bool os_verbs_poll(struct os_link *link, bool frames);
+bool os_verbs_arm(struct os_link *link, bool work);
+
+/* verbs_mr.c */
+struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages);
+struct os_link_window *os_verbs_map(struct os_link *link,
+				    const struct os_span *span, u32 address,
+				    unsigned int rights);
+void os_verbs_unmap(struct os_link *link, struct os_link_window *window);
+bool os_verbs_conceal(struct os_link *link, struct os_link_window *window, u64 *work);
+bool os_verbs_expose(struct os_link *link, struct os_link_window *window);
+
+#endif

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/file.h>
+#include <linux/hugetlb_inline.h>
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+
+#include "core/context.h"
+#include "mem/region.h"
+
+#define COMPARE_PAGES	64UL
+/* How often the work looks whether peers have let go, or memory has come. */
+#define AGAIN_MS	10
+
+static void drop_uses(struct os_region *region)
+{
+	struct os_context *ctx = region->mapping.ctx;
+
+	os_region_unuse(region);
+	os_context_leave(ctx);
+}
+
+static void queue_check(struct os_region *region, unsigned long delay)
+{
+	struct os_mapping *mapping = &region->mapping;
+	struct os_context *ctx = mapping->ctx;
+
+	lockdep_assert_held(&mapping->lock);
+	if (!mapping->armed || !os_context_enter(ctx))
+		return;
+	atomic_inc(&region->users);
+	if (!queue_delayed_work(ctx->stale_wq, &mapping->work, delay))
+		drop_uses(region);
+}
+
+void os_mapping_work_done(struct os_region *region, bool again)
+{
+	spin_lock(&region->mapping.lock);
+	if (again)
+		queue_check(region, msecs_to_jiffies(AGAIN_MS));
+	spin_unlock(&region->mapping.lock);
+	drop_uses(region);
+}
+
+static bool invalidate(struct mmu_interval_notifier *notifier,
+		       const struct mmu_notifier_range *range, unsigned long sequence)
+{
+	struct os_region *region = container_of(notifier, typeof(*region), mapping.notifier);
+	unsigned long start = notifier->interval_tree.start;
+	unsigned long last = min(range->end - 1, notifier->interval_tree.last);
+	struct os_mapping *mapping = &region->mapping;
+
+	/* These move no page, and the last closes the context. */
+	if (range->event == MMU_NOTIFY_PROTECTION_VMA ||
+	    range->event == MMU_NOTIFY_PROTECTION_PAGE ||
+	    range->event == MMU_NOTIFY_SOFT_DIRTY || range->event == MMU_NOTIFY_RELEASE)
+		return true;
+
+	spin_lock(&mapping->lock);
+	mmu_interval_set_seq(notifier, sequence);
+	if (!region->stale) {
+		mapping->first = min(mapping->first,
+				     (max(range->start, start) - start) >> PAGE_SHIFT);
+		mapping->end = max(mapping->end, ((last - start) >> PAGE_SHIFT) + 1);
+		mapping->doubts++;
+		WRITE_ONCE(region->doubted, true);
+		queue_check(region, 0);
+	}
+	spin_unlock(&mapping->lock);
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
+
+int os_mapping_watch(struct os_context *ctx, struct os_region *region,
+		     unsigned long start, unsigned long pages)
+{
+	struct os_mapping *mapping = &region->mapping;
+	int err;
+
+	spin_lock_init(&mapping->lock);
+	INIT_DELAYED_WORK(&mapping->work, os_stale_work);
+	mapping->first = ULONG_MAX;
+	err = mmu_interval_notifier_insert(&mapping->notifier, ctx->mm, start,
+					   pages << PAGE_SHIFT, &notifier_ops);
+	/* Any signal stops an address space's first, though it waits for nothing. */
+	if (err)
+		return err == -EINTR ? -ERESTARTNOINTR : err;
+	mapping->ctx = ctx;
+	mapping->watched = true;
+	/* A change that has begun already tells no notifier that comes after it. */
+	mmu_interval_read_begin(&mapping->notifier);
+	return 0;
+}
+
+void os_mapping_arm(struct os_region *region)
+{
+	struct os_mapping *mapping = &region->mapping;
+
+	if (!mapping->watched)
+		return;
+	spin_lock(&mapping->lock);
+	mapping->armed = true;
+	if (region->doubted)
+		queue_check(region, 0);
+	spin_unlock(&mapping->lock);
+}
+
+void os_mapping_disarm(struct os_region *region)
+{
+	struct os_mapping *mapping = &region->mapping;
+
+	if (!mapping->watched)
+		return;
+	spin_lock(&mapping->lock);
+	mapping->armed = false;
+	spin_unlock(&mapping->lock);
+	if (cancel_delayed_work(&mapping->work))
+		drop_uses(region);
+}
+
+void os_mapping_unwatch(struct os_region *region)
+{
+	if (region->mapping.watched)
+		mmu_interval_notifier_remove(&region->mapping.notifier);
+	if (region->mapping.inbox)
+		os_inbox_discard(region->mapping.inbox);
+}
+
+/*
+ * Whether a page that is not mapped may only be away: being migrated or swapped, or
+ * still in its file. No other is faulted in, which would fill a hole that the process
+ * has just made, or wait for whatever file lies there now.
+ */
+static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
+{
+	bool mapped;
+
+	if (!vma)
+		return false;
+	if (folio_test_swapcache(folio))
+		return true;
+	if (!folio_test_anon(folio))
+		return READ_ONCE(folio->mapping) == (vma->vm_file ? vma->vm_file->f_mapping : NULL);
+	if (!vma->anon_vma)
+		return false;
+	/* A migration holds the lock for as long as it has the folio unmapped. */
+	if (!folio_trylock(folio))
+		return true;
+	mapped = folio_mapped(folio) || folio_test_swapcache(folio);
+	folio_unlock(folio);
+	return mapped;
+}
+
+/*
+ * Drops the mmap lock. A hole is unmapped before its pages leave the file, and a
+ * fault in between would wait for that and then fill it.
+ */
+static int await_truncation(const struct vm_area_struct *vma, const struct file **awaited)
+{
+	struct file *file = get_file(vma->vm_file);
+	struct inode *inode = file->f_mapping->host;
+	int err;
+
+	*awaited = file;
+	mmap_read_unlock(vma->vm_mm);
+	err = down_read_killable(&inode->i_rwsem);
+	if (!err)
+		inode_unlock_shared(inode);
+	fput(file);
+	return err;
+}
+
+/* Stops at the end of @vma. FOLL_FORCE sees through PROT_NONE. */
+static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
+			     unsigned long count, struct page **pages)
+{
+	unsigned int flags = FOLL_FORCE | FOLL_NOFAULT;
+
+	if (!vma)
+		return -EFAULT;
+	/* 6.1 faults in hugetlbfs despite FOLL_NOFAULT. For a dump it at least skips holes. */
+	if (is_vm_hugetlb_page(vma))
+		flags |= FOLL_DUMP;
+	count = min(count, (vma->vm_end - address) >> PAGE_SHIFT);
+	return get_user_pages_remote(vma->vm_mm, address, count, flags, pages, NULL);
+}
+
+/*
+ * Returns how many pages are the same, which is none if it has only waited for a
+ * file; @awaited remembers which.
+ */
+static long compare_some(const struct os_region *region, unsigned long first,
+			 unsigned long count, const struct file **awaited)
+{
+	const struct mmu_interval_notifier *notifier = &region->mapping.notifier;
+	unsigned long address = notifier->interval_tree.start + (first << PAGE_SHIFT);
+	struct mm_struct *mm = notifier->mm;
+	/* A wait is good for one look only, since another hole may be begun. */
+	const struct file *settled = *awaited;
+	struct page *pages[COMPARE_PAGES];
+	struct vm_area_struct *vma;
+	bool same = true;
+	long found, i;
+
+	*awaited = NULL;
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	vma = vma_lookup(mm, address);
+	if (vma && is_vm_hugetlb_page(vma) && vma->vm_file != settled)
+		return await_truncation(vma, awaited);
+	found = get_mapped_pages(vma, address, count, pages);
+	if (found <= 0 && may_return(vma, page_folio(region->pages[first]))) {
+		if (vma->vm_file && vma->vm_file != settled)
+			return await_truncation(vma, awaited);
+		found = get_user_pages_remote(mm, address, 1, FOLL_FORCE, pages, NULL);
+	}
+	mmap_read_unlock(mm);
+	if (found <= 0)
+		return fatal_signal_pending(current) ? -EINTR :
+		       found == -ENOMEM ? -ENOMEM : -ESTALE;
+	/* release_pages() would skip the huge zero page. */
+	for (i = 0; i < found; i++) {
+		same &= pages[i] == region->pages[first + i];
+		put_page(pages[i]);
+	}
+	return same ? found : -ESTALE;
+}
+
+static int compare(struct os_region *region, unsigned long first, unsigned long end)
+{
+	struct mm_struct *mm = region->mapping.notifier.mm;
+	const struct file *awaited = NULL;
+	long done = 0;
+
+	/* With its address space gone, the context is closing. */
+	if (!mmget_not_zero(mm))
+		return 0;
+	/* This waits for the changes that cast the doubt to be complete. */
+	mmu_interval_read_begin(&region->mapping.notifier);
+	for (; first < end && done >= 0; first += done) {
+		done = compare_some(region, first, min(end - first, COMPARE_PAGES), &awaited);
+		cond_resched();
+	}
+	/* The last put closes the context, which takes a submitter's mutex. */
+	mmput_async(mm);
+	return min(done, 0L);
+}
+
+int os_mapping_verify(struct os_region *region)
+{
+	struct os_mapping *mapping = &region->mapping;
+	unsigned long first, end, doubts;
+	int err;
+
+	spin_lock(&mapping->lock);
+	first = mapping->first;
+	end = mapping->end;
+	doubts = mapping->doubts;
+	err = region->stale ? -ESTALE : 0;
+	spin_unlock(&mapping->lock);
+	if (err)
+		return err;
+
+	err = compare(region, first, end);
+	spin_lock(&mapping->lock);
+	if (region->stale) {
+		err = -ESTALE;
+	} else if (err == -ESTALE) {
+		WRITE_ONCE(region->stale, true);
+		WRITE_ONCE(region->doubted, true);
+		queue_check(region, 0);
+	} else if (!err && doubts == mapping->doubts) {
+		mapping->first = ULONG_MAX;
+		mapping->end = 0;
+		WRITE_ONCE(region->doubted, false);
+	}
+	spin_unlock(&mapping->lock);
+	return err;
+}

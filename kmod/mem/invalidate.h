@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Whether a region's pages are still those that its process sees. A notifier
+ * only casts doubt on a range, since it may not sleep and comes before the change;
+ * a comparison then settles it.
+ */
+#ifndef OS_MEM_INVALIDATE_H
+#define OS_MEM_INVALIDATE_H
+
+#include <linux/mmu_notifier.h>
+#include <linux/workqueue.h>
+
+struct os_context;
+struct os_inbox;
+struct os_region;
+
+struct os_mapping {
+	struct mmu_interval_notifier notifier;
+	struct os_context *ctx;
+	bool watched;			/* as all are that have a page */
+	/* Guards the next four, and the setting of os_region.doubted and .stale. */
+	spinlock_t lock;
+	unsigned long first, end;	/* the pages in doubt */
+	unsigned long doubts;		/* how many there have been */
+	bool armed;			/* the work may be queued */
+	/* While it is queued or runs, it is a user of the region and the context. */
+	struct delayed_work work;
+	struct os_inbox *inbox;		/* once the work has raised its event */
+	bool recalled;			/* private to the work */
+};
+
+/* Before the pages are pinned, so that no change is missed. */
+int os_mapping_watch(struct os_context *ctx, struct os_region *region,
+		     unsigned long start, unsigned long pages);
+/* The region is whole, and has its handle. */
+void os_mapping_arm(struct os_region *region);
+/* Afterwards no new work is queued. */
+void os_mapping_disarm(struct os_region *region);
+/* The region has no users. */
+void os_mapping_unwatch(struct os_region *region);
+/* For a doubted region: 0 if it is sound, or -ESTALE, -ENOMEM or -EINTR. May sleep. */
+int os_mapping_verify(struct os_region *region);
+
+/* For the end of the work, which is in stale.c. */
+void os_mapping_work_done(struct os_region *region, bool again);
+void os_stale_work(struct work_struct *work);
+
+#endif

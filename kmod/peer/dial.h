@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef OS_PEER_DIAL_H
-#define OS_PEER_DIAL_H
-
-struct os_call;
-
-long os_dial_ioctl(struct os_call *call);
-
-#endif

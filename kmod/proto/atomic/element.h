@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* One element of an atomic operation, applied with the CPU's own atomics. */
+#ifndef OS_PROTO_ATOMIC_ELEMENT_H
+#define OS_PROTO_ATOMIC_ELEMENT_H
+
+#include <linux/onesided.h>
+
+/* The element's size, or 0 if there is no such operation on such a type. */
+unsigned int os_element_size(unsigned int atomic, unsigned int type);
+/* Values have an element's bits at the low end. Addresses are aligned. */
+u64 os_element_load(const void *address, unsigned int size);
+void os_element_store(void *address, unsigned int size, u64 value);
+/*
+ * Returns the old value. Each race that it loses takes one of @retries; with
+ * none left it gives up, and has changed nothing.
+ */
+u64 os_element_apply(void *address, enum onesided_atomic atomic,
+		     enum onesided_type type, u64 operand, u64 compare,
+		     unsigned int *retries);
+
+#endif

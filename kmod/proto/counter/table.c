@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/hash.h>
+#include <linux/slab.h>
+
+#include "core/flow.h"
+#include "core/progress.h"
+
+struct os_counters *os_counters_alloc(void)
+{
+	struct os_counters *counters = kvzalloc(sizeof(*counters), OS_GFP);
+
+	if (counters)
+		spin_lock_init(&counters->lock);
+	return counters;
+}
+
+static struct onesided_counter *map(u64 place)
+{
+	return kmap_local_page(pfn_to_page(place >> PAGE_SHIFT)) + offset_in_page(place);
+}
+
+/* Fully ordered: after the data that it counts, and before a look for waiters. */
+static void add(u64 place, int status)
+{
+	struct onesided_counter *counter = map(place);
+
+	if (status) {
+		WRITE_ONCE(counter->status, status);
+		atomic_inc_return((atomic_t *)&counter->errors);
+	} else {
+		atomic64_inc_return((atomic64_t *)&counter->value);
+	}
+	kunmap_local(counter);
+}
+
+static struct onesided_counter look(u64 place)
+{
+	struct onesided_counter *counter = map(place), seen;
+
+	/* The errors first, so that a value reached before an error is seen. */
+	seen.errors = atomic_read_acquire((atomic_t *)&counter->errors);
+	seen.status = READ_ONCE(counter->status);
+	seen.value = atomic64_read_acquire((atomic64_t *)&counter->value);
+	kunmap_local(counter);
+	/* The process can write anything there. */
+	if (seen.status >= 0 || seen.status < -MAX_ERRNO)
+		seen.status = -EIO;
+	return seen;
+}
+
+static u64 gate_of(const struct os_request *req)
+{
+	return os_counter_place(req->gate_region, req->op.gate.offset);
+}
+
+static u64 fatal_errors(const struct os_request *req)
+{
+	return (req->type->waits ? min_t(u64, req->op.data, U32_MAX) : 0) + 1;
+}
+
+static bool is_open(const struct os_request *req, const struct onesided_counter *seen,
+		    int *status)
+{
+	if (seen->value >= req->op.gate_value)
+		*status = 0;
+	else if (seen->errors >= fatal_errors(req))
+		*status = seen->status;
+	else
+		return false;
+	return true;
+}
+
+bool os_gate_is_open(const struct os_request *req, int *status)
+{
+	const struct onesided_counter seen = look(gate_of(req));
+
+	return is_open(req, &seen, status);
+}
+
+u64 os_gate_value(const struct os_request *req)
+{
+	return look(gate_of(req)).value;
+}
+
+static const struct os_waiter_node *node_of(const struct rb_node *rb)
+{
+	return rb_entry(rb, struct os_waiter_node, rb);
+}
+
+static struct rb_root *trees_of(struct os_counters *counters, u64 place)
+{
+	return counters->waiters[hash_64(place, OS_COUNTER_BITS)];
+}
+
+static int compare_places(const void *place, const struct rb_node *rb)
+{
+	return os_compare(*(const u64 *)place, node_of(rb)->place);
+}
+
+/* Equal ones stay in the order of their coming. */
+static bool less(struct rb_node *a, const struct rb_node *b)
+{
+	return (compare_places(&node_of(a)->place, b) ?:
+		os_compare(node_of(a)->least, node_of(b)->least)) < 0;
+}
+
+void os_gate_leave(struct os_counters *counters, struct os_request *req)
+{
+	struct os_waiter_node *nodes = req->waiter.nodes;
+	unsigned int i;
+
+	for (i = 0; req->waiting && i < OS_WAITER_ORDERS; i++)
+		rb_erase(&nodes[i].rb, &trees_of(counters, nodes[i].place)[i]);
+	req->waiting = false;
+	list_del_init(&req->waiter.link);
+}
+
+static void wake(struct os_counters *counters, struct os_request *req, int status,
+		 struct list_head *waits)
+{
+	os_gate_leave(counters, req);
+	req->waiter.status = status;
+	if (req->type->waits) {
+		list_add_tail(&req->waiter.link, waits);
+	} else {
+		list_add_tail(&req->waiter.link, &req->flow->peer->gates.opened);
+		os_progress_summon(req->flow->peer);
+	}
+}
+
+static void wake_at(struct os_counters *counters, u64 place, struct list_head *waits)
+{
+	const struct onesided_counter seen = look(place);
+	struct rb_root *trees = trees_of(counters, place);
+	struct rb_node *rb;
+	unsigned int i;
+	int status;
+
+	for (i = 0; i < (seen.errors ? OS_WAITER_ORDERS : OS_BY_ERRORS); i++)
+		while ((rb = rb_find_first(&place, &trees[i], compare_places)) &&
+		       is_open(node_of(rb)->req, &seen, &status))
+			wake(counters, node_of(rb)->req, status, waits);
+}
+
+/* A wait's own count may wake more. They join the list, so nothing recurses. */
+static void end_waits(struct os_counters *counters, struct list_head *waits)
+{
+	while (!list_empty(waits)) {
+		struct os_request *req = list_first_entry(waits, typeof(*req), waiter.link);
+
+		list_del(&req->waiter.link);
+		req->status = req->waiter.status;
+		req->op.data = os_gate_value(req);
+		if (req->counter_region) {
+			u64 place = os_request_take_counter(req);
+
+			add(place, req->status);
+			wake_at(counters, place, waits);
+		}
+		os_request_end(req);
+	}
+}
+
+void os_counter_count(struct os_counters *counters, u64 place, int status)
+{
+	LIST_HEAD(waits);
+
+	add(place, status);
+	if (RB_EMPTY_ROOT(&trees_of(counters, place)[OS_BY_VALUE]))
+		return;
+	spin_lock(&counters->lock);
+	wake_at(counters, place, &waits);
+	end_waits(counters, &waits);
+	spin_unlock(&counters->lock);
+}
+
+void os_gate_wake(struct os_counters *counters, struct os_request *req, int status)
+{
+	LIST_HEAD(waits);
+
+	wake(counters, req, status, &waits);
+	end_waits(counters, &waits);
+}
+
+void os_gate_await(struct os_counters *counters, struct os_request *req,
+		   struct os_gates *gates)
+{
+	const u64 least[OS_WAITER_ORDERS] = { req->op.gate_value, fatal_errors(req) };
+	struct os_waiter *waiter = &req->waiter;
+	u64 place = gate_of(req);
+	LIST_HEAD(waits);
+	unsigned int i;
+
+	for (i = 0; i < OS_WAITER_ORDERS; i++) {
+		waiter->nodes[i] = (struct os_waiter_node){
+			.place = place, .least = least[i], .req = req,
+		};
+		rb_add(&waiter->nodes[i].rb, &trees_of(counters, place)[i], less);
+	}
+	req->waiting = true;
+	INIT_LIST_HEAD(&waiter->link);
+	if (gates)
+		list_add_tail(&waiter->link, &gates->waiting);
+	/* Pairs with add(): this sees the count, or the adder sees the waiter. */
+	smp_mb();
+	wake_at(counters, place, &waits);
+	end_waits(counters, &waits);
+}

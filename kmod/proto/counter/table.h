@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A counter is 16 bytes of a region, and no object of the kernel's. It is known
+ * by its place in physical memory, and only the requests that wait for it are
+ * kept. Counting needs bottom halves off.
+ */
+#ifndef OS_PROTO_COUNTER_TABLE_H
+#define OS_PROTO_COUNTER_TABLE_H
+
+#include <linux/onesided.h>
+#include <linux/rbtree.h>
+
+#include "mem/region.h"
+
+#define OS_COUNTER_BITS	9
+
+struct os_request;
+
+/* A waiter is sorted both ways, so that a count meets none that it does not wake. */
+enum os_waiter_order { OS_BY_VALUE, OS_BY_ERRORS, OS_WAITER_ORDERS };
+
+struct os_waiter_node {
+	struct rb_node rb;
+	u64 place;
+	u64 least;		/* the value, or the number of errors, that wakes it */
+	struct os_request *req;
+};
+
+struct os_counters {
+	/* Guards the trees, every os_gates, and each wait that has started. */
+	spinlock_t lock;
+	struct rb_root waiters[1 << OS_COUNTER_BITS][OS_WAITER_ORDERS];
+};
+
+/* A wait, or a gated request. */
+struct os_waiter {
+	struct os_waiter_node nodes[OS_WAITER_ORDERS];
+	struct list_head link;	/* in one of its peer's lists, if it has a peer */
+	int status;		/* once it is woken */
+};
+
+/* The waiters that depend on one peer. */
+struct os_gates {
+	struct list_head waiting;
+	struct list_head opened;	/* gated requests, for the peer to take */
+	bool closed;
+};
+
+static inline bool os_counter_aligned(u64 offset)
+{
+	return IS_ALIGNED(offset, sizeof(struct onesided_counter));
+}
+
+static inline u64 os_counter_place(const struct os_region *region, u64 offset)
+{
+	struct os_span span = os_region_span(region, offset, 0);
+
+	return (u64)page_to_pfn(os_span_page(&span)) << PAGE_SHIFT |
+	       offset_in_page(span.offset);
+}
+
+/* Free it with kvfree(). */
+struct os_counters *os_counters_alloc(void);
+/* Counts a success, or a failure with @status, and wakes whom that concerns. */
+void os_counter_count(struct os_counters *counters, u64 place, int status);
+/* Whether the request need not wait at its gate; if so, with what @status. */
+bool os_gate_is_open(const struct os_request *req, int *status);
+u64 os_gate_value(const struct os_request *req);
+
+/* These need the lock. A woken wait ends, and a gated request's peer is summoned. */
+void os_gate_await(struct os_counters *counters, struct os_request *req,
+		   struct os_gates *gates);
+void os_gate_wake(struct os_counters *counters, struct os_request *req, int status);
+/* The request is not woken, and is on no list afterwards. */
+void os_gate_leave(struct os_counters *counters, struct os_request *req);
+
+#endif

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A lock, a few small puts and the unlock, sent as one record. If nobody has
+ * claimed the lock, the target runs the whole section while no one can, and so
+ * saves a round trip and makes nobody wait. Otherwise it runs none of it, and
+ * the requests go the ordinary way.
+ */
+#include "base/trace.h"
+#include "core/grant.h"
+#include "core/import.h"
+#include "proto/op.h"
+
+#define MAX_PUTS	16
+/* After a refusal the lock is likely to stay busy, so this many do not try. */
+#define BACKOFF		16
+
+static size_t put_size(const struct os_request *put)
+{
+	return ALIGN(sizeof(struct os_record_put) + put->op.length,
+		     OS_RECORD_ALIGN);
+}
+
+static bool is_plain(const struct os_request *req, enum onesided_kind opcode)
+{
+	return req->op.opcode == opcode && !req->doomed && !req->op.target_counter_key &&
+	       !(req->op.flags & (ONESIDED_F_FENCE | ONESIDED_F_NOTIFY | ONESIDED_F_VECTOR));
+}
+
+static struct os_import *put_import(const struct os_request *put)
+{
+	return os_import_get(put, put->op.key, put->op.offset, put->op.length,
+			     ONESIDED_WRITE);
+}
+
+/* Counts the puts, and adds up the record's size. Fails if it cannot be one. */
+static int measure(const struct os_request *lock, size_t *size)
+{
+	const struct os_request *req = lock;
+	int puts;
+
+	for (puts = 0; puts <= MAX_PUTS && os_flow_has_followers(req); puts++) {
+		int err;
+
+		req = list_next_entry(req, link);
+		if (is_plain(req, ONESIDED_OP_UNLOCK))
+			return req->op.key == lock->op.key &&
+			       req->op.offset == lock->op.offset ? puts : -EINVAL;
+		if (!is_plain(req, ONESIDED_OP_PUT) || req->op.length > OS_RECORD_MAX)
+			break;
+		*size += put_size(req);
+		if (*size > OS_RECORD_MAX)
+			break;
+		err = PTR_ERR_OR_ZERO(put_import(req));
+		if (err)
+			return err;
+	}
+	return -EINVAL;
+}
+
+static int answered(struct os_peer *peer, const struct os_question *question,
+		    int status, const void *token)
+{
+	struct os_request *req = question->asker, *next;
+	struct os_flow *flow = req->flow;
+	u64 members = question->cookie;
+
+	if (!status) {
+		req->op.data = le64_to_cpup(token);
+		flow->settled = req->done;
+	} else {
+		flow->section_backoff = BACKOFF;
+	}
+	req->replies--;
+	for (; members--; req = next) {
+		next = list_next_entry(req, link);
+		req->committed = false;
+		req->effect = status != -EBUSY;
+		if (!status)
+			os_flow_abort(req, 0);
+		else if (req->abort_status)
+			os_flow_abort(req, req->abort_status);
+	}
+	return !status || status == -EBUSY ? 0 : -EPROTO;
+}
+
+static void fill(struct os_request *req, void *to, int puts)
+{
+	req->committed = true;
+	for (; puts--; to += put_size(req)) {
+		req = list_next_entry(req, link);
+		req->committed = true;
+		os_record_start(to, OS_RECORD_PUT,
+				cpu_to_le32(put_import(req)->slot),
+				sizeof(struct os_record_put) + req->op.length);
+		os_rma_fill_put(to, req);
+	}
+	list_next_entry(req, link)->committed = true;
+}
+
+bool os_section_try(struct os_peer *peer, struct os_request *lock)
+{
+	struct os_question question = {
+		.answered = answered,
+		.length = sizeof(__le64),
+	};
+	struct os_record_section *record;
+	struct os_flow *flow = lock->flow;
+	size_t size = sizeof(*record);
+	struct os_import *import;
+	int puts;
+
+	if (lock->committed)
+		return true;
+	if (flow->section_backoff) {
+		flow->section_backoff--;
+		return false;
+	}
+	/* Only a key that is not there can evict one, and that ends the attempt. */
+	puts = measure(lock, &size);
+	import = puts < 0 ? ERR_PTR(puts) :
+		 os_import_get(lock, lock->op.key, lock->op.offset, 1, ONESIDED_LOCK);
+	if (IS_ERR(import))
+		return PTR_ERR(import) == -EAGAIN;
+	/* Its unlock is a flush. */
+	if (!os_work_completed(peer, flow->last_read))
+		return false;
+
+	question.cookie = puts + 2;
+	record = os_request_ask(peer, lock, OS_RECORD_SECTION, import->slot, size,
+				question);
+	if (record) {
+		record->offset = cpu_to_le64(lock->op.offset);
+		fill(lock, record->puts, puts);
+		/* What its answer settles; an opened gate may let more go meanwhile. */
+		lock->done = ++flow->issued;
+	}
+	return true;
+}
+
+static int run_puts(struct os_peer *peer, const void *puts, size_t length)
+{
+	size_t at = 0;
+
+	while (at < length) {
+		const struct os_record *put = puts + at;
+		size_t size = os_record_length(put);
+
+		if (put->type != OS_RECORD_PUT || size > length - at ||
+		    size < sizeof(struct os_record_put) ||
+		    os_rma_execute_put(peer, put))
+			return -EPROTO;
+		at += ALIGN(size, OS_RECORD_ALIGN);
+	}
+	return 0;
+}
+
+int os_section_execute(struct os_peer *peer, const struct os_record *head)
+{
+	const struct os_record_section *record = os_record_as(section, head);
+	size_t length = os_record_length(head) - sizeof(*record);
+	struct os_locks *locks = &peer->ctx->locks;
+	u64 offset = le64_to_cpu(record->offset), token;
+	struct os_key *key;
+	__le64 *reply;
+	int err = 0;
+
+	key = os_grant_check(peer, head, offset, 1, ONESIDED_LOCK);
+	if (!key || !IS_ALIGNED(length, OS_RECORD_ALIGN))
+		return -EPROTO;
+	spin_lock(&locks->lock);
+	token = os_lock_borrow(locks, key->region, key->offset + offset);
+	if (token) {
+		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset,
+				    false, false);
+		err = run_puts(peer, record->puts, length);
+		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset,
+				    false, true);
+	}
+	spin_unlock(&locks->lock);
+
+	reply = os_frame_reply(peer, token ? 0 : -EBUSY, token ? sizeof(*reply) : 0);
+	if (!reply)
+		return -EPROTO;
+	if (token)
+		*reply = cpu_to_le64(token);
+	return err;
+}

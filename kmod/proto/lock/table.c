@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+
+#include "base/trace.h"
+#include "core/context.h"
+#include "mem/region.h"
+#include "proto/lock/table.h"
+
+/* A region's locks, which outlive it for as long as one is held. */
+struct os_lock_set {
+	struct rb_root tree;
+	u32 count;
+	bool forgotten;
+};
+
+struct os_lock {
+	struct os_lock_set *set;
+	u64 offset;
+	struct rb_node node;
+	struct list_head waiters, holding;
+	u32 holders, nr_waiters;
+	bool shared;		/* how its holders have it */
+	bool in_doubt;		/* an exclusive holder has died with it */
+};
+
+static int compare_offsets(const void *offset, const struct rb_node *node)
+{
+	return os_compare(*(const u64 *)offset,
+			  rb_entry(node, struct os_lock, node)->offset);
+}
+
+static bool lock_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_offsets(&rb_entry(a, struct os_lock, node)->offset, b) < 0;
+}
+
+static struct os_lock *find_or_add(struct os_region *region, u64 offset)
+{
+	struct os_lock_set *set;
+	struct os_lock *lock;
+
+	if (!region->locks)
+		region->locks = kzalloc(sizeof(*set), OS_GFP_ATOMIC);
+	set = region->locks;
+	if (!set)
+		return NULL;
+	lock = rb_entry_safe(rb_find(&offset, &set->tree, compare_offsets),
+			     struct os_lock, node);
+	if (lock || set->count == OS_MAX_LOCKS)
+		return lock;
+	lock = kzalloc(sizeof(*lock), OS_GFP_ATOMIC);
+	if (!lock)
+		return NULL;
+	lock->set = set;
+	lock->offset = offset;
+	INIT_LIST_HEAD(&lock->waiters);
+	INIT_LIST_HEAD(&lock->holding);
+	rb_add(&lock->node, &set->tree, lock_less);
+	set->count++;
+	return lock;
+}
+
+/* One with no holder has no waiter either. */
+static void free_if_idle(struct os_lock *lock)
+{
+	if (lock->holders || (lock->in_doubt && !lock->set->forgotten))
+		return;
+	rb_erase(&lock->node, &lock->set->tree);
+	lock->set->count--;
+	kfree(lock);
+}
+
+static void free_set_if_spent(struct os_lock_set *set)
+{
+	if (set->forgotten && !set->count)
+		kfree(set);
+}
+
+static bool admits(const struct os_lock *lock, const struct os_claim *claim)
+{
+	return !lock->holders || (lock->shared && claim->shared);
+}
+
+static void trace(struct os_locks *locks, const struct os_claim *claim, bool released)
+{
+	trace_onesided_lock(container_of(locks, struct os_context, locks)->id, claim->peer,
+			    claim->lock->offset, claim->shared, released);
+}
+
+static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
+{
+	struct os_claim *claim, *next;
+
+	list_for_each_entry_safe(claim, next, &lock->waiters, link) {
+		if (!admits(lock, claim))
+			break;
+		list_move_tail(&claim->link, &lock->holding);
+		lock->nr_waiters--;
+		lock->holders++;
+		trace(locks, claim, false);
+		lock->shared = claim->shared;
+		claim->held = true;
+		claim->status = lock->in_doubt ? -EOWNERDEAD : 0;
+		claim->token = ++locks->last_token;
+		claim->decided(claim);
+	}
+}
+
+static int refusal(const struct os_region *region, const struct os_lock *lock,
+		   const struct os_claim *claim, bool try)
+{
+	if (!lock)
+		return region->locks && region->locks->count == OS_MAX_LOCKS ? -ENOLCK : -ENOMEM;
+	if (try && !(list_empty(&lock->waiters) && admits(lock, claim)))
+		return -EBUSY;
+	return lock->nr_waiters == OS_MAX_WAITERS ? -ENOLCK : 0;
+}
+
+void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
+		   struct os_region *region, u64 offset, bool try)
+{
+	struct os_lock *lock = find_or_add(region, offset);
+	int err = refusal(region, lock, claim, try);
+
+	lockdep_assert_held(&locks->lock);
+	if (err) {
+		claim->status = err;
+		claim->decided(claim);
+		return;
+	}
+	claim->lock = lock;
+	list_add_tail(&claim->link, &lock->waiters);
+	lock->nr_waiters++;
+	grant_waiters(locks, lock);
+}
+
+void os_lock_release(struct os_locks *locks, struct os_claim *claim,
+		     enum os_release how)
+{
+	struct os_lock *lock = claim->lock;
+	struct os_lock_set *set;
+
+	lockdep_assert_held(&locks->lock);
+	if (!lock)
+		return;
+	list_del(&claim->link);
+	if (!claim->held) {
+		lock->nr_waiters--;
+	} else {
+		trace(locks, claim, true);
+		lock->holders--;
+		if (how == OS_LEFT_CONSISTENT)
+			lock->in_doubt = false;
+		else if (how == OS_LEFT_BY_DEATH && !claim->shared)
+			lock->in_doubt = true;
+	}
+	grant_waiters(locks, lock);
+	set = lock->set;
+	free_if_idle(lock);
+	free_set_if_spent(set);
+}
+
+u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
+		   u64 offset)
+{
+	lockdep_assert_held(&locks->lock);
+	if (region->locks && rb_find(&offset, &region->locks->tree, compare_offsets))
+		return 0;
+	return ++locks->last_token;
+}
+
+static void list_peers(const struct list_head *claims, u32 *peers)
+{
+	const struct os_claim *claim;
+	unsigned int count = 0;
+
+	list_for_each_entry(claim, claims, link) {
+		peers[count++] = claim->peer;
+		if (count == ONESIDED_GENL_LISTED)
+			break;
+	}
+}
+
+bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
+		      u64 offset, struct os_lock_state *state)
+{
+	const struct os_lock *first = NULL;
+	const struct rb_node *node;
+
+	spin_lock_bh(&locks->lock);
+	for (node = region->locks ? region->locks->tree.rb_node : NULL; node;) {
+		const struct os_lock *lock = rb_entry(node, struct os_lock, node);
+
+		if (lock->offset >= offset)
+			first = lock;
+		node = first == lock ? node->rb_left : node->rb_right;
+	}
+	if (first) {
+		state->offset = first->offset;
+		state->shared = first->holders && first->shared;
+		state->in_doubt = first->in_doubt;
+		state->nr_holders = first->holders;
+		state->nr_waiters = first->nr_waiters;
+		list_peers(&first->holding, state->holders);
+		list_peers(&first->waiters, state->waiters);
+	}
+	spin_unlock_bh(&locks->lock);
+	return first;
+}
+
+/* The region has no grant left, so nothing else sets its pointer. */
+void os_locks_forget(struct os_locks *locks, struct os_region *region)
+{
+	struct os_lock_set *set = region->locks;
+	struct rb_node *node, *next;
+
+	if (!set)
+		return;
+	spin_lock_bh(&locks->lock);
+	set->forgotten = true;
+	for (node = rb_first(&set->tree); node; node = next) {
+		next = rb_next(node);
+		free_if_idle(rb_entry(node, struct os_lock, node));
+	}
+	free_set_if_spent(set);
+	spin_unlock_bh(&locks->lock);
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The locks on a context's memory. A lock is named by a byte of a region, and
+ * exists only while it is claimed or its data is in doubt. Claims are granted
+ * first come, first served.
+ */
+#ifndef OS_PROTO_LOCK_TABLE_H
+#define OS_PROTO_LOCK_TABLE_H
+
+#include <linux/onesided_netlink.h>
+#include <linux/spinlock.h>
+
+/* For each region, so that a peer can use up only those that its keys reach. */
+#define OS_MAX_LOCKS	65536U
+/* One release may grant them all. */
+#define OS_MAX_WAITERS	65536U
+
+struct os_region;
+
+struct os_locks {
+	/* Guards this, every lock and every claim. Taken with bottom halves off. */
+	spinlock_t lock;
+	u64 last_token;
+};
+
+struct os_claim {
+	/* Called under the table's lock once @status and @token are known. */
+	void (*decided)(struct os_claim *claim);
+	u32 peer;
+	bool shared;
+
+	struct os_lock *lock;		/* NULL if it was refused */
+	struct list_head link;		/* among its waiters, or its holders */
+	bool held;
+	int status;
+	u64 token;
+};
+
+/* A lock as those who watch see it. */
+struct os_lock_state {
+	u64 offset;
+	bool shared, in_doubt;
+	u32 nr_holders, nr_waiters;
+	u32 holders[ONESIDED_GENL_LISTED], waiters[ONESIDED_GENL_LISTED];
+};
+
+enum os_release {
+	OS_LEFT_AS_FOUND,
+	OS_LEFT_CONSISTENT,
+	OS_LEFT_BY_DEATH,
+};
+
+/* These two need the table's lock. The first allocates, under the caller's cgroup. */
+void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
+		   struct os_region *region, u64 offset, bool try);
+void os_lock_release(struct os_locks *locks, struct os_claim *claim,
+		     enum os_release how);
+/*
+ * If the lock has no claim and no doubt, returns a token for it, and otherwise
+ * zero. The caller then has it for as long as it keeps the table's lock.
+ */
+u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
+		   u64 offset);
+/* Describes the region's first lock from @offset on, if it has one. */
+bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
+		      u64 offset, struct os_lock_state *state);
+/* The region is gone. Its locks last until their holders release them. */
+void os_locks_forget(struct os_locks *locks, struct os_region *region);
+
+#endif

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Taking a peer's messages in, and telling it what has become of them. */
+#include "abi/monitor.h"
+#include "core/progress.h"
+#include "proto/msg/msg.h"
+
+static int charge(struct os_source *source, struct os_allowance cost)
+{
+	if (!os_allowance_covers(source->told, source->seen, cost))
+		return -EPROTO;
+	source->seen = os_allowance_sum(source->seen, cost);
+	return 0;
+}
+
+static bool sizes_add_up(const struct os_message *message)
+{
+	u64 left = message->envelope.length;
+	unsigned int i;
+
+	for (i = 0; i < message->envelope.buffers; i++)
+		if (check_sub_overflow(left, os_message_size(message, i), &left))
+			return false;
+	return !left;
+}
+
+static void watch_for_flood(struct os_peer *peer, struct os_source *source)
+{
+	if (source->flooded ||
+	    source->seen.envelopes - source->freed.envelopes < source->cap.envelopes)
+		return;
+	source->flooded = true;
+	os_monitor_tell(peer->ctx, ONESIDED_GENL_FLOOD, peer->handle, &peer->address, 0);
+	os_inbox_post(peer->inbox, &(struct onesided_entry){
+		.kind = ONESIDED_EVENT_FLOOD,
+		.peer = peer->handle,
+	});
+}
+
+static int confirm(struct os_peer *peer, u8 flags)
+{
+	return flags & OS_SEND_ANSWER && !os_frame_reply(peer, 0, 0) ? -EPROTO : 0;
+}
+
+/* After an error the partial message stays, and goes with the peer. */
+static int take_fragment(struct os_peer *peer, const void *bytes, size_t length)
+{
+	struct os_source *source = peer->source;
+	struct os_message *message = source->partial;
+	int err = os_message_append(message, bytes, length);
+
+	if (err || message->filled < message->carried)
+		return err;
+	if (!sizes_add_up(message) ||
+	    (message->flags & (OS_SEND_OFFER | OS_SEND_SYNC) &&
+	     !os_message_await(message)) ||
+	    charge(source, os_cost_of(&message->envelope, message->flags)) ||
+	    confirm(peer, message->flags))
+		return -EPROTO;
+
+	source->partial = NULL;
+	message->state = OS_MESSAGE_STORED;
+	if (os_source_owes_credit(source))
+		os_control_queue(peer, &source->attend);
+	if (!os_receive_message(message)) {
+		os_match_store(&source->store->match, &message->filed);
+		watch_for_flood(peer, source);
+		if (os_reserve_is_low(&source->reserve))
+			os_peer_defer(peer);
+	}
+	return 0;
+}
+
+static void drop_partial(struct os_source *source)
+{
+	if (unlikely(source->partial))
+		os_message_free(source->partial);
+	source->partial = NULL;
+}
+
+static int take_envelope(struct os_peer *peer, const struct os_record_send *send)
+{
+	const struct os_label label = {
+		.tag = le64_to_cpu(send->tag),
+		.peer = peer->handle,
+		.any = peer->home ? ONESIDED_PEER_AT(peer->home) : ONESIDED_PEER_ANY,
+		.space = le16_to_cpu(send->space),
+	};
+	const struct os_envelope envelope = {
+		.data = le64_to_cpu(send->data),
+		.length = le64_to_cpu(send->length),
+		.buffers = le16_to_cpu(send->buffers),
+	};
+	size_t length = os_record_length(&send->head) - sizeof(*send);
+	bool offer = send->head.flags & OS_SEND_OFFER;
+	u64 carried = os_carried_bytes(envelope.length, envelope.buffers, offer);
+	struct os_allowance cost = os_cost_of(&envelope, send->head.flags);
+	struct os_source *source = peer->source;
+	struct os_message *message;
+
+	if (!envelope.buffers || envelope.buffers > (offer ? ONESIDED_BUFFERS_MAX : 1) ||
+	    envelope.length > S64_MAX || carried > ONESIDED_EAGER_MAX)
+		return -EPROTO;
+	peer->totals.bytes_in += envelope.length;
+	drop_partial(source);
+	if (unlikely(source->withheld))
+		return -EPROTO;
+	if (length == carried && !(send->head.flags & (OS_SEND_OFFER | OS_SEND_SYNC)) &&
+	    os_allowance_covers(source->told, source->seen, cost) &&
+	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
+		source->seen = os_allowance_sum(source->seen, cost);
+		/* It has left the reserve as it was, so its room is the sender's again. */
+		source->reserve.taken = os_allowance_sum(source->reserve.taken,
+							 os_room_for(carried));
+		os_source_refund(source, cost);
+		return confirm(peer, send->head.flags);
+	}
+
+	message = os_message_alloc(source, carried);
+	if (!message)
+		return -EPROTO;
+	message->filed.label = label;
+	message->envelope = envelope;
+	message->id = le32_to_cpu(send->head.slot);
+	message->flags = send->head.flags;
+	source->partial = message;
+	return take_fragment(peer, send->bytes, length);
+}
+
+int os_arrival_execute_send(struct os_peer *peer, const struct os_record *record)
+{
+	struct os_store *store = peer->ctx->store;
+	int err;
+
+	spin_lock(&store->lock);
+	err = take_envelope(peer, os_record_as(send, record));
+	spin_unlock(&store->lock);
+	return err;
+}
+
+int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_more *more = os_record_as(more, record);
+	struct os_store *store = peer->ctx->store;
+	int err = -EPROTO;
+
+	spin_lock(&store->lock);
+	if (peer->source->partial)
+		err = take_fragment(peer, more->bytes,
+				    os_record_length(record) - sizeof(*more));
+	spin_unlock(&store->lock);
+	return err;
+}
+
+int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record)
+{
+	const u32 bytes = le32_to_cpu(record->slot);
+	struct os_source *source = peer->source;
+
+	if (bytes > ONESIDED_EAGER_MAX)
+		return -EPROTO;
+	spin_lock(&source->store->lock);
+	os_reserve_want(&source->reserve, bytes, record->flags & OS_WANT_SIZES);
+	source->starved = true;
+	spin_unlock(&source->store->lock);
+	os_peer_defer(peer);
+	return 0;
+}
+
+/* Returns whether the message is gone unseen. */
+static bool withdraw(struct os_store *store, struct os_message *message, u8 flags)
+{
+	bool unseen = message->state == OS_MESSAGE_STORED && !message->filed.claim;
+
+	if (!unseen && flags & OS_WITHDRAW_UNMATCHED)
+		return false;
+	os_message_forget_sender(message);
+	if (unseen)
+		os_match_remove(&store->match, &message->filed);
+	if (unseen || message->state == OS_MESSAGE_ANSWERING)
+		os_message_free(message);
+	else if (message->flags & OS_SEND_OFFER)
+		os_pull_fail(message, -ECANCELED);
+	return unseen;
+}
+
+int os_arrival_execute_withdraw(struct os_peer *peer,
+				const struct os_record *record)
+{
+	struct os_store *store = peer->ctx->store;
+	struct os_message *message;
+	bool unseen;
+
+	spin_lock(&store->lock);
+	message = os_message_find(peer->source, le32_to_cpu(record->slot));
+	unseen = message && withdraw(store, message, record->flags);
+	spin_unlock(&store->lock);
+	return os_frame_reply(peer, unseen ? 0 : -EBUSY, 0) ? 0 : -EPROTO;
+}
+
+static bool send_answers(struct os_peer *peer, struct os_source *source)
+{
+	struct os_message *message, *next;
+
+	list_for_each_entry_safe(message, next, &source->answering, link) {
+		if (!os_pull_send_taken(peer, message->id, message->envelope.buffers,
+					os_context_excuse(peer->ctx, message->status)))
+			return false;
+		os_message_free(message);
+	}
+	return true;
+}
+
+static bool send_credit(struct os_peer *peer, struct os_source *source)
+{
+	const bool owed = os_source_owes_credit(source);
+	struct os_record_credit *credit;
+
+	if (!owed && !source->owes_sign)
+		return true;
+	credit = os_frame_add(peer, OS_RECORD_CREDIT, 0, sizeof(*credit));
+	if (!credit)
+		return false;
+	/* With a wider reserve, the next credit is further off. */
+	if (owed && !source->starved && !source->reserve.tight &&
+	    os_reserve_widen(&source->reserve))
+		os_peer_defer(peer);
+	source->owes_sign = false;
+	source->received_told = source->store->received;
+	source->told = os_allowance_sum(source->freed, source->cap);
+	credit->limit = os_allowance_to_wire(source->told);
+	credit->room = os_source_tell_room(source);
+	credit->head.flags = source->tight_told ? OS_CREDIT_TIGHT : 0;
+	return true;
+}
+
+static bool attend(struct os_peer *peer, struct os_control *control)
+{
+	struct os_source *source = peer->source;
+	bool done;
+
+	spin_lock(&source->store->lock);
+	done = os_pulls_run(source);
+	done &= send_answers(peer, source) && send_credit(peer, source);
+	spin_unlock(&source->store->lock);
+	return done;
+}
+
+static void source_summoned(struct os_peer *peer)
+{
+	os_control_queue(peer, &peer->source->attend);
+}
+
+static void source_work(struct os_peer *peer)
+{
+	struct os_source *source = peer->source;
+	bool due;
+
+	spin_lock_bh(&source->store->lock);
+	due = source->starved || os_reserve_is_low(&source->reserve);
+	spin_unlock_bh(&source->store->lock);
+	if (!due)
+		return;
+	os_reserve_refill(source);
+	os_progress_summon(peer);
+}
+
+static int source_tick(struct os_peer *peer)
+{
+	struct os_source *source = peer->source;
+
+	spin_lock(&source->store->lock);
+	if (source->withheld && !peer->crowded_out) {
+		source->withheld = false;
+		os_control_queue(peer, &source->attend);
+	}
+	/* Its sender may be closing, and waits for as long as anything is received here. */
+	if (source->received_told != source->store->received &&
+	    (source->seen.envelopes + source->cap.envelopes != source->told.envelopes ||
+	     source->starved)) {
+		source->owes_sign = true;
+		os_control_queue(peer, &source->attend);
+	}
+	/* Memory that was refused may be there now. */
+	if (source->starved || os_reserve_is_low(&source->reserve))
+		os_peer_defer(peer);
+	spin_unlock(&source->store->lock);
+	return 0;
+}
+
+static int source_init(struct os_peer *peer)
+{
+	struct os_source *source = os_source_alloc(peer);
+
+	if (!source)
+		return -ENOMEM;
+	peer->source = source;
+	os_control_init(&source->attend, attend);
+	source->puller = os_puller_alloc(source);
+	return source->puller ? os_reserve_open(source) : -ENOMEM;
+}
+
+/*
+ * Stored messages stay. So do offers, which keep their place in the order: a
+ * receive must fail for one, and not silently get the message after it.
+ */
+static void source_exit(struct os_peer *peer)
+{
+	struct os_source *source = peer->source;
+	struct os_store *store = peer->ctx->store;
+	struct os_message *message, *next;
+
+	if (!source)
+		return;
+	spin_lock_bh(&store->lock);
+	peer->source = NULL;
+	source->peer = NULL;
+	source->cause = peer->cause;
+	WRITE_ONCE(store->orphans, store->orphans + 1);
+	os_departed_add(&store->departed, &source->was, peer);
+	os_reserve_close(source);
+	drop_partial(source);
+	list_for_each_entry_safe(message, next, &source->answering, link)
+		os_message_free(message);
+	if (source->puller)
+		os_pulls_fail(source);
+	/* Without a peer no pull starts, and the source may stay for long. */
+	if (source->puller && os_pulls_are_idle(source)) {
+		kfree(source->puller);
+		source->puller = NULL;
+	}
+	/* Without a cause it never had a handle, and a mirror's is not its own. */
+	if (peer->cause && !peer->mirror)
+		os_receives_fail(store, &source->receives, peer->handle, peer->cause);
+	os_source_put(source);
+	spin_unlock_bh(&store->lock);
+}
+
+static void source_home_closed(struct os_context *ctx, u32 home, int cause)
+{
+	spin_lock_bh(&ctx->store->lock);
+	os_receives_fail(ctx->store, &ctx->store->undirected, ONESIDED_PEER_AT(home), cause);
+	spin_unlock_bh(&ctx->store->lock);
+}
+
+const struct os_service os_source_service = {
+	.home_closed = source_home_closed,
+	.init = source_init,
+	.tick = source_tick,
+	.summoned = source_summoned,
+	.work = source_work,
+	.exit = source_exit,
+};

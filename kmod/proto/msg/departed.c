@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "proto/msg/departed.h"
+
+struct place {
+	u32 home;
+	u16 port;
+	const u8 *ip;
+};
+
+#define at_address(node)	rb_entry(node, struct os_departed, by_address)
+#define with_heir(node)		rb_entry(node, struct os_departed, by_heir)
+
+/* Where it listened: by its own word if it dialled, and by ours if we did. */
+static struct place place_of(const struct os_departed *departed)
+{
+	const struct os_admission *admission = &departed->admission;
+	const struct os_transcript *transcript = &admission->transcript;
+
+	if (admission->accepted)
+		return (struct place){ departed->home, le16_to_cpu(transcript->claimed_port),
+				       transcript->dialler_ip };
+	return (struct place){ departed->home, admission->target.port, admission->target.ip };
+}
+
+static int compare_places(const void *key, const struct rb_node *node)
+{
+	const struct place *a = key, b = place_of(at_address(node));
+
+	return os_compare(a->home, b.home) ?: os_compare(a->port, b.port) ?:
+	       memcmp(a->ip, b.ip, sizeof_field(struct onesided_address, ip));
+}
+
+static bool address_less(struct rb_node *a, const struct rb_node *b)
+{
+	const struct place place = place_of(at_address(a));
+
+	return compare_places(&place, b) < 0;
+}
+
+static int compare_heirs(const void *heir, const struct rb_node *node)
+{
+	return os_compare(*(const u32 *)heir, with_heir(node)->heir);
+}
+
+static bool heir_less(struct rb_node *a, const struct rb_node *b)
+{
+	return (compare_heirs(&with_heir(a)->heir, b) ?:
+		os_compare(with_heir(a)->handle, with_heir(b)->handle)) < 0;
+}
+
+void os_departed_add(struct os_departures *all, struct os_departed *departed,
+		     const struct os_peer *peer)
+{
+	if (!peer->home)
+		return;
+	departed->admission = peer->admission;
+	departed->home = peer->home;
+	departed->handle = peer->handle;
+	rb_add(&departed->by_address, &all->by_address, address_less);
+}
+
+void os_departed_remove(struct os_departures *all, struct os_departed *departed)
+{
+	if (departed->home)
+		rb_erase(&departed->by_address, &all->by_address);
+	if (departed->heir)
+		rb_erase(&departed->by_heir, &all->by_heir);
+}
+
+void os_departed_bequeath(struct os_departures *all, u32 home,
+			  const struct onesided_address *address, u32 heir,
+			  bool (*is_wanted)(const struct os_admission *admission, const void *arg),
+			  const void *arg)
+{
+	const struct place place = { home, address->port, address->ip };
+	struct rb_node *node;
+
+	rb_for_each(node, &place, &all->by_address, compare_places) {
+		struct os_departed *departed = at_address(node);
+
+		if (departed->heir == heir || departed->handle == heir ||
+		    !is_wanted(&departed->admission, arg))
+			continue;
+		if (departed->heir)
+			rb_erase(&departed->by_heir, &all->by_heir);
+		departed->heir = heir;
+		rb_add(&departed->by_heir, &all->by_heir, heir_less);
+	}
+}
+
+const struct os_departed *os_departed_next(const struct os_departures *all, u32 heir,
+					   const struct os_departed *last)
+{
+	const struct rb_node *node = last ? rb_next(&last->by_heir) :
+					    rb_find_first(&heir, &all->by_heir, compare_heirs);
+
+	return node && !compare_heirs(&heir, node) ? with_heir(node) : NULL;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A home's peers that have gone and left messages. A later dial to the same address
+ * gives a new handle, their heir, and a receive that names the heir finds their
+ * messages first. So a sender that restarts is reached, and its messages stay in
+ * order. All of this needs the store's lock.
+ */
+#ifndef OS_PROTO_MSG_DEPARTED_H
+#define OS_PROTO_MSG_DEPARTED_H
+
+#include "core/peer.h"
+
+struct os_departures {
+	struct rb_root by_address, by_heir;
+};
+
+/* Enough for a dial from that home to recognise the peer. */
+struct os_departed {
+	struct os_admission admission;
+	u32 home, handle;
+	u32 heir;		/* or zero */
+	struct rb_node by_address, by_heir;
+};
+
+/* On zeroed memory, which stays so for a peer with no home. */
+void os_departed_add(struct os_departures *all, struct os_departed *departed,
+		     const struct os_peer *peer);
+void os_departed_remove(struct os_departures *all, struct os_departed *departed);
+/* Gives @heir to the home's peers that listened at @address, and that @is_wanted. */
+void os_departed_bequeath(struct os_departures *all, u32 home,
+			  const struct onesided_address *address, u32 heir,
+			  bool (*is_wanted)(const struct os_admission *admission, const void *arg),
+			  const void *arg);
+/* The heir's forebears, oldest first: the one after @last, or the first for NULL. */
+const struct os_departed *os_departed_next(const struct os_departures *all, u32 heir,
+					   const struct os_departed *last);
+
+#endif

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * An offer is a message whose sender waits to hear that it was taken. Its
+ * buffers are parked, and each is let go when the receiver is done with it.
+ */
+#include <linux/slab.h>
+
+#include "proto/msg/msg.h"
+
+struct os_offer {
+	struct rb_node node;
+	u32 id;
+	u16 first, count;
+	struct os_request *buffers;	/* from number @first on */
+	int status;			/* once it is being withdrawn */
+	bool inject;
+	struct list_head link;		/* in the peer's list, until its WITHDRAW has gone */
+};
+
+/* Under the peer's lock. */
+struct os_offers {
+	struct rb_root by_id;
+	u32 last_id;
+	struct os_offer *spare;
+	struct list_head withdrawing;
+	struct os_control withdraw;
+};
+
+static int compare_ids(const void *id, const struct rb_node *node)
+{
+	return os_compare(*(const u32 *)id, rb_entry(node, struct os_offer, node)->id);
+}
+
+static bool offer_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_ids(&rb_entry(a, struct os_offer, node)->id, b) < 0;
+}
+
+static struct os_offer *find_offer(struct os_peer *peer, u32 id)
+{
+	return rb_entry_safe(rb_find(&id, &peer->offers->by_id, compare_ids),
+			     struct os_offer, node);
+}
+
+/* Lets go of the buffers before number @end, and after the last of the offer. */
+static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
+		    int status)
+{
+	for (; offer->first < end; offer->first++) {
+		struct os_request *req = offer->buffers;
+
+		offer->buffers = req->next_buffer;
+		req->next_buffer = NULL;
+		req->offer = NULL;
+		os_request_unpark(req, status);
+	}
+	if (offer->buffers)
+		return;
+	peer->outbox.injects -= offer->inject;
+	rb_erase(&offer->node, &peer->offers->by_id);
+	list_del(&offer->link);
+	kfree(offer);
+}
+
+static int withdrawn(struct os_peer *peer, const struct os_question *question,
+		     int status, const void *body)
+{
+	struct os_offer *offer = find_offer(peer, question->cookie);
+	struct os_request *req;
+
+	if (!offer)
+		return 0;
+	for (req = offer->buffers; req; req = req->next_buffer)
+		req->effect = status;
+	release(peer, offer, offer->count, offer->status ?: -ECANCELED);
+	return 0;
+}
+
+/* Until this answer the offer has gone on as if nothing had been asked, and may have ended. */
+static int withdrawn_if_unmatched(struct os_peer *peer, const struct os_question *question,
+				  int status, const void *body)
+{
+	return status ? 0 : withdrawn(peer, question, 0, body);
+}
+
+static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
+{
+	struct os_offer *offer, *next;
+
+	list_for_each_entry_safe(offer, next, &peer->offers->withdrawing, link) {
+		const struct os_question question = {
+			.answered = offer->status ? withdrawn : withdrawn_if_unmatched,
+			.cookie = offer->id,
+		};
+		struct os_record *record = os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
+							sizeof(*record), &question);
+
+		if (!record)
+			return false;
+		record->flags = offer->status ? 0 : OS_WITHDRAW_UNMATCHED;
+		list_del_init(&offer->link);
+	}
+	return true;
+}
+
+/*
+ * The buffers end when the receiver has answered, so that no receive can match
+ * the message after its entry. A closing context leaves the envelope where it
+ * is: the receive that was meant for it must fail, and not get the next one.
+ */
+static bool withdraw(struct os_request *req, int status)
+{
+	struct os_peer *peer = req->flow->peer;
+	struct os_offer *offer = req->offer;
+
+	if (offer->status)
+		return true;
+	if (os_context_closed(peer->ctx) || peer->state != OS_PEER_UP) {
+		release(peer, offer, offer->count, status);
+	} else {
+		offer->status = req->unless_matched ? 0 : status;
+		list_move_tail(&offer->link, &peer->offers->withdrawing);
+		os_control_queue(peer, &peer->offers->withdraw);
+	}
+	return true;
+}
+
+int os_offer_reserve(struct os_peer *peer, u32 *id)
+{
+	struct os_offers *offers = peer->offers;
+
+	if (!offers->spare)
+		offers->spare = os_context_alloc_atomic(peer->ctx, sizeof(*offers->spare));
+	do {
+		*id = ++offers->last_id;
+	} while (find_offer(peer, *id));
+	return offers->spare ? 0 : -ENOMEM;
+}
+
+void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id)
+{
+	struct os_offer *offer = peer->offers->spare;
+	struct os_request *req;
+
+	peer->offers->spare = NULL;
+	offer->id = id;
+	offer->buffers = head;
+	offer->inject = head->op.flags & OS_LINGER_FLAGS;
+	peer->outbox.injects += offer->inject;
+	INIT_LIST_HEAD(&offer->link);
+	rb_add(&offer->node, &peer->offers->by_id, offer_less);
+	for (req = head; req; req = req->next_buffer) {
+		/* From here on each buffer ends by itself. */
+		req->head = NULL;
+		req->started = true;
+		req->effect = true;
+		req->offer = offer;
+		os_request_park(req, withdraw);
+		offer->count++;
+	}
+}
+
+struct os_request *os_offer_buffer(struct os_peer *peer, u32 id, u16 buffer)
+{
+	struct os_offer *offer = find_offer(peer, id);
+	struct os_request *req;
+
+	if (!offer || offer->status)
+		return ERR_PTR(-ECANCELED);
+	if (buffer < offer->first || buffer >= offer->count)
+		return ERR_PTR(-EPROTO);
+	for (req = offer->buffers; buffer > offer->first; buffer--)
+		req = req->next_buffer;
+	return req;
+}
+
+bool os_offer_is_over(const struct os_request *buffer)
+{
+	return !buffer->offer || buffer->offer->status;
+}
+
+int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_taken *taken = os_record_as(taken, record);
+	struct os_offer *offer = find_offer(peer, le32_to_cpu(record->slot));
+	int status = os_message_status(peer, taken->status);
+	u16 buffers = le16_to_cpu(taken->buffers);
+
+	if (status == -EPROTO)
+		return status;
+	/* It may have crossed a withdrawal. */
+	if (!offer || offer->status)
+		return 0;
+	if (buffers > offer->count)
+		return -EPROTO;
+	release(peer, offer, buffers, status);
+	return 0;
+}
+
+static int offers_init(struct os_peer *peer)
+{
+	peer->offers = kzalloc(sizeof(*peer->offers), OS_GFP);
+	if (!peer->offers)
+		return -ENOMEM;
+	INIT_LIST_HEAD(&peer->offers->withdrawing);
+	os_control_init(&peer->offers->withdraw, send_withdrawals);
+	return 0;
+}
+
+static void offers_exit(struct os_peer *peer)
+{
+	struct os_offers *offers = peer->offers;
+	struct os_offer *offer;
+
+	if (!offers)
+		return;
+	do {
+		spin_lock_bh(&peer->lock);
+		offer = rb_entry_safe(rb_first(&offers->by_id), struct os_offer, node);
+		if (offer)
+			release(peer, offer, offer->count, offer->status ?: peer->cause);
+		spin_unlock_bh(&peer->lock);
+		cond_resched();
+	} while (offer);
+	kfree(offers->spare);
+	kfree(offers);
+}
+
+const struct os_service os_offer_service = {
+	.init = offers_init,
+	.exit = offers_exit,
+};

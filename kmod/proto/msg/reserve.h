@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Memory that is set aside for one peer's messages. The peer is told of no more room
+ * than this, so a message that arrives needs no allocation, and a sender waits while
+ * none can be made. A reserve starts small and grows with its peer's traffic.
+ *
+ * Messages of over 64 bytes lie end to end in a chain of chunks.
+ */
+#ifndef OS_PROTO_MSG_RESERVE_H
+#define OS_PROTO_MSG_RESERVE_H
+
+#include <linux/sizes.h>
+
+#include "proto/msg/credit.h"
+
+struct os_message;
+struct os_source;
+
+struct os_chunk {
+	/* The one that is filled next, or the next spare. It outlasts any message in both. */
+	struct os_chunk *next;
+	u32 users;		/* messages that have bytes in it */
+	u8 bytes[SZ_4K - 16] __aligned(sizeof(u64));
+};
+
+#define OS_CHUNK_BYTES	((u32)sizeof_field(struct os_chunk, bytes))
+
+/* Under the store's lock. */
+struct os_reserve {
+	struct list_head envelopes;	/* spare messages */
+	struct os_chunk *chunks;	/* spare ones */
+	struct os_chunk *open;		/* in use, and free from @fill on */
+	u32 fill;
+	u32 nr_envelopes, envelopes_wanted;
+	u32 nr_chunks, chunks_wanted;
+	u32 all_chunks;			/* spare or not */
+	u32 chunks_needed;		/* for the sizes of an offer that waits */
+	struct os_allowance taken;	/* ever, by os_room_for() */
+	bool tight;			/* it was last refused the chunks that it wants */
+};
+
+int os_reserves_init(void);
+void os_reserves_exit(void);
+
+/* These two sleep, and take the store's lock. */
+int os_reserve_open(struct os_source *source);
+void os_reserve_refill(struct os_source *source);
+
+/* The rest need the store's lock. */
+/* Frees the spares. Messages that are given back from now on are freed too. */
+void os_reserve_close(struct os_source *source);
+/* Its sender waits for an envelope, or else for that many bytes. */
+void os_reserve_want(struct os_reserve *reserve, u32 bytes, bool sizes);
+/* Its sender keeps using its room. Returns whether it now wants more. */
+bool os_reserve_widen(struct os_reserve *reserve);
+/* A message with room for @carried bytes, or NULL if its sender was promised none. */
+struct os_message *os_reserve_take(struct os_source *source, u32 carried);
+void os_reserve_give_back(struct os_message *message);
+
+static inline u32 os_reserve_bytes(const struct os_reserve *reserve)
+{
+	return reserve->nr_chunks * OS_CHUNK_BYTES +
+	       (reserve->open ? OS_CHUNK_BYTES - reserve->fill : 0);
+}
+
+/* The running totals up to which the peer may send. They never fall. */
+static inline struct os_allowance os_reserve_room(const struct os_reserve *reserve)
+{
+	return os_allowance_sum(reserve->taken, (struct os_allowance){
+		reserve->nr_envelopes, os_reserve_bytes(reserve) });
+}
+
+static inline bool os_reserve_is_low(const struct os_reserve *reserve)
+{
+	return 2 * reserve->nr_envelopes <= reserve->envelopes_wanted ||
+	       (reserve->chunks_wanted && 2 * reserve->nr_chunks <= reserve->chunks_wanted) ||
+	       reserve->tight;
+}
+
+#endif

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Sending a message. A short one goes with its envelope if the receiver has room
+ * for it; any other is only offered. With no room for an envelope either, it
+ * waits in a list of its own, where it holds back nothing but messages.
+ */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "proto/msg/msg.h"
+
+/* Of one queue's sends. Past it they are offered from where they lie, like long ones. */
+#define MAX_COPIED	SZ_32M
+#define SHALLOW_QUEUE	4096
+
+static_assert(sizeof(struct os_record_send) + OS_WIRE_FRAGMENT == OS_RECORD_MAX);
+
+int os_message_status(struct os_peer *peer, __le32 wire)
+{
+	int status = os_wire_errno(le32_to_cpu(wire));
+
+	switch (status) {
+	case -ESHUTDOWN:
+	case -ECONNRESET:
+		peer->last_word = peer->last_word ?: status;
+		/* Frames are still read after the link has failed, and that has a cause. */
+		return peer->state >= OS_PEER_DYING ? peer->cause : peer->last_word;
+	case 0:
+	case -EFAULT:
+	case -ECANCELED:
+	case -ENOMEM:
+	case -ENOMSG:
+		return status;
+	default:
+		return -EPROTO;
+	}
+}
+
+int os_message_prepare(struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (op->atomic || op->type || op->result || op->result_region)
+		return -EINVAL;
+	if (op->region)
+		return os_request_use_region(req, &req->region, op->region,
+					     op->local, op->length, req->type->receives);
+	if (op->length > OS_BUFFER_MAX ||
+	    !os_range_fits(op->local, op->length, ULONG_MAX))
+		return -EFAULT;
+	return 0;
+}
+
+/* A request keeps its inline buffer for its next use, so a deep queue does without. */
+static bool needs_scratch(const struct os_request *req)
+{
+	return req->op.length > (req->lane->share.size > SHALLOW_QUEUE ? OS_REQUEST_SMALL :
+									 ONESIDED_INLINE_MAX);
+}
+
+static int copy_in(struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (!needs_scratch(req))
+		return os_request_copy_in(req, &op->local, 1);
+	req->scratch = kvmalloc(op->length, OS_GFP);
+	if (!req->scratch)
+		return -ENOMEM;
+	req->copied = op->length;
+	atomic_add(req->copied, &req->lane->copied);
+	req->bytes = req->scratch;
+	return copy_from_user(req->bytes, u64_to_user_ptr(op->local), op->length) ?
+	       -EFAULT : 0;
+}
+
+static int send_prepare(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	int err = op->claim || op->ignore ? -EINVAL : os_message_prepare(req);
+	bool several = req->head || op->flags & ONESIDED_F_MORE;
+
+	if (err)
+		return err;
+	if (op->flags & ONESIDED_F_INLINE) {
+		req->eager = true;
+		return several ? -EINVAL : os_request_copy_in(req, &op->local, 1);
+	}
+	if (op->flags & OS_LINGER_FLAGS)
+		return -EINVAL;
+	req->eager = !several && op->length <= os_option(ctx, ONESIDED_OPT_EAGER_BYTES);
+	if (req->region)
+		return 0;
+	if (req->eager && (!needs_scratch(req) || atomic_read(&req->lane->copied) < MAX_COPIED))
+		return copy_in(req);
+	req->eager = false;
+	req->pin_limit = os_stage_limit(op->length);
+	return 0;
+}
+
+/* Those of the message that is being sent, from the byte at @req->done. */
+static void write_sizes(const struct os_request *req, __le64 *sizes, u32 length)
+{
+	u64 skip = req->done / sizeof(*sizes);
+
+	for (; length; req = req->next_buffer) {
+		if (skip) {
+			skip--;
+		} else {
+			*sizes++ = cpu_to_le64(req->op.length);
+			length -= sizeof(*sizes);
+		}
+	}
+}
+
+/* Adds the record that holds the next fragment, and returns its header. */
+static void *add_fragment(struct os_peer *peer, struct os_request *req,
+			  enum os_record_type type, size_t header)
+{
+	const struct os_question question = { .answered = os_request_confirmed };
+	const struct os_outbox *out = &peer->outbox;
+	u32 length = min_t(u32, out->bytes - req->done, OS_WIRE_FRAGMENT);
+	void *record;
+
+	if (out->flags & OS_SEND_ANSWER && req->done + length == out->bytes)
+		record = os_request_ask(peer, req, type, out->id, header + length,
+					question);
+	else
+		record = os_frame_add(peer, type, out->id, header + length);
+	if (!record || !length)
+		return record;
+
+	if (out->flags & OS_SEND_OFFER)
+		write_sizes(req, record + header, length);
+	else if (req->region)
+		os_span_read(os_region_span(req->region, req->op.local + req->done,
+					    length), record + header);
+	else
+		memcpy(record + header, req->bytes + req->done, length);
+	req->done += length;
+	return record;
+}
+
+static struct os_envelope envelope_of(const struct os_request *req)
+{
+	struct os_envelope envelope = { .data = req->op.data };
+
+	for (; req; req = req->next_buffer) {
+		envelope.length += req->op.length;
+		envelope.buffers++;
+	}
+	return envelope;
+}
+
+static bool has_room_for(const struct os_outbox *out, u64 carried)
+{
+	return os_allowance_covers(out->room, out->taken, os_room_for(carried));
+}
+
+/* Waiting for memory would hold up the messages behind it, so when that is short it offers. */
+static bool goes_eagerly(const struct os_outbox *out, const struct os_request *req,
+			 const struct os_envelope *envelope)
+{
+	return req->eager && os_allowance_covers(out->limit, out->sent, os_cost_of(envelope, 0)) &&
+	       (!out->tight ||
+		out->taken.bytes + os_room_for(envelope->length).bytes <= out->room.bytes);
+}
+
+static void ask_for_room(struct os_peer *peer)
+{
+	struct os_outbox *out = &peer->outbox;
+	const u32 bytes = out->taken.envelopes < out->room.envelopes ? out->bytes : 0;
+	struct os_record *want;
+
+	if (out->wanting)
+		return;
+	want = os_frame_add(peer, OS_RECORD_WANT, bytes, sizeof(*want));
+	if (want)
+		want->flags = out->flags & OS_SEND_OFFER ? OS_WANT_SIZES : 0;
+	out->wanting = want;
+}
+
+static int begin(struct os_peer *peer, struct os_request *req,
+		 const struct os_envelope *envelope)
+{
+	struct os_outbox *out = &peer->outbox;
+	struct os_record_send *send;
+
+	if (out->sending ||
+	    !os_allowance_covers(out->limit, out->sent,
+				 os_cost_of(envelope, OS_SEND_OFFER)))
+		return OS_STEP_WAIT;
+	out->id = 0;
+	out->flags = req->op.opcode == ONESIDED_OP_SEND_SYNC ? OS_SEND_SYNC : 0;
+	if (!goes_eagerly(out, req, envelope))
+		out->flags |= OS_SEND_OFFER;
+	out->bytes = os_carried_bytes(envelope->length, envelope->buffers,
+				      out->flags & OS_SEND_OFFER);
+	if (unlikely(!has_room_for(out, out->bytes))) {
+		ask_for_room(peer);
+		return OS_STEP_WAIT;
+	}
+	if (out->flags) {
+		/* The peer's next tick tries again. */
+		if (os_offer_reserve(peer, &out->id))
+			return OS_STEP_WAIT;
+	} else if (!peer->link->acknowledges || req->op.flags & ONESIDED_F_ARRIVED) {
+		/* A send that has completed must be at the receiver, or even in its store. */
+		out->flags = OS_SEND_ANSWER;
+	}
+
+	send = add_fragment(peer, req, OS_RECORD_SEND, sizeof(*send));
+	if (!send)
+		return OS_STEP_WAIT;
+	send->head.flags = out->flags;
+	send->tag = cpu_to_le64(req->op.tag);
+	send->data = cpu_to_le64(envelope->data);
+	send->length = cpu_to_le64(envelope->length);
+	send->space = cpu_to_le16(req->op.space);
+	send->buffers = cpu_to_le16(envelope->buffers);
+	send->reserved = 0;
+	out->sending = req;
+	out->taken = os_allowance_sum(out->taken, os_room_for(out->bytes));
+	return OS_STEP_DONE;
+}
+
+/* A message counts once it is whole; the receiver drops one that is given up. */
+static int fragments_step(struct os_peer *peer, struct os_request *req)
+{
+	const struct os_envelope envelope = envelope_of(req);
+	struct os_outbox *out = &peer->outbox;
+
+	if (out->sending != req) {
+		int result = begin(peer, req, &envelope);
+
+		if (result != OS_STEP_DONE)
+			return result;
+	}
+	while (req->done < out->bytes)
+		if (!add_fragment(peer, req, OS_RECORD_MORE,
+				  sizeof(struct os_record_more)))
+			return OS_STEP_WAIT;
+
+	out->sending = NULL;
+	out->sent = os_allowance_sum(out->sent, os_cost_of(&envelope, out->flags));
+	req->effect = true;
+	req->flow->unconfirmed = true;
+	if (out->flags & (OS_SEND_OFFER | OS_SEND_SYNC))
+		os_offer_make(peer, req, out->id);
+	else
+		os_request_rides(peer, req);
+	return OS_STEP_DONE;
+}
+
+static int send_step(struct os_peer *peer, struct os_request *req)
+{
+	os_flow_move(req, OS_FLOW_SENDS, fragments_step);
+	return OS_STEP_MOVED;
+}
+
+static void send_end(struct os_request *req)
+{
+	struct os_outbox *out = &req->flow->peer->outbox;
+
+	if (out->sending == req)
+		out->sending = NULL;
+}
+
+/* A receiver that lies here only harms itself. */
+int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_credit *credit = os_record_as(credit, record);
+	struct os_outbox *out = &peer->outbox;
+
+	out->limit = os_allowance_from_wire(credit->limit);
+	out->room = os_allowance_from_wire(credit->room);
+	out->tight = record->flags & OS_CREDIT_TIGHT;
+	out->wanting = false;
+	/* Bounded, or a receiver could keep a dead sender's memory for ever. */
+	out->received = clamp_t(u64, out->limit.envelopes - out->first_limit, out->received,
+				out->sent.envelopes);
+	out->credits++;
+	return 0;
+}
+
+const struct os_op_type os_send_type = {
+	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_MORE | ONESIDED_F_ARRIVED,
+	.extended = true,
+	.sends = true,
+	.prepare = send_prepare,
+	.step = send_step,
+	.end = send_end,
+};
+
+const struct os_op_type os_send_sync_type = {
+	.flags = ONESIDED_F_INLINE | ONESIDED_F_MORE,
+	.extended = true,
+	.sends = true,
+	.prepare = send_prepare,
+	.step = send_step,
+	.end = send_end,
+};

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The store holds a context's messages from their arrival until their senders
+ * have been answered, and accounts for them by source. Its lock guards all of
+ * this, and every receive that has started. It is taken with bottom halves off.
+ */
+#ifndef OS_PROTO_MSG_STORE_H
+#define OS_PROTO_MSG_STORE_H
+
+#include "core/peer.h"
+#include "proto/msg/departed.h"
+#include "proto/msg/match.h"
+#include "proto/msg/reserve.h"
+
+struct os_store {
+	spinlock_t lock;	/* see the top of this file */
+	u64 memory;		/* bytes of its messages and reserves */
+	u32 received;		/* messages, ever */
+	u32 orphans;		/* sources whose peers have gone */
+	struct os_departures departed;
+	struct list_head undirected;	/* indexed receives that name no one peer */
+	struct os_match match;
+};
+
+/* What is known of one peer as a sender. It lasts until its last message goes. */
+struct os_source {
+	struct os_store *store;
+	struct os_peer *peer;		/* NULL once it has gone, with @cause */
+	int cause;
+	u32 refs;
+	struct os_allowance cap;	/* constant */
+	struct os_allowance seen, freed, told;
+	struct os_reserve reserve;
+	struct os_allowance room_told;
+	u32 received_told;		/* the store's count when it was last told */
+	bool owes_sign;			/* that the process goes on receiving */
+	bool tight_told;
+	bool withheld;			/* it is told of no room; see os_peer.crowded_out */
+	bool starved;			/* it has asked for room, and been told of none */
+	bool flooded;
+	struct list_head receives;	/* indexed ones that name its peer */
+	struct os_message *partial;	/* some of its fragments have come */
+	struct rb_root awaited;		/* messages whose sender waits, by id */
+	struct list_head pulling;	/* messages with something left to ask for */
+	struct list_head answering;	/* those whose sender is yet to be told */
+	struct os_puller *puller;
+	struct os_control attend;	/* under the peer's lock */
+	struct os_departed was;
+};
+
+struct os_envelope {
+	u64 data, length;
+	u16 buffers;
+};
+
+enum os_message_state {
+	OS_MESSAGE_PARTIAL,
+	OS_MESSAGE_STORED,		/* claimed or not */
+	OS_MESSAGE_MATCHED,
+	OS_MESSAGE_ANSWERING,
+};
+
+struct os_message {
+	struct os_source *source;
+	struct os_unexpected filed;
+	struct os_envelope envelope;
+	struct rb_node awaited;
+	u32 id;
+	int status;
+	u32 carried, filled;		/* bytes that came with it, and so far */
+	u8 state;			/* enum os_message_state */
+	u8 flags;			/* OS_SEND_* */
+
+	/* Once it is matched. */
+	u16 buffer, taken;		/* the next to pull; how many the sender knows of */
+	u8 pulls;			/* that are under way */
+	struct os_request *req, *dest;	/* the receive, and that buffer's part of it */
+	u64 offset;
+	struct list_head link;		/* in one of its source's lists */
+
+	union {
+		u8 small[OS_WIRE_ENVELOPE] __aligned(sizeof(u64));
+		struct {
+			struct os_chunk *chunk;
+			u32 start;
+		};
+	};
+};
+
+/* What it carries at @offset. Cuts *@length down to what lies together there. */
+static inline void *os_message_bytes(const struct os_message *message, u32 offset, u32 *length)
+{
+	struct os_chunk *chunk = message->chunk;
+
+	if (message->carried <= sizeof(message->small))
+		return (void *)message->small + offset;
+	for (offset += message->start; offset >= OS_CHUNK_BYTES; offset -= OS_CHUNK_BYTES)
+		chunk = chunk->next;
+	*length = min(*length, OS_CHUNK_BYTES - offset);
+	return chunk->bytes + offset;
+}
+
+static inline u64 os_message_size(const struct os_message *message,
+				  unsigned int buffer)
+{
+	u32 length = sizeof(__le64);
+
+	if (message->envelope.buffers == 1)
+		return message->envelope.length;
+	return le64_to_cpup(os_message_bytes(message, buffer * length, &length));
+}
+
+static inline struct os_allowance os_cost_of(const struct os_envelope *envelope,
+					     u8 flags)
+{
+	return os_message_cost(envelope->length, envelope->buffers,
+			       flags & OS_SEND_OFFER);
+}
+
+/* Free it with kvfree(), after os_store_empty(). */
+struct os_store *os_store_alloc(void);
+/* No peer and no receive is left. */
+void os_store_empty(struct os_store *store);
+struct os_source *os_source_alloc(struct os_peer *peer);
+
+/* These need the store's lock. */
+void os_source_put(struct os_source *source);
+/* Whether the sender should hear of the room that has been made. */
+bool os_source_owes_credit(const struct os_source *source);
+/* For a record that tells it. */
+struct os_wire_allowance os_source_tell_room(struct os_source *source);
+void os_source_refund(struct os_source *source, struct os_allowance cost);
+
+/* Returns NULL if its sender was promised no room for it. */
+struct os_message *os_message_alloc(struct os_source *source, u32 carried);
+int os_message_append(struct os_message *message, const void *bytes, u32 length);
+/* Returns false if the source has one of that id. */
+bool os_message_await(struct os_message *message);
+void os_message_forget_sender(struct os_message *message);
+struct os_message *os_message_find(struct os_source *source, u32 id);
+/* It is in no index. Frees it, once a sender that waits has been told @status. */
+void os_message_finish(struct os_message *message, int status);
+void os_message_free(struct os_message *message);
+
+#endif

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A flush is a record that is answered, sent behind the flow's earlier work. */
+#include "proto/op.h"
+
+static int flush_prepare(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	return op->key || op->offset || op->length || op->local || op->region ||
+	       op->data ? -EINVAL : 0;
+}
+
+static int flush_step(struct os_peer *peer, struct os_request *req)
+{
+	if (req->flow->settled == req->flow->issued)
+		return OS_STEP_DONE;
+	if (!os_flow_settle(peer, req, OS_RECORD_FLUSH, 0))
+		return OS_STEP_WAIT;
+	/* So that the entries of the work before it come first. */
+	os_request_rides(peer, req);
+	return OS_STEP_DONE;
+}
+
+/* A flush of all peers fails for a dead one only if work was lost, and once. */
+static void flush_end(struct os_request *req)
+{
+	struct os_flow *flow = req->flow;
+
+	if (!req->status || req->status != flow->peer->cause)
+		return;
+	if (req->parent && !os_flow_unsettled(flow))
+		req->status = 0;
+	flow->loss_reported = true;
+}
+
+int os_flush_execute(struct os_peer *peer, const struct os_record *record)
+{
+	return os_frame_reply(peer, 0, 0) ? 0 : -EPROTO;
+}
+
+const struct os_op_type os_flush_type = {
+	.flushes = true,
+	.prepare = flush_prepare,
+	.step = flush_step,
+	.end = flush_end,
+};

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Put and get. Large ones go direct, in pieces. A small one goes direct when it
+ * is alone, since that needs no CPU at the target, and otherwise shares a frame.
+ */
+#include "core/grant.h"
+#include "core/import.h"
+#include "proto/op.h"
+
+static_assert(sizeof(struct os_record_put) + ONESIDED_PACK_MAX <= OS_RECORD_MAX &&
+	      ONESIDED_PACK_MAX <= OS_REPLY_MAX);
+
+static int take_memory(struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (op->flags & ONESIDED_F_VECTOR)
+		return op->flags & (ONESIDED_F_INLINE | OS_LINGER_FLAGS) ? -EINVAL :
+		       os_vector_prepare(req);
+	if (op->shapes)
+		return -EINVAL;
+	req->extent = op->length;
+	if (op->flags & ONESIDED_F_INLINE)
+		return os_request_copy_in(req, &op->local, 1);
+	if (op->flags & OS_LINGER_FLAGS)
+		return -EINVAL;
+	return os_request_use_region(req, &req->region, op->region,
+				     op->local, op->length, os_is_get(req));
+}
+
+static int rma_prepare(struct os_context *ctx, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+
+	if (op->atomic | op->type | op->space | op->result | op->result_region ||
+	    (op->data && !(op->flags & ONESIDED_F_NOTIFY)))
+		return -EINVAL;
+	return take_memory(req) ?: os_count_prepare(req);
+}
+
+static __always_inline void read_local(const struct os_request *req, void *to)
+{
+	if (req->region)
+		os_span_read(os_request_rest(req), to);
+	else if (req->op.length)
+		memcpy(to, req->bytes, req->op.length);
+}
+
+void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
+{
+	put->offset = cpu_to_le64(req->op.offset);
+	read_local(req, put->data);
+}
+
+/* Puts of one word are the commonest, and a list of them halves their size. */
+static int put_in_frame(struct os_peer *peer, struct os_request *req,
+			const struct os_import *import)
+{
+	struct os_record_put *put;
+	struct os_wire_word *word;
+
+	if (req->op.length == sizeof(word->data) && req->op.offset <= U32_MAX) {
+		word = os_frame_append(peer, OS_RECORD_WORDS, import->slot, sizeof(*word));
+		if (!word)
+			return OS_STEP_WAIT;
+		word->offset = cpu_to_le32(req->op.offset);
+		read_local(req, word->data);
+	} else {
+		put = os_frame_add(peer, OS_RECORD_PUT, import->slot,
+				   sizeof(*put) + req->op.length);
+		if (!put)
+			return OS_STEP_WAIT;
+		os_rma_fill_put(put, req);
+	}
+	os_request_rides(peer, req);
+	os_request_issued(req);
+	return os_count_after(req);
+}
+
+int os_rma_execute_words(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_wire_word *word = os_record_as(words, record)->words;
+	const struct os_key *key = os_grant_check(peer, record, 0, 0, ONESIDED_WRITE);
+	size_t length = os_record_length(record) - sizeof(*record);
+	const struct os_wire_word *end = word + length / sizeof(*word);
+
+	if (!key || length % sizeof(*word))
+		return -EPROTO;
+	for (; word < end; word++) {
+		u32 offset = le32_to_cpu(word->offset);
+
+		if (!os_range_fits(offset, sizeof(word->data), key->length))
+			return -EPROTO;
+		os_span_write(os_key_span(key, offset, sizeof(word->data)), word->data);
+	}
+	return 0;
+}
+
+int os_rma_execute_put(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_put *put = os_record_as(put, record);
+	size_t length = os_record_length(record) - sizeof(*put);
+	u64 offset = le64_to_cpu(put->offset);
+	struct os_key *key;
+
+	key = os_grant_check(peer, record, offset, length, ONESIDED_WRITE);
+	if (!key)
+		return -EPROTO;
+	os_span_write(os_key_span(key, offset, length), put->data);
+	return 0;
+}
+
+static int got(struct os_peer *peer, const struct os_question *question,
+	       int status, const void *body)
+{
+	struct os_request *req = question->asker;
+
+	if (!status)
+		os_span_write(os_request_rest(req), body);
+	os_request_answered(req, status);
+	return 0;
+}
+
+static int get_in_frame(struct os_peer *peer, struct os_request *req,
+			const struct os_import *import)
+{
+	const struct os_question question = {
+		.answered = got,
+		.length = req->op.length,
+	};
+	struct os_record_get *get;
+
+	get = os_request_ask(peer, req, OS_RECORD_GET, import->slot,
+			     sizeof(*get), question);
+	if (!get)
+		return OS_STEP_WAIT;
+	get->offset = cpu_to_le64(req->op.offset);
+	get->length = cpu_to_le32(req->op.length);
+	get->reserved = 0;
+	os_request_issued(req);
+	return os_count_after(req);
+}
+
+int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
+{
+	const struct os_record_get *get = os_record_as(get, record);
+	u64 offset = le64_to_cpu(get->offset);
+	u32 length = le32_to_cpu(get->length);
+	struct os_key *key;
+	void *body;
+
+	key = os_grant_check(peer, record, offset, length, ONESIDED_READ);
+	if (!key || length > OS_REPLY_MAX)
+		return -EPROTO;
+	body = os_frame_reply(peer, 0, length);
+	if (!body)
+		return -EPROTO;
+	os_span_read(os_key_span(key, offset, length), body);
+	return 0;
+}
+
+long os_rma_transfer(struct os_peer *peer, struct os_request *req,
+		     struct os_window *window, u64 offset, struct os_span local)
+{
+	long length = os_import_transfer(peer, window, offset, local, os_is_get(req));
+
+	if (length <= 0)
+		return length;
+	os_request_posted(peer, req);
+	os_request_issued(req);
+	if (os_is_get(req))
+		req->flow->last_read = req->work;
+	req->done += length;
+	return length;
+}
+
+static int move_piece(struct os_peer *peer, struct os_request *req,
+		      struct os_window *window)
+{
+	long length = os_rma_transfer(peer, req, window, req->op.offset + req->done,
+				      os_request_rest(req));
+
+	if (length <= 0)
+		return length ?: OS_STEP_WAIT;
+	return req->done < req->op.length ? OS_STEP_MORE : os_count_after(req);
+}
+
+static bool has_company(const struct os_peer *peer, const struct os_request *req)
+{
+	return peer->frames.open || req->op.flags & ONESIDED_F_NOTIFY ||
+	       req->op.target_counter_key || !list_is_singular(req->list);
+}
+
+static int rma_step(struct os_peer *peer, struct os_request *req)
+{
+	const struct onesided_op *op = &req->op;
+	struct os_window *window = NULL;
+	struct os_import *import;
+
+	import = os_import_get(req, op->key, op->offset, op->length,
+			       os_is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
+	if (IS_ERR(import))
+		return os_step_error(import);
+	if (!op->length)
+		return os_count_after(req);
+
+	if (req->region && (op->length > os_pack_bytes(req) || req->done))
+		window = os_import_map(peer, import, op->offset + req->done);
+	else if (req->region && !has_company(peer, req))
+		window = os_import_try_map(peer, import, op->offset);
+
+	if (IS_ERR(window))
+		return os_step_error(window);
+	if (window)
+		return move_piece(peer, req, window);
+	return os_is_get(req) ? get_in_frame(peer, req, import) :
+				put_in_frame(peer, req, import);
+}
+
+const struct os_op_type os_put_type = {
+	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | OS_LINGER_FLAGS |
+		 ONESIDED_F_POISON | ONESIDED_F_VECTOR,
+	.extended = true,
+	.counts = true,
+	.prepare = rma_prepare,
+	.step = rma_step,
+};
+
+const struct os_op_type os_get_type = {
+	.reads = true,
+	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_POISON | ONESIDED_F_VECTOR,
+	.extended = true,
+	.counts = true,
+	.prepare = rma_prepare,
+	.step = rma_step,
+};
