@@ -181,7 +181,7 @@ static int dump_peer(struct writer *w, const struct os_peer *peer)
 	put_u32(w, ONESIDED_A_HANDLE, peer->handle);
 	put(w, ONESIDED_A_ADDRESS, &peer->address, sizeof(peer->address));
 	put_u32(w, ONESIDED_A_STATE, state_of(peer));
-	put_flag(w, ONESIDED_A_MIRROR, peer->mirror);
+	put_flag(w, ONESIDED_A_MIRROR, peer->loopback);
 	if (peer->link)
 		put_string(w, ONESIDED_A_LINK, peer->link->ops->name);
 	if (peer->polled)
@@ -193,7 +193,7 @@ static int dump_peer(struct writer *w, const struct os_peer *peer)
 	put_u64(w, ONESIDED_A_FRAMES_OUT, peer->totals.frames_out);
 	put_u64(w, ONESIDED_A_FRAMES_IN, peer->totals.frames_in);
 	put_credits(w, peer);
-	put_u64(w, ONESIDED_A_SILENT_MS, jiffies_to_msecs(jiffies - peer->heard));
+	put_u64(w, ONESIDED_A_SILENT_MS, jiffies_to_msecs(jiffies - peer->last_rx));
 	spin_lock(&w->ctx->store->lock);
 	put_u64(w, ONESIDED_A_MESSAGES,
 		peer->source->seen.envelopes - peer->source->freed.envelopes);

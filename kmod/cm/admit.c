@@ -70,7 +70,7 @@ static int send_hello(struct os_peer *peer, enum os_proof_label label)
 		      &admission->transcript);
 	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
 	hello->quirks = cpu_to_le32(peer->link->quirks);
-	hello->limit = os_allowance_to_wire(peer->source->cap);
+	hello->limit = os_credits_to_wire(peer->source->cap);
 	spin_lock(&peer->ctx->store->lock);
 	hello->room = os_source_tell_room(peer->source);
 	spin_unlock(&peer->ctx->store->lock);
@@ -93,9 +93,9 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 		return -EKEYREJECTED;
 	if (deadline_ms < OS_MIN_DEADLINE_MS)
 		return -EPROTO;
-	peer->outbox.limit = os_allowance_from_wire(hello->limit);
+	peer->outbox.limit = os_credits_from_wire(hello->limit);
 	peer->outbox.first_limit = peer->outbox.limit.envelopes;
-	peer->outbox.room = os_allowance_from_wire(hello->room);
+	peer->outbox.room = os_credits_from_wire(hello->room);
 	peer->admitted = true;
 	peer->known = true;
 	os_peer_leave_half_open(peer);
@@ -118,7 +118,7 @@ static void begin_greeting(struct os_peer *peer)
 	peer->polled = true;
 	if (peer->state == OS_PEER_DIALLING) {
 		os_peer_set_state(peer, OS_PEER_GREETING);
-		peer->heard = jiffies;
+		peer->last_rx = jiffies;
 		if (!peer->admission.accepted &&
 		    send_hello(peer, OS_PROOF_DIALLER_HELLO))
 			os_peer_fail_locked(peer, -ECONNRESET);

@@ -101,14 +101,14 @@ static void give_up_address(struct os_attempts *attempts, int cause)
 	if (weight_of(cause) >= weight_of(attempts->cause))
 		attempts->cause = cause;
 	if (weight_of(cause) == ANSWERED)
-		WRITE_ONCE(attempts->peer->refusal, cause);
+		WRITE_ONCE(attempts->peer->refused_errno, cause);
 	if (cause == -ETIMEDOUT && !attempts->silent)
 		attempts->silent = attempts->at + 1;
 
 	if (has_next_address(attempts)) {
 		attempts->at++;
 	} else if (attempts->silent && attempts->silent < attempts->plan.count &&
-		   !attempts->peer->refusal) {
+		   !attempts->peer->refused_errno) {
 		/* Its share may have been too short for a repeat, so it gets what is left. */
 		attempts->plan.count = attempts->silent;
 		attempts->at = attempts->silent - 1;
@@ -156,7 +156,7 @@ static struct os_link *dial_address(struct os_attempts *attempts)
 	peer->address = link->remote;
 	old = peer->link;
 	peer->link = link;
-	left = max_t(long, peer->heard + peer->patience - jiffies, 0);
+	left = max_t(long, peer->last_rx + peer->timeout - jiffies, 0);
 	spin_unlock_bh(&peer->lock);
 	attempts->move_on_at = jiffies + left / (attempts->plan.count - attempts->at);
 	err = link->ops->dial(link);
@@ -266,7 +266,7 @@ void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
 	/* Its answer may only be slow, so a mere repeat must not disown it. */
 	attempts->answer_lost = false;
 	attempts->repeats = link->loses_greetings;
-	attempts->repeat_at = jiffies + max(peer->patience / (REPEATS + 1),
+	attempts->repeat_at = jiffies + max(peer->timeout / (REPEATS + 1),
 					    msecs_to_jiffies(MIN_REPEAT_MS));
 	set_timer(attempts);
 }

@@ -44,7 +44,7 @@ static struct os_peer *find_live(struct os_context *ctx, const struct wanted *wa
 	struct os_peer *peer, *unproven = NULL;
 
 	list_for_each_entry(peer, &ctx->all_peers, all) {
-		if (peer->home != wanted->home || peer->mirror || READ_ONCE(peer->cause) ||
+		if (peer->home != wanted->home || peer->loopback || READ_ONCE(peer->cause) ||
 		    (!peer->home && peer->admission.dialled) ||
 		    !is_wanted(&peer->admission, wanted))
 			continue;

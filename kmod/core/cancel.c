@@ -8,8 +8,8 @@
 struct sweep {
 	struct os_queue *queue;
 	bool (*test)(const struct os_request *req, const struct sweep *sweep);
-	/* Where the requests that can pass the test are filed, or OS_FILES for anywhere. */
-	enum os_file file;
+	/* Where the requests that can pass the test are filed, or OS_INDEX_TREES for anywhere. */
+	enum os_index_tree tree;
 	u64 key;
 	struct os_cancel cancel;
 	struct os_flow *paused;
@@ -110,16 +110,16 @@ static bool is_any(const struct os_request *req, const struct sweep *sweep)
 
 static void cancel_matching(struct sweep *sweep)
 {
-	struct os_files *files = &sweep->queue->files;
+	struct os_index *index = &sweep->queue->index;
 	struct os_flow *flow;
 
 	lockdep_assert_held(&sweep->queue->mutex);
 	if (sweep->queue->deferred_lock)
 		group_deferred_by_flow(sweep->queue);
-	if (sweep->file < OS_FILES)
-		os_files_search(files, sweep->file, sweep->key, cancel_if_matching, sweep);
+	if (sweep->tree < OS_INDEX_TREES)
+		os_index_search(index, sweep->tree, sweep->key, cancel_if_matching, sweep);
 	else
-		os_files_visit_live(files, cancel_if_matching, sweep);
+		os_index_visit_live(index, cancel_if_matching, sweep);
 
 	for (flow = sweep->paused; flow; flow = flow->next_in_batch) {
 		spin_lock_bh(&flow->peer->lock);
@@ -182,7 +182,7 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects)
 {
-	struct sweep sweep = { queue, spare_injects ? does_not_linger : is_any, OS_FILES };
+	struct sweep sweep = { queue, spare_injects ? does_not_linger : is_any, OS_INDEX_TREES };
 
 	cancel_matching(&sweep);
 }

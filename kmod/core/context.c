@@ -97,7 +97,7 @@ static void end_work(struct work_struct *work)
 	struct os_context *ctx = container_of(work, typeof(*ctx), end_work);
 
 	xa_erase(&contexts_by_id, ctx->id);
-	destroy_workqueue(ctx->chore_wq);
+	destroy_workqueue(ctx->mm_wq);
 	destroy_workqueue(ctx->stale_wq);
 	os_store_empty(ctx->store);
 	os_keys_exit(ctx);
@@ -115,15 +115,15 @@ static void end_work(struct work_struct *work)
 void os_context_close(struct os_context *ctx, bool orderly)
 {
 	/* First, so that one who loses the race still leaves a cause behind. */
-	cmpxchg(&ctx->farewell, 0, orderly ? -ESHUTDOWN : -ECONNRESET);
+	cmpxchg(&ctx->bye_errno, 0, orderly ? -ESHUTDOWN : -ECONNRESET);
 	if (!orderly)
 		WRITE_ONCE(ctx->abandoned, true);
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
-	os_monitor_tell(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->farewell);
+	os_monitor_tell(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->bye_errno);
 	os_listeners_close(ctx);
 	os_queues_shut(ctx);
-	os_peers_close(ctx, ctx->farewell);
+	os_peers_close(ctx, ctx->bye_errno);
 	os_context_get(ctx);
 	os_context_leave(ctx);
 }
@@ -207,12 +207,12 @@ struct os_context *os_context_open(void)
 	ctx->counters = os_counters_alloc();
 	if (!ctx->store || !ctx->counters)
 		goto out_leave;
-	ctx->chore_wq = alloc_ordered_workqueue("onesided-chores", 0);
-	if (!ctx->chore_wq)
+	ctx->mm_wq = alloc_ordered_workqueue("onesided-mm", 0);
+	if (!ctx->mm_wq)
 		goto out_leave;
 	ctx->stale_wq = alloc_ordered_workqueue("onesided-stale", 0);
 	if (!ctx->stale_wq)
-		goto out_destroy_chore_wq;
+		goto out_destroy_mm_wq;
 
 	if (xa_alloc_cyclic(&contexts_by_id, &ctx->id, NULL, xa_limit_32b, &next_id,
 			    GFP_KERNEL) < 0)
@@ -241,8 +241,8 @@ out_erase:
 	xa_erase(&contexts_by_id, ctx->id);
 out_destroy_stale_wq:
 	destroy_workqueue(ctx->stale_wq);
-out_destroy_chore_wq:
-	destroy_workqueue(ctx->chore_wq);
+out_destroy_mm_wq:
+	destroy_workqueue(ctx->mm_wq);
 out_leave:
 	kvfree(ctx->counters);
 	kvfree(ctx->store);

@@ -43,7 +43,7 @@
 /* Injects wait no longer than this for a receiver that takes nothing. */
 #define OS_MAX_LINGER_MS	30000U
 #define OS_OPTIONS		(ONESIDED_OPT_LINK + 1)
-#define OS_EPITAPHS		256
+#define OS_PAST_ERRNOS		256
 /* Peers and listeners have these handles, which leaves room for PEER_AT(). */
 #define OS_HANDLES		XA_LIMIT(1, ONESIDED_PEER_AT(0) - 2)
 /* In os_context.listeners, so that a receive need not touch the listener. */
@@ -60,7 +60,7 @@ struct os_context {
 	struct os_user *owner;
 	struct os_account *account;	/* set at most once, and kept until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
-	struct workqueue_struct *chore_wq, *stale_wq;
+	struct workqueue_struct *mm_wq, *stale_wq;
 	struct os_store *store;
 	struct os_counters *counters;
 	u32 id;				/* what those who watch know it by */
@@ -68,7 +68,7 @@ struct os_context {
 	struct xarray regions;
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
-	int farewell;			/* once closed, the cause that peers get */
+	int bye_errno;			/* once closed, the cause that peers get */
 	bool abandoned;			/* its process has ended, perhaps while closing it */
 	bool lost_inject;		/* since it was closed */
 
@@ -86,7 +86,7 @@ struct os_context {
 	struct {
 		u32 handle;
 		int cause;
-	} epitaphs[OS_EPITAPHS];
+	} past_errnos[OS_PAST_ERRNOS];
 
 	/* Guards the keys, their grants, and the lists of regions and keys. */
 	spinlock_t keys_lock;
@@ -151,9 +151,9 @@ static inline struct os_context *os_context_get(struct os_context *ctx)
 }
 
 /* What a peer is told of a @status: a closing context says why it cancels. */
-static inline int os_context_excuse(const struct os_context *ctx, int status)
+static inline int os_context_wire_errno(const struct os_context *ctx, int status)
 {
-	return status == -ECANCELED ? READ_ONCE(ctx->farewell) ?: status : status;
+	return status == -ECANCELED ? READ_ONCE(ctx->bye_errno) ?: status : status;
 }
 
 /* Fails once the context is ending. */

@@ -181,20 +181,20 @@ void os_request_unpark(struct os_request *req, int status)
 }
 
 int os_request_confirmed(struct os_peer *peer,
-			 const struct os_question *question, int status,
+			 const struct os_reply_wait *wait, int status,
 			 const void *body)
 {
-	os_request_answered(question->asker, status);
+	os_request_answered(wait->owner, status);
 	return 0;
 }
 
-static int settled(struct os_peer *peer, const struct os_question *question,
+static int settled(struct os_peer *peer, const struct os_reply_wait *wait,
 		   int status, const void *body)
 {
-	struct os_request *req = question->asker;
+	struct os_request *req = wait->owner;
 
 	if (!status)
-		req->flow->settled = max(req->flow->settled, question->cookie);
+		req->flow->settled = max(req->flow->settled, wait->cookie);
 	os_request_answered(req, status);
 	return status ? -EPROTO : 0;
 }
@@ -217,7 +217,7 @@ struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 				 enum os_record_type type, u32 slot)
 {
 	struct os_flow *flow = req->flow;
-	const struct os_question question = {
+	const struct os_reply_wait wait = {
 		.answered = settled,
 		.cookie = set_fence(req),
 	};
@@ -225,7 +225,7 @@ struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 
 	if (!os_work_completed(peer, req->fence_read))
 		return NULL;
-	record = os_request_ask(peer, req, type, slot, sizeof(*record), question);
+	record = os_request_ask(peer, req, type, slot, sizeof(*record), wait);
 	if (record)
 		flow->asked = max(flow->asked, req->fence);
 	return record;
@@ -340,24 +340,24 @@ static void run_controls(struct os_peer *peer)
 	}
 }
 
-static void answer_summons(struct os_peer *peer)
+static void handle_kick(struct os_peer *peer)
 {
 	const struct os_service *const *service;
 
 	/* Cleared before the services look, so a later summons is not lost. */
-	smp_store_mb(peer->summoned, false);
+	smp_store_mb(peer->kicked, false);
 	for (service = os_services; *service; service++)
-		if ((*service)->summoned)
-			(*service)->summoned(peer);
+		if ((*service)->kicked)
+			(*service)->kicked(peer);
 }
 
-void os_flows_pump(struct os_peer *peer)
+void os_peer_transmit(struct os_peer *peer)
 {
 	lockdep_assert_held(&peer->lock);
 	if (peer->state != OS_PEER_UP)
 		return;
-	if (unlikely(READ_ONCE(peer->summoned)))
-		answer_summons(peer);
+	if (unlikely(READ_ONCE(peer->kicked)))
+		handle_kick(peer);
 	if (!peer->frames.replies_end || os_frame_send_replies(peer)) {
 		if (unlikely(!list_empty(&peer->controls)))
 			run_controls(peer);
@@ -406,7 +406,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 static bool has_arrived(const struct os_peer *peer, const struct os_request *req)
 {
 	return req->work <= os_frames_arrived(&peer->frames) &&
-	       (req->rides || !req->type->reads);
+	       (req->in_frame || !req->type->reads);
 }
 
 void os_flows_fail(struct os_peer *peer)
@@ -419,7 +419,7 @@ void os_flows_fail(struct os_peer *peer)
 		list_del_init(&req->sent);
 		end_if_idle(req);
 	}
-	os_frame_fail_questions(peer);
+	os_frame_fail_waits(peer);
 	os_flows_abort(peer, peer->cause, false);
 	while (!list_empty(&peer->flows))
 		list_del_init(peer->flows.next);

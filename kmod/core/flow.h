@@ -68,7 +68,7 @@ bool os_flow_has_followers(const struct os_request *req);
 bool os_flow_abort(struct os_request *req, int status);
 void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);
 /* Sends what can be sent, and rings the doorbell once. */
-void os_flows_pump(struct os_peer *peer);
+void os_peer_transmit(struct os_peer *peer);
 /* Ends the requests whose work has completed. */
 void os_flows_retire(struct os_peer *peer);
 /* Ends every request that is not parked, and drops the controls. The link has stopped. */
@@ -118,21 +118,21 @@ static inline void os_request_posted(struct os_peer *peer,
 }
 
 /* The request lasts until the link has completed the open frame. */
-static inline void os_request_rides(struct os_peer *peer, struct os_request *req)
+static inline void os_request_in_frame(struct os_peer *peer, struct os_request *req)
 {
-	req->rides = true;
-	list_bulk_move_tail(&peer->frames.riders, &req->sent, &req->sent);
+	req->in_frame = true;
+	list_bulk_move_tail(&peer->frames.requests, &req->sent, &req->sent);
 }
 
 /* Adds a record whose reply the request waits for; see os_frame_ask(). */
 static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
 				   enum os_record_type type, u32 slot,
-				   size_t length, struct os_question question)
+				   size_t length, struct os_reply_wait wait)
 {
 	void *record;
 
-	question.asker = req;
-	record = os_frame_ask(peer, type, slot, length, &question);
+	wait.owner = req;
+	record = os_frame_ask(peer, type, slot, length, &wait);
 	if (record)
 		req->replies++;
 	return record;
@@ -157,7 +157,7 @@ void os_request_unpark(struct os_request *req, int status);
 void os_request_answered(struct os_request *req, int status);
 /* A whole such function, for a reply with no body. */
 int os_request_confirmed(struct os_peer *peer,
-			 const struct os_question *question, int status,
+			 const struct os_reply_wait *wait, int status,
 			 const void *body);
 
 #endif

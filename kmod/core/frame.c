@@ -47,19 +47,19 @@ __le32 os_wire_status(int err)
 
 int os_frames_init(struct os_frames *frames)
 {
-	INIT_LIST_HEAD(&frames->riders);
+	INIT_LIST_HEAD(&frames->requests);
 	/* Each end starts with no credit for notifications, which the first frame may give. */
 	frames->notifications_acked = -OS_WIRE_NOTIFICATIONS;
 	frames->notifications_told = -OS_WIRE_NOTIFICATIONS;
-	frames->questions = kvmalloc_array(OS_QUESTIONS,
-					   sizeof(*frames->questions), OS_GFP);
+	frames->waits = kvmalloc_array(OS_REPLY_WAITS,
+					   sizeof(*frames->waits), OS_GFP);
 	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, OS_GFP);
-	return frames->questions && frames->replies ? 0 : -ENOMEM;
+	return frames->waits && frames->replies ? 0 : -ENOMEM;
 }
 
 void os_frames_exit(struct os_peer *peer)
 {
-	kvfree(peer->frames.questions);
+	kvfree(peer->frames.waits);
 	kvfree(peer->frames.replies);
 }
 
@@ -121,11 +121,11 @@ static void send_frame(struct os_peer *peer)
 	frames->works[++frames->sent % ARRAY_SIZE(frames->works)] = link->posted;
 	peer->totals.frames_out++;
 	frames->heartbeat = false;
-	peer->spoke = jiffies;
+	peer->last_tx = jiffies;
 
-	list_for_each_entry(req, &frames->riders, sent)
+	list_for_each_entry(req, &frames->requests, sent)
 		req->work = link->posted;
-	list_splice_tail_init(&frames->riders, &peer->sent);
+	list_splice_tail_init(&frames->requests, &peer->sent);
 }
 
 bool os_frame_next(struct os_peer *peer)
@@ -195,13 +195,13 @@ void os_frame_finish(struct os_peer *peer)
 		send_frame(peer);
 }
 
-static struct os_question take_question(struct os_frames *frames)
+static struct os_reply_wait take_wait(struct os_frames *frames)
 {
-	struct os_question question =
-		frames->questions[frames->answered++ % OS_QUESTIONS];
+	struct os_reply_wait wait =
+		frames->waits[frames->answered++ % OS_REPLY_WAITS];
 
-	frames->expected_bytes -= os_reply_size(question.length);
-	return question;
+	frames->expected_bytes -= os_reply_size(wait.length);
+	return wait;
 }
 
 int os_frame_execute_reply(struct os_peer *peer, const struct os_record *record)
@@ -209,24 +209,24 @@ int os_frame_execute_reply(struct os_peer *peer, const struct os_record *record)
 	const struct os_record_reply *reply = os_record_as(reply, record);
 	int status = os_wire_errno(le32_to_cpu(record->status));
 	struct os_frames *frames = &peer->frames;
-	struct os_question question;
+	struct os_reply_wait wait;
 	size_t length;
 
 	if (frames->answered == frames->asked)
 		return -EPROTO;
-	length = frames->questions[frames->answered % OS_QUESTIONS].length;
+	length = frames->waits[frames->answered % OS_REPLY_WAITS].length;
 	if (os_record_length(record) != sizeof(*reply) + (status ? 0 : length))
 		return -EPROTO;
-	question = take_question(frames);
-	return question.answered(peer, &question, status, reply->body);
+	wait = take_wait(frames);
+	return wait.answered(peer, &wait, status, reply->body);
 }
 
-void os_frame_fail_questions(struct os_peer *peer)
+void os_frame_fail_waits(struct os_peer *peer)
 {
 	while (peer->frames.answered != peer->frames.asked) {
-		struct os_question question = take_question(&peer->frames);
+		struct os_reply_wait wait = take_wait(&peer->frames);
 
-		question.answered(peer, &question, peer->cause, NULL);
+		wait.answered(peer, &wait, peer->cause, NULL);
 	}
 }
 
@@ -235,9 +235,9 @@ bool os_frames_stalled(struct os_peer *peer)
 	struct os_frames *frames = &peer->frames;
 	u16 unacked = frames->sent - frames->acked;
 
-	return os_stalled(peer, &frames->credit_watch,
+	return os_watchdog_expired(peer, &frames->credit_watchdog,
 			  unacked >= OS_WIRE_FRAMES - 1, frames->acked) ||
-	       os_stalled(peer, &frames->reply_watch,
+	       os_watchdog_expired(peer, &frames->reply_watchdog,
 			  frames->asked != frames->answered, frames->answered);
 }
 
@@ -301,14 +301,14 @@ void os_frame_receive(void *owner, const void *frame, size_t length)
 	struct os_peer *peer = owner;
 	int err;
 
-	if (unlikely(peer->frames.deaf))
+	if (unlikely(peer->frames.rx_stopped))
 		return;
 	peer->frames.done++;
 	peer->totals.frames_in++;
-	peer->heard = jiffies;
+	peer->last_rx = jiffies;
 	err = execute_frame(peer, frame, length);
 	if (unlikely(err)) {
-		peer->frames.deaf = true;
+		peer->frames.rx_stopped = true;
 		os_peer_fail_locked(peer, err);
 	}
 }

@@ -113,18 +113,18 @@ static inline size_t os_reply_size(size_t length)
 /* Adds a record that is answered. */
 static __always_inline void *
 os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
-	     size_t length, const struct os_question *question)
+	     size_t length, const struct os_reply_wait *wait)
 {
-	size_t size = os_reply_size(question->length);
+	size_t size = os_reply_size(wait->length);
 	struct os_frames *frames = &peer->frames;
 	void *record;
 
-	if (frames->asked - frames->answered == OS_QUESTIONS ||
+	if (frames->asked - frames->answered == OS_REPLY_WAITS ||
 	    frames->expected_bytes + size > OS_WIRE_REPLY_BYTES)
 		return NULL;
 	record = os_frame_add(peer, type, slot, length);
 	if (record) {
-		frames->questions[frames->asked++ % OS_QUESTIONS] = *question;
+		frames->waits[frames->asked++ % OS_REPLY_WAITS] = *wait;
 		frames->expected_bytes += size;
 	}
 	return record;
@@ -138,7 +138,7 @@ bool os_frame_send_replies(struct os_peer *peer);
 void os_frame_finish(struct os_peer *peer);
 bool os_frames_stalled(struct os_peer *peer);
 /* Answers every open question with the cause of the peer's end. */
-void os_frame_fail_questions(struct os_peer *peer);
+void os_frame_fail_waits(struct os_peer *peer);
 void os_frame_receive(void *owner, const void *frame, size_t length);
 int os_frame_execute_reply(struct os_peer *peer, const struct os_record *record);
 

@@ -11,16 +11,16 @@ struct grant {
 	struct os_key *key;		/* holds a use */
 	struct os_peer *peer;
 	u32 slot;
-	struct list_head windows, waiters;
+	struct list_head mrs, waiters;
 	struct list_head link;		/* in the key's list, under keys_lock */
 	struct os_control recall;
 	struct list_head recalled;	/* in the peer's list, once it is asked for */
 	unsigned long recalled_at;
 };
 
-struct window {
+struct granted_mr {
 	struct os_key *key;		/* holds a use */
-	struct os_link_window *mapping;
+	struct os_link_mr *link_mr;
 	u32 slot;
 	struct list_head link;		/* in its grant's list, then on its way out */
 	u64 work;			/* the link's latest on it */
@@ -32,15 +32,15 @@ struct os_grants {
 	struct xarray grants;
 	struct grant *last;
 	struct list_head recalled;	/* oldest first */
-	struct window **windows;
+	struct granted_mr **mrs;
 
 	/* The peer asks for one window at a time, and the worker makes it. */
 	struct {
 		struct grant *grant;	/* NULL while there is no job */
 		u64 index;
 		u32 slot;
-		bool due, exposed;
-		struct window *window;	/* NULL if it could not be made */
+		bool due, registered;
+		struct granted_mr *mr;	/* NULL if it could not be made */
 		struct os_control answer;
 	} job;
 
@@ -80,7 +80,7 @@ static u32 skew_of(const struct os_link *link, const struct os_key *key)
 {
 	const struct os_region *region = key->region;
 
-	if (region->huge && link->window_shift >= PMD_SHIFT)
+	if (region->huge && link->mr_shift >= PMD_SHIFT)
 		return (region->huge_skew + key->offset) & ~PMD_MASK;
 	return offset_in_page(region->skew + key->offset);
 }
@@ -96,35 +96,35 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
 		.length = cpu_to_le64(key->length),
 		.skew = cpu_to_le32(skew_of(peer->link, key)),
 		.rights = key->rights,
-		.window_shift = peer->link->window_shift,
+		.mr_shift = peer->link->mr_shift,
 	};
 	return 0;
 }
 
 /* A recalled key's windows inherit its clock, or a revoke could take two. */
-static void retire_window(struct os_peer *peer, struct window *window,
+static void retire_mr(struct os_peer *peer, struct granted_mr *mr,
 			  unsigned long since)
 {
 	struct os_grants *grants = peer->grants;
 
-	window->retired_at = since;
-	grants->windows[window->slot] = NULL;
-	list_move_tail(&window->link, &grants->retired);
+	mr->retired_at = since;
+	grants->mrs[mr->slot] = NULL;
+	list_move_tail(&mr->link, &grants->retired);
 	os_control_queue(peer, &grants->reap);
 }
 
 static void drop_grant(struct os_peer *peer, struct grant *grant)
 {
 	const struct os_service *const *service;
-	struct window *window, *next;
+	struct granted_mr *mr, *next;
 
 	for (service = os_services; *service && !list_empty(&grant->waiters); service++)
 		if ((*service)->vacated)
 			(*service)->vacated(peer, &grant->waiters);
 	if (!list_empty(&grant->recalled))
 		trace_onesided_recall(peer->ctx->id, peer->handle, grant->slot, true);
-	list_for_each_entry_safe(window, next, &grant->windows, link)
-		retire_window(peer, window, list_empty(&grant->recalled) ?
+	list_for_each_entry_safe(mr, next, &grant->mrs, link)
+		retire_mr(peer, mr, list_empty(&grant->recalled) ?
 					    jiffies : grant->recalled_at);
 	list_del(&grant->recall.link);
 	list_del(&grant->recalled);
@@ -180,7 +180,7 @@ static struct grant *add_grant(struct os_peer *peer, u32 slot)
 		return NULL;
 	grant->peer = peer;
 	grant->slot = slot;
-	INIT_LIST_HEAD(&grant->windows);
+	INIT_LIST_HEAD(&grant->mrs);
 	INIT_LIST_HEAD(&grant->waiters);
 	INIT_LIST_HEAD(&grant->recalled);
 	os_control_init(&grant->recall, send_recall);
@@ -266,17 +266,17 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 	const struct os_record_map *map = os_record_as(map, record);
 	struct os_grants *grants = peer->grants;
 	struct grant *grant = find_grant(grants, record->slot);
-	u32 slot = le32_to_cpu(map->window_slot);
+	u32 slot = le32_to_cpu(map->mr_slot);
 	u64 index = le64_to_cpu(map->index);
 
 	if (grants->job.grant || !grant || !grant->key->length ||
-	    slot >= OS_WIRE_WINDOW_SLOTS ||
+	    slot >= OS_WIRE_MR_SLOTS ||
 	    index > (skew_of(peer->link, grant->key) + grant->key->length - 1) >>
-		    peer->link->window_shift)
+		    peer->link->mr_shift)
 		return -EPROTO;
-	slot = array_index_nospec(slot, OS_WIRE_WINDOW_SLOTS);
-	if (grants->windows[slot])
-		retire_window(peer, grants->windows[slot], jiffies);
+	slot = array_index_nospec(slot, OS_WIRE_MR_SLOTS);
+	if (grants->mrs[slot])
+		retire_mr(peer, grants->mrs[slot], jiffies);
 	grants->job.grant = grant;
 	grants->job.index = index;
 	grants->job.slot = slot;
@@ -286,35 +286,35 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 }
 
 /* Windows tile the pages under the key, and are cut to its very bytes. */
-static struct window *make_window(struct os_link *link, struct os_key *key,
+static struct granted_mr *make_mr(struct os_link *link, struct os_key *key,
 				  u64 index)
 {
-	u64 base = index << link->window_shift, skew = skew_of(link, key);
+	u64 base = index << link->mr_shift, skew = skew_of(link, key);
 	u64 start = max(base, skew);
-	u64 end = min(base + BIT_ULL(link->window_shift), skew + key->length);
+	u64 end = min(base + BIT_ULL(link->mr_shift), skew + key->length);
 	struct os_span span = os_key_span(key, start - skew, end - start);
-	struct window *window = kzalloc(sizeof(*window), OS_GFP);
+	struct granted_mr *mr = kzalloc(sizeof(*mr), OS_GFP);
 
-	if (!window)
+	if (!mr)
 		return NULL;
-	window->mapping = link->ops->map(link, &span, start - base, key->rights);
-	if (!window->mapping) {
-		kfree(window);
+	mr->link_mr = link->ops->create_mr(link, &span, start - base, key->rights);
+	if (!mr->link_mr) {
+		kfree(mr);
 		return NULL;
 	}
 	os_key_use(key);
-	window->key = key;
-	return window;
+	mr->key = key;
+	return mr;
 }
 
-static void free_windows(struct os_link *link, struct list_head *windows)
+static void free_mrs(struct os_link *link, struct list_head *mrs)
 {
-	struct window *window, *next;
+	struct granted_mr *mr, *next;
 
-	list_for_each_entry_safe(window, next, windows, link) {
-		link->ops->unmap(link, window->mapping);
-		os_key_unuse(window->key);
-		kfree(window);
+	list_for_each_entry_safe(mr, next, mrs, link) {
+		link->ops->destroy_mr(link, mr->link_mr);
+		os_key_unuse(mr->key);
+		kfree(mr);
 		cond_resched();
 	}
 }
@@ -322,38 +322,38 @@ static void free_windows(struct os_link *link, struct list_head *windows)
 static bool send_mapped(struct os_peer *peer, struct os_control *control)
 {
 	struct os_grants *grants = peer->grants;
-	struct window *window = grants->job.window;
+	struct granted_mr *mr = grants->job.mr;
 	struct os_record_mapped *record;
 
-	if (window && !grants->job.exposed) {
+	if (mr && !grants->job.registered) {
 		/* One at a time, or retired windows might never be reaped. */
 		if (!list_empty(&grants->retired))
 			return false;
-		if (!peer->link->ops->expose(peer->link, window->mapping))
+		if (!peer->link->ops->reg_mr(peer->link, mr->link_mr))
 			return false;
-		grants->job.exposed = true;
-		window->work = peer->link->posted;
+		grants->job.registered = true;
+		mr->work = peer->link->posted;
 	}
 	record = os_frame_add(peer, OS_RECORD_MAPPED, 0, sizeof(*record));
 	if (!record)
 		return false;
-	record->head.status = os_wire_status(window ? 0 : -ENOMEM);
-	record->token = cpu_to_le32(window ? window->mapping->token : 0);
+	record->head.status = os_wire_status(mr ? 0 : -ENOMEM);
+	record->rkey = cpu_to_le32(mr ? mr->link_mr->rkey : 0);
 	record->reserved = 0;
 	grants->job.grant = NULL;
 	return true;
 }
 
-static bool reap_windows(struct os_peer *peer, struct os_control *control)
+static bool reap_mrs(struct os_peer *peer, struct os_control *control)
 {
 	struct os_grants *grants = peer->grants;
-	struct window *window, *next;
+	struct granted_mr *mr, *next;
 
-	list_for_each_entry_safe(window, next, &grants->retired, link) {
-		if (!os_link_conceal(peer->link, window->mapping, &window->work))
+	list_for_each_entry_safe(mr, next, &grants->retired, link) {
+		if (!os_link_inv_mr(peer->link, mr->link_mr, &mr->work))
 			break;
-		if (os_work_completed(peer, window->work)) {
-			list_move_tail(&window->link, &grants->doomed);
+		if (os_work_completed(peer, mr->work)) {
+			list_move_tail(&mr->link, &grants->doomed);
 			os_peer_defer(peer);
 		}
 	}
@@ -363,7 +363,7 @@ static bool reap_windows(struct os_peer *peer, struct os_control *control)
 static void grants_work(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;
-	struct window *window;
+	struct granted_mr *mr;
 	LIST_HEAD(doomed);
 	bool due;
 
@@ -375,21 +375,21 @@ static void grants_work(struct os_peer *peer)
 	os_progress_push(peer);
 	spin_unlock_bh(&peer->lock);
 
-	free_windows(peer->link, &doomed);
+	free_mrs(peer->link, &doomed);
 	if (!due)
 		return;
 	/* Nothing changes a job, or drops its grant, until it is answered. */
-	window = make_window(peer->link, grants->job.grant->key,
+	mr = make_mr(peer->link, grants->job.grant->key,
 			     grants->job.index);
 
 	spin_lock_bh(&peer->lock);
-	if (window) {
-		window->slot = grants->job.slot;
-		grants->windows[window->slot] = window;
-		list_add(&window->link, &grants->job.grant->windows);
+	if (mr) {
+		mr->slot = grants->job.slot;
+		grants->mrs[mr->slot] = mr;
+		list_add(&mr->link, &grants->job.grant->mrs);
 	}
-	grants->job.window = window;
-	grants->job.exposed = false;
+	grants->job.mr = mr;
+	grants->job.registered = false;
 	os_control_queue(peer, &grants->job.answer);
 	os_progress_push(peer);
 	spin_unlock_bh(&peer->lock);
@@ -401,12 +401,12 @@ static int grants_tick(struct os_peer *peer)
 	struct os_grants *grants = peer->grants;
 	struct grant *oldest = list_first_entry_or_null(&grants->recalled,
 							struct grant, recalled);
-	struct window *window;
+	struct granted_mr *mr;
 
-	if (oldest && time_after(jiffies, oldest->recalled_at + peer->patience))
+	if (oldest && time_after(jiffies, oldest->recalled_at + peer->timeout))
 		return -ETIMEDOUT;
-	list_for_each_entry(window, &grants->retired, link)
-		if (time_after(jiffies, window->retired_at + peer->patience))
+	list_for_each_entry(mr, &grants->retired, link)
+		if (time_after(jiffies, mr->retired_at + peer->timeout))
 			return -ETIMEDOUT;
 	return 0;
 }
@@ -423,9 +423,9 @@ static int grants_init(struct os_peer *peer)
 	INIT_LIST_HEAD(&grants->retired);
 	INIT_LIST_HEAD(&grants->doomed);
 	os_control_init(&grants->job.answer, send_mapped);
-	os_control_init(&grants->reap, reap_windows);
-	grants->windows = kcalloc(OS_WIRE_WINDOW_SLOTS, sizeof(*grants->windows), OS_GFP);
-	return grants->windows ? 0 : -ENOMEM;
+	os_control_init(&grants->reap, reap_mrs);
+	grants->mrs = kcalloc(OS_WIRE_MR_SLOTS, sizeof(*grants->mrs), OS_GFP);
+	return grants->mrs ? 0 : -ENOMEM;
 }
 
 static void grants_exit(struct os_peer *peer)
@@ -441,10 +441,10 @@ static void grants_exit(struct os_peer *peer)
 		drop_grant(peer, grant);
 		spin_unlock_bh(&peer->lock);
 	}
-	free_windows(peer->link, &grants->retired);
-	free_windows(peer->link, &grants->doomed);
+	free_mrs(peer->link, &grants->retired);
+	free_mrs(peer->link, &grants->doomed);
 	xa_destroy(&grants->grants);
-	kfree(grants->windows);
+	kfree(grants->mrs);
 	kfree(grants);
 }
 

@@ -28,12 +28,12 @@ static bool import_less(struct rb_node *a, const struct rb_node *b)
 static int compare_indices(const void *index, const struct rb_node *node)
 {
 	return os_compare(*(const u64 *)index,
-			  rb_entry(node, struct os_window, node)->index);
+			  rb_entry(node, struct os_remote_mr, node)->index);
 }
 
-static bool window_less(struct rb_node *a, const struct rb_node *b)
+static bool mr_less(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_indices(&rb_entry(a, struct os_window, node)->index, b) < 0;
+	return compare_indices(&rb_entry(a, struct os_remote_mr, node)->index, b) < 0;
 }
 
 static struct os_import *find_import(struct os_imports *imports, u64 key)
@@ -45,26 +45,26 @@ static struct os_import *find_import(struct os_imports *imports, u64 key)
 	return imports->last;
 }
 
-static void free_window(struct os_imports *imports, struct os_window *window)
+static void free_mr(struct os_imports *imports, struct os_remote_mr *mr)
 {
-	rb_erase(&window->node, &window->import->windows);
-	window->import = NULL;
-	list_move(&window->link, &imports->free_windows);
+	rb_erase(&mr->node, &mr->import->mrs);
+	mr->import = NULL;
+	list_move(&mr->link, &imports->free_mrs);
 }
 
-static void free_windows(struct os_imports *imports, struct os_import *import)
+static void free_mrs(struct os_imports *imports, struct os_import *import)
 {
-	while (import->windows.rb_node)
-		free_window(imports, rb_entry(import->windows.rb_node,
-					      struct os_window, node));
+	while (import->mrs.rb_node)
+		free_mr(imports, rb_entry(import->mrs.rb_node,
+					      struct os_remote_mr, node));
 }
 
 static bool is_quiet(struct os_peer *peer, const struct os_import *import)
 {
-	const struct os_window *mapping = peer->imports->mapping;
+	const struct os_remote_mr *requested_mr = peer->imports->requested_mr;
 
 	return os_work_completed(peer, import->last_read) &&
-	       !(mapping && mapping->import == import);
+	       !(requested_mr && requested_mr->import == import);
 }
 
 static void spend(struct os_imports *imports, struct os_import *import)
@@ -91,7 +91,7 @@ static bool send_recalled(struct os_peer *peer, struct os_control *control)
 	    !os_frame_add(peer, OS_RECORD_RECALLED, import->slot,
 			  sizeof(struct os_record)))
 		return false;
-	free_windows(peer->imports, import);
+	free_mrs(peer->imports, import);
 	spend(peer->imports, import);
 	return true;
 }
@@ -114,10 +114,10 @@ int os_import_execute_recall(struct os_peer *peer,
 	return 0;
 }
 
-static int resolved(struct os_peer *peer, const struct os_question *question,
+static int resolved(struct os_peer *peer, const struct os_reply_wait *wait,
 		    int status, const void *body)
 {
-	struct os_import *import = question->asker;
+	struct os_import *import = wait->owner;
 	const struct os_wire_key *key = body;
 
 	if (status) {
@@ -125,14 +125,14 @@ static int resolved(struct os_peer *peer, const struct os_question *question,
 		spend(peer->imports, import);
 		return 0;
 	}
-	if (key->window_shift < 12 || key->window_shift > 31 ||
-	    le32_to_cpu(key->skew) >> key->window_shift ||
+	if (key->mr_shift < 12 || key->mr_shift > 31 ||
+	    le32_to_cpu(key->skew) >> key->mr_shift ||
 	    le64_to_cpu(key->length) > S64_MAX)
 		return -EPROTO;
 	import->length = le64_to_cpu(key->length);
 	import->skew = le32_to_cpu(key->skew);
 	import->rights = key->rights;
-	import->window_shift = key->window_shift;
+	import->mr_shift = key->mr_shift;
 	import->status = 0;
 	return 0;
 }
@@ -187,9 +187,9 @@ static int resolve(struct os_peer *peer, u64 key)
 {
 	struct os_import *import = pick_import(peer);
 	struct os_imports *imports = peer->imports;
-	const struct os_question question = {
+	const struct os_reply_wait wait = {
 		.answered = resolved,
-		.asker = import,
+		.owner = import,
 		.length = sizeof(struct os_wire_key),
 	};
 	struct os_record_key *record;
@@ -197,7 +197,7 @@ static int resolve(struct os_peer *peer, u64 key)
 	if (IS_ERR(import))
 		return PTR_ERR(import);
 	record = os_frame_ask(peer, OS_RECORD_RESOLVE, import->slot,
-			      sizeof(*record), &question);
+			      sizeof(*record), &wait);
 	if (!record)
 		return -EAGAIN;
 	record->key = cpu_to_le64(key);
@@ -205,7 +205,7 @@ static int resolve(struct os_peer *peer, u64 key)
 	if (import->status)
 		imports->nr_spent--;
 	forget(imports, import);
-	free_windows(imports, import);
+	free_mrs(imports, import);
 	import->key = key;
 	import->status = -EAGAIN;
 	import->heat = 0;
@@ -245,115 +245,115 @@ struct os_import *os_import_find(const struct os_request *req, u64 key)
 	return import->status ? ERR_PTR(import->status) : import;
 }
 
-static struct os_window *pick_window(struct os_peer *peer)
+static struct os_remote_mr *pick_mr(struct os_peer *peer)
 {
 	struct os_imports *imports = peer->imports;
-	struct os_window *window;
+	struct os_remote_mr *mr;
 
-	if (!list_empty(&imports->free_windows))
-		return list_first_entry(&imports->free_windows, typeof(*window),
+	if (!list_empty(&imports->free_mrs))
+		return list_first_entry(&imports->free_mrs, typeof(*mr),
 					link);
-	if (imports->nr_windows == OS_WIRE_WINDOW_SLOTS) {
-		list_for_each_entry(window, &imports->windows, link)
-			if (os_work_completed(peer, window->last_read))
-				return window;
+	if (imports->nr_mrs == OS_WIRE_MR_SLOTS) {
+		list_for_each_entry(mr, &imports->mrs, link)
+			if (os_work_completed(peer, mr->last_read))
+				return mr;
 		return ERR_PTR(-EAGAIN);
 	}
-	window = os_context_alloc_atomic(peer->ctx, sizeof(*window));
-	if (!window)
+	mr = os_context_alloc_atomic(peer->ctx, sizeof(*mr));
+	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	window->slot = imports->nr_windows++;
-	list_add(&window->link, &imports->free_windows);
-	return window;
+	mr->slot = imports->nr_mrs++;
+	list_add(&mr->link, &imports->free_mrs);
+	return mr;
 }
 
-static int ask_for_window(struct os_peer *peer, struct os_import *import,
+static int ask_for_mr(struct os_peer *peer, struct os_import *import,
 			  u64 index)
 {
 	struct os_imports *imports = peer->imports;
 	struct os_record_map *record;
-	struct os_window *window;
+	struct os_remote_mr *mr;
 
-	window = imports->mapping ? ERR_PTR(-EAGAIN) : pick_window(peer);
-	if (IS_ERR(window))
-		return PTR_ERR(window);
+	mr = imports->requested_mr ? ERR_PTR(-EAGAIN) : pick_mr(peer);
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
 	record = os_frame_add(peer, OS_RECORD_MAP, import->slot, sizeof(*record));
 	if (!record)
 		return -EAGAIN;
 	record->index = cpu_to_le64(index);
-	record->window_slot = cpu_to_le32(window->slot);
+	record->mr_slot = cpu_to_le32(mr->slot);
 	record->reserved = 0;
 
-	if (window->import)
-		free_window(imports, window);
-	window->import = import;
-	window->index = index;
-	window->status = -EAGAIN;
-	rb_add(&window->node, &import->windows, window_less);
-	list_move_tail(&window->link, &imports->windows);
-	imports->mapping = window;
+	if (mr->import)
+		free_mr(imports, mr);
+	mr->import = import;
+	mr->index = index;
+	mr->status = -EAGAIN;
+	rb_add(&mr->node, &import->mrs, mr_less);
+	list_move_tail(&mr->link, &imports->mrs);
+	imports->requested_mr = mr;
 	return -EAGAIN;
 }
 
 int os_import_execute_mapped(struct os_peer *peer,
 			     const struct os_record *record)
 {
-	struct os_window *window = peer->imports->mapping;
+	struct os_remote_mr *mr = peer->imports->requested_mr;
 
-	if (!window)
+	if (!mr)
 		return -EPROTO;
-	window->status = record->status ? -ENOMEM : 0;
-	window->token = le32_to_cpu(os_record_as(mapped, record)->token);
-	peer->imports->mapping = NULL;
+	mr->status = record->status ? -ENOMEM : 0;
+	mr->rkey = le32_to_cpu(os_record_as(mapped, record)->rkey);
+	peer->imports->requested_mr = NULL;
 	peer->imports->mapped++;
 	return 0;
 }
 
 static u64 index_of(const struct os_import *import, u64 offset)
 {
-	return (import->skew + offset) >> import->window_shift;
+	return (import->skew + offset) >> import->mr_shift;
 }
 
-static struct os_window *find_window(struct os_import *import, u64 index)
+static struct os_remote_mr *find_mr(struct os_import *import, u64 index)
 {
-	return rb_entry_safe(rb_find(&index, &import->windows, compare_indices),
-			     struct os_window, node);
+	return rb_entry_safe(rb_find(&index, &import->mrs, compare_indices),
+			     struct os_remote_mr, node);
 }
 
-struct os_window *os_import_map(struct os_peer *peer, struct os_import *import,
+struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
 				u64 offset)
 {
-	struct os_window *window = find_window(import, index_of(import, offset));
+	struct os_remote_mr *mr = find_mr(import, index_of(import, offset));
 	int status;
 
-	if (!window)
-		return ERR_PTR(ask_for_window(peer, import,
+	if (!mr)
+		return ERR_PTR(ask_for_mr(peer, import,
 					      index_of(import, offset)));
-	status = window->status;
+	status = mr->status;
 	if (status == -ENOMEM)
-		free_window(peer->imports, window);
-	return status ? ERR_PTR(status) : window;
+		free_mr(peer->imports, mr);
+	return status ? ERR_PTR(status) : mr;
 }
 
-struct os_window *os_import_try_map(struct os_peer *peer,
+struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
 				    struct os_import *import, u64 offset)
 {
-	struct os_window *window = find_window(import, index_of(import, offset));
+	struct os_remote_mr *mr = find_mr(import, index_of(import, offset));
 
-	if (likely(window))
-		return window->status ? NULL : window;
+	if (likely(mr))
+		return mr->status ? NULL : mr;
 	if (++import->heat >= HOT) {
 		import->heat = 0;
-		ask_for_window(peer, import, index_of(import, offset));
+		ask_for_mr(peer, import, index_of(import, offset));
 	}
 	return NULL;
 }
 
-long os_import_transfer(struct os_peer *peer, struct os_window *window,
+long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 			u64 offset, struct os_span local, bool read)
 {
-	struct os_import *import = window->import;
-	u64 size = 1ULL << import->window_shift;
+	struct os_import *import = mr->import;
+	u64 size = 1ULL << import->mr_shift;
 	u64 address = (import->skew + offset) & (size - 1);
 	struct os_link *link = peer->link;
 	long length;
@@ -361,9 +361,9 @@ long os_import_transfer(struct os_peer *peer, struct os_window *window,
 	if (local.length > OS_FRAME_SIZE && !os_bulk_has_room(peer))
 		return 0;
 	local.length = min(local.length, size - address);
-	length = link->ops->transfer(link, &local, window->token, address, read);
+	length = link->ops->transfer(link, &local, mr->rkey, address, read);
 	if (length > 0 && read) {
-		window->last_read = link->posted;
+		mr->last_read = link->posted;
 		import->last_read = link->posted;
 	}
 	return length;
@@ -373,7 +373,7 @@ static int imports_tick(struct os_peer *peer)
 {
 	struct os_imports *imports = peer->imports;
 
-	return os_stalled(peer, &imports->map_watch, imports->mapping,
+	return os_watchdog_expired(peer, &imports->map_watchdog, imports->requested_mr,
 			  imports->mapped) ? -ETIMEDOUT : 0;
 }
 
@@ -385,8 +385,8 @@ static int imports_init(struct os_peer *peer)
 		return -ENOMEM;
 	INIT_LIST_HEAD(&imports->live);
 	INIT_LIST_HEAD(&imports->spent);
-	INIT_LIST_HEAD(&imports->windows);
-	INIT_LIST_HEAD(&imports->free_windows);
+	INIT_LIST_HEAD(&imports->mrs);
+	INIT_LIST_HEAD(&imports->free_mrs);
 	peer->imports = imports;
 	return 0;
 }
@@ -394,14 +394,14 @@ static int imports_init(struct os_peer *peer)
 static void imports_exit(struct os_peer *peer)
 {
 	struct os_imports *imports = peer->imports;
-	struct os_window *window, *next_window;
+	struct os_remote_mr *mr, *next_mr;
 	struct os_import *import, *next;
 
 	if (!imports)
 		return;
-	list_splice(&imports->free_windows, &imports->windows);
-	list_for_each_entry_safe(window, next_window, &imports->windows, link)
-		kfree(window);
+	list_splice(&imports->free_mrs, &imports->mrs);
+	list_for_each_entry_safe(mr, next_mr, &imports->mrs, link)
+		kfree(mr);
 	list_splice(&imports->spent, &imports->live);
 	list_for_each_entry_safe(import, next, &imports->live, link)
 		kfree(import);

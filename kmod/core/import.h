@@ -17,22 +17,22 @@ struct os_import {
 	u32 slot;
 	u32 skew;
 	u32 pins;		/* waiters that must hear of a recall */
-	u8 rights, window_shift;
+	u8 rights, mr_shift;
 	u8 heat;		/* small uses that found no window */
 	bool referenced;	/* since eviction last passed it */
 	u64 last_read;
 	struct rb_node node;
-	struct rb_root windows;
+	struct rb_root mrs;
 	struct list_head link;	/* in the live or the spent list */
 	struct os_control recalled;
 };
 
 /* A part of a key that this end reaches directly. */
-struct os_window {
+struct os_remote_mr {
 	struct os_import *import;
 	u64 index;
 	int status;		/* -EAGAIN while it is being mapped */
-	u32 slot, token;
+	u32 slot, rkey;
 	u64 last_read;
 	struct rb_node node;
 	struct list_head link;
@@ -43,11 +43,11 @@ struct os_imports {
 	struct rb_root imports;
 	struct list_head live, spent;	/* oldest first */
 	u32 count, nr_spent;
-	struct list_head windows, free_windows;
-	u32 nr_windows;
-	struct os_window *mapping;	/* the one that has been asked for */
+	struct list_head mrs, free_mrs;
+	u32 nr_mrs;
+	struct os_remote_mr *requested_mr;	/* the one that has been asked for */
 	u64 mapped;
-	struct os_watch map_watch;
+	struct os_watchdog map_watchdog;
 };
 
 extern const struct os_service os_import_service;
@@ -77,16 +77,16 @@ os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 	return import;
 }
 
-struct os_window *os_import_map(struct os_peer *peer, struct os_import *import,
+struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
 				u64 offset);
 /* The window over @offset if it is ready; a much-used one soon will be. */
-struct os_window *os_import_try_map(struct os_peer *peer,
+struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
 				    struct os_import *import, u64 offset);
 /*
  * Posts a piece of @local to or from @offset, within the window. Returns its
  * length, or 0 while there is no room.
  */
-long os_import_transfer(struct os_peer *peer, struct os_window *window,
+long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 			u64 offset, struct os_span local, bool read);
 
 int os_import_execute_recall(struct os_peer *peer,

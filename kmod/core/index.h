@@ -16,29 +16,29 @@
 /* A stream that is no deeper than this never files a request. */
 #define OS_MAX_RECENT	2048
 
-enum os_file { OS_BY_USER_DATA, OS_BY_REGION, OS_FILES };
+enum os_index_tree { OS_BY_USER_DATA, OS_BY_REGION, OS_INDEX_TREES };
 
 /* Every request that a queue has allocated is on one of the two lists. */
-struct os_files {
+struct os_index {
 	struct list_head recent;	/* oldest first */
-	struct list_head filed;
+	struct list_head indexed;
 	u32 nr_recent;
-	struct rb_root trees[OS_FILES];
+	struct rb_root trees[OS_INDEX_TREES];
 };
 
 typedef void os_visitor(struct os_request *req, void *arg);
 
-void os_files_init(struct os_files *files);
-void os_files_add(struct os_files *files, struct os_request *req);
+void os_index_init(struct os_index *index);
+void os_index_add(struct os_index *index, struct os_request *req);
 /* For a filed request that is about to be used again. */
-void os_files_recall(struct os_files *files, struct os_request *req);
+void os_index_reuse(struct os_index *index, struct os_request *req);
 /* Files all but the @kept most recent. No request may be half accepted. */
-void os_files_trim(struct os_files *files, u32 kept);
+void os_index_trim(struct os_index *index, u32 kept);
 /* Visits the live requests that may have that user data or region, and few others. */
-void os_files_search(struct os_files *files, enum os_file file, u64 key, os_visitor *visit,
+void os_index_search(struct os_index *index, enum os_index_tree tree, u64 key, os_visitor *visit,
 		     void *arg);
-void os_files_visit_live(struct os_files *files, os_visitor *visit, void *arg);
+void os_index_visit_live(struct os_index *index, os_visitor *visit, void *arg);
 /* Frees the requests too. */
-void os_files_destroy(struct os_files *files);
+void os_index_destroy(struct os_index *index);
 
 #endif

@@ -10,15 +10,15 @@
 
 struct os_linger {
 	u64 progress;		/* any number that changes with each such sign */
-	unsigned long patience, until;
+	unsigned long timeout, until;
 };
 
 static inline void os_linger_start(struct os_linger *linger, unsigned int deadline_ms,
 				   u64 progress)
 {
 	linger->progress = progress;
-	linger->patience = msecs_to_jiffies(min(deadline_ms * 3 / 4, OS_MAX_LINGER_MS));
-	linger->until = jiffies + linger->patience;
+	linger->timeout = msecs_to_jiffies(min(deadline_ms * 3 / 4, OS_MAX_LINGER_MS));
+	linger->until = jiffies + linger->timeout;
 }
 
 /* @interval is the time since the last look, so a sign may be that old. */
@@ -27,7 +27,7 @@ static inline bool os_linger_is_over(struct os_linger *linger, unsigned long int
 {
 	if (progress != linger->progress && !READ_ONCE(os_unloading)) {
 		linger->progress = progress;
-		linger->until = jiffies + linger->patience - interval;
+		linger->until = jiffies + linger->timeout - interval;
 	}
 	return time_after(jiffies, linger->until);
 }

@@ -7,13 +7,13 @@
 /* A chore on the list holds off the context's end, and so keeps its workqueue. */
 static void call_runner(struct os_ring *ring)
 {
-	struct os_chores *chores = &ring->chores;
+	struct os_mm_queue *mm_queue = &ring->mm_queue;
 
 	lockdep_assert_held(&ring->lock);
-	if (!atomic_read(&chores->helpers)) {
+	if (!atomic_read(&mm_queue->helpers)) {
 		/* The work takes the ring's lock before it drops these. */
-		if (queue_delayed_work(ring->ctx->chore_wq, &chores->work,
-				       READ_ONCE(chores->polled) ? 1 : 0)) {
+		if (queue_delayed_work(ring->ctx->mm_wq, &mm_queue->work,
+				       READ_ONCE(mm_queue->polled) ? 1 : 0)) {
 			kref_get(&ring->ref);
 			refcount_inc(&ring->ctx->busy);
 		}
@@ -23,84 +23,84 @@ static void call_runner(struct os_ring *ring)
 	}
 }
 
-void os_chore_add(struct os_ring *ring, struct os_chore *chore,
-		  void (*run)(struct os_chore *chore, int err))
+void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
+		  void (*run)(struct os_mm_work *mm_work, int err))
 {
-	struct os_chores *chores = &ring->chores;
+	struct os_mm_queue *mm_queue = &ring->mm_queue;
 
 	refcount_inc(&ring->ctx->busy);
-	chore->run = run;
+	mm_work->run = run;
 	spin_lock(&ring->lock);
-	list_add_tail(&chore->link, &chores->list);
-	if (!chores->running && !chores->due) {
-		/* Pairs with os_chores_leave(). */
-		smp_store_mb(chores->due, true);
+	list_add_tail(&mm_work->link, &mm_queue->list);
+	if (!mm_queue->running && !mm_queue->due) {
+		/* Pairs with os_mm_work_leave(). */
+		smp_store_mb(mm_queue->due, true);
 		call_runner(ring);
 	}
 	spin_unlock(&ring->lock);
 }
 
-void os_chores_enter(struct os_ring *ring)
+void os_mm_work_enter(struct os_ring *ring)
 {
-	atomic_inc(&ring->chores.helpers);
+	atomic_inc(&ring->mm_queue.helpers);
 }
 
-void os_chores_leave(struct os_ring *ring)
+void os_mm_work_leave(struct os_ring *ring)
 {
-	atomic_dec(&ring->chores.helpers);
+	atomic_dec(&ring->mm_queue.helpers);
 	/* Either this sees a new chore, or its adder sees that this has left. */
 	smp_mb__after_atomic();
-	if (likely(!os_chores_due(ring)))
+	if (likely(!os_mm_work_due(ring)))
 		return;
 	spin_lock_bh(&ring->lock);
-	if (ring->chores.due)
+	if (ring->mm_queue.due)
 		call_runner(ring);
 	spin_unlock_bh(&ring->lock);
 }
 
 /* Only those that are there now, so that a stream cannot keep a thread for ever. */
-void os_chores_run(struct os_ring *ring, int err)
+void os_mm_work_run(struct os_ring *ring, int err)
 {
-	struct os_chores *chores = &ring->chores;
-	struct os_chore *chore, *next;
+	struct os_mm_queue *mm_queue = &ring->mm_queue;
+	struct os_mm_work *mm_work, *next;
 	LIST_HEAD(batch);
 
 	spin_lock_bh(&ring->lock);
-	if (chores->due) {
-		list_splice_init(&chores->list, &batch);
-		chores->running = true;
-		WRITE_ONCE(chores->due, false);
+	if (mm_queue->due) {
+		list_splice_init(&mm_queue->list, &batch);
+		mm_queue->running = true;
+		WRITE_ONCE(mm_queue->due, false);
 	}
 	spin_unlock_bh(&ring->lock);
 	if (list_empty(&batch))
 		return;
 
-	list_for_each_entry_safe(chore, next, &batch, link) {
-		chore->run(chore, err);
+	list_for_each_entry_safe(mm_work, next, &batch, link) {
+		mm_work->run(mm_work, err);
 		os_context_leave(ring->ctx);
 		cond_resched();
 	}
 
 	spin_lock_bh(&ring->lock);
-	chores->running = false;
-	WRITE_ONCE(chores->due, !list_empty(&chores->list));
+	mm_queue->running = false;
+	WRITE_ONCE(mm_queue->due, !list_empty(&mm_queue->list));
 	spin_unlock_bh(&ring->lock);
 }
 
-void os_chores_start_helping(struct os_ring *ring)
+void os_mm_work_start_helping(struct os_ring *ring)
 {
-	WRITE_ONCE(ring->chores.polled, true);
+	WRITE_ONCE(ring->mm_queue.polled, true);
 }
 
-void os_chores_stop_helping(struct os_ring *ring)
+void os_mm_work_stop_helping(struct os_ring *ring)
 {
-	if (likely(!READ_ONCE(ring->chores.polled)))
+	if (likely(!READ_ONCE(ring->mm_queue.polled)))
 		return;
 	spin_lock_bh(&ring->lock);
-	WRITE_ONCE(ring->chores.polled, false);
+	WRITE_ONCE(ring->mm_queue.polled, false);
 	/* Work that was waiting keeps what call_runner() took for it. */
-	if (cancel_delayed_work(&ring->chores.work))
-		queue_delayed_work(ring->ctx->chore_wq, &ring->chores.work, 0);
+	if (cancel_delayed_work(&ring->mm_queue.work))
+		queue_delayed_work(ring->ctx->mm_wq, &ring->mm_queue.work, 0);
 	spin_unlock_bh(&ring->lock);
 }
 
@@ -112,9 +112,9 @@ static void run_for_owner(struct os_ring *ring)
 
 	if (alive)
 		kthread_use_mm(mm);
-	os_chores_enter(ring);
-	os_chores_run(ring, alive ? 0 : -ECONNRESET);
-	os_chores_leave(ring);
+	os_mm_work_enter(ring);
+	os_mm_work_run(ring, alive ? 0 : -ECONNRESET);
+	os_mm_work_leave(ring);
 	if (alive) {
 		kthread_unuse_mm(mm);
 		mmput(mm);
@@ -122,24 +122,24 @@ static void run_for_owner(struct os_ring *ring)
 	set_active_memcg(old);
 }
 
-static void chores_work(struct work_struct *work)
+static void mm_worker(struct work_struct *work)
 {
-	struct os_ring *ring = container_of(work, struct os_ring, chores.work.work);
+	struct os_ring *ring = container_of(work, struct os_ring, mm_queue.work.work);
 	bool due;
 
 	spin_lock_bh(&ring->lock);
-	due = ring->chores.due;
+	due = ring->mm_queue.due;
 	spin_unlock_bh(&ring->lock);
 	if (due) {
-		WRITE_ONCE(ring->chores.polled, false);
+		WRITE_ONCE(ring->mm_queue.polled, false);
 		run_for_owner(ring);
 	}
 	os_context_leave(ring->ctx);
 	os_ring_put(ring);
 }
 
-void os_chores_init(struct os_chores *chores)
+void os_mm_queue_init(struct os_mm_queue *mm_queue)
 {
-	INIT_LIST_HEAD(&chores->list);
-	INIT_DELAYED_WORK(&chores->work, chores_work);
+	INIT_LIST_HEAD(&mm_queue->list);
+	INIT_DELAYED_WORK(&mm_queue->work, mm_worker);
 }

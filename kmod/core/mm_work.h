@@ -13,14 +13,14 @@
 
 struct os_ring;
 
-struct os_chore {
+struct os_mm_work {
 	struct list_head link;
 	/* @err is zero in the owner's address space, or says that it has gone. */
-	void (*run)(struct os_chore *chore, int err);
+	void (*run)(struct os_mm_work *mm_work, int err);
 };
 
 /* Under the ring's lock. */
-struct os_chores {
+struct os_mm_queue {
 	struct list_head list;
 	bool running;		/* one runner at a time keeps them in order */
 	bool due;		/* there are some, and no runner; read with no lock */
@@ -29,19 +29,19 @@ struct os_chores {
 	struct delayed_work work;
 };
 
-void os_chores_init(struct os_chores *chores);
+void os_mm_queue_init(struct os_mm_queue *mm_queue);
 /* Needs bottom halves off, and a context that has not ended. */
-void os_chore_add(struct os_ring *ring, struct os_chore *chore,
-		  void (*run)(struct os_chore *chore, int err));
-/* Between these two, a thread of the owner's promises to call os_chores_run(). */
-void os_chores_enter(struct os_ring *ring);
-void os_chores_leave(struct os_ring *ring);
-void os_chores_run(struct os_ring *ring, int err);
+void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
+		  void (*run)(struct os_mm_work *mm_work, int err));
+/* Between these two, a thread of the owner's promises to call os_mm_work_run(). */
+void os_mm_work_enter(struct os_ring *ring);
+void os_mm_work_leave(struct os_ring *ring);
+void os_mm_work_run(struct os_ring *ring, int err);
 /* The process spins, and will soon be back for the next chore. */
-void os_chores_start_helping(struct os_ring *ring);
+void os_mm_work_start_helping(struct os_ring *ring);
 /* The process is going to sleep where no chore will wake it. */
-void os_chores_stop_helping(struct os_ring *ring);
+void os_mm_work_stop_helping(struct os_ring *ring);
 
-#define os_chores_due(ring)	READ_ONCE((ring)->chores.due)
+#define os_mm_work_due(ring)	READ_ONCE((ring)->mm_queue.due)
 
 #endif

@@ -39,13 +39,13 @@ struct os_peer *os_peer_find(struct os_context *ctx, u32 handle)
 	return peer;
 }
 
-int os_peer_epitaph(struct os_context *ctx, u32 handle)
+int os_peer_past_errno(struct os_context *ctx, u32 handle)
 {
 	int cause = 0;
 
 	mutex_lock(&ctx->admit);
-	if (ctx->epitaphs[handle % OS_EPITAPHS].handle == handle)
-		cause = ctx->epitaphs[handle % OS_EPITAPHS].cause;
+	if (ctx->past_errnos[handle % OS_PAST_ERRNOS].handle == handle)
+		cause = ctx->past_errnos[handle % OS_PAST_ERRNOS].cause;
 	else if (handle && handle < ctx->next_peer)
 		cause = -ENOTCONN;
 	mutex_unlock(&ctx->admit);
@@ -57,7 +57,7 @@ int os_peer_check_handle(struct os_context *ctx, u32 handle)
 	if (handle == ONESIDED_PEER_ALL)
 		return -EINVAL;
 	return handle == ONESIDED_PEER_ANY || xa_load(&ctx->peers, handle) ||
-	       os_peer_epitaph(ctx, handle) ? 0 : -ENOENT;
+	       os_peer_past_errno(ctx, handle) ? 0 : -ENOENT;
 }
 
 int os_peer_cause(struct os_context *ctx, u32 handle)
@@ -66,7 +66,7 @@ int os_peer_cause(struct os_context *ctx, u32 handle)
 	int cause;
 
 	if (!peer)
-		return os_peer_epitaph(ctx, handle) ?: -ENOTCONN;
+		return os_peer_past_errno(ctx, handle) ?: -ENOTCONN;
 	cause = READ_ONCE(peer->cause);
 	os_peer_put(peer);
 	return cause;
@@ -83,7 +83,7 @@ void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 	};
 
 	lockdep_assert_held(&peer->lock);
-	if (!peer->known || peer->mirror)
+	if (!peer->known || peer->loopback)
 		return;
 	/* First, so that a process that has seen the event can rely on this one. */
 	os_monitor_tell(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
@@ -110,7 +110,7 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 		return;
 	/* A program may have heard the last word already, so the cause agrees. */
 	if (!peer->cause)
-		peer->cause = peer->last_word && cause != -EPROTO ? peer->last_word : cause;
+		peer->cause = peer->reported_errno && cause != -EPROTO ? peer->reported_errno : cause;
 	os_peer_set_state(peer, OS_PEER_DYING);
 	queue_work(peer->ctx->owner->wq, &peer->end_work);
 }
@@ -129,14 +129,14 @@ void os_peer_try_bye(struct os_peer *peer)
 {
 	struct os_record *bye;
 
-	if (!peer->farewell || !list_empty(&peer->flows) ||
-	    !list_empty(&peer->sent) || !list_empty(&peer->frames.riders) ||
+	if (!peer->bye_errno || !list_empty(&peer->flows) ||
+	    !list_empty(&peer->sent) || !list_empty(&peer->frames.requests) ||
 	    peer->frames.asked != peer->frames.answered || peer->outbox.injects)
 		return;
 	bye = os_frame_add(peer, OS_RECORD_BYE, 0, sizeof(*bye));
 	if (bye) {
-		bye->status = os_wire_status(peer->farewell);
-		peer->farewell = 0;
+		bye->status = os_wire_status(peer->bye_errno);
+		peer->bye_errno = 0;
 	}
 }
 
@@ -163,7 +163,7 @@ static bool has_requests(const struct os_peer *peer)
 u64 os_peer_intake(const struct os_peer *peer)
 {
 	const struct os_outbox *out = &peer->outbox;
-	const bool urgent = READ_ONCE(peer->ctx->abandoned) || (peer->cause && !peer->farewell);
+	const bool urgent = READ_ONCE(peer->ctx->abandoned) || (peer->cause && !peer->bye_errno);
 
 	return out->received + peer->frames.notifications_acked + (urgent ? 0 : out->credits);
 }
@@ -174,12 +174,12 @@ static u64 closing_progress(const struct os_peer *peer)
 	return os_peer_intake(peer) + peer->totals.operations - peer->totals.errors;
 }
 
-static void close_in_order(struct os_peer *peer, int status, int farewell)
+static void close_in_order(struct os_peer *peer, int status, int bye_errno)
 {
 	spin_lock_bh(&peer->lock);
 	if (!peer->cause) {
 		peer->cause = -ECONNABORTED;
-		peer->farewell = farewell;
+		peer->bye_errno = bye_errno;
 		os_linger_start(&peer->linger, peer->deadline_ms, closing_progress(peer));
 		os_flows_abort(peer, status, true);
 		if (peer->state != OS_PEER_UP && !has_requests(peer))
@@ -195,21 +195,21 @@ long os_peer_disconnect_ioctl(struct os_call *call)
 	struct os_peer *peer = os_peer_find(call->object, handle);
 
 	if (!peer)
-		return os_peer_epitaph(call->object, handle) ? 0 : -ENOENT;
+		return os_peer_past_errno(call->object, handle) ? 0 : -ENOENT;
 	close_in_order(peer, -ECONNABORTED, -ESHUTDOWN);
 	os_peer_put(peer);
 	return 0;
 }
 
-void os_peers_close(struct os_context *ctx, int farewell)
+void os_peers_close(struct os_context *ctx, int bye_errno)
 {
 	struct os_peer *peer;
 
 	/* A mirror serves its other end to the last, and goes down with it. */
 	mutex_lock(&ctx->admit);
 	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (!peer->mirror)
-			close_in_order(peer, -ECANCELED, farewell);
+		if (!peer->loopback)
+			close_in_order(peer, -ECANCELED, bye_errno);
 	mutex_unlock(&ctx->admit);
 }
 
@@ -220,7 +220,7 @@ void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
 
 	mutex_lock(&ctx->admit);
 	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (peer->home == home && !peer->mirror)
+		if (peer->home == home && !peer->loopback)
 			close_in_order(peer, -ECONNABORTED, -ESHUTDOWN);
 	mutex_unlock(&ctx->admit);
 	for (service = os_services; *service; service++)
@@ -228,12 +228,12 @@ void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
 			(*service)->home_closed(ctx, home, cause);
 }
 
-bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
+bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdog, bool waiting,
 		u64 progress)
 {
-	if (!waiting || !watch->waiting || progress != watch->progress)
-		*watch = (struct os_watch){ progress, jiffies, waiting };
-	return time_after(jiffies, watch->since + peer->patience);
+	if (!waiting || !watchdog->waiting || progress != watchdog->progress)
+		*watchdog = (struct os_watchdog){ progress, jiffies, waiting };
+	return time_after(jiffies, watchdog->since + peer->timeout);
 }
 
 static bool is_crowded(const struct os_context *ctx)
@@ -244,18 +244,18 @@ static bool is_crowded(const struct os_context *ctx)
 
 static int check_clocks(struct os_peer *peer)
 {
-	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refusal) : 0;
+	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refused_errno) : 0;
 	const struct os_service *const *service;
 	int err = 0;
 
-	if (time_after(jiffies, peer->heard + peer->patience) ||
+	if (time_after(jiffies, peer->last_rx + peer->timeout) ||
 	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
 					      closing_progress(peer))))
 		return refusal ?: -ETIMEDOUT;
 	if (peer->state != OS_PEER_UP)
 		return 0;
 	if (os_frames_stalled(peer) ||
-	    os_stalled(peer, &peer->work_watch,
+	    os_watchdog_expired(peer, &peer->work_watchdog,
 		       peer->link->completed != peer->link->posted,
 		       peer->link->completed + peer->link->reads_held))
 		return -ETIMEDOUT;
@@ -279,7 +279,7 @@ static void tick_work(struct work_struct *work)
 	if (peer->state == OS_PEER_UP) {
 		peer->bulk_last = peer->link->bytes_completed - peer->bulk_mark;
 		peer->bulk_mark = peer->link->bytes_completed;
-		if (time_after_eq(jiffies, peer->spoke + peer->interval))
+		if (time_after_eq(jiffies, peer->last_tx + peer->interval))
 			peer->frames.heartbeat = true;
 	}
 	os_progress_push(peer);
@@ -358,7 +358,7 @@ static void end_work(struct work_struct *work)
 
 	spin_lock_bh(&peer->lock);
 	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET &&
-	    !peer->last_word)
+	    !peer->reported_errno)
 		peer->cause = -ENETDOWN;
 	os_flows_fail(peer);
 	os_peer_leave_half_open(peer);
@@ -378,9 +378,9 @@ static void end_work(struct work_struct *work)
 	irq_poll_disable(&peer->irq_poll);
 
 	mutex_lock(&ctx->admit);
-	if (!peer->mirror) {
-		ctx->epitaphs[peer->handle % OS_EPITAPHS].handle = peer->handle;
-		ctx->epitaphs[peer->handle % OS_EPITAPHS].cause = peer->cause;
+	if (!peer->loopback) {
+		ctx->past_errnos[peer->handle % OS_PAST_ERRNOS].handle = peer->handle;
+		ctx->past_errnos[peer->handle % OS_PAST_ERRNOS].cause = peer->cause;
 		xa_erase(&ctx->peers, peer->handle);
 		WRITE_ONCE(ctx->nr_peers, ctx->nr_peers - 1);
 	}
@@ -422,7 +422,7 @@ static int make_parts(struct os_peer *peer)
 	return 0;
 }
 
-struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored)
+struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *loopback_of)
 {
 	struct os_peer *peer;
 
@@ -449,15 +449,15 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 	os_progress_init(peer);
 	kref_init(&peer->ref);
 	peer->deadline_ms = os_option(ctx, ONESIDED_OPT_DEADLINE_MS);
-	peer->patience = msecs_to_jiffies(peer->deadline_ms * 3 / 4);
+	peer->timeout = msecs_to_jiffies(peer->deadline_ms * 3 / 4);
 	peer->interval = os_tick_interval(peer->deadline_ms);
-	peer->heard = jiffies;
+	peer->last_rx = jiffies;
 	if (make_parts(peer))
 		goto out_free;
 
-	if (mirrored) {
-		peer->mirror = true;
-		peer->handle = mirrored->handle;
+	if (loopback_of) {
+		peer->loopback = true;
+		peer->handle = loopback_of->handle;
 	} else if (xa_alloc_cyclic(&ctx->peers, &peer->handle, NULL, OS_HANDLES,
 				   &ctx->next_peer, OS_GFP) < 0) {
 		goto out_close_inbox;
@@ -466,10 +466,10 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mi
 	refcount_inc(&ctx->busy);
 	os_context_get(ctx);
 	peer->serial = ++ctx->last_serial;
-	WRITE_ONCE(ctx->nr_peers, ctx->nr_peers + !mirrored);
+	WRITE_ONCE(ctx->nr_peers, ctx->nr_peers + !loopback_of);
 	list_add_tail(&peer->all, &ctx->all_peers);
 	queue_delayed_work(os_tick_wq, &peer->tick, peer->interval);
-	if (!mirrored)
+	if (!loopback_of)
 		xa_store(&ctx->peers, peer->handle, peer, OS_GFP);
 	return peer;
 

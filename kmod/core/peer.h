@@ -41,14 +41,14 @@ struct os_control {
 };
 
 /* A record that awaits its reply. Replies come in the order asked. */
-struct os_question {
+struct os_reply_wait {
 	/*
 	 * Returns nonzero for a reply that breaks the protocol. If the peer goes
 	 * down first, @status is the cause.
 	 */
-	int (*answered)(struct os_peer *peer, const struct os_question *question,
+	int (*answered)(struct os_peer *peer, const struct os_reply_wait *wait,
 			int status, const void *body);
-	void *asker;
+	void *owner;
 	u64 cookie;
 	u32 length;	/* of the body of a successful reply */
 };
@@ -57,13 +57,13 @@ struct os_question {
  * Watches something that the other module owes without its process's help. A
  * heartbeat alone must not let a peer keep requests or memory waiting.
  */
-struct os_watch {
+struct os_watchdog {
 	u64 progress;
 	unsigned long since;
 	bool waiting;
 };
 
-#define OS_QUESTIONS		256
+#define OS_REPLY_WAITS		256
 #define OS_MIN_IN_FLIGHT	SZ_256K
 #define OS_MAX_IN_FLIGHT	SZ_4M
 
@@ -71,7 +71,7 @@ struct os_watch {
 struct os_frames {
 	void *open;		/* the frame being filled */
 	u32 fill, last;		/* its length, and where its latest record starts */
-	struct list_head riders;	/* requests with records in @open */
+	struct list_head requests;	/* requests with records in @open */
 	u16 sent, acked;
 	/* The link's number for the frame that brought @sent to each recent value. */
 	u64 works[2 * OS_LINK_FRAMES];
@@ -80,22 +80,22 @@ struct os_frames {
 	u16 notifications_seen, notifications_told;
 	bool heartbeat;		/* send a frame, even an empty one */
 	bool starved;		/* the link had no buffer for the last one */
-	bool deaf;		/* a frame ended the connection: ignore the rest */
+	bool rx_stopped;		/* a frame ended the connection: ignore the rest */
 
-	struct os_question *questions;
+	struct os_reply_wait *waits;
 	u32 asked, answered;
 	u32 expected_bytes;
 
 	void *replies;		/* those that wait for a frame */
 	u32 replies_start, replies_end;
 
-	struct os_watch credit_watch, reply_watch;
+	struct os_watchdog credit_watchdog, reply_watchdog;
 };
 
 /* What has been sent of messages, against what the other end has room for. */
 struct os_outbox {
-	struct os_allowance sent, limit;
-	struct os_allowance taken, room;	/* the same for its memory; see os_room_for() */
+	struct os_credits sent, limit;
+	struct os_credits taken, room;	/* the same for its memory; see os_room_for() */
 	u64 first_limit;	/* in envelopes, from its HELLO */
 	u64 received;		/* how many of those that were sent it has taken */
 	u64 credits;		/* that have come; there is one a tick while it receives any */
@@ -140,28 +140,28 @@ struct os_peer {
 	struct os_totals totals;
 	struct os_imports *imports;
 	struct os_grants *grants;
-	struct os_holds *holds;
-	struct os_claims *claims;
+	struct os_lock_handles *handles;
+	struct os_lock_requests *requests;
 	struct os_offers *offers;
-	struct os_loans *loans;
+	struct os_rndv_chunks *chunks;
 	struct os_source *source;	/* cleared under the store's lock */
 	struct os_outbox outbox;
 	struct os_gates gates;
 	struct os_inbox *inbox;
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* how far it moved in the tick before that */
-	unsigned long heard, spoke;	/* jiffies */
-	struct os_watch work_watch;
+	unsigned long last_rx, last_tx;	/* jiffies */
+	struct os_watchdog work_watchdog;
 	unsigned long interval;		/* between ticks */
 	int cause;			/* why it is closing or down */
-	int last_word;			/* a cause that it gave for failing a message */
-	int refusal;			/* what a listener at one of its addresses said */
-	int farewell;			/* the cause to give the other end, until given */
+	int reported_errno;			/* a cause that it gave for failing a message */
+	int refused_errno;			/* what a listener at one of its addresses said */
+	int bye_errno;			/* the cause to give the other end, until given */
 	struct os_linger linger;
 	/* It came when dead peers had left all that they may, and may leave nothing yet. */
 	bool crowded_out;
 	bool held;			/* its home holds notifications back */
-	bool summoned;			/* set without the lock */
+	bool kicked;			/* set without the lock */
 	bool known;			/* the user has its handle */
 	bool admitted;			/* its HELLO was good */
 	bool half_open;			/* counted as such in the context */
@@ -175,9 +175,9 @@ struct os_peer {
 	u64 born;
 	u64 serial;			/* rises along the context's list */
 	/* The accepting end of a dial to oneself, which has the dial's handle. */
-	bool mirror;
+	bool loopback;
 	unsigned int deadline_ms;
-	unsigned long patience;		/* the deadline, less the time to report */
+	unsigned long timeout;		/* the deadline, less the time to report */
 
 	struct os_admission admission;
 	struct os_attempts *attempts;	/* of a dial; under the admit mutex */
@@ -197,8 +197,8 @@ struct os_service {
 	int (*init)(struct os_peer *peer);
 	/* Optional, under the lock. A nonzero result takes the peer down. */
 	int (*tick)(struct os_peer *peer);
-	/* Optional, under the lock: after os_progress_summon(). */
-	void (*summoned)(struct os_peer *peer);
+	/* Optional, under the lock: after os_peer_kick(). */
+	void (*kicked)(struct os_peer *peer);
 	/* Optional, under the lock: the other end has recalled this key. */
 	void (*recalled)(struct os_peer *peer, u64 key, int why);
 	/* Optional, under the lock: it has given up a slot; see os_grant_waiters(). */
@@ -271,11 +271,11 @@ static inline void os_control_queue(struct os_peer *peer,
 }
 
 /* Needs the admit mutex. A peer that was added ends by failing. */
-struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *mirrored);
+struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *loopback_of);
 
 struct os_peer *os_peer_find(struct os_context *ctx, u32 handle);
 /* For a handle that names no peer: why it went down, or 0 if it never was. */
-int os_peer_epitaph(struct os_context *ctx, u32 handle);
+int os_peer_past_errno(struct os_context *ctx, u32 handle);
 /* For an operation that may name any peer, or one that has gone. */
 int os_peer_check_handle(struct os_context *ctx, u32 handle);
 /* Why a peer that is known to be down went down. */
@@ -284,7 +284,7 @@ void os_peer_put(struct os_peer *peer);
 
 /* These need the peer's lock. */
 /* For each tick: whether it has waited too long for @progress to change. */
-bool os_stalled(const struct os_peer *peer, struct os_watch *watch, bool waiting,
+bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdog, bool waiting,
 		u64 progress);
 /* Changes whenever the other process is seen to take messages or notifications. */
 u64 os_peer_intake(const struct os_peer *peer);
@@ -297,8 +297,8 @@ void os_peer_fail_locked(struct os_peer *peer, int cause);
 void os_peer_try_bye(struct os_peer *peer);
 
 void os_peer_fail(struct os_peer *peer, int cause);
-/* Begins to close every peer in order; each is told @farewell. */
-void os_peers_close(struct os_context *ctx, int farewell);
+/* Begins to close every peer in order; each is told @bye_errno. */
+void os_peers_close(struct os_context *ctx, int bye_errno);
 /* Disconnects the peers of a home that admits no more, and ends what waits for it. */
 void os_peers_leave_home(struct os_context *ctx, u32 home, int cause);
 long os_peer_disconnect_ioctl(struct os_call *call);

@@ -20,13 +20,13 @@ static __always_inline bool poll(struct os_peer *peer, bool frames)
 	if (link->read_completed) {
 		/* Its answers may keep the peer's heartbeat waiting. */
 		link->read_completed = false;
-		peer->heard = jiffies;
+		peer->last_rx = jiffies;
 	}
 	os_flows_retire(peer);
 	if (unlikely(link->error))
 		os_peer_fail_locked(peer, link->error);
 	if (frames || os_peer_busy(peer) || peer->cause)
-		os_flows_pump(peer);
+		os_peer_transmit(peer);
 	return true;
 }
 
@@ -97,7 +97,7 @@ void os_progress_arm(struct os_peer *peer)
 
 void os_progress_push(struct os_peer *peer)
 {
-	os_flows_pump(peer);
+	os_peer_transmit(peer);
 	os_progress_arm(peer);
 }
 
@@ -108,10 +108,10 @@ void os_progress_wake(void *owner)
 	irq_poll_sched(&peer->irq_poll);
 }
 
-void os_progress_summon(struct os_peer *peer)
+void os_peer_kick(struct os_peer *peer)
 {
 	/* Pairs with the clearing of the flag, and precedes the look at the poll. */
-	smp_store_mb(peer->summoned, true);
+	smp_store_mb(peer->kicked, true);
 	os_progress_wake(peer);
 }
 
@@ -128,7 +128,7 @@ static int softirq_poll(struct irq_poll *irq_poll, int budget)
 	smp_mb__after_atomic();
 	spin_lock(&peer->lock);
 	if (!os_progress_poll(peer))
-		os_flows_pump(peer);
+		os_peer_transmit(peer);
 	os_progress_arm(peer);
 	spin_unlock(&peer->lock);
 	return POLL_WEIGHT - 1;

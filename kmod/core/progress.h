@@ -9,7 +9,7 @@ void os_progress_init(struct os_peer *peer);
 /* Has the softirq look at the peer. Takes the peer, in any context. */
 void os_progress_wake(void *owner);
 /* Has its services look for work, where its lock cannot be taken. */
-void os_progress_summon(struct os_peer *peer);
+void os_peer_kick(struct os_peer *peer);
 /* One poll by a waiter. Returns true if it spent its time copying. */
 bool os_progress_spin(struct os_context *ctx, u32 handle);
 /* What a waiter owes when it has done polling. */

@@ -53,9 +53,9 @@ void os_queues_shut(struct os_context *ctx)
 	mutex_unlock(&ctx->queues_lock);
 }
 
-static void put_hold(struct os_queue *queue)
+static void put_ref(struct os_queue *queue)
 {
-	if (atomic_dec_and_test(&queue->holds))
+	if (atomic_dec_and_test(&queue->refs))
 		queue_delayed_work(queue->ctx->owner->wq, &queue->free_work, 0);
 }
 
@@ -66,7 +66,7 @@ static void drained(struct os_lane *lane)
 
 	os_ring_leave(lane->ring, &lane->share);
 	wake_up_all(&queue->ctx->settled);
-	put_hold(queue);
+	put_ref(queue);
 }
 
 /* The queue is shut. From here on, each lane is drained() once. */
@@ -150,7 +150,7 @@ static void free_queue(struct os_queue *queue)
 
 	if (queue->number)
 		xa_erase(&queue->ctx->queue_numbers, queue->number);
-	os_files_destroy(&queue->files);
+	os_index_destroy(&queue->index);
 	atomic_sub(queue->nr_requests, &queue->ctx->nr_requests);
 	atomic_dec(&queue->ctx->nr_queues);
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)
@@ -200,7 +200,7 @@ void os_queue_release(struct os_queue *queue)
 	if (!all_ended(queue))
 		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work,
 				   linger_interval(queue));
-	put_hold(queue);
+	put_ref(queue);
 }
 
 /* Gives the lanes the depths that the call asks for, or changes neither. */
@@ -208,18 +208,18 @@ static int reserve(struct os_call *call, struct os_queue *queue)
 {
 	struct onesided_cmd_queue *cmd = &call->cmd.queue;
 	const u32 depths[] = { cmd->depth, cmd->recv_depth };
-	struct os_ring_claim claims[ARRAY_SIZE(depths)];
+	struct os_ring_reservation reservations[ARRAY_SIZE(depths)];
 	struct os_ring_refusal refusal;
 	unsigned int count = 0;
 	struct os_lane *lane;
 	int err;
 
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
-		claims[count] = (struct os_ring_claim){ lane->ring, &lane->share,
+		reservations[count] = (struct os_ring_reservation){ lane->ring, &lane->share,
 							depths[count] };
 		count++;
 	}
-	err = os_rings_reserve(claims, count, &refusal);
+	err = os_rings_reserve(reservations, count, &refusal);
 	if (err == -ENOBUFS)
 		return os_call_refuse(call, &cmd->out_limit,
 				      ONESIDED_LIMIT_RING_ROOM, refusal.asked,
@@ -276,7 +276,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	mutex_init(&queue->mutex);
 	xa_init_flags(&queue->flows, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&queue->deferred);
-	os_files_init(&queue->files);
+	os_index_init(&queue->index);
 	INIT_DELAYED_WORK(&queue->linger_work, linger_work);
 	INIT_DELAYED_WORK(&queue->free_work, free_work);
 	queue->born = ktime_get_ns();
@@ -284,12 +284,12 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	queue->lanes[0].ring = ring;
 	queue->lanes[1].ring = recv_ring;
 	queue->recv_lane = &queue->lanes[!!recv_ring];
-	atomic_set(&queue->holds, 1);
+	atomic_set(&queue->refs, 1);
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
 		lane->owner = queue;
 		lane->queue_data = call->cmd.queue.queue_data;
 		kref_get(&lane->ring->ref);
-		atomic_inc(&queue->holds);
+		atomic_inc(&queue->refs);
 	}
 
 	/* A failure may leave a number that is then given to another. */

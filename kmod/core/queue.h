@@ -20,7 +20,7 @@ struct os_queue {
 	u32 batches;
 	int lost;			/* a loss with no flow, for the next flush */
 	struct list_head deferred;
-	struct os_files files;
+	struct os_index index;
 	bool deferred_lock;		/* @deferred may hold one */
 	bool receives;			/* it has been given a receive */
 	bool shut;
@@ -30,7 +30,7 @@ struct os_queue {
 	u64 born;
 	u32 number;			/* for those who watch */
 	struct list_head link;		/* in the context's list */
-	atomic_t holds;			/* its file, and each lane until drained */
+	atomic_t refs;			/* its file, and each lane until drained */
 	struct delayed_work linger_work, free_work;
 };
 
@@ -66,8 +66,8 @@ static inline struct os_request *os_queue_take_spare(struct os_queue *queue)
 	struct os_request *req = queue->spare;
 
 	queue->spare = req->next;
-	if (unlikely(req->filed))
-		os_files_recall(&queue->files, req);
+	if (unlikely(req->indexed))
+		os_index_reuse(&queue->index, req);
 	os_request_reset(req);
 	return req;
 }

@@ -105,9 +105,9 @@ void os_request_hold_region(struct os_request *req,
 	int i = region ? os_request_region_index(req, region) : -ENOENT;
 
 	/* A region that goes stale and is then deregistered asks twice. */
-	if (i >= 0 && !(req->holds & BIT(i))) {
+	if (i >= 0 && !(req->region_refs & BIT(i))) {
 		atomic_inc(&req->regions[i]->users);
-		req->holds |= BIT(i);
+		req->region_refs |= BIT(i);
 	}
 }
 
@@ -120,7 +120,7 @@ int os_request_blame(const struct os_request *req, int status)
 	int i;
 
 	for (i = 0; i < OS_REQUEST_REGIONS; i++)
-		if (req->holds & BIT(i) && READ_ONCE(req->regions[i]->stale) &&
+		if (req->region_refs & BIT(i) && READ_ONCE(req->regions[i]->stale) &&
 		    (status == -ECANCELED || (landed && req->regions[i] == landing)))
 			return -ESTALE;
 	return status;
@@ -131,7 +131,7 @@ static void release_regions(const struct os_request *req)
 	int i;
 
 	for (i = 0; i < OS_REQUEST_REGIONS; i++)
-		if (req->holds & BIT(i))
+		if (req->region_refs & BIT(i))
 			os_region_unuse(req->regions[i]);
 }
 
@@ -223,7 +223,7 @@ static __always_inline void finish(struct os_request *req)
 {
 	struct os_ring *ring = req->lane->ring;
 
-	if (unlikely(req->holds)) {
+	if (unlikely(req->region_refs)) {
 		req->status = os_request_blame(req, req->status);
 		if (req->status && req->flow)
 			os_failure_begin(req, req->status);
@@ -239,7 +239,7 @@ static __always_inline void finish(struct os_request *req)
 	if (req->counter_region && !req->counted)
 		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
 				 req->status);
-	if (unlikely(req->holds))
+	if (unlikely(req->region_refs))
 		release_regions(req);
 	if (unlikely(req->scratch))
 		os_request_free_scratch(req);
@@ -305,7 +305,7 @@ void os_request_end(struct os_request *req)
 static __always_inline bool is_plain(const struct os_request *req)
 {
 	return !(req->type->end || req->parent || req->next_buffer ||
-		 req->counter_region || req->holds || req->scratch || req->status ||
+		 req->counter_region || req->region_refs || req->scratch || req->status ||
 		 req->is_barrier);
 }
 

@@ -9,7 +9,7 @@
 #include "proto/msg/match.h"
 
 struct os_flow;
-struct os_hold;
+struct os_lock_handle;
 struct os_message;
 struct os_offer;
 struct os_peer;
@@ -98,16 +98,16 @@ struct os_request {
 	struct list_head barrier;	/* in its flow's, if it is one */
 	struct os_lane *lane;
 	/* These three belong to the queue's files. */
-	bool filed;
-	struct os_filing *filing;
+	bool indexed;
+	struct os_index_nodes *index_nodes;
 	struct list_head all;
 	void *bytes;			/* copied from the process: @small or @large */
 	void *large;			/* ONESIDED_INLINE_MAX bytes, once needed */
 	u64 extent;			/* of a put or get at the target, from its offset */
-	unsigned long pin_limit;	/* see os_stage_limit() */
+	unsigned long pin_limit;	/* see os_user_buf_limit() */
 	union {
 		struct os_posted posted;
-		struct os_chore chore;
+		struct os_mm_work mm_work;
 		struct os_waiter waiter;
 	};
 
@@ -121,7 +121,7 @@ struct os_request {
 		struct os_region *regions[OS_REQUEST_REGIONS];
 	};
 	union {
-		struct os_hold *hold;		/* while a lock waits for its grant */
+		struct os_lock_handle *handle;		/* while a lock waits for its grant */
 		struct os_offer *offer;		/* while a send waits to be taken */
 		struct os_message *message;	/* while a receive is being filled */
 	};
@@ -145,7 +145,7 @@ struct os_request {
 	bool live;		/* accepted and not ended */
 	bool started;
 	bool effect;		/* something of it has left this host */
-	bool rides;		/* it has been in a frame, so it has nothing left to read */
+	bool in_frame;		/* it has been in a frame, so it has nothing left to read */
 	/* It has been sent, but the target may hand it back; an abort waits for that. */
 	bool committed;
 	bool doomed;		/* a lock before it in its batch has failed */
@@ -159,7 +159,7 @@ struct os_request {
 	bool truncated;
 	bool returned;		/* its place in the queue is free already */
 	bool counted;
-	u8 holds;		/* a bit for each of @regions whose deregistration waits */
+	u8 region_refs;		/* a bit for each of @regions whose deregistration waits */
 };
 
 /* Plain stores, since a string instruction takes longer than these to start. */
@@ -216,7 +216,7 @@ static inline int os_request_use_region(struct os_request *req, struct os_region
 	if (write && region->read_only)
 		return -EACCES;
 	*out = region;
-	return unlikely(READ_ONCE(region->doubted)) ? os_mapping_verify(region) : 0;
+	return unlikely(READ_ONCE(region->suspect)) ? os_region_verify(region) : 0;
 }
 
 /* Its first place among the request's, or -ENOENT. */

@@ -58,7 +58,7 @@ long os_region_deregister_ioctl(struct os_call *call)
 	    xa_cmpxchg(&ctx->regions, handle, region, NULL, 0) != region)
 		return -ENOENT;
 
-	os_mapping_disarm(region);
+	os_notifier_disarm(region);
 	/* All the recalls are under way before anything waits. */
 	while ((key = withdraw_one(ctx, region))) {
 		key->next_withdrawn = withdrawn;

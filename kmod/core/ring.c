@@ -66,7 +66,7 @@ struct os_ring *os_ring_alloc(struct os_context *ctx, u32 entries)
 	swap_storage(ring, &storage);
 	ring->entries = entries;
 	spin_lock_init(&ring->lock);
-	os_chores_init(&ring->chores);
+	os_mm_queue_init(&ring->mm_queue);
 	init_waitqueue_head(&ring->waiters);
 	mutex_init(&ring->map_lock);
 	kref_init(&ring->ref);
@@ -157,58 +157,58 @@ void os_ring_reap(struct os_ring *ring)
 	smp_store_release(&ring->head, end);
 }
 
-static int check_claims(struct os_ring *ring, const struct os_ring_claim *claims,
+static int check_reservations(struct os_ring *ring, const struct os_ring_reservation *reservations,
 			unsigned int count, struct os_ring_refusal *refusal)
 {
 	os_ring_reap(ring);
 	*refusal = (struct os_ring_refusal){ 0, ring->reserved, ring->entries };
-	for (; count--; claims++) {
-		if (claims->ring != ring)
+	for (; count--; reservations++) {
+		if (reservations->ring != ring)
 			continue;
-		if (claims->size < os_share_used(claims->share))
+		if (reservations->size < os_share_used(reservations->share))
 			return -ETOOMANYREFS;
-		refusal->asked += claims->size;
-		refusal->used -= claims->share->size;
+		refusal->asked += reservations->size;
+		refusal->used -= reservations->share->size;
 	}
 	return refusal->asked > refusal->allowed - refusal->used ? -ENOBUFS : 0;
 }
 
-static void grant_claims(const struct os_ring_claim *claims, unsigned int count)
+static void grant_reservations(const struct os_ring_reservation *reservations, unsigned int count)
 {
-	for (; count--; claims++) {
-		claims->ring->reserved += claims->size - claims->share->size;
-		claims->share->size = claims->size;
+	for (; count--; reservations++) {
+		reservations->ring->reserved += reservations->size - reservations->share->size;
+		reservations->share->size = reservations->size;
 	}
 }
 
 int os_ring_reserve(struct os_ring *ring, struct os_share *share, u32 size)
 {
-	const struct os_ring_claim claim = { ring, share, size };
+	const struct os_ring_reservation reservation = { ring, share, size };
 	struct os_ring_refusal refusal;
-	int err = check_claims(ring, &claim, 1, &refusal);
+	int err = check_reservations(ring, &reservation, 1, &refusal);
 
 	if (!err)
-		grant_claims(&claim, 1);
+		grant_reservations(&reservation, 1);
 	return err;
 }
 
-int os_rings_reserve(const struct os_ring_claim *claims, unsigned int count,
+int os_rings_reserve(const struct os_ring_reservation *reservations, unsigned int count,
 		     struct os_ring_refusal *refusal)
 {
-	struct os_ring *first = min(claims[0].ring, claims[count - 1].ring);
-	struct os_ring *second = max(claims[0].ring, claims[count - 1].ring);
+	struct os_ring *first = min(reservations[0].ring, reservations[count - 1].ring);
+	struct os_ring *second = max(reservations[0].ring, reservations[count - 1].ring);
 	int err;
 
 	spin_lock_bh(&first->lock);
-	err = check_claims(first, claims, count, refusal);
+	err = check_reservations(first, reservations, count, refusal);
 	if (second != first) {
 		spin_lock_nested(&second->lock, SINGLE_DEPTH_NESTING);
-		err = err ?: check_claims(second, claims, count, refusal);
+		err = err ?: check_reservations(second, reservations, count, refusal);
 		if (!err)
-			grant_claims(claims, count);
+			grant_reservations(reservations, count);
 		spin_unlock(&second->lock);
 	} else if (!err) {
-		grant_claims(claims, count);
+		grant_reservations(reservations, count);
 	}
 	spin_unlock_bh(&first->lock);
 	return err;
@@ -276,7 +276,7 @@ int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 	return err;
 }
 
-static bool holds(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
+static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
 {
 	return tail - head >= entries &&
 	       READ_ONCE(ring->waking) - 1 - head < tail - head;
@@ -294,12 +294,12 @@ bool os_ring_peek(struct os_ring *ring, u32 entries)
 	claimed = READ_ONCE(smp_load_acquire(&ring->header)->head);
 	rcu_read_unlock();
 	/* The reader may have taken an entry that @tail does not show yet. */
-	return claimed - head <= tail - head && holds(ring, claimed, tail, entries);
+	return claimed - head <= tail - head && has_entries(ring, claimed, tail, entries);
 }
 
 static bool ready_locked(const struct os_ring *ring, u32 entries)
 {
-	return holds(ring, checked_head(ring->header, ring->head, ring->tail),
+	return has_entries(ring, checked_head(ring->header, ring->head, ring->tail),
 		     ring->tail, entries);
 }
 

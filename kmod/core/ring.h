@@ -39,7 +39,7 @@ struct os_ring {
 	bool backlog;
 	struct eventfd_ctx *eventfd;	/* while armed */
 
-	struct os_chores chores;
+	struct os_mm_queue mm_queue;
 	wait_queue_head_t waiters;
 	/* Keeps @header in place while it is being mapped. */
 	struct mutex map_lock;
@@ -49,7 +49,7 @@ struct os_ring {
 };
 
 /* The size that a share should have. */
-struct os_ring_claim {
+struct os_ring_reservation {
 	struct os_ring *ring;
 	struct os_share *share;
 	u32 size;
@@ -74,7 +74,7 @@ int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma);
 int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 		   u32 share_size);
 /* Grants all the claims, on at most two rings, or none. ENOBUFS has a @refusal. */
-int os_rings_reserve(const struct os_ring_claim *claims, unsigned int count,
+int os_rings_reserve(const struct os_ring_reservation *reservations, unsigned int count,
 		     struct os_ring_refusal *refusal);
 int os_ring_arm(struct os_ring *ring, int fd);
 /* Takes no lock, so it may miss an entry that is being written. */

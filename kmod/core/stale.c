@@ -48,7 +48,7 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 
 	if (!inbox)
 		return false;
-	region->mapping.inbox = inbox;
+	region->notifier.inbox = inbox;
 	local_bh_disable();
 	os_inbox_post(inbox, &entry);
 	local_bh_enable();
@@ -58,14 +58,14 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 /* Returns false if it must come back. Other regions share its thread, so it waits for no peer. */
 static bool settle(struct os_context *ctx, struct os_region *region)
 {
-	struct os_mapping *mapping = &region->mapping;
-	int err = os_mapping_verify(region);
+	struct os_notifier *notifier = &region->notifier;
+	int err = os_region_verify(region);
 
-	if (err != -ESTALE || mapping->inbox)
-		return !err || mapping->inbox;
-	if (!mapping->recalled)
+	if (err != -ESTALE || notifier->inbox)
+		return !err || notifier->inbox;
+	if (!notifier->recalled)
 		recall(ctx, region);
-	mapping->recalled = true;
+	notifier->recalled = true;
 	/* Its registration may not have returned yet. */
 	if (xa_load(&ctx->regions, region->handle) != region)
 		return false;
@@ -75,11 +75,11 @@ static bool settle(struct os_context *ctx, struct os_region *region)
 
 void os_stale_work(struct work_struct *work)
 {
-	struct os_region *region = container_of(work, typeof(*region), mapping.work.work);
-	struct os_context *ctx = region->mapping.ctx;
+	struct os_region *region = container_of(work, typeof(*region), notifier.work.work);
+	struct os_context *ctx = region->notifier.ctx;
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
 	bool done = os_context_closed(ctx) || settle(ctx, region);
 
 	set_active_memcg(old);
-	os_mapping_work_done(region, !done);
+	os_notifier_work_done(region, !done);
 }

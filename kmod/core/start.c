@@ -37,7 +37,7 @@ int os_queue_restock(struct os_queue *queue)
 		atomic_dec(total);
 		return -ENOMEM;
 	}
-	os_files_add(&queue->files, req);
+	os_index_add(&queue->index, req);
 	queue->nr_requests++;
 	os_request_push(&queue->spare, req);
 	return 0;
@@ -81,7 +81,7 @@ struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 		goto out;
 	peer = os_peer_find(queue->ctx, handle);
 	if (!peer) {
-		*cause = os_peer_epitaph(queue->ctx, handle);
+		*cause = os_peer_past_errno(queue->ctx, handle);
 		return *cause ? NULL : ERR_PTR(-ENOENT);
 	}
 	if (queue->nr_flows >= queue->sweep_at)
@@ -152,7 +152,7 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
-		os_flows_pump(peer);
+		os_peer_transmit(peer);
 		/* rxe on 6.1 does the work here, as bottom halves come back on. */
 		if (peer->polled && !peer->link->ops->copies) {
 			spin_unlock_bh(&peer->lock);

@@ -409,21 +409,21 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 	/* A message that is here already is copied out by this very thread. */
 	if (queue->receives) {
 		helped = queue->recv_lane->ring;
-		os_chores_enter(helped);
+		os_mm_work_enter(helped);
 	}
 	if (at.last_to_start != &queue->deferred)
 		peer = os_queue_start(queue,
 				      list_entry(at.last_to_start,
 						 struct os_request, link),
 				      cmd->wait_entries && !err);
-	if (unlikely(queue->files.nr_recent > OS_MAX_RECENT))
-		os_files_trim(&queue->files, OS_MAX_RECENT);
+	if (unlikely(queue->index.nr_recent > OS_MAX_RECENT))
+		os_index_trim(&queue->index, OS_MAX_RECENT);
 	mutex_unlock(&queue->mutex);
 
 	if (helped) {
-		if (os_chores_due(helped))
-			os_chores_run(helped, 0);
-		os_chores_leave(helped);
+		if (os_mm_work_due(helped))
+			os_mm_work_run(helped, 0);
+		os_mm_work_leave(helped);
 	}
 	if (!err && cmd->wait_entries)
 		return wait_after(ring, cmd, arg, at.accepted, peer);

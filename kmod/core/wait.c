@@ -81,7 +81,7 @@ static void pause(const struct os_ring *ring, u32 tail)
 	unsigned int i;
 
 	for (i = 0; i < PAUSE_LOOKS; i++)
-		if (READ_ONCE(ring->tail) != tail || os_chores_due(ring) ||
+		if (READ_ONCE(ring->tail) != tail || os_mm_work_due(ring) ||
 		    need_resched())
 			break;
 }
@@ -98,8 +98,8 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 		u32 tail = READ_ONCE(ring->tail);
 		bool copied = peer && os_progress_spin(ring->ctx, peer);
 
-		if (os_chores_due(ring))
-			os_chores_run(ring, 0);
+		if (os_mm_work_due(ring))
+			os_mm_work_run(ring, 0);
 		if (os_ring_peek(ring, entries))
 			return true;
 		/* Copying is work, not waiting, and a softirq would only take it over. */
@@ -131,8 +131,8 @@ static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
 		s64 left;
 		int err;
 
-		if (os_chores_due(ring))
-			os_chores_run(ring, 0);
+		if (os_mm_work_due(ring))
+			os_mm_work_run(ring, 0);
 		if (is_ready(ring, entries))
 			return 0;
 		left = time_left(deadline_ns);
@@ -143,7 +143,7 @@ static int sleep(struct os_ring *ring, u32 entries, u64 deadline_ns)
 		if (signal_pending(current))
 			return -ERESTARTNOHAND;
 		err = wait_event_interruptible_hrtimeout(ring->waiters,
-							 os_chores_due(ring) ||
+							 os_mm_work_due(ring) ||
 							 is_ready(ring, entries) ||
 							 os_context_ended(ring->ctx),
 							 left);
@@ -161,7 +161,7 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	ready = os_ring_peek(ring, entries);
 	helps = !ready;
 	if (helps) {
-		os_chores_enter(ring);
+		os_mm_work_enter(ring);
 		if (!peer)
 			peer = READ_ONCE(ring->last_peer);
 		ready = spin(ring, entries, deadline_ns, peer);
@@ -171,7 +171,7 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	if (!ready)
 		err = sleep(ring, entries, deadline_ns);
 	if (helps)
-		os_chores_leave(ring);
+		os_mm_work_leave(ring);
 	return err;
 }
 
@@ -196,27 +196,27 @@ long os_wait_help_ioctl(struct os_call *call)
 
 	if (call->cmd.help.flags)
 		return -EOPNOTSUPP;
-	os_chores_start_helping(ring);
-	os_chores_enter(ring);
+	os_mm_work_start_helping(ring);
+	os_mm_work_enter(ring);
 	for (looks = 0; looks < HELP_LOOKS; looks++) {
 		u32 tail = READ_ONCE(ring->tail);
 
 		os_progress_spin(ring->ctx, peer);
-		if (os_chores_due(ring))
-			os_chores_run(ring, 0);
+		if (os_mm_work_due(ring))
+			os_mm_work_run(ring, 0);
 		if (os_ring_peek(ring, 1) || cpu_is_wanted())
 			break;
 		pause(ring, tail);
 	}
 	os_progress_hand_back(ring->ctx, peer);
-	os_chores_leave(ring);
+	os_mm_work_leave(ring);
 	return 0;
 }
 
 long os_wait_arm_ioctl(struct os_call *call)
 {
 	let_backlog_in(call->object);
-	os_chores_stop_helping(call->object);
+	os_mm_work_stop_helping(call->object);
 	return os_ring_arm(call->object, call->cmd.arm.eventfd);
 }
 
@@ -226,7 +226,7 @@ __poll_t os_wait_poll(struct os_ring *ring, struct file *file,
 	__poll_t ended;
 
 	poll_wait(file, &ring->waiters, table);
-	os_chores_stop_helping(ring);
+	os_mm_work_stop_helping(ring);
 	/* First, so that a hang-up never comes without the last entries. */
 	ended = os_context_ended(ring->ctx) ? EPOLLHUP : 0;
 	return ended | (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0);

@@ -19,7 +19,7 @@
 #define OS_WIRE_NOTIFICATIONS	128
 #define OS_WIRE_REPLY_BYTES	16384
 #define OS_WIRE_KEY_SLOTS	16384
-#define OS_WIRE_WINDOW_SLOTS	512
+#define OS_WIRE_MR_SLOTS	512
 #define OS_WIRE_LOCK_SLOTS	4096
 #define OS_WIRE_PULLS		4
 
@@ -97,7 +97,7 @@ enum os_record_type {
 	OS_RECORD_FLUSH,
 	OS_RECORD_ATOMIC,
 	OS_RECORD_LOCK,
-	OS_RECORD_VERDICT,
+	OS_RECORD_LOCK_REPLY,
 	OS_RECORD_RELEASE,
 	OS_RECORD_SECTION,
 	OS_RECORD_SEND,
@@ -130,7 +130,7 @@ struct os_record {
 };
 
 /* Running totals, up to which messages may be sent. */
-struct os_wire_allowance {
+struct os_wire_credits {
 	__le64 envelopes;
 	__le64 bytes;
 };
@@ -140,7 +140,7 @@ struct os_record_hello {
 	u8 mac[OS_MAC_SIZE];
 	__le32 deadline_ms;
 	__le32 quirks;		/* enum os_link_quirk */
-	struct os_wire_allowance limit, room;	/* as in CREDIT */
+	struct os_wire_credits limit, room;	/* as in CREDIT */
 };
 
 struct os_record_reply {
@@ -162,20 +162,20 @@ struct os_wire_key {
 	__le64 length;
 	__le32 skew;		/* where the key starts in its first window */
 	u8 rights;
-	u8 window_shift;
+	u8 mr_shift;
 	__le16 reserved;
 };
 
 struct os_record_map {
 	struct os_record head;
 	__le64 index;
-	__le32 window_slot;
+	__le32 mr_slot;
 	__le32 reserved;
 };
 
 struct os_record_mapped {
 	struct os_record head;
-	__le32 token;
+	__le32 rkey;
 	__le32 reserved;
 };
 
@@ -241,7 +241,7 @@ struct os_record_lock {
 	__le32 reserved;
 };
 
-struct os_record_verdict {
+struct os_record_lock_reply {
 	struct os_record head;
 	__le64 token;
 	__le32 id;
@@ -288,8 +288,8 @@ struct os_record_more {
 
 struct os_record_credit {
 	struct os_record head;
-	struct os_wire_allowance limit;		/* what the receiver's options allow */
-	struct os_wire_allowance room;		/* what it has set memory aside for */
+	struct os_wire_credits limit;		/* what the receiver's options allow */
+	struct os_wire_credits room;		/* what it has set memory aside for */
 };
 
 /* A WANT has no body. Its slot is the bytes of room that a message waits for, if any. */
@@ -309,7 +309,7 @@ struct os_record_piece {
 	struct os_record head;
 	__le32 status;
 	__le32 length;
-	__le32 token;
+	__le32 rkey;
 	__le32 address;
 	u8 bytes[];
 };

@@ -27,8 +27,8 @@ struct os_account;
 struct os_link;
 
 /* Pages that the other end may reach directly, from the address given to map(). */
-struct os_link_window {
-	u32 token;
+struct os_link_mr {
+	u32 rkey;
 };
 
 /*
@@ -72,11 +72,11 @@ struct os_link_ops {
 	 * These two may sleep, and may run beside the data path. @address has the
 	 * span's offset in its page, and its pages stay listed until unmap().
 	 */
-	struct os_link_window *(*map)(struct os_link *link,
+	struct os_link_mr *(*create_mr)(struct os_link *link,
 				      const struct os_span *span, u32 address,
 				      unsigned int rights);
 	/* Its expose() and conceal() must have completed, or the link have stopped. */
-	void (*unmap)(struct os_link *link, struct os_link_window *window);
+	void (*destroy_mr)(struct os_link *link, struct os_link_mr *mr);
 
 	/*
 	 * The data path of a started link. The owner serialises these, with
@@ -89,11 +89,11 @@ struct os_link_ops {
 	void (*send_frame)(struct os_link *link, size_t length);
 	/* Moves the start of @local; returns how much, or 0 for no room. */
 	long (*transfer)(struct os_link *link, const struct os_span *local,
-			 u32 token, u64 address, bool read);
+			 u32 rkey, u64 address, bool read);
 	/* Opens the window to work that the other end posts after this. */
-	bool (*expose)(struct os_link *link, struct os_link_window *window);
-	/* See os_link_conceal(). */
-	bool (*conceal)(struct os_link *link, struct os_link_window *window, u64 *work);
+	bool (*reg_mr)(struct os_link *link, struct os_link_mr *mr);
+	/* See os_link_inv_mr(). */
+	bool (*inv_mr)(struct os_link *link, struct os_link_mr *mr, u64 *work);
 	void (*commit)(struct os_link *link);
 	/* Advances os_link.completed, and with @frames delivers those. Says if it did. */
 	bool (*poll)(struct os_link *link, bool frames);
@@ -124,8 +124,8 @@ struct os_link {
 
 	/* Whether a frame that has completed has reached the other host. */
 	bool acknowledges;
-	bool conceals;		/* unmap() alone would not stop a read that has begun */
-	u8 window_shift;	/* a window spans at most this many address bits */
+	bool needs_inv_mr;		/* unmap() alone would not stop a read that has begun */
+	u8 mr_shift;	/* a window spans at most this many address bits */
 	bool loses_greetings;	/* once prepared: whether they travel unreliably */
 	u32 packet_limit;	/* for a dial; set by the owner, or zero for the port's own */
 	u32 packet_size;	/* once prepared; zero if the link has no packets of its own */
@@ -143,10 +143,10 @@ struct os_link {
  * Readies an exposed window for unmap(), which must then wait for number *@work. Returns
  * false while there is no room. It may be repeated.
  */
-static inline bool os_link_conceal(struct os_link *link, struct os_link_window *window,
+static inline bool os_link_inv_mr(struct os_link *link, struct os_link_mr *mr,
 				   u64 *work)
 {
-	return !link->conceals || link->ops->conceal(link, window, work);
+	return !link->needs_inv_mr || link->ops->inv_mr(link, mr, work);
 }
 
 static inline bool os_address_is_wildcard(const struct onesided_address *address)

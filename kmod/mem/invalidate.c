@@ -13,7 +13,7 @@
 
 static void drop_uses(struct os_region *region)
 {
-	struct os_context *ctx = region->mapping.ctx;
+	struct os_context *ctx = region->notifier.ctx;
 
 	os_region_unuse(region);
 	os_context_leave(ctx);
@@ -21,33 +21,33 @@ static void drop_uses(struct os_region *region)
 
 static void queue_check(struct os_region *region, unsigned long delay)
 {
-	struct os_mapping *mapping = &region->mapping;
-	struct os_context *ctx = mapping->ctx;
+	struct os_notifier *notifier = &region->notifier;
+	struct os_context *ctx = notifier->ctx;
 
-	lockdep_assert_held(&mapping->lock);
-	if (!mapping->armed || !os_context_enter(ctx))
+	lockdep_assert_held(&notifier->lock);
+	if (!notifier->armed || !os_context_enter(ctx))
 		return;
 	atomic_inc(&region->users);
-	if (!queue_delayed_work(ctx->stale_wq, &mapping->work, delay))
+	if (!queue_delayed_work(ctx->stale_wq, &notifier->work, delay))
 		drop_uses(region);
 }
 
-void os_mapping_work_done(struct os_region *region, bool again)
+void os_notifier_work_done(struct os_region *region, bool again)
 {
-	spin_lock(&region->mapping.lock);
+	spin_lock(&region->notifier.lock);
 	if (again)
 		queue_check(region, msecs_to_jiffies(AGAIN_MS));
-	spin_unlock(&region->mapping.lock);
+	spin_unlock(&region->notifier.lock);
 	drop_uses(region);
 }
 
-static bool invalidate(struct mmu_interval_notifier *notifier,
+static bool invalidate(struct mmu_interval_notifier *interval,
 		       const struct mmu_notifier_range *range, unsigned long sequence)
 {
-	struct os_region *region = container_of(notifier, typeof(*region), mapping.notifier);
-	unsigned long start = notifier->interval_tree.start;
-	unsigned long last = min(range->end - 1, notifier->interval_tree.last);
-	struct os_mapping *mapping = &region->mapping;
+	struct os_region *region = container_of(interval, typeof(*region), notifier.interval);
+	unsigned long start = interval->interval_tree.start;
+	unsigned long last = min(range->end - 1, interval->interval_tree.last);
+	struct os_notifier *notifier = &region->notifier;
 
 	/* These move no page, and the last closes the context. */
 	if (range->event == MMU_NOTIFY_PROTECTION_VMA ||
@@ -55,75 +55,75 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 	    range->event == MMU_NOTIFY_SOFT_DIRTY || range->event == MMU_NOTIFY_RELEASE)
 		return true;
 
-	spin_lock(&mapping->lock);
-	mmu_interval_set_seq(notifier, sequence);
+	spin_lock(&notifier->lock);
+	mmu_interval_set_seq(interval, sequence);
 	if (!region->stale) {
-		mapping->first = min(mapping->first,
+		notifier->first = min(notifier->first,
 				     (max(range->start, start) - start) >> PAGE_SHIFT);
-		mapping->end = max(mapping->end, ((last - start) >> PAGE_SHIFT) + 1);
-		mapping->doubts++;
-		WRITE_ONCE(region->doubted, true);
+		notifier->end = max(notifier->end, ((last - start) >> PAGE_SHIFT) + 1);
+		notifier->invalidations++;
+		WRITE_ONCE(region->suspect, true);
 		queue_check(region, 0);
 	}
-	spin_unlock(&mapping->lock);
+	spin_unlock(&notifier->lock);
 	return true;
 }
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
 
-int os_mapping_watch(struct os_context *ctx, struct os_region *region,
+int os_notifier_insert(struct os_context *ctx, struct os_region *region,
 		     unsigned long start, unsigned long pages)
 {
-	struct os_mapping *mapping = &region->mapping;
+	struct os_notifier *notifier = &region->notifier;
 	int err;
 
-	spin_lock_init(&mapping->lock);
-	INIT_DELAYED_WORK(&mapping->work, os_stale_work);
-	mapping->first = ULONG_MAX;
-	err = mmu_interval_notifier_insert(&mapping->notifier, ctx->mm, start,
+	spin_lock_init(&notifier->lock);
+	INIT_DELAYED_WORK(&notifier->work, os_stale_work);
+	notifier->first = ULONG_MAX;
+	err = mmu_interval_notifier_insert(&notifier->interval, ctx->mm, start,
 					   pages << PAGE_SHIFT, &notifier_ops);
 	/* Any signal stops an address space's first, though it waits for nothing. */
 	if (err)
 		return err == -EINTR ? -ERESTARTNOINTR : err;
-	mapping->ctx = ctx;
-	mapping->watched = true;
+	notifier->ctx = ctx;
+	notifier->inserted = true;
 	/* A change that has begun already tells no notifier that comes after it. */
-	mmu_interval_read_begin(&mapping->notifier);
+	mmu_interval_read_begin(&notifier->interval);
 	return 0;
 }
 
-void os_mapping_arm(struct os_region *region)
+void os_notifier_arm(struct os_region *region)
 {
-	struct os_mapping *mapping = &region->mapping;
+	struct os_notifier *notifier = &region->notifier;
 
-	if (!mapping->watched)
+	if (!notifier->inserted)
 		return;
-	spin_lock(&mapping->lock);
-	mapping->armed = true;
-	if (region->doubted)
+	spin_lock(&notifier->lock);
+	notifier->armed = true;
+	if (region->suspect)
 		queue_check(region, 0);
-	spin_unlock(&mapping->lock);
+	spin_unlock(&notifier->lock);
 }
 
-void os_mapping_disarm(struct os_region *region)
+void os_notifier_disarm(struct os_region *region)
 {
-	struct os_mapping *mapping = &region->mapping;
+	struct os_notifier *notifier = &region->notifier;
 
-	if (!mapping->watched)
+	if (!notifier->inserted)
 		return;
-	spin_lock(&mapping->lock);
-	mapping->armed = false;
-	spin_unlock(&mapping->lock);
-	if (cancel_delayed_work(&mapping->work))
+	spin_lock(&notifier->lock);
+	notifier->armed = false;
+	spin_unlock(&notifier->lock);
+	if (cancel_delayed_work(&notifier->work))
 		drop_uses(region);
 }
 
-void os_mapping_unwatch(struct os_region *region)
+void os_notifier_remove(struct os_region *region)
 {
-	if (region->mapping.watched)
-		mmu_interval_notifier_remove(&region->mapping.notifier);
-	if (region->mapping.inbox)
-		os_inbox_discard(region->mapping.inbox);
+	if (region->notifier.inserted)
+		mmu_interval_notifier_remove(&region->notifier.interval);
+	if (region->notifier.inbox)
+		os_inbox_discard(region->notifier.inbox);
 }
 
 /*
@@ -192,9 +192,9 @@ static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
 static long compare_some(const struct os_region *region, unsigned long first,
 			 unsigned long count, const struct file **awaited)
 {
-	const struct mmu_interval_notifier *notifier = &region->mapping.notifier;
-	unsigned long address = notifier->interval_tree.start + (first << PAGE_SHIFT);
-	struct mm_struct *mm = notifier->mm;
+	const struct mmu_interval_notifier *interval = &region->notifier.interval;
+	unsigned long address = interval->interval_tree.start + (first << PAGE_SHIFT);
+	struct mm_struct *mm = interval->mm;
 	/* A wait is good for one look only, since another hole may be begun. */
 	const struct file *settled = *awaited;
 	struct page *pages[COMPARE_PAGES];
@@ -228,7 +228,7 @@ static long compare_some(const struct os_region *region, unsigned long first,
 
 static int compare(struct os_region *region, unsigned long first, unsigned long end)
 {
-	struct mm_struct *mm = region->mapping.notifier.mm;
+	struct mm_struct *mm = region->notifier.interval.mm;
 	const struct file *awaited = NULL;
 	long done = 0;
 
@@ -236,7 +236,7 @@ static int compare(struct os_region *region, unsigned long first, unsigned long 
 	if (!mmget_not_zero(mm))
 		return 0;
 	/* This waits for the changes that cast the doubt to be complete. */
-	mmu_interval_read_begin(&region->mapping.notifier);
+	mmu_interval_read_begin(&region->notifier.interval);
 	for (; first < end && done >= 0; first += done) {
 		done = compare_some(region, first, min(end - first, COMPARE_PAGES), &awaited);
 		cond_resched();
@@ -246,34 +246,34 @@ static int compare(struct os_region *region, unsigned long first, unsigned long 
 	return min(done, 0L);
 }
 
-int os_mapping_verify(struct os_region *region)
+int os_region_verify(struct os_region *region)
 {
-	struct os_mapping *mapping = &region->mapping;
-	unsigned long first, end, doubts;
+	struct os_notifier *notifier = &region->notifier;
+	unsigned long first, end, invalidations;
 	int err;
 
-	spin_lock(&mapping->lock);
-	first = mapping->first;
-	end = mapping->end;
-	doubts = mapping->doubts;
+	spin_lock(&notifier->lock);
+	first = notifier->first;
+	end = notifier->end;
+	invalidations = notifier->invalidations;
 	err = region->stale ? -ESTALE : 0;
-	spin_unlock(&mapping->lock);
+	spin_unlock(&notifier->lock);
 	if (err)
 		return err;
 
 	err = compare(region, first, end);
-	spin_lock(&mapping->lock);
+	spin_lock(&notifier->lock);
 	if (region->stale) {
 		err = -ESTALE;
 	} else if (err == -ESTALE) {
 		WRITE_ONCE(region->stale, true);
-		WRITE_ONCE(region->doubted, true);
+		WRITE_ONCE(region->suspect, true);
 		queue_check(region, 0);
-	} else if (!err && doubts == mapping->doubts) {
-		mapping->first = ULONG_MAX;
-		mapping->end = 0;
-		WRITE_ONCE(region->doubted, false);
+	} else if (!err && invalidations == notifier->invalidations) {
+		notifier->first = ULONG_MAX;
+		notifier->end = 0;
+		WRITE_ONCE(region->suspect, false);
 	}
-	spin_unlock(&mapping->lock);
+	spin_unlock(&notifier->lock);
 	return err;
 }

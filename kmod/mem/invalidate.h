@@ -14,14 +14,14 @@ struct os_context;
 struct os_inbox;
 struct os_region;
 
-struct os_mapping {
-	struct mmu_interval_notifier notifier;
+struct os_notifier {
+	struct mmu_interval_notifier interval;
 	struct os_context *ctx;
-	bool watched;			/* as all are that have a page */
+	bool inserted;			/* as all are that have a page */
 	/* Guards the next four, and the setting of os_region.doubted and .stale. */
 	spinlock_t lock;
 	unsigned long first, end;	/* the pages in doubt */
-	unsigned long doubts;		/* how many there have been */
+	unsigned long invalidations;		/* how many there have been */
 	bool armed;			/* the work may be queued */
 	/* While it is queued or runs, it is a user of the region and the context. */
 	struct delayed_work work;
@@ -30,19 +30,19 @@ struct os_mapping {
 };
 
 /* Before the pages are pinned, so that no change is missed. */
-int os_mapping_watch(struct os_context *ctx, struct os_region *region,
+int os_notifier_insert(struct os_context *ctx, struct os_region *region,
 		     unsigned long start, unsigned long pages);
 /* The region is whole, and has its handle. */
-void os_mapping_arm(struct os_region *region);
+void os_notifier_arm(struct os_region *region);
 /* Afterwards no new work is queued. */
-void os_mapping_disarm(struct os_region *region);
+void os_notifier_disarm(struct os_region *region);
 /* The region has no users. */
-void os_mapping_unwatch(struct os_region *region);
+void os_notifier_remove(struct os_region *region);
 /* For a doubted region: 0 if it is sound, or -ESTALE, -ENOMEM or -EINTR. May sleep. */
-int os_mapping_verify(struct os_region *region);
+int os_region_verify(struct os_region *region);
 
 /* For the end of the work, which is in stale.c. */
-void os_mapping_work_done(struct os_region *region, bool again);
+void os_notifier_work_done(struct os_region *region, bool again);
 void os_stale_work(struct work_struct *work);
 
 #endif

@@ -107,7 +107,7 @@ void os_region_free(struct os_context *ctx, struct os_region *region)
 {
 	unsigned long i;
 
-	os_mapping_unwatch(region);
+	os_notifier_remove(region);
 	os_locks_forget(&ctx->locks, region);
 	for (i = 0; i < region->nr_pages; i += STEP_PAGES) {
 		unpin_user_pages_dirty_lock(region->pages + i,
@@ -172,7 +172,7 @@ static int fill(struct os_call *call, struct os_region *region)
 	region->pages = kvmalloc_array(pages, sizeof(*region->pages), OS_GFP);
 	if (!region->pages)
 		return -ENOMEM;
-	err = os_mapping_watch(call->object, region, start & PAGE_MASK, pages) ?:
+	err = os_notifier_insert(call->object, region, start & PAGE_MASK, pages) ?:
 	      pin(region, start & PAGE_MASK, pages);
 	if (!err)
 		find_huge_pages(region);
@@ -219,7 +219,7 @@ long os_region_register_ioctl(struct os_call *call)
 	if (err)
 		goto out_erase;
 	region->handle = cmd->out_handle;
-	os_mapping_arm(region);
+	os_notifier_arm(region);
 	xa_store(&ctx->regions, cmd->out_handle, region, OS_GFP);
 	return 0;
 

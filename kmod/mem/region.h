@@ -20,7 +20,7 @@ struct os_region {
 	bool huge;
 	bool read_only;
 	bool used;		/* an operation has named it */
-	bool doubted;		/* see watch.h; it stays set in a stale region */
+	bool suspect;		/* see watch.h; it stays set in a stale region */
 	bool stale;
 	u32 handle;
 	unsigned long nr_pages;
@@ -31,7 +31,7 @@ struct os_region {
 	struct os_lock_set *locks;	/* under the lock of the context's locks */
 	/* Grants, windows, requests and checks, which a deregistration waits for. */
 	atomic_t users;
-	struct os_mapping mapping;
+	struct os_notifier notifier;
 };
 
 static inline struct os_span os_region_span(const struct os_region *region,

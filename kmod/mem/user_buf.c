@@ -38,100 +38,100 @@ static long charge(struct os_context *ctx, u32 count, unsigned long limit)
  * A peer decides how long the pin lasts, so it is a long-term one. That is
  * refused for memory that must stay movable or cleanable, which is then copied.
  */
-static bool pin(struct os_context *ctx, struct os_stage *stage, u32 count,
+static bool pin(struct os_context *ctx, struct os_user_buf *buf, u32 count,
 		unsigned long limit)
 {
-	unsigned long address = untagged_addr((unsigned long)stage->address);
+	unsigned long address = untagged_addr((unsigned long)buf->address);
 	long charged = charge(ctx, count, limit);
 	int pinned;
 
 	if (charged < 0)
 		return false;
 	pinned = pin_user_pages_fast(address & PAGE_MASK, count,
-				     FOLL_LONGTERM | (stage->write ? FOLL_WRITE : 0),
-				     stage->pages);
+				     FOLL_LONGTERM | (buf->write ? FOLL_WRITE : 0),
+				     buf->pages);
 	if (pinned <= 0) {
 		atomic_long_sub(charged, &ctx->owner->passing_pins);
 		return false;
 	}
-	stage->charged = charged;
-	stage->nr_pages = pinned;
-	stage->length = min_t(u32, stage->length,
+	buf->charged = charged;
+	buf->nr_pages = pinned;
+	buf->length = min_t(u32, buf->length,
 			      pinned * PAGE_SIZE - offset_in_page(address));
 	return true;
 }
 
-static int copy(const struct os_stage *stage)
+static int copy(const struct os_user_buf *buf)
 {
 	u32 done;
 
-	for (done = 0; done < stage->length; done += PAGE_SIZE) {
-		size_t step = min_t(size_t, stage->length - done, PAGE_SIZE);
-		void *page = page_address(stage->pages[done >> PAGE_SHIFT]);
+	for (done = 0; done < buf->length; done += PAGE_SIZE) {
+		size_t step = min_t(size_t, buf->length - done, PAGE_SIZE);
+		void *page = page_address(buf->pages[done >> PAGE_SHIFT]);
 
-		if (stage->write ? copy_to_user(stage->address + done, page, step) :
-				   copy_from_user(page, stage->address + done, step))
+		if (buf->write ? copy_to_user(buf->address + done, page, step) :
+				   copy_from_user(page, buf->address + done, step))
 			return os_fault_status();
 	}
 	return 0;
 }
 
-static int allocate(struct os_stage *stage)
+static int allocate(struct os_user_buf *buf)
 {
-	stage->copied = true;
-	stage->length = min_t(u32, stage->length, MAX_COPY);
-	while (stage->nr_pages < DIV_ROUND_UP(stage->length, PAGE_SIZE)) {
+	buf->copied = true;
+	buf->length = min_t(u32, buf->length, MAX_COPY);
+	while (buf->nr_pages < DIV_ROUND_UP(buf->length, PAGE_SIZE)) {
 		/* A read that the peer answers short must not show old contents. */
-		struct page *page = alloc_page(OS_GFP | (stage->write ? __GFP_ZERO : 0));
+		struct page *page = alloc_page(OS_GFP | (buf->write ? __GFP_ZERO : 0));
 
 		if (!page)
 			return -ENOMEM;
-		stage->pages[stage->nr_pages++] = page;
+		buf->pages[buf->nr_pages++] = page;
 	}
-	return stage->write ? 0 : copy(stage);
+	return buf->write ? 0 : copy(buf);
 }
 
-int os_stage_take(struct os_context *ctx, struct os_stage *stage,
+int os_user_buf_get(struct os_context *ctx, struct os_user_buf *buf,
 		  struct os_span *span, u64 address, u32 length,
 		  unsigned long limit, bool write)
 {
 	u32 count = DIV_ROUND_UP(offset_in_page(address) + length, PAGE_SIZE);
 	int err = 0;
 
-	*stage = (struct os_stage){
-		.pages = kmalloc_array(count, sizeof(*stage->pages), OS_GFP),
+	*buf = (struct os_user_buf){
+		.pages = kmalloc_array(count, sizeof(*buf->pages), OS_GFP),
 		.address = u64_to_user_ptr(address),
 		.length = length,
 		.write = write,
 	};
-	if (!stage->pages)
+	if (!buf->pages)
 		return -ENOMEM;
-	if (!pin(ctx, stage, count, limit))
-		err = allocate(stage);
+	if (!pin(ctx, buf, count, limit))
+		err = allocate(buf);
 	if (err)
-		os_stage_drop(ctx, stage);
+		os_user_buf_put(ctx, buf);
 	else
-		*span = (struct os_span){ stage->pages,
-					  stage->copied ? 0 : offset_in_page(address),
-					  stage->length };
+		*span = (struct os_span){ buf->pages,
+					  buf->copied ? 0 : offset_in_page(address),
+					  buf->length };
 	return err;
 }
 
-int os_stage_land(const struct os_stage *stage)
+int os_user_buf_copy_out(const struct os_user_buf *buf)
 {
-	return stage->copied ? copy(stage) : 0;
+	return buf->copied ? copy(buf) : 0;
 }
 
-void os_stage_drop(struct os_context *ctx, struct os_stage *stage)
+void os_user_buf_put(struct os_context *ctx, struct os_user_buf *buf)
 {
-	if (!stage->pages)
+	if (!buf->pages)
 		return;
-	if (stage->copied)
-		release_pages(stage->pages, stage->nr_pages);
+	if (buf->copied)
+		release_pages(buf->pages, buf->nr_pages);
 	else
-		unpin_user_pages_dirty_lock(stage->pages, stage->nr_pages,
-					    stage->write);
-	atomic_long_sub(stage->charged, &ctx->owner->passing_pins);
-	kfree(stage->pages);
-	stage->pages = NULL;
+		unpin_user_pages_dirty_lock(buf->pages, buf->nr_pages,
+					    buf->write);
+	atomic_long_sub(buf->charged, &ctx->owner->passing_pins);
+	kfree(buf->pages);
+	buf->pages = NULL;
 }

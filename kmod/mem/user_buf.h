@@ -9,7 +9,7 @@
 
 #include "mem/region.h"
 
-struct os_stage {
+struct os_user_buf {
 	struct page **pages;	/* NULL while it holds nothing */
 	void __user *address;
 	u32 length;
@@ -18,7 +18,7 @@ struct os_stage {
 };
 
 /* To be saved at submission. One page is quicker to copy than to pin. */
-static inline unsigned long os_stage_limit(u64 length)
+static inline unsigned long os_user_buf_limit(u64 length)
 {
 	return length > PAGE_SIZE ? os_pin_limit() : 0;
 }
@@ -28,12 +28,12 @@ int os_fault_status(void);
 
 /* These two run in the owner's address space. */
 /* Stages at least the start of the range, and gives that part in @span. */
-int os_stage_take(struct os_context *ctx, struct os_stage *stage,
+int os_user_buf_get(struct os_context *ctx, struct os_user_buf *buf,
 		  struct os_span *span, u64 address, u32 length,
 		  unsigned long limit, bool write);
 /* All of a stage for writing has been filled. */
-int os_stage_land(const struct os_stage *stage);
+int os_user_buf_copy_out(const struct os_user_buf *buf);
 /* May sleep, if it was for writing. */
-void os_stage_drop(struct os_context *ctx, struct os_stage *stage);
+void os_user_buf_put(struct os_context *ctx, struct os_user_buf *buf);
 
 #endif

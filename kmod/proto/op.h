@@ -5,7 +5,7 @@
 
 #include "core/flow.h"
 
-struct os_window;
+struct os_remote_mr;
 
 /* rma.c */
 extern const struct os_op_type os_put_type, os_get_type;
@@ -23,7 +23,7 @@ static inline u32 os_pack_bytes(const struct os_request *req)
 
 /* Posts the start of @local, and returns its length: 0 while there is no room. */
 long os_rma_transfer(struct os_peer *peer, struct os_request *req,
-		     struct os_window *window, u64 offset, struct os_span local);
+		     struct os_remote_mr *mr, u64 offset, struct os_span local);
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req);
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record);
 int os_rma_execute_words(struct os_peer *peer, const struct os_record *record);
@@ -80,8 +80,8 @@ int os_atomic_execute(struct os_peer *peer, const struct os_record *record);
 
 /* lock.c */
 extern const struct os_op_type os_lock_type, os_unlock_type;
-extern const struct os_service os_hold_service;
-int os_lock_execute_verdict(struct os_peer *peer, const struct os_record *record);
+extern const struct os_service os_handle_service;
+int os_lock_execute_reply(struct os_peer *peer, const struct os_record *record);
 
 /* section.c */
 /* Returns true if the lock's step must wait, and false for the ordinary way. */
@@ -89,9 +89,9 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock);
 int os_section_execute(struct os_peer *peer, const struct os_record *record);
 
 /* claim.c */
-extern const struct os_service os_claim_service;
-int os_claim_execute_lock(struct os_peer *peer, const struct os_record *record);
-int os_claim_execute_release(struct os_peer *peer,
+extern const struct os_service os_lock_target_service;
+int os_lock_execute_lock(struct os_peer *peer, const struct os_record *record);
+int os_lock_execute_release(struct os_peer *peer,
 			     const struct os_record *record);
 
 /* send.c */
@@ -103,9 +103,9 @@ extern const struct os_service os_offer_service;
 int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record);
 
 /* loan.c */
-extern const struct os_service os_loan_service;
-int os_loan_execute_pull(struct os_peer *peer, const struct os_record *record);
-int os_loan_execute_pulled(struct os_peer *peer, const struct os_record *record);
+extern const struct os_service os_rndv_service;
+int os_rndv_execute_pull(struct os_peer *peer, const struct os_record *record);
+int os_rndv_execute_pulled(struct os_peer *peer, const struct os_record *record);
 
 /* arrival.c */
 extern const struct os_service os_source_service;

@@ -84,4 +84,4 @@ $(eval $(call fuzz_plant,record_beyond_its_frame,core/frame.c,s/size > length - 
 $(eval $(call fuzz_plant,key_a_byte_too_long,core/grant.c,/os_range_fits/s/key->length/& + 1/))
 $(eval $(call fuzz_plant,rights_ignored,core/grant.c,s/rights & ~grant->key->rights/false/))
 $(eval $(call fuzz_plant,piece_too_long,proto/msg/rndv_recv.c,s/length > pull->length/false/))
-$(eval $(call fuzz_plant,stale_bytes_sent,proto/lock/target.c,/verdict->token = /d))
+$(eval $(call fuzz_plant,stale_bytes_sent,proto/lock/target.c,/reply->token = /d))

@@ -6,8 +6,8 @@
 /* Work that may be outstanding. */
 #define SLOTS 16
 
-struct window {
-	struct os_link_window window;
+struct mr {
+	struct os_link_mr base;
 	struct os_span span;
 	unsigned int rights;
 	struct list_head link;
@@ -21,7 +21,7 @@ struct link {
 	const void *in;
 	size_t in_length;
 	struct os_span transfers[SLOTS];
-	struct list_head windows;
+	struct list_head mrs;
 };
 
 static struct link *to_link(struct os_link *link)
@@ -52,36 +52,36 @@ static void free_link(struct os_link *base)
 {
 	struct link *link = to_link(base);
 
-	REQUIRE(list_empty(&link->windows));
+	REQUIRE(list_empty(&link->mrs));
 	link->end->link = NULL;
 	kfree(link->out);
 	kfree(link);
 }
 
-static struct os_link_window *map(struct os_link *link, const struct os_span *span, u32 address,
+static struct os_link_mr *map(struct os_link *link, const struct os_span *span, u32 address,
 				  unsigned int rights)
 {
-	struct window *window = kzalloc(sizeof(*window), GFP_ATOMIC);
+	struct mr *mr = kzalloc(sizeof(*mr), GFP_ATOMIC);
 
 	might_sleep();
-	REQUIRE(span->length && address + span->length <= BIT(link->window_shift));
+	REQUIRE(span->length && address + span->length <= BIT(link->mr_shift));
 	REQUIRE(offset_in_page(address) == offset_in_page(span->offset));
 	check_open(*span, rights);
-	if (!window)
+	if (!mr)
 		return NULL;
-	window->span = *span;
-	window->rights = rights;
-	list_add(&window->link, &to_link(link)->windows);
-	return &window->window;
+	mr->span = *span;
+	mr->rights = rights;
+	list_add(&mr->link, &to_link(link)->mrs);
+	return &mr->base;
 }
 
-static void unmap(struct os_link *link, struct os_link_window *base)
+static void unmap(struct os_link *link, struct os_link_mr *base)
 {
-	struct window *window = container_of(base, struct window, window);
+	struct mr *mr = container_of(base, struct mr, base);
 
 	might_sleep();
-	list_del(&window->link);
-	kfree(window);
+	list_del(&mr->link);
+	kfree(mr);
 }
 
 static bool has_room(struct os_link *link, unsigned int works)
@@ -143,7 +143,7 @@ static void send_frame(struct os_link *base, size_t length)
 }
 
 /* These two leave a slot for a frame that is open. */
-static long transfer(struct os_link *link, const struct os_span *local, u32 token, u64 address,
+static long transfer(struct os_link *link, const struct os_span *local, u32 rkey, u64 address,
 		     bool read)
 {
 	if (!has_room(link, 2))
@@ -153,7 +153,7 @@ static long transfer(struct os_link *link, const struct os_span *local, u32 toke
 	return local->length;
 }
 
-static bool expose(struct os_link *link, struct os_link_window *window)
+static bool reg_mr(struct os_link *link, struct os_link_mr *mr)
 {
 	if (!has_room(link, 2))
 		return false;
@@ -201,12 +201,12 @@ static const struct os_link_ops ops = {
 	.shut = shut,
 	.stop = shut,
 	.free = free_link,
-	.map = map,
-	.unmap = unmap,
+	.create_mr = map,
+	.destroy_mr = unmap,
 	.open_frame = open_frame,
 	.send_frame = send_frame,
 	.transfer = transfer,
-	.expose = expose,
+	.reg_mr = reg_mr,
 	.commit = commit,
 	.poll = poll_link,
 	.arm = arm,
@@ -221,13 +221,13 @@ void end_greet(struct end *end, struct os_listener *listener, const void *greeti
 	link = kzalloc(sizeof(*link), GFP_KERNEL);
 	*end = (struct end){ link };
 	link->link.ops = &ops;
-	link->link.window_shift = PAGE_SHIFT;
+	link->link.mr_shift = PAGE_SHIFT;
 	/* Every other link is like iWARP, and has its notifications and messages answered. */
 	link->link.acknowledges = !(listener->ctx->last_serial % 2);
 	link->link.trusted_length = TRUSTED_LENGTH;
 	link->end = end;
 	link->out = kmalloc(OS_FRAME_SIZE, GFP_KERNEL);
-	INIT_LIST_HEAD(&link->windows);
+	INIT_LIST_HEAD(&link->mrs);
 	if (!os_admit_request(listener, &link->link, greeting, length))
 		free_link(&link->link);
 }
@@ -269,11 +269,11 @@ void end_break(struct end *end)
 
 void end_check(const struct end *end)
 {
-	const struct window *window;
+	const struct mr *mr;
 
 	if (end->link)
-		list_for_each_entry(window, &end->link->windows, link)
-			check_open(window->span, window->rights);
+		list_for_each_entry(mr, &end->link->mrs, link)
+			check_open(mr->span, mr->rights);
 }
 
 struct os_peer *end_peer(const struct end *end)

@@ -167,10 +167,10 @@ static void begin(void)
 
 static void finish(void)
 {
-	listener.ctx->farewell = -ESHUTDOWN;
+	listener.ctx->bye_errno = -ESHUTDOWN;
 	listener.ctx->closed = 1;
 	os_queues_shut(listener.ctx);
-	os_peers_close(listener.ctx, listener.ctx->farewell);
+	os_peers_close(listener.ctx, listener.ctx->bye_errno);
 	settle();
 	for (int i = 0; i < ENDS; i++)
 		end_break(&ends[i]);

@@ -135,10 +135,10 @@ void process_read_ring(void)
 
 void process_close(void)
 {
-	os_chores_run(ring, 0);
+	os_mm_work_run(ring, 0);
 	os_queue_release(queue);
-	os_chores_run(ring, 0);
-	cancel_delayed_work_sync(&ring->chores.work);
+	os_mm_work_run(ring, 0);
+	cancel_delayed_work_sync(&ring->mm_queue.work);
 	run_work();
 	process_read_ring();
 	for (unsigned int buffer = 0; buffer < BUFFERS; buffer++)

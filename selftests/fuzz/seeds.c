@@ -129,7 +129,7 @@ static void counts(void)
 	describe();
 }
 
-static void windows(void)
+static void mrs(void)
 {
 	resolve(KEY_READ);
 	RECORD(map, HEAD(MAP, 0, KEY_READ), 0, 0);
@@ -220,7 +220,7 @@ static void holds(void)
 {
 	ORDER(LOCK, .key = 1);
 	describe();
-	RECORD(verdict, HEAD(VERDICT, 0, OS_WIRE_OK), 1, 0);
+	RECORD(verdict, HEAD(LOCK_REPLY, 0, OS_WIRE_OK), 1, 0);
 	ORDER(UNLOCK, .key = 1);
 	reply(0);
 	ORDER(LOCK, 0, ONESIDED_F_DEFER, .key = 1);
@@ -271,7 +271,7 @@ static void pulls_into(u8 options)
 	DO(PASS_TIME, 1);
 }
 
-static void loans_from(u8 options)
+static void chunks_from(u8 options)
 {
 	RECORD(credit, HEAD(CREDIT, 0, 0), { 100, 100 }, { 100, 6000 });
 	ORDER(SEND, options | TWO_BUFFERS, .length = 12000);
@@ -306,14 +306,14 @@ static void staged_pulls(void)
 	pulls_into(0);
 }
 
-static void loans(void)
+static void chunks(void)
 {
-	loans_from(REGISTERED);
+	chunks_from(REGISTERED);
 }
 
-static void staged_loans(void)
+static void staged_chunks(void)
 {
-	loans_from(0);
+	chunks_from(0);
 }
 
 static void write_seed(const char *name, void (*write_steps)(void))
@@ -340,7 +340,7 @@ int main(int argc, char **argv)
 	SEED(vectors);
 	SEED(atomics);
 	SEED(counts);
-	SEED(windows);
+	SEED(mrs);
 	SEED(scarcity);
 	SEED(floods);
 	SEED(claims);
@@ -352,8 +352,8 @@ int main(int argc, char **argv)
 	SEED(withdrawal);
 	SEED(pulls);
 	SEED(staged_pulls);
-	SEED(loans);
-	SEED(staged_loans);
+	SEED(chunks);
+	SEED(staged_chunks);
 	for (int type = 0; type < OS_RECORD_TYPES; type++)
 		if (!used[type])
 			errx(1, "no seed has a record of type %d", type);

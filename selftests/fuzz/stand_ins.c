@@ -66,41 +66,41 @@ void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
 	return kzalloc(size, OS_GFP_ATOMIC);
 }
 
-void os_chores_run(struct os_ring *ring, int err)
+void os_mm_work_run(struct os_ring *ring, int err)
 {
-	struct os_chore *chore;
+	struct os_mm_work *mm_work;
 
-	while ((chore = list_first_entry_or_null(&ring->chores.list, struct os_chore, link))) {
-		list_del(&chore->link);
-		chore->run(chore, err);
+	while ((mm_work = list_first_entry_or_null(&ring->mm_queue.list, struct os_mm_work, link))) {
+		list_del(&mm_work->link);
+		mm_work->run(mm_work, err);
 	}
 }
 
-static void chore_work(struct work_struct *work)
+static void mm_worker(struct work_struct *work)
 {
-	os_chores_run(container_of(work, struct os_ring, chores.work.work), 0);
+	os_mm_work_run(container_of(work, struct os_ring, mm_queue.work.work), 0);
 }
 
-void os_chores_init(struct os_chores *chores)
+void os_mm_queue_init(struct os_mm_queue *mm_queue)
 {
-	INIT_LIST_HEAD(&chores->list);
-	INIT_DELAYED_WORK(&chores->work, chore_work);
+	INIT_LIST_HEAD(&mm_queue->list);
+	INIT_DELAYED_WORK(&mm_queue->work, mm_worker);
 }
 
 /* They wait for the clock, so that a script can make things happen in between. */
-void os_chore_add(struct os_ring *ring, struct os_chore *chore,
-		  void (*run)(struct os_chore *chore, int err))
+void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
+		  void (*run)(struct os_mm_work *mm_work, int err))
 {
-	chore->run = run;
-	list_add_tail(&chore->link, &ring->chores.list);
-	queue_delayed_work(NULL, &ring->chores.work, 1);
+	mm_work->run = run;
+	list_add_tail(&mm_work->link, &ring->mm_queue.list);
+	queue_delayed_work(NULL, &ring->mm_queue.work, 1);
 }
 
-void os_chores_enter(struct os_ring *ring)
+void os_mm_work_enter(struct os_ring *ring)
 {
 }
 
-void os_chores_leave(struct os_ring *ring)
+void os_mm_work_leave(struct os_ring *ring)
 {
 }
 
@@ -151,7 +151,7 @@ struct os_link *os_link_create(struct net *net, const struct onesided_address *r
 	return UNREACHED(NULL);
 }
 
-int os_mapping_verify(struct os_region *region)
+int os_region_verify(struct os_region *region)
 {
 	return UNREACHED(0);
 }

@@ -10,7 +10,7 @@
 #include "link/local/local.h"
 #include "link/port.h"
 
-#define WINDOW_SHIFT	30
+#define MR_SHIFT	30
 
 struct pair {
 	struct os_local dialler, acceptor;
@@ -40,7 +40,7 @@ static void free_end(struct os_local *local)
 
 	for (i = 0; i < OS_LOCAL_BUFFERS; i++)
 		kfree(local->buffers[i]);
-	xa_destroy(&local->windows);
+	xa_destroy(&local->mrs);
 }
 
 static void free_pair(struct kref *ref)
@@ -176,12 +176,12 @@ static const struct os_link_ops local_ops = {
 	.shut = os_local_cut,
 	.stop = local_stop,
 	.free = local_free,
-	.map = os_local_map,
-	.unmap = os_local_unmap,
+	.create_mr = os_local_create_mr,
+	.destroy_mr = os_local_destroy_mr,
 	.open_frame = os_local_open_frame,
 	.send_frame = os_local_send_frame,
 	.transfer = os_local_transfer,
-	.expose = os_local_expose,
+	.reg_mr = os_local_reg_mr,
 	.commit = os_local_commit,
 	.poll = os_local_poll,
 	.arm = os_local_arm,
@@ -192,10 +192,10 @@ static void init_end(struct os_local *local, struct os_local *other)
 	local->link.ops = &local_ops;
 	local->link.acknowledges = true;
 	local->link.trusted_length = U32_MAX;
-	local->link.window_shift = WINDOW_SHIFT;
+	local->link.mr_shift = MR_SHIFT;
 	local->other = other;
 	spin_lock_init(&local->lock);
-	xa_init_flags(&local->windows, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&local->mrs, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 }
 
 struct os_link *os_local_create(struct net *net)

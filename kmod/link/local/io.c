@@ -16,8 +16,8 @@
 #define MAX_BYTES	SZ_128K
 #define MAX_PIECES	128
 
-struct os_local_window {
-	struct os_link_window window;
+struct os_local_mr {
+	struct os_link_mr base;
 	struct os_span span;
 	u32 address;
 	unsigned int rights;
@@ -53,38 +53,38 @@ void os_local_cut(struct os_link *link)
 	spin_unlock_bh(&local->lock);
 }
 
-struct os_link_window *os_local_map(struct os_link *link,
+struct os_link_mr *os_local_create_mr(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights)
 {
-	struct os_local_window *window = kmalloc(sizeof(*window), OS_GFP);
+	struct os_local_mr *mr = kmalloc(sizeof(*mr), OS_GFP);
 
-	if (!window)
+	if (!mr)
 		return NULL;
-	window->span = *span;
-	window->address = address;
-	window->rights = rights;
-	if (xa_alloc(&to_local(link)->windows, &window->window.token, window,
+	mr->span = *span;
+	mr->address = address;
+	mr->rights = rights;
+	if (xa_alloc(&to_local(link)->mrs, &mr->base.rkey, mr,
 		     xa_limit_32b, OS_GFP)) {
-		kfree(window);
+		kfree(mr);
 		return NULL;
 	}
-	return &window->window;
+	return &mr->base;
 }
 
-void os_local_unmap(struct os_link *link, struct os_link_window *window)
+void os_local_destroy_mr(struct os_link *link, struct os_link_mr *mr)
 {
 	struct os_local *local = to_local(link);
 
-	xa_erase(&local->windows, window->token);
+	xa_erase(&local->mrs, mr->rkey);
 	/* A copy that had found it is over once this is held. */
 	spin_lock_bh(&local->other->lock);
 	local->other->last = NULL;
 	spin_unlock_bh(&local->other->lock);
-	kfree(container_of(window, struct os_local_window, window));
+	kfree(container_of(mr, struct os_local_mr, base));
 }
 
-bool os_local_expose(struct os_link *link, struct os_link_window *window)
+bool os_local_reg_mr(struct os_link *link, struct os_link_mr *mr)
 {
 	link->posted++;
 	return true;
@@ -112,28 +112,28 @@ void os_local_send_frame(struct os_link *link, size_t length)
 	link->posted++;
 }
 
-static long copy(struct os_local *local, struct os_span here, u32 token,
+static long copy(struct os_local *local, struct os_span here, u32 rkey,
 		 u64 address, bool read)
 {
-	const struct os_local_window *window = local->last;
+	const struct os_local_mr *mr = local->last;
 	struct os_span there;
 
-	if (!window || window->window.token != token) {
-		window = xa_load(&local->other->windows, token);
-		local->last = window;
+	if (!mr || mr->base.rkey != rkey) {
+		mr = xa_load(&local->other->mrs, rkey);
+		local->last = mr;
 	}
-	if (!window || !(window->rights & (read ? ONESIDED_READ : ONESIDED_WRITE)) ||
-	    !os_range_fits(address - window->address, here.length, window->span.length))
+	if (!mr || !(mr->rights & (read ? ONESIDED_READ : ONESIDED_WRITE)) ||
+	    !os_range_fits(address - mr->address, here.length, mr->span.length))
 		return -EPROTO;
-	there = (struct os_span){ window->span.pages,
-				  window->span.offset + address - window->address,
+	there = (struct os_span){ mr->span.pages,
+				  mr->span.offset + address - mr->address,
 				  here.length };
 	os_span_copy(read ? here : there, read ? there : here);
 	return here.length;
 }
 
 long os_local_transfer(struct os_link *link, const struct os_span *span,
-		       u32 token, u64 address, bool read)
+		       u32 rkey, u64 address, bool read)
 {
 	u64 room = min_t(u64, MAX_BYTES - (link->bytes_posted - link->bytes_completed),
 			 MAX_BYTES / 2);
@@ -145,7 +145,7 @@ long os_local_transfer(struct os_link *link, const struct os_span *span,
 		return 0;
 	spin_lock(&local->lock);
 	if (!local->cut)
-		length = copy(local, here, token, address, read);
+		length = copy(local, here, rkey, address, read);
 	spin_unlock(&local->lock);
 	if (length > 0) {
 		link->posted++;

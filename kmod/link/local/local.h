@@ -31,11 +31,11 @@ struct os_local {
 	 */
 	spinlock_t lock;
 	bool cut;
-	const struct os_local_window *last;	/* of the other's windows */
+	const struct os_local_mr *last;	/* of the other's windows */
 	u32 published;		/* the frames that the other end may take */
 	u16 lengths[OS_LOCAL_BUFFERS];
 	void *buffers[OS_LOCAL_BUFFERS];
-	struct xarray windows;	/* by token, for the other end */
+	struct xarray mrs;	/* by token, for the other end */
 } ____cacheline_aligned;
 
 static inline struct os_local *to_local(struct os_link *link)
@@ -45,15 +45,15 @@ static inline struct os_local *to_local(struct os_link *link)
 
 /* local_io.c */
 void os_local_cut(struct os_link *link);
-struct os_link_window *os_local_map(struct os_link *link,
+struct os_link_mr *os_local_create_mr(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights);
-void os_local_unmap(struct os_link *link, struct os_link_window *window);
+void os_local_destroy_mr(struct os_link *link, struct os_link_mr *mr);
 void *os_local_open_frame(struct os_link *link);
 void os_local_send_frame(struct os_link *link, size_t length);
 long os_local_transfer(struct os_link *link, const struct os_span *span,
-		       u32 token, u64 address, bool read);
-bool os_local_expose(struct os_link *link, struct os_link_window *window);
+		       u32 rkey, u64 address, bool read);
+bool os_local_reg_mr(struct os_link *link, struct os_link_mr *mr);
 void os_local_commit(struct os_link *link);
 bool os_local_poll(struct os_link *link, bool frames);
 bool os_local_arm(struct os_link *link, bool work);

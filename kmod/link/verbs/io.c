@@ -359,7 +359,7 @@ static void vouch_for(struct os_verbs *verbs, struct os_verbs_work *read)
 }
 
 static long add_transfer(struct os_verbs *verbs, const struct os_span *local,
-			 u32 token, u64 address, bool read)
+			 u32 rkey, u64 address, bool read)
 {
 	struct os_link *link = &verbs->link;
 	long length = read ? add_read(verbs, local) : add_write(verbs, local);
@@ -367,7 +367,7 @@ static long add_transfer(struct os_verbs *verbs, const struct os_span *local,
 	if (length > 0) {
 		struct os_verbs_work *work = work_at(verbs, link->posted);
 
-		work->rdma.rkey = token;
+		work->rdma.rkey = rkey;
 		work->rdma.remote_addr = address;
 		if (verbs->budget)
 			os_verbs_spend(verbs, work, length);
@@ -379,30 +379,30 @@ static long add_transfer(struct os_verbs *verbs, const struct os_span *local,
 
 /* Reads the @first bytes and the rest apart, each with its own sink. */
 static long add_split_read(struct os_verbs *verbs, const struct os_span *local,
-			   u32 token, u64 address, u32 first)
+			   u32 rkey, u64 address, u32 first)
 {
 	struct os_span head = *local, tail = *local;
 	long length;
 
 	head.length = first;
-	length = add_transfer(verbs, &head, token, address, true);
+	length = add_transfer(verbs, &head, rkey, address, true);
 	if (length != first)
 		return length;
 	os_span_advance(&tail, first);
 	/* The head is posted, so a failure is left for the caller's next piece to meet. */
-	length = add_transfer(verbs, &tail, token, address + first, true);
+	length = add_transfer(verbs, &tail, rkey, address + first, true);
 	return first + max(length, 0L);
 }
 
-static long add_within_budget(struct os_verbs *verbs, struct os_span local, u32 token,
+static long add_within_budget(struct os_verbs *verbs, struct os_span local, u32 rkey,
 			      u64 address, bool read)
 {
 	local.length = min_t(u64, local.length, os_verbs_budget_room(verbs));
-	return local.length ? add_transfer(verbs, &local, token, address, read) : 0;
+	return local.length ? add_transfer(verbs, &local, rkey, address, read) : 0;
 }
 
 long os_verbs_transfer(struct os_link *link, const struct os_span *local,
-		       u32 token, u64 address, bool read)
+		       u32 rkey, u64 address, bool read)
 {
 	struct os_verbs *verbs = to_verbs(link);
 	u32 in_page = SZ_4K - (address & (SZ_4K - 1));
@@ -419,10 +419,10 @@ long os_verbs_transfer(struct os_link *link, const struct os_span *local,
 	 * the wrong bytes. Any iWARP peer may be siw, whatever our own device is.
 	 */
 	if (verbs->iwarp && read && local->length <= SIW_SHORT_READ && local->length > in_page)
-		return add_split_read(verbs, local, token, address, in_page);
+		return add_split_read(verbs, local, rkey, address, in_page);
 	if (verbs->budget)
-		return add_within_budget(verbs, *local, token, address, read);
-	return add_transfer(verbs, local, token, address, read);
+		return add_within_budget(verbs, *local, rkey, address, read);
+	return add_transfer(verbs, local, rkey, address, read);
 }
 
 int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index)

@@ -2,34 +2,34 @@
 /* Windows on the verbs link: fast-registration MRs in the link's own domain. */
 #include "link/verbs/verbs.h"
 
-struct verbs_window {
-	struct os_link_window window;
-	struct ib_mr *mr;
+struct verbs_mr {
+	struct os_link_mr base;
+	struct ib_mr *ib_mr;
 	struct sg_table table;
 	int access;
-	bool concealed;
+	bool invalidated;
 };
 
-static struct verbs_window *to_window(struct os_link_window *window)
+static struct verbs_mr *to_mr(struct os_link_mr *mr)
 {
-	return container_of(window, struct verbs_window, window);
+	return container_of(mr, struct verbs_mr, base);
 }
 
-static enum dma_data_direction direction_of(const struct verbs_window *window)
+static enum dma_data_direction direction_of(const struct verbs_mr *mr)
 {
-	return window->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL :
+	return mr->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL :
 							 DMA_TO_DEVICE;
 }
 
 /* Adapters refuse too many pages and rxe does not, so tests would not notice. */
 struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages)
 {
-	struct ib_mr *mr;
+	struct ib_mr *ib_mr;
 
 	if (pages > verbs->limits.mr_pages)
 		return NULL;
-	mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG, pages);
-	return IS_ERR(mr) ? NULL : mr;
+	ib_mr = ib_alloc_mr(verbs->pd, IB_MR_TYPE_MEM_REG, pages);
+	return IS_ERR(ib_mr) ? NULL : ib_mr;
 }
 
 /* Huge, if the device has that size and every break in @table falls on one. */
@@ -52,7 +52,7 @@ static unsigned int page_size_for(const struct os_verbs_limits *limits,
 	return IS_ALIGNED(bits, SZ_2M) ? SZ_2M : limits->mr_page_size;
 }
 
-struct os_link_window *os_verbs_map(struct os_link *link,
+struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights)
 {
@@ -61,79 +61,79 @@ struct os_link_window *os_verbs_map(struct os_link *link,
 	struct page **pages = span->pages + (span->offset >> PAGE_SHIFT);
 	struct os_verbs *verbs = to_verbs(link);
 	struct ib_device *device = verbs->device;
-	struct verbs_window *window;
+	struct verbs_mr *mr;
 	unsigned int page_size;
 	struct sg_table *table;
-	struct ib_mr *mr;
+	struct ib_mr *ib_mr;
 
 	if (os_account_charge(verbs->account, device, 1))
 		return NULL;
-	window = kzalloc(sizeof(*window), OS_GFP);
-	if (!window)
+	mr = kzalloc(sizeof(*mr), OS_GFP);
+	if (!mr)
 		goto out_refund;
 	if (rights & ONESIDED_READ)
-		window->access |= IB_ACCESS_REMOTE_READ;
+		mr->access |= IB_ACCESS_REMOTE_READ;
 	if (rights & ONESIDED_WRITE)
-		window->access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+		mr->access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
 
-	table = &window->table;
+	table = &mr->table;
 	if (sg_alloc_table_from_pages_segment(table, pages, count, offset,
 					      span->length,
 					      ib_dma_max_seg_size(device), OS_GFP))
 		goto out_free_table;
-	if (ib_dma_map_sgtable_attrs(device, table, direction_of(window), 0))
+	if (ib_dma_map_sgtable_attrs(device, table, direction_of(mr), 0))
 		goto out_free_table;
 	page_size = page_size_for(&verbs->limits, span, table, address);
-	mr = os_verbs_alloc_mr(verbs,
+	ib_mr = os_verbs_alloc_mr(verbs,
 			       DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
-	if (!mr)
+	if (!ib_mr)
 		goto out_unmap;
-	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, page_size) !=
-	    table->nents || mr->length != span->length)
+	if (ib_map_mr_sg(ib_mr, table->sgl, table->nents, NULL, page_size) !=
+	    table->nents || ib_mr->length != span->length)
 		goto out_dereg;
 
 	/* Hides the DMA address, and keeps the offset that drivers rely on. */
-	mr->iova = address;
-	ib_update_fast_reg_key(mr, get_random_u8());
-	window->mr = mr;
-	window->window.token = mr->rkey;
-	return &window->window;
+	ib_mr->iova = address;
+	ib_update_fast_reg_key(ib_mr, get_random_u8());
+	mr->ib_mr = ib_mr;
+	mr->base.rkey = ib_mr->rkey;
+	return &mr->base;
 
 out_dereg:
-	ib_dereg_mr(mr);
+	ib_dereg_mr(ib_mr);
 out_unmap:
-	ib_dma_unmap_sgtable_attrs(device, table, direction_of(window), 0);
+	ib_dma_unmap_sgtable_attrs(device, table, direction_of(mr), 0);
 out_free_table:
 	sg_free_table(table);
-	kfree(window);
+	kfree(mr);
 out_refund:
 	os_account_refund(verbs->account, device, 1);
 	return NULL;
 }
 
-void os_verbs_unmap(struct os_link *link, struct os_link_window *link_window)
+void os_verbs_destroy_mr(struct os_link *link, struct os_link_mr *link_mr)
 {
-	struct verbs_window *window = to_window(link_window);
+	struct verbs_mr *mr = to_mr(link_mr);
 	struct sg_page_iter iter;
 
-	if (!ib_dereg_mr(window->mr)) {
+	if (!ib_dereg_mr(mr->ib_mr)) {
 		ib_dma_unmap_sgtable_attrs(to_verbs(link)->device,
-					   &window->table, direction_of(window),
+					   &mr->table, direction_of(mr),
 					   0);
 	} else {
 		/* The adapter may still reach them: they must never be reused. */
 		pr_err_ratelimited("the adapter kept an MR; leaking its pages\n");
-		for_each_sgtable_page(&window->table, &iter, 0)
+		for_each_sgtable_page(&mr->table, &iter, 0)
 			get_page(sg_page_iter_page(&iter));
 	}
 	os_account_refund(to_verbs(link)->account, to_verbs(link)->device, 1);
-	sg_free_table(&window->table);
-	kfree(window);
+	sg_free_table(&mr->table);
+	kfree(mr);
 }
 
-bool os_verbs_expose(struct os_link *link, struct os_link_window *link_window)
+bool os_verbs_reg_mr(struct os_link *link, struct os_link_mr *link_mr)
 {
-	struct verbs_window *window = to_window(link_window);
+	struct verbs_mr *mr = to_mr(link_mr);
 	struct os_verbs *verbs = to_verbs(link);
 	struct os_verbs_work *work;
 
@@ -146,27 +146,27 @@ bool os_verbs_expose(struct os_link *link, struct os_link_window *link_window)
 		return false;
 	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
 	work->wr.opcode = IB_WR_REG_MR;
-	work->reg.mr = window->mr;
-	work->reg.key = window->mr->rkey;
-	work->reg.access = window->access;
+	work->reg.mr = mr->ib_mr;
+	work->reg.key = mr->ib_mr->rkey;
+	work->reg.access = mr->access;
 	return true;
 }
 
 /* siw answers reads from its send queue's thread, so this waits for one that has begun. */
-bool os_verbs_conceal(struct os_link *link, struct os_link_window *link_window, u64 *number)
+bool os_verbs_inv_mr(struct os_link *link, struct os_link_mr *link_mr, u64 *number)
 {
-	struct verbs_window *window = to_window(link_window);
+	struct verbs_mr *mr = to_mr(link_mr);
 	struct os_verbs *verbs = to_verbs(link);
 	struct os_verbs_work *work;
 
-	if (window->concealed)
+	if (mr->invalidated)
 		return true;
 	if (!os_verbs_has_room(verbs, 1))
 		return false;
 	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);
 	work->wr.opcode = IB_WR_LOCAL_INV;
-	work->wr.ex.invalidate_rkey = window->mr->rkey;
-	window->concealed = true;
+	work->wr.ex.invalidate_rkey = mr->ib_mr->rkey;
+	mr->invalidated = true;
 	*number = link->posted;
 	return true;
 }

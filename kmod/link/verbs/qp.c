@@ -8,7 +8,7 @@
 #include "link/verbs/verbs.h"
 
 /* Bounds what a driver allocates for one MR, which nobody is charged for. */
-#define MAX_WINDOW_SHIFT	24
+#define MAX_MR_SHIFT	24
 
 /* rxe calls these under its CQ lock, so they only wake the owner. */
 static void send_interrupt(struct ib_cq *cq, void *context)
@@ -148,10 +148,10 @@ int os_verbs_prepare(struct os_link *link)
 	os_verbs_join_budget(verbs);
 	link->loses_greetings = !verbs->iwarp;
 	link->acknowledges = !verbs->iwarp;
-	link->conceals = limits->reads_late;
+	link->needs_inv_mr = limits->reads_late;
 	link->quirks = limits->lends_pages ? OS_LINK_CONFIRM_READS : 0;
-	link->window_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
-				 MAX_WINDOW_SHIFT);
+	link->mr_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
+				 MAX_MR_SHIFT);
 
 	/* The domain, the queue pair, two completion queues and the sinks. */
 	objects = 4 + (verbs->iwarp ? OS_VERBS_SINKS : 0);

@@ -138,18 +138,18 @@ int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index);
 void *os_verbs_open_frame(struct os_link *link);
 void os_verbs_send_frame(struct os_link *link, size_t length);
 long os_verbs_transfer(struct os_link *link, const struct os_span *local,
-		       u32 token, u64 address, bool read);
+		       u32 rkey, u64 address, bool read);
 void os_verbs_commit(struct os_link *link);
 bool os_verbs_poll(struct os_link *link, bool frames);
 bool os_verbs_arm(struct os_link *link, bool work);
 
 /* verbs_mr.c */
 struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages);
-struct os_link_window *os_verbs_map(struct os_link *link,
+struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 				    const struct os_span *span, u32 address,
 				    unsigned int rights);
-void os_verbs_unmap(struct os_link *link, struct os_link_window *window);
-bool os_verbs_conceal(struct os_link *link, struct os_link_window *window, u64 *work);
-bool os_verbs_expose(struct os_link *link, struct os_link_window *window);
+void os_verbs_destroy_mr(struct os_link *link, struct os_link_mr *mr);
+bool os_verbs_inv_mr(struct os_link *link, struct os_link_mr *mr, u64 *work);
+bool os_verbs_reg_mr(struct os_link *link, struct os_link_mr *mr);
 
 #endif

@@ -88,17 +88,17 @@ static int atomic_prepare(struct os_context *ctx, struct os_request *req)
 	return take_memory(req) ?: os_count_prepare(req);
 }
 
-static int fetched(struct os_peer *peer, const struct os_question *question,
+static int fetched(struct os_peer *peer, const struct os_reply_wait *wait,
 		   int status, const void *body)
 {
-	struct os_request *req = question->asker;
+	struct os_request *req = wait->owner;
 
 	if (!status && req->result_region)
 		os_span_write(os_region_span(req->result_region,
-					     req->op.result + question->cookie,
-					     question->length), body);
+					     req->op.result + wait->cookie,
+					     wait->length), body);
 	else if (!status)
-		req->op.data = os_element_load(body, question->length);
+		req->op.data = os_element_load(body, wait->length);
 	os_request_answered(req, status);
 	return 0;
 }
@@ -123,7 +123,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	const struct onesided_op *op = &req->op;
 	unsigned int inputs = inputs_of(op->atomic);
 	u32 length = min_t(u64, op->length - req->done, MAX_DATA >> inputs / 2);
-	const struct os_question question = {
+	const struct os_reply_wait wait = {
 		.answered = fetched,
 		.cookie = req->done,
 		.length = length,
@@ -144,7 +144,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 		return os_count_after(req);
 
 	record = fetch ? os_request_ask(peer, req, OS_RECORD_ATOMIC, import->slot,
-					size, question) :
+					size, wait) :
 			 os_frame_add(peer, OS_RECORD_ATOMIC, import->slot, size);
 	if (!record)
 		return OS_STEP_WAIT;
@@ -156,7 +156,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	record->reserved = 0;
 	copy_inputs(req, record->data, length);
 	if (!fetch)
-		os_request_rides(peer, req);
+		os_request_in_frame(peer, req);
 	os_request_issued(req);
 	req->done += length;
 	return req->done < op->length ? OS_STEP_MORE : os_count_after(req);

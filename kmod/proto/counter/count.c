@@ -33,7 +33,7 @@ static int send_count(struct os_peer *peer, struct os_request *req, u8 flags)
 		return OS_STEP_WAIT;
 	record->head.flags = flags;
 	record->offset = cpu_to_le64(req->op.target_counter_offset);
-	os_request_rides(peer, req);
+	os_request_in_frame(peer, req);
 	req->flow->issued++;
 	return OS_STEP_DONE;
 }

@@ -154,6 +154,6 @@ static void gates_exit(struct os_peer *peer)
 
 const struct os_service os_gate_service = {
 	.init = gates_init,
-	.summoned = start_opened,
+	.kicked = start_opened,
 	.exit = gates_exit,
 };

@@ -124,7 +124,7 @@ static void wake(struct os_counters *counters, struct os_request *req, int statu
 		list_add_tail(&req->waiter.link, waits);
 	} else {
 		list_add_tail(&req->waiter.link, &req->flow->peer->gates.opened);
-		os_progress_summon(req->flow->peer);
+		os_peer_kick(req->flow->peer);
 	}
 }
 

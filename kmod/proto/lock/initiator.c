@@ -11,13 +11,13 @@
 #include "core/progress.h"
 #include "proto/op.h"
 
-struct hold_name {
+struct handle_name {
 	const struct os_flow *flow;
 	u64 key, offset;
 };
 
-struct os_hold {
-	struct hold_name name;
+struct os_lock_handle {
+	struct handle_name name;
 	struct rb_node node;		/* until it is given up */
 	u32 id;
 	u8 release_flags;
@@ -31,7 +31,7 @@ struct os_hold {
 };
 
 /* Under the peer's lock. */
-struct os_holds {
+struct os_lock_handles {
 	struct xarray by_slot;
 	struct rb_root by_name;
 	struct list_head waiting;
@@ -43,181 +43,181 @@ struct os_holds {
 
 static int compare_names(const void *name, const struct rb_node *node)
 {
-	const struct hold_name *a = name;
-	const struct hold_name *b = &rb_entry(node, struct os_hold, node)->name;
+	const struct handle_name *a = name;
+	const struct handle_name *b = &rb_entry(node, struct os_lock_handle, node)->name;
 
 	if (a->flow != b->flow)
 		return a->flow < b->flow ? -1 : 1;
 	return os_compare(a->key, b->key) ?: os_compare(a->offset, b->offset);
 }
 
-static bool hold_less(struct rb_node *a, const struct rb_node *b)
+static bool handle_less(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_names(&rb_entry(a, struct os_hold, node)->name, b) < 0;
+	return compare_names(&rb_entry(a, struct os_lock_handle, node)->name, b) < 0;
 }
 
-static struct hold_name name_of(const struct os_request *req)
+static struct handle_name name_of(const struct os_request *req)
 {
-	return (struct hold_name){ req->flow, req->op.key, req->op.offset };
+	return (struct handle_name){ req->flow, req->op.key, req->op.offset };
 }
 
-static struct os_hold *find_hold(struct os_peer *peer, const struct os_request *req)
+static struct os_lock_handle *find_handle(struct os_peer *peer, const struct os_request *req)
 {
-	const struct hold_name name = name_of(req);
+	const struct handle_name name = name_of(req);
 
-	return rb_entry_safe(rb_find(&name, &peer->holds->by_name, compare_names),
-			     struct os_hold, node);
+	return rb_entry_safe(rb_find(&name, &peer->handles->by_name, compare_names),
+			     struct os_lock_handle, node);
 }
 
-static void unname(struct os_peer *peer, struct os_hold *hold)
+static void unname(struct os_peer *peer, struct os_lock_handle *handle)
 {
-	rb_erase(&hold->node, &peer->holds->by_name);
-	hold->name.flow = NULL;
+	rb_erase(&handle->node, &peer->handles->by_name);
+	handle->name.flow = NULL;
 }
 
-static void free_hold(struct os_peer *peer, struct os_hold *hold)
+static void free_handle(struct os_peer *peer, struct os_lock_handle *handle)
 {
-	xa_erase(&peer->holds->by_slot, hold->id % OS_WIRE_LOCK_SLOTS);
-	kfree(hold);
+	xa_erase(&peer->handles->by_slot, handle->id % OS_WIRE_LOCK_SLOTS);
+	kfree(handle);
 }
 
 static bool send_release(struct os_peer *peer, struct os_control *control)
 {
-	struct os_hold *hold = container_of(control, struct os_hold, release);
-	struct os_record *record = os_frame_add(peer, OS_RECORD_RELEASE, hold->id,
+	struct os_lock_handle *handle = container_of(control, struct os_lock_handle, release);
+	struct os_record *record = os_frame_add(peer, OS_RECORD_RELEASE, handle->id,
 						sizeof(*record));
 
 	if (!record)
 		return false;
-	record->flags = hold->release_flags;
-	free_hold(peer, hold);
+	record->flags = handle->release_flags;
+	free_handle(peer, handle);
 	return true;
 }
 
-static void give_up(struct os_peer *peer, struct os_hold *hold, u8 flags)
+static void give_up(struct os_peer *peer, struct os_lock_handle *handle, u8 flags)
 {
-	unname(peer, hold);
-	hold->release_flags = flags;
-	os_control_queue(peer, &hold->release);
+	unname(peer, handle);
+	handle->release_flags = flags;
+	os_control_queue(peer, &handle->release);
 }
 
-static struct os_hold *new_hold(struct os_peer *peer)
+static struct os_lock_handle *new_handle(struct os_peer *peer)
 {
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
-	struct os_hold *hold = kzalloc(sizeof(*hold), os_overdraft_gfp(peer->ctx));
-	struct os_holds *holds = peer->holds;
+	struct os_lock_handle *handle = kzalloc(sizeof(*handle), os_overdraft_gfp(peer->ctx));
+	struct os_lock_handles *handles = peer->handles;
 	int err = -ENOMEM;
 
-	if (hold)
-		err = xa_alloc(&holds->by_slot, &hold->id, hold,
+	if (handle)
+		err = xa_alloc(&handles->by_slot, &handle->id, handle,
 			       XA_LIMIT(0, OS_WIRE_LOCK_SLOTS - 1), OS_GFP_ATOMIC);
 	set_active_memcg(old);
 	if (err) {
-		kfree(hold);
+		kfree(handle);
 		return ERR_PTR(err == -EBUSY ? -ENOLCK : -ENOMEM);
 	}
-	hold->id += holds->uses++ * OS_WIRE_LOCK_SLOTS;
-	os_control_init(&hold->release, send_release);
-	return hold;
+	handle->id += handles->uses++ * OS_WIRE_LOCK_SLOTS;
+	os_control_init(&handle->release, send_release);
+	return handle;
 }
 
-static void time_hold(struct os_holds *holds, const struct os_hold *hold)
+static void time_handle(struct os_lock_handles *handles, const struct os_lock_handle *handle)
 {
-	if (delayed_work_pending(&holds->timer) &&
-	    time_before_eq(holds->timer_at, hold->expires))
+	if (delayed_work_pending(&handles->timer) &&
+	    time_before_eq(handles->timer_at, handle->expires))
 		return;
-	holds->timer_at = hold->expires;
-	mod_delayed_work(os_tick_wq, &holds->timer,
-			 max_t(long, hold->expires - jiffies, 0));
+	handles->timer_at = handle->expires;
+	mod_delayed_work(os_tick_wq, &handles->timer,
+			 max_t(long, handle->expires - jiffies, 0));
 }
 
 static void timer_work(struct work_struct *work)
 {
-	struct os_holds *holds = container_of(work, struct os_holds, timer.work);
-	struct os_peer *peer = holds->peer;
-	struct os_hold *hold, *next;
+	struct os_lock_handles *handles = container_of(work, struct os_lock_handles, timer.work);
+	struct os_peer *peer = handles->peer;
+	struct os_lock_handle *handle, *next;
 
 	spin_lock_bh(&peer->lock);
-	list_for_each_entry_safe(hold, next, &holds->waiting, waiting) {
-		if (!hold->req->op.timeout_ns)
+	list_for_each_entry_safe(handle, next, &handles->waiting, waiting) {
+		if (!handle->req->op.timeout_ns)
 			continue;
-		if (time_after_eq(jiffies, hold->expires))
-			os_flow_abort(hold->req, -ETIME);
+		if (time_after_eq(jiffies, handle->expires))
+			os_flow_abort(handle->req, -ETIME);
 		else
-			time_hold(holds, hold);
+			time_handle(handles, handle);
 	}
 	os_progress_push(peer);
 	spin_unlock_bh(&peer->lock);
 }
 
-static void start_waiting(struct os_peer *peer, struct os_hold *hold,
+static void start_waiting(struct os_peer *peer, struct os_lock_handle *handle,
 			  struct os_request *req, struct os_import *import)
 {
-	struct os_holds *holds = peer->holds;
+	struct os_lock_handles *handles = peer->handles;
 
-	hold->name = name_of(req);
-	rb_add(&hold->node, &holds->by_name, hold_less);
-	hold->req = req;
-	req->hold = hold;
-	hold->import = import;
+	handle->name = name_of(req);
+	rb_add(&handle->node, &handles->by_name, handle_less);
+	handle->req = req;
+	req->handle = handle;
+	handle->import = import;
 	import->pins++;
-	list_add_tail(&hold->waiting, &holds->waiting);
-	hold->expires = jiffies + peer->patience;
+	list_add_tail(&handle->waiting, &handles->waiting);
+	handle->expires = jiffies + peer->timeout;
 	if (req->op.timeout_ns) {
 		/* The present jiffy is partly gone, and the division rounds down. */
-		hold->expires = jiffies + 2 +
+		handle->expires = jiffies + 2 +
 				min_t(u64, div_u64(req->op.timeout_ns, TICK_NSEC),
 				      INT_MAX / 2);
-		time_hold(holds, hold);
+		time_handle(handles, handle);
 	}
 }
 
-static void stop_waiting(struct os_hold *hold)
+static void stop_waiting(struct os_lock_handle *handle)
 {
-	list_del(&hold->waiting);
-	hold->import->pins--;
-	hold->req->hold = NULL;
-	hold->req = NULL;
+	list_del(&handle->waiting);
+	handle->import->pins--;
+	handle->req->handle = NULL;
+	handle->req = NULL;
 }
 
-static int await_verdict(struct os_peer *peer, struct os_request *req)
+static int await_reply(struct os_peer *peer, struct os_request *req)
 {
 	return OS_STEP_WAIT;
 }
 
-static int claim_step(struct os_peer *peer, struct os_request *req)
+static int request_step(struct os_peer *peer, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	struct os_record_lock *record;
 	struct os_import *import;
-	struct os_hold *hold;
+	struct os_lock_handle *handle;
 
 	import = os_import_get(req, op->key, op->offset, 1, ONESIDED_LOCK);
 	if (IS_ERR(import))
 		return os_step_error(import);
-	if (find_hold(peer, req))
+	if (find_handle(peer, req))
 		return -EDEADLK;
-	hold = new_hold(peer);
-	if (IS_ERR(hold))
-		return PTR_ERR(hold);
+	handle = new_handle(peer);
+	if (IS_ERR(handle))
+		return PTR_ERR(handle);
 	record = os_frame_add(peer, OS_RECORD_LOCK, import->slot, sizeof(*record));
 	if (!record) {
-		free_hold(peer, hold);
+		free_handle(peer, handle);
 		return OS_STEP_WAIT;
 	}
 	record->head.flags =
 		(op->opcode == ONESIDED_OP_LOCK_SHARED ? OS_LOCK_SHARED : 0) |
 		(op->flags & ONESIDED_F_TRY ? OS_LOCK_TRY : 0);
 	record->offset = cpu_to_le64(op->offset);
-	record->id = cpu_to_le32(hold->id);
+	record->id = cpu_to_le32(handle->id);
 	record->reserved = 0;
-	start_waiting(peer, hold, req, import);
+	start_waiting(peer, handle, req, import);
 
 	/* It holds its followers back by staying where it is. */
-	req->step = await_verdict;
+	req->step = await_reply;
 	if (os_flow_has_followers(req))
 		return OS_STEP_WAIT;
-	os_flow_move(req, OS_FLOW_LOCKS, await_verdict);
+	os_flow_move(req, OS_FLOW_LOCKS, await_reply);
 	return OS_STEP_MOVED;
 }
 
@@ -225,46 +225,46 @@ static int lock_step(struct os_peer *peer, struct os_request *req)
 {
 	if (os_section_try(peer, req))
 		return OS_STEP_WAIT;
-	req->step = claim_step;
-	return claim_step(peer, req);
+	req->step = request_step;
+	return request_step(peer, req);
 }
 
 static void lock_end(struct os_request *req)
 {
-	struct os_hold *hold = req->hold;
+	struct os_lock_handle *handle = req->handle;
 
-	if (hold) {
-		stop_waiting(hold);
-		give_up(req->flow->peer, hold, 0);
+	if (handle) {
+		stop_waiting(handle);
+		give_up(req->flow->peer, handle, 0);
 	}
 }
 
-int os_lock_execute_verdict(struct os_peer *peer, const struct os_record *head)
+int os_lock_execute_reply(struct os_peer *peer, const struct os_record *head)
 {
-	const struct os_record_verdict *verdict = os_record_as(verdict, head);
+	const struct os_record_lock_reply *reply = os_record_as(lock_reply, head);
 	int status = os_wire_errno(le32_to_cpu(head->status));
 	bool granted = !status || status == -EOWNERDEAD;
-	u32 id = le32_to_cpu(verdict->id);
+	u32 id = le32_to_cpu(reply->id);
 	struct os_request *req;
-	struct os_hold *hold;
+	struct os_lock_handle *handle;
 
 	if (!granted && status != -EBUSY && status != -ENOLCK && status != -ENOMEM)
 		return -EPROTO;
 	/* It may have crossed the withdrawal of its claim. */
-	hold = xa_load(&peer->holds->by_slot, id % OS_WIRE_LOCK_SLOTS);
-	if (!hold || hold->id != id || !hold->req)
+	handle = xa_load(&peer->handles->by_slot, id % OS_WIRE_LOCK_SLOTS);
+	if (!handle || handle->id != id || !handle->req)
 		return 0;
 
-	req = hold->req;
-	stop_waiting(hold);
+	req = handle->req;
+	stop_waiting(handle);
 	if (granted) {
 		/* A status that fails nothing behind it. */
 		req->status = status;
-		req->op.data = le64_to_cpu(verdict->token);
+		req->op.data = le64_to_cpu(reply->token);
 		status = 0;
 	} else {
-		unname(peer, hold);
-		free_hold(peer, hold);
+		unname(peer, handle);
+		free_handle(peer, handle);
 	}
 	os_flow_abort(req, status);
 	return 0;
@@ -273,22 +273,22 @@ int os_lock_execute_verdict(struct os_peer *peer, const struct os_record *head)
 /* It needs no key, so a holder can unlock after a revoke. */
 static int unlock_step(struct os_peer *peer, struct os_request *req)
 {
-	struct os_hold *hold = find_hold(peer, req);
+	struct os_lock_handle *handle = find_handle(peer, req);
 	struct os_record *record;
 
-	if (!hold || hold->req)
+	if (!handle || handle->req)
 		return -EPERM;
-	record = os_flow_settle(peer, req, OS_RECORD_RELEASE, hold->id);
+	record = os_flow_settle(peer, req, OS_RECORD_RELEASE, handle->id);
 	if (!record)
 		return OS_STEP_WAIT;
 	record->flags = OS_RELEASE_ANSWER;
 	if (req->op.flags & ONESIDED_F_CONSISTENT)
 		record->flags |= OS_RELEASE_CONSISTENT;
-	unname(peer, hold);
-	free_hold(peer, hold);
+	unname(peer, handle);
+	free_handle(peer, handle);
 	req->effect = true;
 	/* So that the entries of the work before it come first. */
-	os_request_rides(peer, req);
+	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 
@@ -318,71 +318,71 @@ const struct os_op_type os_unlock_type = {
 	.step = unlock_step,
 };
 
-static void holds_recalled(struct os_peer *peer, u64 key, int why)
+static void handles_recalled(struct os_peer *peer, u64 key, int why)
 {
-	struct os_hold *hold, *next;
+	struct os_lock_handle *handle, *next;
 
-	list_for_each_entry_safe(hold, next, &peer->holds->waiting, waiting)
-		if (hold->name.key == key)
-			os_flow_abort(hold->req, why);
+	list_for_each_entry_safe(handle, next, &peer->handles->waiting, waiting)
+		if (handle->name.key == key)
+			os_flow_abort(handle->req, why);
 }
 
 /* The flow's requests have ended, so this follows all that it wrote. */
-static void holds_flow_ended(struct os_peer *peer, const struct os_flow *flow)
+static void handles_flow_ended(struct os_peer *peer, const struct os_flow *flow)
 {
-	struct os_hold *hold;
+	struct os_lock_handle *handle;
 	unsigned long slot;
 
-	xa_for_each(&peer->holds->by_slot, slot, hold)
-		if (hold->name.flow == flow)
-			give_up(peer, hold, OS_RELEASE_DIED);
+	xa_for_each(&peer->handles->by_slot, slot, handle)
+		if (handle->name.flow == flow)
+			give_up(peer, handle, OS_RELEASE_DIED);
 }
 
 /* A try waits for no holder, so the other module owes its verdict. */
-static int holds_tick(struct os_peer *peer)
+static int handles_tick(struct os_peer *peer)
 {
-	struct os_hold *hold;
+	struct os_lock_handle *handle;
 
-	list_for_each_entry(hold, &peer->holds->waiting, waiting)
-		if (hold->req->op.flags & ONESIDED_F_TRY &&
-		    time_after(jiffies, hold->expires))
+	list_for_each_entry(handle, &peer->handles->waiting, waiting)
+		if (handle->req->op.flags & ONESIDED_F_TRY &&
+		    time_after(jiffies, handle->expires))
 			return -ETIMEDOUT;
 	return 0;
 }
 
-static int holds_init(struct os_peer *peer)
+static int handles_init(struct os_peer *peer)
 {
-	struct os_holds *holds = kzalloc(sizeof(*holds), OS_GFP);
+	struct os_lock_handles *handles = kzalloc(sizeof(*handles), OS_GFP);
 
-	if (!holds)
+	if (!handles)
 		return -ENOMEM;
-	xa_init_flags(&holds->by_slot, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	INIT_LIST_HEAD(&holds->waiting);
-	INIT_DELAYED_WORK(&holds->timer, timer_work);
-	holds->peer = peer;
-	peer->holds = holds;
+	xa_init_flags(&handles->by_slot, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&handles->waiting);
+	INIT_DELAYED_WORK(&handles->timer, timer_work);
+	handles->peer = peer;
+	peer->handles = handles;
 	return 0;
 }
 
-static void holds_exit(struct os_peer *peer)
+static void handles_exit(struct os_peer *peer)
 {
-	struct os_holds *holds = peer->holds;
-	struct os_hold *hold;
+	struct os_lock_handles *handles = peer->handles;
+	struct os_lock_handle *handle;
 	unsigned long slot;
 
-	if (!holds)
+	if (!handles)
 		return;
-	cancel_delayed_work_sync(&holds->timer);
-	xa_for_each(&holds->by_slot, slot, hold)
-		kfree(hold);
-	xa_destroy(&holds->by_slot);
-	kfree(holds);
+	cancel_delayed_work_sync(&handles->timer);
+	xa_for_each(&handles->by_slot, slot, handle)
+		kfree(handle);
+	xa_destroy(&handles->by_slot);
+	kfree(handles);
 }
 
-const struct os_service os_hold_service = {
-	.init = holds_init,
-	.tick = holds_tick,
-	.recalled = holds_recalled,
-	.flow_ended = holds_flow_ended,
-	.exit = holds_exit,
+const struct os_service os_handle_service = {
+	.init = handles_init,
+	.tick = handles_tick,
+	.recalled = handles_recalled,
+	.flow_ended = handles_flow_ended,
+	.exit = handles_exit,
 };

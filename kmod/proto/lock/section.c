@@ -57,12 +57,12 @@ static int measure(const struct os_request *lock, size_t *size)
 	return -EINVAL;
 }
 
-static int answered(struct os_peer *peer, const struct os_question *question,
+static int answered(struct os_peer *peer, const struct os_reply_wait *wait,
 		    int status, const void *token)
 {
-	struct os_request *req = question->asker, *next;
+	struct os_request *req = wait->owner, *next;
 	struct os_flow *flow = req->flow;
-	u64 members = question->cookie;
+	u64 members = wait->cookie;
 
 	if (!status) {
 		req->op.data = le64_to_cpup(token);
@@ -99,7 +99,7 @@ static void fill(struct os_request *req, void *to, int puts)
 
 bool os_section_try(struct os_peer *peer, struct os_request *lock)
 {
-	struct os_question question = {
+	struct os_reply_wait wait = {
 		.answered = answered,
 		.length = sizeof(__le64),
 	};
@@ -125,9 +125,9 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 	if (!os_work_completed(peer, flow->last_read))
 		return false;
 
-	question.cookie = puts + 2;
+	wait.cookie = puts + 2;
 	record = os_request_ask(peer, lock, OS_RECORD_SECTION, import->slot, size,
-				question);
+				wait);
 	if (record) {
 		record->offset = cpu_to_le64(lock->op.offset);
 		fill(lock, record->puts, puts);

@@ -76,82 +76,82 @@ static void free_set_if_spent(struct os_lock_set *set)
 		kfree(set);
 }
 
-static bool admits(const struct os_lock *lock, const struct os_claim *claim)
+static bool admits(const struct os_lock *lock, const struct os_lock_request *request)
 {
-	return !lock->holders || (lock->shared && claim->shared);
+	return !lock->holders || (lock->shared && request->shared);
 }
 
-static void trace(struct os_locks *locks, const struct os_claim *claim, bool released)
+static void trace(struct os_locks *locks, const struct os_lock_request *request, bool released)
 {
-	trace_onesided_lock(container_of(locks, struct os_context, locks)->id, claim->peer,
-			    claim->lock->offset, claim->shared, released);
+	trace_onesided_lock(container_of(locks, struct os_context, locks)->id, request->peer,
+			    request->lock->offset, request->shared, released);
 }
 
 static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
 {
-	struct os_claim *claim, *next;
+	struct os_lock_request *request, *next;
 
-	list_for_each_entry_safe(claim, next, &lock->waiters, link) {
-		if (!admits(lock, claim))
+	list_for_each_entry_safe(request, next, &lock->waiters, link) {
+		if (!admits(lock, request))
 			break;
-		list_move_tail(&claim->link, &lock->holding);
+		list_move_tail(&request->link, &lock->holding);
 		lock->nr_waiters--;
 		lock->holders++;
-		trace(locks, claim, false);
-		lock->shared = claim->shared;
-		claim->held = true;
-		claim->status = lock->in_doubt ? -EOWNERDEAD : 0;
-		claim->token = ++locks->last_token;
-		claim->decided(claim);
+		trace(locks, request, false);
+		lock->shared = request->shared;
+		request->held = true;
+		request->status = lock->in_doubt ? -EOWNERDEAD : 0;
+		request->token = ++locks->last_token;
+		request->decided(request);
 	}
 }
 
 static int refusal(const struct os_region *region, const struct os_lock *lock,
-		   const struct os_claim *claim, bool try)
+		   const struct os_lock_request *request, bool try)
 {
 	if (!lock)
 		return region->locks && region->locks->count == OS_MAX_LOCKS ? -ENOLCK : -ENOMEM;
-	if (try && !(list_empty(&lock->waiters) && admits(lock, claim)))
+	if (try && !(list_empty(&lock->waiters) && admits(lock, request)))
 		return -EBUSY;
 	return lock->nr_waiters == OS_MAX_WAITERS ? -ENOLCK : 0;
 }
 
-void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
+void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
 		   struct os_region *region, u64 offset, bool try)
 {
 	struct os_lock *lock = find_or_add(region, offset);
-	int err = refusal(region, lock, claim, try);
+	int err = refusal(region, lock, request, try);
 
 	lockdep_assert_held(&locks->lock);
 	if (err) {
-		claim->status = err;
-		claim->decided(claim);
+		request->status = err;
+		request->decided(request);
 		return;
 	}
-	claim->lock = lock;
-	list_add_tail(&claim->link, &lock->waiters);
+	request->lock = lock;
+	list_add_tail(&request->link, &lock->waiters);
 	lock->nr_waiters++;
 	grant_waiters(locks, lock);
 }
 
-void os_lock_release(struct os_locks *locks, struct os_claim *claim,
+void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
 		     enum os_release how)
 {
-	struct os_lock *lock = claim->lock;
+	struct os_lock *lock = request->lock;
 	struct os_lock_set *set;
 
 	lockdep_assert_held(&locks->lock);
 	if (!lock)
 		return;
-	list_del(&claim->link);
-	if (!claim->held) {
+	list_del(&request->link);
+	if (!request->held) {
 		lock->nr_waiters--;
 	} else {
-		trace(locks, claim, true);
+		trace(locks, request, true);
 		lock->holders--;
 		if (how == OS_LEFT_CONSISTENT)
 			lock->in_doubt = false;
-		else if (how == OS_LEFT_BY_DEATH && !claim->shared)
+		else if (how == OS_LEFT_BY_DEATH && !request->shared)
 			lock->in_doubt = true;
 	}
 	grant_waiters(locks, lock);
@@ -169,13 +169,13 @@ u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
 	return ++locks->last_token;
 }
 
-static void list_peers(const struct list_head *claims, u32 *peers)
+static void list_peers(const struct list_head *requests, u32 *peers)
 {
-	const struct os_claim *claim;
+	const struct os_lock_request *request;
 	unsigned int count = 0;
 
-	list_for_each_entry(claim, claims, link) {
-		peers[count++] = claim->peer;
+	list_for_each_entry(request, requests, link) {
+		peers[count++] = request->peer;
 		if (count == ONESIDED_GENL_LISTED)
 			break;
 	}

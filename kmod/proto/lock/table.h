@@ -23,9 +23,9 @@ struct os_locks {
 	u64 last_token;
 };
 
-struct os_claim {
+struct os_lock_request {
 	/* Called under the table's lock once @status and @token are known. */
-	void (*decided)(struct os_claim *claim);
+	void (*decided)(struct os_lock_request *request);
 	u32 peer;
 	bool shared;
 
@@ -51,9 +51,9 @@ enum os_release {
 };
 
 /* These two need the table's lock. The first allocates, under the caller's cgroup. */
-void os_lock_claim(struct os_locks *locks, struct os_claim *claim,
+void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
 		   struct os_region *region, u64 offset, bool try);
-void os_lock_release(struct os_locks *locks, struct os_claim *claim,
+void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
 		     enum os_release how);
 /*
  * If the lock has no claim and no doubt, returns a token for it, and otherwise

@@ -13,8 +13,8 @@
 /* Claims that could not be allocated, and whose refusal has yet to be sent. */
 #define MAX_UNSTORED	64
 
-struct remote_claim {
-	struct os_claim claim;
+struct remote_request {
+	struct os_lock_request request;
 	struct os_peer *peer;
 	u32 id;
 	bool told;			/* its verdict has been sent */
@@ -22,112 +22,112 @@ struct remote_claim {
 	struct list_head untold;	/* among its grant's waiters, until then */
 };
 
-struct os_claims {
+struct os_lock_requests {
 	struct xarray by_slot;		/* under the peer's lock */
 	struct list_head decided;	/* under the table's lock */
-	struct os_control verdicts;
+	struct os_control replies;
 	u32 unstored[MAX_UNSTORED], nr_unstored;
 	bool executing;			/* under both: the pump will run anyway */
 };
 
-static void decided(struct os_claim *claim)
+static void decided(struct os_lock_request *request)
 {
-	struct remote_claim *remote = container_of(claim, typeof(*remote), claim);
-	struct os_claims *claims = remote->peer->claims;
+	struct remote_request *remote = container_of(request, typeof(*remote), request);
+	struct os_lock_requests *requests = remote->peer->requests;
 
-	list_add_tail(&remote->decided, &claims->decided);
-	if (claims->executing)
-		os_control_queue(remote->peer, &claims->verdicts);
+	list_add_tail(&remote->decided, &requests->decided);
+	if (requests->executing)
+		os_control_queue(remote->peer, &requests->replies);
 	else
-		os_progress_summon(remote->peer);
+		os_peer_kick(remote->peer);
 }
 
-static void claims_summoned(struct os_peer *peer)
+static void target_kicked(struct os_peer *peer)
 {
-	os_control_queue(peer, &peer->claims->verdicts);
+	os_control_queue(peer, &peer->requests->replies);
 }
 
 /* Needs the table's lock. */
-static void drop(struct remote_claim *remote, enum os_release how)
+static void drop(struct remote_request *remote, enum os_release how)
 {
 	struct os_peer *peer = remote->peer;
 
 	list_del(&remote->decided);
 	list_del(&remote->untold);
 	/* A holder that never heard of its grant has changed nothing. */
-	os_lock_release(&peer->ctx->locks, &remote->claim,
+	os_lock_release(&peer->ctx->locks, &remote->request,
 			remote->told ? how : OS_LEFT_AS_FOUND);
-	xa_erase(&peer->claims->by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
+	xa_erase(&peer->requests->by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
 	kfree(remote);
 }
 
 /* An honest peer has withdrawn them, or is about to. No other may keep its place. */
-static void claims_vacated(struct os_peer *peer, struct list_head *waiters)
+static void requests_vacated(struct os_peer *peer, struct list_head *waiters)
 {
 	spin_lock(&peer->ctx->locks.lock);
 	while (!list_empty(waiters))
-		drop(list_last_entry(waiters, struct remote_claim, untold), OS_LEFT_AS_FOUND);
+		drop(list_last_entry(waiters, struct remote_request, untold), OS_LEFT_AS_FOUND);
 	spin_unlock(&peer->ctx->locks.lock);
 }
 
-static bool send_verdict(struct os_peer *peer, u32 id, int status, u64 token)
+static bool send_reply(struct os_peer *peer, u32 id, int status, u64 token)
 {
-	struct os_record_verdict *verdict =
-		os_frame_add(peer, OS_RECORD_VERDICT, 0, sizeof(*verdict));
+	struct os_record_lock_reply *reply =
+		os_frame_add(peer, OS_RECORD_LOCK_REPLY, 0, sizeof(*reply));
 
-	if (!verdict)
+	if (!reply)
 		return false;
-	verdict->head.status = os_wire_status(status);
-	verdict->token = cpu_to_le64(token);
-	verdict->id = cpu_to_le32(id);
-	verdict->reserved = 0;
+	reply->head.status = os_wire_status(status);
+	reply->token = cpu_to_le64(token);
+	reply->id = cpu_to_le32(id);
+	reply->reserved = 0;
 	return true;
 }
 
-static bool send_verdicts(struct os_peer *peer, struct os_control *control)
+static bool send_replies(struct os_peer *peer, struct os_control *control)
 {
-	struct os_claims *claims = peer->claims;
-	struct remote_claim *remote, *next;
+	struct os_lock_requests *requests = peer->requests;
+	struct remote_request *remote, *next;
 	bool all;
 
-	for (; claims->nr_unstored; claims->nr_unstored--)
-		if (!send_verdict(peer, claims->unstored[claims->nr_unstored - 1],
+	for (; requests->nr_unstored; requests->nr_unstored--)
+		if (!send_reply(peer, requests->unstored[requests->nr_unstored - 1],
 				  -ENOMEM, 0))
 			return false;
 
 	spin_lock(&peer->ctx->locks.lock);
-	list_for_each_entry_safe(remote, next, &claims->decided, decided) {
-		if (!send_verdict(peer, remote->id, remote->claim.status,
-				  remote->claim.token))
+	list_for_each_entry_safe(remote, next, &requests->decided, decided) {
+		if (!send_reply(peer, remote->id, remote->request.status,
+				  remote->request.token))
 			break;
 		remote->told = true;
 		list_del_init(&remote->untold);
 		list_del_init(&remote->decided);
-		if (!remote->claim.held)
+		if (!remote->request.held)
 			drop(remote, OS_LEFT_AS_FOUND);
 	}
-	all = list_empty(&claims->decided);
+	all = list_empty(&requests->decided);
 	spin_unlock(&peer->ctx->locks.lock);
 	return all;
 }
 
-static int add_claim(struct os_peer *peer, const struct os_record_lock *record,
+static int add_request(struct os_peer *peer, const struct os_record_lock *record,
 		     const struct os_key *key)
 {
-	struct remote_claim *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(peer->ctx));
+	struct remote_request *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(peer->ctx));
 	struct os_locks *locks = &peer->ctx->locks;
-	struct os_claims *claims = peer->claims;
+	struct os_lock_requests *requests = peer->requests;
 	int err;
 
 	if (!remote)
 		return -ENOMEM;
-	remote->claim.decided = decided;
-	remote->claim.shared = record->head.flags & OS_LOCK_SHARED;
-	remote->claim.peer = peer->handle;
+	remote->request.decided = decided;
+	remote->request.shared = record->head.flags & OS_LOCK_SHARED;
+	remote->request.peer = peer->handle;
 	remote->peer = peer;
 	remote->id = le32_to_cpu(record->id);
 	INIT_LIST_HEAD(&remote->decided);
-	err = xa_insert(&claims->by_slot, remote->id % OS_WIRE_LOCK_SLOTS, remote,
+	err = xa_insert(&requests->by_slot, remote->id % OS_WIRE_LOCK_SLOTS, remote,
 			OS_GFP_ATOMIC);
 	if (err) {
 		kfree(remote);
@@ -136,41 +136,41 @@ static int add_claim(struct os_peer *peer, const struct os_record_lock *record,
 
 	list_add_tail(&remote->untold, os_grant_waiters(peer, &record->head));
 	spin_lock(&locks->lock);
-	claims->executing = true;
-	os_lock_claim(locks, &remote->claim, key->region,
+	requests->executing = true;
+	os_lock_acquire(locks, &remote->request, key->region,
 		      key->offset + le64_to_cpu(record->offset),
 		      record->head.flags & OS_LOCK_TRY);
-	claims->executing = false;
+	requests->executing = false;
 	spin_unlock(&locks->lock);
 	return 0;
 }
 
-int os_claim_execute_lock(struct os_peer *peer, const struct os_record *head)
+int os_lock_execute_lock(struct os_peer *peer, const struct os_record *head)
 {
 	const struct os_record_lock *record = os_record_as(lock, head);
 	struct os_key *key = os_grant_check(peer, head, le64_to_cpu(record->offset),
 					    1, ONESIDED_LOCK);
-	struct os_claims *claims = peer->claims;
+	struct os_lock_requests *requests = peer->requests;
 	struct mem_cgroup *old;
 	int err;
 
 	if (!key)
 		return -EPROTO;
 	old = set_active_memcg(peer->ctx->memcg);
-	err = add_claim(peer, record, key);
+	err = add_request(peer, record, key);
 	set_active_memcg(old);
-	if (err != -ENOMEM || claims->nr_unstored == MAX_UNSTORED)
+	if (err != -ENOMEM || requests->nr_unstored == MAX_UNSTORED)
 		return err;
-	claims->unstored[claims->nr_unstored++] = le32_to_cpu(record->id);
-	os_control_queue(peer, &claims->verdicts);
+	requests->unstored[requests->nr_unstored++] = le32_to_cpu(record->id);
+	os_control_queue(peer, &requests->replies);
 	return 0;
 }
 
 /* It arrives behind the holder's writes, so the lock may pass on at once. */
-int os_claim_execute_release(struct os_peer *peer, const struct os_record *record)
+int os_lock_execute_release(struct os_peer *peer, const struct os_record *record)
 {
 	u32 id = le32_to_cpu(record->slot);
-	struct remote_claim *remote = xa_load(&peer->claims->by_slot,
+	struct remote_request *remote = xa_load(&peer->requests->by_slot,
 					      id % OS_WIRE_LOCK_SLOTS);
 	enum os_release how = OS_LEFT_AS_FOUND;
 
@@ -189,40 +189,40 @@ int os_claim_execute_release(struct os_peer *peer, const struct os_record *recor
 	return 0;
 }
 
-static int claims_init(struct os_peer *peer)
+static int requests_init(struct os_peer *peer)
 {
-	struct os_claims *claims = kzalloc(sizeof(*claims), OS_GFP);
+	struct os_lock_requests *requests = kzalloc(sizeof(*requests), OS_GFP);
 
-	if (!claims)
+	if (!requests)
 		return -ENOMEM;
-	xa_init_flags(&claims->by_slot, XA_FLAGS_ACCOUNT);
-	INIT_LIST_HEAD(&claims->decided);
-	os_control_init(&claims->verdicts, send_verdicts);
-	peer->claims = claims;
+	xa_init_flags(&requests->by_slot, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&requests->decided);
+	os_control_init(&requests->replies, send_replies);
+	peer->requests = requests;
 	return 0;
 }
 
 /* The link has stopped, so nothing of this holder's can land any more. */
-static void claims_exit(struct os_peer *peer)
+static void requests_exit(struct os_peer *peer)
 {
-	struct os_claims *claims = peer->claims;
-	struct remote_claim *remote;
+	struct os_lock_requests *requests = peer->requests;
+	struct remote_request *remote;
 	unsigned long slot;
 
-	if (!claims)
+	if (!requests)
 		return;
-	xa_for_each(&claims->by_slot, slot, remote) {
+	xa_for_each(&requests->by_slot, slot, remote) {
 		spin_lock_bh(&peer->ctx->locks.lock);
 		drop(remote, OS_LEFT_BY_DEATH);
 		spin_unlock_bh(&peer->ctx->locks.lock);
 	}
-	xa_destroy(&claims->by_slot);
-	kfree(claims);
+	xa_destroy(&requests->by_slot);
+	kfree(requests);
 }
 
-const struct os_service os_claim_service = {
-	.init = claims_init,
-	.summoned = claims_summoned,
-	.vacated = claims_vacated,
-	.exit = claims_exit,
+const struct os_service os_lock_target_service = {
+	.init = requests_init,
+	.kicked = target_kicked,
+	.vacated = requests_vacated,
+	.exit = requests_exit,
 };

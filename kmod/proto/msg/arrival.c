@@ -4,11 +4,11 @@
 #include "core/progress.h"
 #include "proto/msg/msg.h"
 
-static int charge(struct os_source *source, struct os_allowance cost)
+static int charge(struct os_source *source, struct os_credits cost)
 {
-	if (!os_allowance_covers(source->told, source->seen, cost))
+	if (!os_credits_cover(source->told, source->seen, cost))
 		return -EPROTO;
-	source->seen = os_allowance_sum(source->seen, cost);
+	source->seen = os_credits_sum(source->seen, cost);
 	return 0;
 }
 
@@ -23,7 +23,7 @@ static bool sizes_add_up(const struct os_message *message)
 	return !left;
 }
 
-static void watch_for_flood(struct os_peer *peer, struct os_source *source)
+static void report_flood(struct os_peer *peer, struct os_source *source)
 {
 	if (source->flooded ||
 	    source->seen.envelopes - source->freed.envelopes < source->cap.envelopes)
@@ -63,7 +63,7 @@ static int take_fragment(struct os_peer *peer, const void *bytes, size_t length)
 		os_control_queue(peer, &source->attend);
 	if (!os_receive_message(message)) {
 		os_match_store(&source->store->match, &message->filed);
-		watch_for_flood(peer, source);
+		report_flood(peer, source);
 		if (os_reserve_is_low(&source->reserve))
 			os_peer_defer(peer);
 	}
@@ -93,7 +93,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	size_t length = os_record_length(&send->head) - sizeof(*send);
 	bool offer = send->head.flags & OS_SEND_OFFER;
 	u64 carried = os_carried_bytes(envelope.length, envelope.buffers, offer);
-	struct os_allowance cost = os_cost_of(&envelope, send->head.flags);
+	struct os_credits cost = os_cost_of(&envelope, send->head.flags);
 	struct os_source *source = peer->source;
 	struct os_message *message;
 
@@ -105,11 +105,11 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	if (unlikely(source->withheld))
 		return -EPROTO;
 	if (length == carried && !(send->head.flags & (OS_SEND_OFFER | OS_SEND_SYNC)) &&
-	    os_allowance_covers(source->told, source->seen, cost) &&
+	    os_credits_cover(source->told, source->seen, cost) &&
 	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
-		source->seen = os_allowance_sum(source->seen, cost);
+		source->seen = os_credits_sum(source->seen, cost);
 		/* It has left the reserve as it was, so its room is the sender's again. */
-		source->reserve.taken = os_allowance_sum(source->reserve.taken,
+		source->reserve.taken = os_credits_sum(source->reserve.taken,
 							 os_room_for(carried));
 		os_source_refund(source, cost);
 		return confirm(peer, send->head.flags);
@@ -203,7 +203,7 @@ static bool send_answers(struct os_peer *peer, struct os_source *source)
 
 	list_for_each_entry_safe(message, next, &source->answering, link) {
 		if (!os_pull_send_taken(peer, message->id, message->envelope.buffers,
-					os_context_excuse(peer->ctx, message->status)))
+					os_context_wire_errno(peer->ctx, message->status)))
 			return false;
 		os_message_free(message);
 	}
@@ -226,8 +226,8 @@ static bool send_credit(struct os_peer *peer, struct os_source *source)
 		os_peer_defer(peer);
 	source->owes_sign = false;
 	source->received_told = source->store->received;
-	source->told = os_allowance_sum(source->freed, source->cap);
-	credit->limit = os_allowance_to_wire(source->told);
+	source->told = os_credits_sum(source->freed, source->cap);
+	credit->limit = os_credits_to_wire(source->told);
 	credit->room = os_source_tell_room(source);
 	credit->head.flags = source->tight_told ? OS_CREDIT_TIGHT : 0;
 	return true;
@@ -245,7 +245,7 @@ static bool attend(struct os_peer *peer, struct os_control *control)
 	return done;
 }
 
-static void source_summoned(struct os_peer *peer)
+static void source_kicked(struct os_peer *peer)
 {
 	os_control_queue(peer, &peer->source->attend);
 }
@@ -261,7 +261,7 @@ static void source_work(struct os_peer *peer)
 	if (!due)
 		return;
 	os_reserve_refill(source);
-	os_progress_summon(peer);
+	os_peer_kick(peer);
 }
 
 static int source_tick(struct os_peer *peer)
@@ -329,7 +329,7 @@ static void source_exit(struct os_peer *peer)
 		source->puller = NULL;
 	}
 	/* Without a cause it never had a handle, and a mirror's is not its own. */
-	if (peer->cause && !peer->mirror)
+	if (peer->cause && !peer->loopback)
 		os_receives_fail(store, &source->receives, peer->handle, peer->cause);
 	os_source_put(source);
 	spin_unlock_bh(&store->lock);
@@ -346,7 +346,7 @@ const struct os_service os_source_service = {
 	.home_closed = source_home_closed,
 	.init = source_init,
 	.tick = source_tick,
-	.summoned = source_summoned,
+	.kicked = source_kicked,
 	.work = source_work,
 	.exit = source_exit,
 };

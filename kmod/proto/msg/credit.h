@@ -7,7 +7,7 @@
 
 #include "core/wire.h"
 
-struct os_allowance {
+struct os_credits {
 	u64 envelopes, bytes;
 };
 
@@ -20,48 +20,48 @@ static inline u64 os_carried_bytes(u64 length, unsigned int buffers, bool offer)
 }
 
 /* Against the limit. Sizes are paid for in envelopes, so stored data never holds up an offer. */
-static inline struct os_allowance os_message_cost(u64 length, unsigned int buffers,
+static inline struct os_credits os_message_cost(u64 length, unsigned int buffers,
 						  bool offer)
 {
-	return (struct os_allowance){
+	return (struct os_credits){
 		.envelopes = DIV_ROUND_UP(buffers * sizeof(__le64), OS_WIRE_ENVELOPE),
 		.bytes = !offer && length > OS_WIRE_ENVELOPE ? length : 0,
 	};
 }
 
 /* What a message that carries so many bytes takes of the receiver's memory. */
-static inline struct os_allowance os_room_for(u64 carried)
+static inline struct os_credits os_room_for(u64 carried)
 {
-	return (struct os_allowance){
+	return (struct os_credits){
 		.envelopes = 1,
 		.bytes = carried > OS_WIRE_ENVELOPE ? ALIGN(carried, sizeof(u64)) : 0,
 	};
 }
 
 /* One envelope is enough, or a message of many buffers might never fit. */
-static inline bool os_allowance_covers(struct os_allowance limit,
-				       struct os_allowance spent,
-				       struct os_allowance cost)
+static inline bool os_credits_cover(struct os_credits limit,
+				       struct os_credits spent,
+				       struct os_credits cost)
 {
 	return spent.envelopes < limit.envelopes &&
 	       spent.bytes + cost.bytes <= limit.bytes;
 }
 
-static inline struct os_allowance os_allowance_sum(struct os_allowance a,
-						   struct os_allowance b)
+static inline struct os_credits os_credits_sum(struct os_credits a,
+						   struct os_credits b)
 {
-	return (struct os_allowance){ a.envelopes + b.envelopes, a.bytes + b.bytes };
+	return (struct os_credits){ a.envelopes + b.envelopes, a.bytes + b.bytes };
 }
 
-static inline struct os_wire_allowance os_allowance_to_wire(struct os_allowance a)
+static inline struct os_wire_credits os_credits_to_wire(struct os_credits a)
 {
-	return (struct os_wire_allowance){ cpu_to_le64(a.envelopes),
+	return (struct os_wire_credits){ cpu_to_le64(a.envelopes),
 					   cpu_to_le64(a.bytes) };
 }
 
-static inline struct os_allowance os_allowance_from_wire(struct os_wire_allowance a)
+static inline struct os_credits os_credits_from_wire(struct os_wire_credits a)
 {
-	return (struct os_allowance){ le64_to_cpu(a.envelopes), le64_to_cpu(a.bytes) };
+	return (struct os_credits){ le64_to_cpu(a.envelopes), le64_to_cpu(a.bytes) };
 }
 
 #endif

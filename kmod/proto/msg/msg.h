@@ -13,7 +13,7 @@
 #include "proto/op.h"
 
 /* The most that is pulled at once. */
-#define OS_PULL_CHUNK	SZ_512K
+#define OS_RNDV_CHUNK	SZ_512K
 /* So that the sum of a message's buffers cannot overflow. */
 #define OS_BUFFER_MAX	(S64_MAX / ONESIDED_BUFFERS_MAX)
 

@@ -62,10 +62,10 @@ static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
 	kfree(offer);
 }
 
-static int withdrawn(struct os_peer *peer, const struct os_question *question,
+static int withdrawn(struct os_peer *peer, const struct os_reply_wait *wait,
 		     int status, const void *body)
 {
-	struct os_offer *offer = find_offer(peer, question->cookie);
+	struct os_offer *offer = find_offer(peer, wait->cookie);
 	struct os_request *req;
 
 	if (!offer)
@@ -77,10 +77,10 @@ static int withdrawn(struct os_peer *peer, const struct os_question *question,
 }
 
 /* Until this answer the offer has gone on as if nothing had been asked, and may have ended. */
-static int withdrawn_if_unmatched(struct os_peer *peer, const struct os_question *question,
+static int withdrawn_if_unmatched(struct os_peer *peer, const struct os_reply_wait *wait,
 				  int status, const void *body)
 {
-	return status ? 0 : withdrawn(peer, question, 0, body);
+	return status ? 0 : withdrawn(peer, wait, 0, body);
 }
 
 static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
@@ -88,12 +88,12 @@ static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
 	struct os_offer *offer, *next;
 
 	list_for_each_entry_safe(offer, next, &peer->offers->withdrawing, link) {
-		const struct os_question question = {
+		const struct os_reply_wait wait = {
 			.answered = offer->status ? withdrawn : withdrawn_if_unmatched,
 			.cookie = offer->id,
 		};
 		struct os_record *record = os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
-							sizeof(*record), &question);
+							sizeof(*record), &wait);
 
 		if (!record)
 			return false;

@@ -150,9 +150,9 @@ static int copy_out(const struct os_request *req)
 	return 0;
 }
 
-static void land(struct os_chore *chore, int err)
+static void land(struct os_mm_work *mm_work, int err)
 {
-	struct os_request *req = container_of(chore, struct os_request, chore);
+	struct os_request *req = container_of(mm_work, struct os_request, mm_work);
 	struct os_store *store = req->lane->ring->ctx->store;
 
 	err = err ?: copy_out(req);
@@ -186,7 +186,7 @@ static void deliver(struct os_request *req, struct os_message *message)
 	if (message->flags & OS_SEND_OFFER) {
 		os_pull_start(message);
 	} else if (!req->region && req->op.length) {
-		os_chore_add(req->lane->ring, &req->chore, land);
+		os_mm_work_add(req->lane->ring, &req->mm_work, land);
 	} else {
 		write_region(req, message);
 		os_receive_end(message, 0);
@@ -230,7 +230,7 @@ bool os_receive_directly(struct os_store *store, const struct os_label *label,
 	bind(req, label, envelope, NULL);
 	if (!req->region && req->op.length) {
 		memcpy(req->small, bytes, req->op.length);
-		os_chore_add(req->lane->ring, &req->chore, land);
+		os_mm_work_add(req->lane->ring, &req->mm_work, land);
 		return true;
 	}
 	if (req->region)
@@ -261,7 +261,7 @@ void os_receives_fail(struct os_store *store, struct list_head *indexed, u32 pee
 static int recv_prepare(struct os_context *ctx, struct os_request *req)
 {
 	if (!req->op.region)
-		req->pin_limit = os_stage_limit(req->op.length);
+		req->pin_limit = os_user_buf_limit(req->op.length);
 	return check_selection(ctx, &req->op) ?: os_message_prepare(req);
 }
 

@@ -7,9 +7,9 @@
 #define FIRST_ENVELOPES		8U
 #define STEADY_ENVELOPES	128U
 #define MAX_ENVELOPES		1024U
-#define STEADY_CHUNKS		16U
-#define MAX_CHUNKS		64U
-#define SIZES_CHUNKS		((u32)DIV_ROUND_UP(ONESIDED_BUFFERS_MAX * 8, OS_CHUNK_BYTES))
+#define STEADY_BLOCKS		16U
+#define MAX_BLOCKS		64U
+#define SIZES_BLOCKS		((u32)DIV_ROUND_UP(ONESIDED_BUFFERS_MAX * 8, OS_BLOCK_BYTES))
 /* Until a peer has this many messages here, other peers' cannot keep its next one out. */
 #define OWN_ENVELOPES		256
 
@@ -52,28 +52,28 @@ static void free_envelope(struct os_store *store, struct os_message *message)
 	kmem_cache_free(message_cache, message);
 }
 
-static void keep_chunk(struct os_reserve *reserve, struct os_chunk *chunk)
+static void keep_block(struct os_reserve *reserve, struct os_rx_block *block)
 {
-	chunk->next = reserve->chunks;
-	reserve->chunks = chunk;
-	reserve->nr_chunks++;
+	block->next = reserve->blocks;
+	reserve->blocks = block;
+	reserve->nr_blocks++;
 }
 
-static struct os_chunk *take_chunk(struct os_reserve *reserve)
+static struct os_rx_block *take_block(struct os_reserve *reserve)
 {
-	struct os_chunk *chunk = reserve->chunks;
+	struct os_rx_block *block = reserve->blocks;
 
-	reserve->chunks = chunk->next;
-	reserve->nr_chunks--;
-	chunk->users = 0;
-	return chunk;
+	reserve->blocks = block->next;
+	reserve->nr_blocks--;
+	block->users = 0;
+	return block;
 }
 
-static void free_chunk(struct os_source *source, struct os_chunk *chunk)
+static void free_block(struct os_source *source, struct os_rx_block *block)
 {
-	source->store->memory -= sizeof(*chunk);
-	source->reserve.all_chunks--;
-	kfree(chunk);
+	source->store->memory -= sizeof(*block);
+	source->reserve.all_blocks--;
+	kfree(block);
 }
 
 /* These two drop the store's lock while they allocate. */
@@ -91,19 +91,19 @@ static bool add_envelope(struct os_source *source)
 	return message;
 }
 
-static bool add_chunk(struct os_source *source)
+static bool add_block(struct os_source *source)
 {
-	struct os_chunk *chunk;
+	struct os_rx_block *block;
 
 	spin_unlock_bh(&source->store->lock);
-	chunk = kmalloc(sizeof(*chunk), OS_GFP);
+	block = kmalloc(sizeof(*block), OS_GFP);
 	spin_lock_bh(&source->store->lock);
-	if (chunk) {
-		source->store->memory += sizeof(*chunk);
-		source->reserve.all_chunks++;
-		keep_chunk(&source->reserve, chunk);
+	if (block) {
+		source->store->memory += sizeof(*block);
+		source->reserve.all_blocks++;
+		keep_block(&source->reserve, block);
 	}
-	return chunk;
+	return block;
 }
 
 int os_reserve_open(struct os_source *source)
@@ -118,15 +118,15 @@ int os_reserve_open(struct os_source *source)
 	return reserve->nr_envelopes == FIRST_ENVELOPES ? 0 : -ENOMEM;
 }
 
-static bool may_add_chunk(const struct os_source *source, u64 limit)
+static bool may_add_block(const struct os_source *source, u64 limit)
 {
 	const struct os_reserve *reserve = &source->reserve;
-	const bool needed = reserve->nr_chunks < reserve->chunks_needed;
+	const bool needed = reserve->nr_blocks < reserve->blocks_needed;
 
 	if (needed && source->refs < OWN_ENVELOPES)
 		return true;
 	/* One small message keeps a whole chunk, so the cap on their bytes does not bound these. */
-	return reserve->all_chunks < 2 * div_u64(source->cap.bytes, OS_CHUNK_BYTES) + MAX_CHUNKS &&
+	return reserve->all_blocks < 2 * div_u64(source->cap.bytes, OS_BLOCK_BYTES) + MAX_BLOCKS &&
 	       source->store->memory < limit / (needed ? 2 : 4);
 }
 
@@ -145,12 +145,12 @@ void os_reserve_refill(struct os_source *source)
 	       (store->memory < limit / 2 ||
 		source->refs + reserve->nr_envelopes < OWN_ENVELOPES) && add_envelope(source))
 		;
-	while (reserve->nr_chunks < reserve->chunks_wanted && may_add_chunk(source, limit) &&
-	       add_chunk(source))
+	while (reserve->nr_blocks < reserve->blocks_wanted && may_add_block(source, limit) &&
+	       add_block(source))
 		;
-	reserve->tight = reserve->nr_chunks < reserve->chunks_wanted;
-	if (reserve->nr_chunks >= reserve->chunks_needed)
-		reserve->chunks_needed = 0;
+	reserve->tight = reserve->nr_blocks < reserve->blocks_wanted;
+	if (reserve->nr_blocks >= reserve->blocks_needed)
+		reserve->blocks_needed = 0;
 	spin_unlock_bh(&store->lock);
 }
 
@@ -159,48 +159,48 @@ void os_reserve_close(struct os_source *source)
 	struct os_reserve *reserve = &source->reserve;
 
 	reserve->envelopes_wanted = 0;
-	reserve->chunks_wanted = 0;
+	reserve->blocks_wanted = 0;
 	reserve->open = NULL;
 	while (reserve->nr_envelopes)
 		free_envelope(source->store, take_envelope(reserve));
-	while (reserve->nr_chunks)
-		free_chunk(source, take_chunk(reserve));
+	while (reserve->nr_blocks)
+		free_block(source, take_block(reserve));
 }
 
 void os_reserve_want(struct os_reserve *reserve, u32 bytes, bool sizes)
 {
-	const u32 chunks = DIV_ROUND_UP(bytes, OS_CHUNK_BYTES);
+	const u32 blocks = DIV_ROUND_UP(bytes, OS_BLOCK_BYTES);
 
-	if (chunks)
-		reserve->chunks_wanted = min(2 * max(reserve->chunks_wanted, chunks), MAX_CHUNKS);
+	if (blocks)
+		reserve->blocks_wanted = min(2 * max(reserve->blocks_wanted, blocks), MAX_BLOCKS);
 	else
 		reserve->envelopes_wanted = min(4 * reserve->envelopes_wanted, MAX_ENVELOPES);
-	reserve->chunks_needed = sizes ? min(chunks, SIZES_CHUNKS) : 0;
+	reserve->blocks_needed = sizes ? min(blocks, SIZES_BLOCKS) : 0;
 }
 
 bool os_reserve_widen(struct os_reserve *reserve)
 {
-	const u32 before = reserve->envelopes_wanted + reserve->chunks_wanted;
+	const u32 before = reserve->envelopes_wanted + reserve->blocks_wanted;
 
 	if (reserve->envelopes_wanted < STEADY_ENVELOPES)
 		reserve->envelopes_wanted *= 2;
-	if (reserve->chunks_wanted < STEADY_CHUNKS)
-		reserve->chunks_wanted *= 2;
-	return reserve->envelopes_wanted + reserve->chunks_wanted != before;
+	if (reserve->blocks_wanted < STEADY_BLOCKS)
+		reserve->blocks_wanted *= 2;
+	return reserve->envelopes_wanted + reserve->blocks_wanted != before;
 }
 
 static void take_bytes(struct os_reserve *reserve, struct os_message *message, u32 bytes)
 {
-	if (!reserve->open || reserve->fill == OS_CHUNK_BYTES) {
-		reserve->open = take_chunk(reserve);
+	if (!reserve->open || reserve->fill == OS_BLOCK_BYTES) {
+		reserve->open = take_block(reserve);
 		reserve->fill = 0;
 	}
-	message->chunk = reserve->open;
+	message->block = reserve->open;
 	message->start = reserve->fill;
 	reserve->open->users++;
-	for (reserve->fill += bytes; reserve->fill > OS_CHUNK_BYTES;
-	     reserve->fill -= OS_CHUNK_BYTES) {
-		struct os_chunk *next = take_chunk(reserve);
+	for (reserve->fill += bytes; reserve->fill > OS_BLOCK_BYTES;
+	     reserve->fill -= OS_BLOCK_BYTES) {
+		struct os_rx_block *next = take_block(reserve);
 
 		next->users++;
 		reserve->open->next = next;
@@ -210,13 +210,13 @@ static void take_bytes(struct os_reserve *reserve, struct os_message *message, u
 
 struct os_message *os_reserve_take(struct os_source *source, u32 carried)
 {
-	const struct os_allowance room = os_room_for(carried);
+	const struct os_credits room = os_room_for(carried);
 	struct os_reserve *reserve = &source->reserve;
 	struct os_message *message;
 
 	if (!reserve->nr_envelopes || room.bytes > os_reserve_bytes(reserve))
 		return NULL;
-	reserve->taken = os_allowance_sum(reserve->taken, room);
+	reserve->taken = os_credits_sum(reserve->taken, room);
 	message = take_envelope(reserve);
 	memset(message, 0, sizeof(*message));
 	message->source = source;
@@ -226,20 +226,20 @@ struct os_message *os_reserve_take(struct os_source *source, u32 carried)
 	return message;
 }
 
-static void put_chunk(struct os_source *source, struct os_chunk *chunk)
+static void put_block(struct os_source *source, struct os_rx_block *block)
 {
 	struct os_reserve *reserve = &source->reserve;
 
-	if (--chunk->users)
+	if (--block->users)
 		return;
 	/* The free end of the open one has been promised, so that is kept in any case. */
-	if (chunk == reserve->open) {
+	if (block == reserve->open) {
 		reserve->open = NULL;
-		keep_chunk(reserve, chunk);
-	} else if (reserve->nr_chunks < reserve->chunks_wanted) {
-		keep_chunk(reserve, chunk);
+		keep_block(reserve, block);
+	} else if (reserve->nr_blocks < reserve->blocks_wanted) {
+		keep_block(reserve, block);
 	} else {
-		free_chunk(source, chunk);
+		free_block(source, block);
 	}
 }
 
@@ -248,12 +248,12 @@ void os_reserve_give_back(struct os_message *message)
 	const u32 bytes = os_room_for(message->carried).bytes;
 	struct os_source *source = message->source;
 	struct os_reserve *reserve = &source->reserve;
-	struct os_chunk *chunk = message->chunk, *next;
+	struct os_rx_block *block = message->block, *next;
 	u32 at;
 
-	for (at = 0; bytes && at < message->start + bytes; at += OS_CHUNK_BYTES, chunk = next) {
-		next = chunk->next;
-		put_chunk(source, chunk);
+	for (at = 0; bytes && at < message->start + bytes; at += OS_BLOCK_BYTES, block = next) {
+		next = block->next;
+		put_block(source, block);
 	}
 	if (reserve->nr_envelopes < reserve->envelopes_wanted)
 		keep_envelope(reserve, message);

@@ -16,26 +16,26 @@
 struct os_message;
 struct os_source;
 
-struct os_chunk {
+struct os_rx_block {
 	/* The one that is filled next, or the next spare. It outlasts any message in both. */
-	struct os_chunk *next;
+	struct os_rx_block *next;
 	u32 users;		/* messages that have bytes in it */
 	u8 bytes[SZ_4K - 16] __aligned(sizeof(u64));
 };
 
-#define OS_CHUNK_BYTES	((u32)sizeof_field(struct os_chunk, bytes))
+#define OS_BLOCK_BYTES	((u32)sizeof_field(struct os_rx_block, bytes))
 
 /* Under the store's lock. */
 struct os_reserve {
 	struct list_head envelopes;	/* spare messages */
-	struct os_chunk *chunks;	/* spare ones */
-	struct os_chunk *open;		/* in use, and free from @fill on */
+	struct os_rx_block *blocks;	/* spare ones */
+	struct os_rx_block *open;		/* in use, and free from @fill on */
 	u32 fill;
 	u32 nr_envelopes, envelopes_wanted;
-	u32 nr_chunks, chunks_wanted;
-	u32 all_chunks;			/* spare or not */
-	u32 chunks_needed;		/* for the sizes of an offer that waits */
-	struct os_allowance taken;	/* ever, by os_room_for() */
+	u32 nr_blocks, blocks_wanted;
+	u32 all_blocks;			/* spare or not */
+	u32 blocks_needed;		/* for the sizes of an offer that waits */
+	struct os_credits taken;	/* ever, by os_room_for() */
 	bool tight;			/* it was last refused the chunks that it wants */
 };
 
@@ -59,21 +59,21 @@ void os_reserve_give_back(struct os_message *message);
 
 static inline u32 os_reserve_bytes(const struct os_reserve *reserve)
 {
-	return reserve->nr_chunks * OS_CHUNK_BYTES +
-	       (reserve->open ? OS_CHUNK_BYTES - reserve->fill : 0);
+	return reserve->nr_blocks * OS_BLOCK_BYTES +
+	       (reserve->open ? OS_BLOCK_BYTES - reserve->fill : 0);
 }
 
 /* The running totals up to which the peer may send. They never fall. */
-static inline struct os_allowance os_reserve_room(const struct os_reserve *reserve)
+static inline struct os_credits os_reserve_room(const struct os_reserve *reserve)
 {
-	return os_allowance_sum(reserve->taken, (struct os_allowance){
+	return os_credits_sum(reserve->taken, (struct os_credits){
 		reserve->nr_envelopes, os_reserve_bytes(reserve) });
 }
 
 static inline bool os_reserve_is_low(const struct os_reserve *reserve)
 {
 	return 2 * reserve->nr_envelopes <= reserve->envelopes_wanted ||
-	       (reserve->chunks_wanted && 2 * reserve->nr_chunks <= reserve->chunks_wanted) ||
+	       (reserve->blocks_wanted && 2 * reserve->nr_blocks <= reserve->blocks_wanted) ||
 	       reserve->tight;
 }
 

@@ -12,8 +12,8 @@
 #include "proto/msg/msg.h"
 
 /* A pull that has failed lets go of its memory while the sender still owes a piece. */
-enum memory_state { EMPTY, IN_CHORE, READY };
-enum wire_state { QUIET, ASKED, BORROWED };
+enum memory_state { EMPTY, IN_MM_WORK, READY };
+enum wire_state { QUIET, ASKED, READING };
 
 struct pull {
 	struct os_source *source;
@@ -24,12 +24,12 @@ struct pull {
 
 	enum memory_state memory;
 	struct os_span span;		/* what is ready, from @offset */
-	struct os_stage stage;
-	struct os_chore chore;
+	struct os_user_buf buf;
+	struct os_mm_work mm_work;
 
 	enum wire_state wire;
 	u32 length;			/* asked for, and then left to read */
-	u32 token, address;
+	u32 rkey, address;
 	u64 last_read;
 };
 
@@ -64,32 +64,32 @@ static void mark_failed(struct os_message *message, int status)
 	list_del_init(&message->link);
 }
 
-static void run_chore(struct os_chore *chore, int err)
+static void run_mm_work(struct os_mm_work *mm_work, int err)
 {
-	struct pull *pull = container_of(chore, struct pull, chore);
+	struct pull *pull = container_of(mm_work, struct pull, mm_work);
 	struct os_context *ctx = pull->dest->lane->ring->ctx;
 	struct os_store *store = ctx->store;
 
-	if (pull->stage.pages) {
-		err = pull->span.length ? 0 : err ?: os_stage_land(&pull->stage);
-		os_stage_drop(ctx, &pull->stage);
+	if (pull->buf.pages) {
+		err = pull->span.length ? 0 : err ?: os_user_buf_copy_out(&pull->buf);
+		os_user_buf_put(ctx, &pull->buf);
 	} else if (!err) {
-		err = os_stage_take(ctx, &pull->stage, &pull->span,
+		err = os_user_buf_get(ctx, &pull->buf, &pull->span,
 				    pull->dest->op.local + pull->offset,
 				    pull->end - pull->offset, pull->dest->pin_limit, true);
 	}
 	spin_lock_bh(&store->lock);
-	pull->memory = pull->stage.pages ? READY : EMPTY;
+	pull->memory = pull->buf.pages ? READY : EMPTY;
 	if (err)
 		mark_failed(pull->message, err);
 	wake_pulls(pull->source);
 	spin_unlock_bh(&store->lock);
 }
 
-static void start_chore(struct pull *pull)
+static void start_mm_work(struct pull *pull)
 {
-	pull->memory = IN_CHORE;
-	os_chore_add(pull->dest->lane->ring, &pull->chore, run_chore);
+	pull->memory = IN_MM_WORK;
+	os_mm_work_add(pull->dest->lane->ring, &pull->mm_work, run_mm_work);
 }
 
 static bool ask(struct os_peer *peer, struct pull *pull)
@@ -124,7 +124,7 @@ static bool read_and_return(struct os_peer *peer, struct pull *pull)
 	while (pull->length && !has_failed(pull)) {
 		struct os_span span = { pull->span.pages, pull->span.offset, pull->length };
 		long length = !may_read(peer) ? 0 :
-			link->ops->transfer(link, &span, pull->token, pull->address, true);
+			link->ops->transfer(link, &span, pull->rkey, pull->address, true);
 
 		if (!length)
 			return false;
@@ -191,14 +191,14 @@ static bool leave_chunk(struct os_peer *peer, struct pull *pull)
 /* Returns false if it waits for the link. With no @peer, it has failed. */
 static bool step(struct os_peer *peer, struct pull *pull)
 {
-	if (pull->wire == BORROWED && !read_and_return(peer, pull))
+	if (pull->wire == READING && !read_and_return(peer, pull))
 		return false;
-	if (!pull->message || pull->memory == IN_CHORE)
+	if (!pull->message || pull->memory == IN_MM_WORK)
 		return true;
 
 	if (pull->memory == READY && (!pull->span.length || has_failed(pull))) {
-		if (pull->stage.pages) {
-			start_chore(pull);
+		if (pull->buf.pages) {
+			start_mm_work(pull);
 			return true;
 		}
 		pull->memory = EMPTY;
@@ -207,7 +207,7 @@ static bool step(struct os_peer *peer, struct pull *pull)
 		if (pull->offset == pull->end || has_failed(pull))
 			return leave_chunk(peer, pull);
 		if (!pull->dest->region) {
-			start_chore(pull);
+			start_mm_work(pull);
 			return true;
 		}
 		pull->span = os_region_span(pull->dest->region,
@@ -242,7 +242,7 @@ static bool take_chunk(struct pull *pull)
 	pull->dest = message->dest;
 	pull->buffer = message->buffer;
 	pull->offset = message->offset;
-	pull->end = min(pull->offset + OS_PULL_CHUNK, pull->dest->op.length);
+	pull->end = min(pull->offset + OS_RNDV_CHUNK, pull->dest->op.length);
 	message->offset = pull->end;
 	if (seek(message))
 		list_move_tail(&message->link, pulling);
@@ -268,7 +268,7 @@ bool os_pulls_run(struct os_source *source)
 static void wake_pulls(struct os_source *source)
 {
 	if (source->peer) {
-		os_progress_summon(source->peer);
+		os_peer_kick(source->peer);
 		return;
 	}
 	/* Ending its last message would free the source. */
@@ -343,9 +343,9 @@ static int take_piece(struct os_peer *peer, struct pull *pull,
 		if (pull->message)
 			mark_failed(pull->message, status);
 	} else if (!carried) {
-		pull->wire = BORROWED;
+		pull->wire = READING;
 		pull->length = length;
-		pull->token = le32_to_cpu(piece->token);
+		pull->rkey = le32_to_cpu(piece->rkey);
 		pull->address = le32_to_cpu(piece->address);
 	} else if (!has_failed(pull)) {
 		os_span_write((struct os_span){ pull->span.pages, pull->span.offset, length },

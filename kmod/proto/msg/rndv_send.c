@@ -10,234 +10,234 @@
 #include "core/progress.h"
 #include "proto/msg/msg.h"
 
-enum loan_state {
-	STAGING,	/* a chore has it */
-	MAPPING,	/* the peer's worker has it */
+enum chunk_state {
+	PINNING,	/* a chore has it */
+	CREATING_MR,	/* the peer's worker has it */
 	ANSWERING,
-	LENT,
-	RETURNED,	/* the link still has work on its window */
-	UNMAPPING,	/* the peer's worker has it */
+	BEING_READ,
+	INVALIDATING,	/* the link still has work on its window */
+	DESTROYING_MR,	/* the peer's worker has it */
 	ABANDONED,	/* a chore has it, and the peer has gone */
 };
 
-struct loan {
+struct rndv_chunk {
 	struct os_peer *peer;
 	struct os_request *req;		/* NULL for a refusal */
 	struct list_head link;
-	enum loan_state state;
+	enum chunk_state state;
 	int status;
 	u32 slot;
 	u64 offset;
 	struct os_span span;		/* no pages if the request has the bytes */
-	struct os_stage stage;
-	struct os_link_window *window;
+	struct os_user_buf buf;
+	struct os_link_mr *mr;
 	u64 work;			/* the link's latest on its window, or zero */
-	struct os_watch watch;
-	struct os_chore chore;
+	struct os_watchdog watchdog;
+	struct os_mm_work mm_work;
 	struct os_control control;
 };
 
 /* Under the peer's lock. */
-struct os_loans {
+struct os_rndv_chunks {
 	struct list_head all;		/* oldest first */
-	struct loan *slots[OS_WIRE_PULLS];
+	struct rndv_chunk *slots[OS_WIRE_PULLS];
 	/* Those that came when there was no memory for a loan. The others have no length. */
 	struct os_record_pull postponed[OS_WIRE_PULLS];
 };
 
-static void end_loan(struct loan *loan)
+static void end_chunk(struct rndv_chunk *chunk)
 {
-	list_del(&loan->link);
-	list_del(&loan->control.link);
-	os_stage_drop(loan->peer->ctx, &loan->stage);
-	if (loan->req)
-		os_request_answered(loan->req, loan->status);
-	kfree(loan);
+	list_del(&chunk->link);
+	list_del(&chunk->control.link);
+	os_user_buf_put(chunk->peer->ctx, &chunk->buf);
+	if (chunk->req)
+		os_request_answered(chunk->req, chunk->status);
+	kfree(chunk);
 }
 
-static bool answer(struct os_peer *peer, struct loan *loan)
+static bool answer(struct os_peer *peer, struct rndv_chunk *chunk)
 {
-	u32 carried = loan->window || loan->status ? 0 : loan->span.length;
+	u32 carried = chunk->mr || chunk->status ? 0 : chunk->span.length;
 	struct os_record_piece *piece;
 
-	if (loan->window && !loan->work) {
-		if (!peer->link->ops->expose(peer->link, loan->window))
+	if (chunk->mr && !chunk->work) {
+		if (!peer->link->ops->reg_mr(peer->link, chunk->mr))
 			return false;
-		loan->work = peer->link->posted;
+		chunk->work = peer->link->posted;
 	}
-	piece = os_frame_add(peer, OS_RECORD_PIECE, loan->slot,
+	piece = os_frame_add(peer, OS_RECORD_PIECE, chunk->slot,
 			     sizeof(*piece) + carried);
 	if (!piece)
 		return false;
-	piece->status = os_wire_status(os_context_excuse(peer->ctx, loan->status));
-	piece->length = cpu_to_le32(loan->span.length);
-	piece->token = cpu_to_le32(loan->window ? loan->window->token : 0);
-	piece->address = cpu_to_le32(loan->window ? offset_in_page(loan->span.offset) : 0);
-	if (loan->window) {
-		loan->state = LENT;
+	piece->status = os_wire_status(os_context_wire_errno(peer->ctx, chunk->status));
+	piece->length = cpu_to_le32(chunk->span.length);
+	piece->rkey = cpu_to_le32(chunk->mr ? chunk->mr->rkey : 0);
+	piece->address = cpu_to_le32(chunk->mr ? offset_in_page(chunk->span.offset) : 0);
+	if (chunk->mr) {
+		chunk->state = BEING_READ;
 		return true;
 	}
-	if (carried && loan->span.pages)
-		os_span_read(loan->span, piece->bytes);
+	if (carried && chunk->span.pages)
+		os_span_read(chunk->span, piece->bytes);
 	else if (carried)
-		memcpy(piece->bytes, loan->req->bytes + loan->offset, carried);
-	peer->loans->slots[loan->slot] = NULL;
-	end_loan(loan);
+		memcpy(piece->bytes, chunk->req->bytes + chunk->offset, carried);
+	peer->chunks->slots[chunk->slot] = NULL;
+	end_chunk(chunk);
 	return true;
 }
 
 static bool attend(struct os_peer *peer, struct os_control *control)
 {
-	struct loan *loan = container_of(control, struct loan, control);
+	struct rndv_chunk *chunk = container_of(control, struct rndv_chunk, control);
 
-	if (loan->state == ANSWERING)
-		return answer(peer, loan);
-	if (!os_link_conceal(peer->link, loan->window, &loan->work) ||
-	    !os_work_completed(peer, loan->work))
+	if (chunk->state == ANSWERING)
+		return answer(peer, chunk);
+	if (!os_link_inv_mr(peer->link, chunk->mr, &chunk->work) ||
+	    !os_work_completed(peer, chunk->work))
 		return false;
-	loan->state = UNMAPPING;
+	chunk->state = DESTROYING_MR;
 	os_peer_defer(peer);
 	return true;
 }
 
-static void go_on(struct os_peer *peer, struct loan *loan)
+static void go_on(struct os_peer *peer, struct rndv_chunk *chunk)
 {
-	if (loan->status || loan->window || loan->span.length <= OS_WIRE_FRAGMENT) {
-		loan->state = ANSWERING;
-		os_control_queue(peer, &loan->control);
+	if (chunk->status || chunk->mr || chunk->span.length <= OS_WIRE_FRAGMENT) {
+		chunk->state = ANSWERING;
+		os_control_queue(peer, &chunk->control);
 	} else {
-		loan->state = MAPPING;
+		chunk->state = CREATING_MR;
 		os_peer_defer(peer);
 	}
 }
 
-static void stage(struct os_chore *chore, int err)
+static void pin_chunk(struct os_mm_work *mm_work, int err)
 {
-	struct loan *loan = container_of(chore, struct loan, chore);
-	const struct os_request *req = loan->req;
-	struct os_peer *peer = loan->peer;
+	struct rndv_chunk *chunk = container_of(mm_work, struct rndv_chunk, mm_work);
+	const struct os_request *req = chunk->req;
+	struct os_peer *peer = chunk->peer;
 
-	loan->status = err ?: os_stage_take(peer->ctx, &loan->stage, &loan->span,
-					    req->op.local + loan->offset,
-					    loan->span.length, req->pin_limit, false);
+	chunk->status = err ?: os_user_buf_get(peer->ctx, &chunk->buf, &chunk->span,
+					    req->op.local + chunk->offset,
+					    chunk->span.length, req->pin_limit, false);
 	spin_lock_bh(&peer->lock);
-	if (loan->state == ABANDONED) {
-		end_loan(loan);
+	if (chunk->state == ABANDONED) {
+		end_chunk(chunk);
 	} else {
-		go_on(peer, loan);
+		go_on(peer, chunk);
 		os_progress_push(peer);
 	}
 	spin_unlock_bh(&peer->lock);
 	os_peer_put(peer);
 }
 
-static void begin(struct os_peer *peer, struct loan *loan, u32 length)
+static void begin(struct os_peer *peer, struct rndv_chunk *chunk, u32 length)
 {
-	struct os_request *req = loan->req;
-	u64 start = req->op.local + loan->offset;
+	struct os_request *req = chunk->req;
+	u64 start = req->op.local + chunk->offset;
 
 	req->replies++;
-	loan->span = req->region ? os_region_span(req->region, start, 0) :
+	chunk->span = req->region ? os_region_span(req->region, start, 0) :
 				   (struct os_span){ .offset = start };
-	loan->span.length = min3((u64)length, (u64)OS_PULL_CHUNK,
-				 BIT_ULL(peer->link->window_shift) -
-				 offset_in_page(loan->span.offset));
+	chunk->span.length = min3((u64)length, (u64)OS_RNDV_CHUNK,
+				 BIT_ULL(peer->link->mr_shift) -
+				 offset_in_page(chunk->span.offset));
 	if (req->region) {
-		go_on(peer, loan);
+		go_on(peer, chunk);
 	} else if (req->eager) {
-		loan->span.length = min_t(u32, length, OS_WIRE_FRAGMENT);
-		go_on(peer, loan);
+		chunk->span.length = min_t(u32, length, OS_WIRE_FRAGMENT);
+		go_on(peer, chunk);
 	} else {
 		os_peer_get(peer);
-		os_chore_add(req->lane->ring, &loan->chore, stage);
+		os_mm_work_add(req->lane->ring, &chunk->mm_work, pin_chunk);
 	}
 }
 
-static struct loan **slot_of(struct os_peer *peer, const struct os_record *record)
+static struct rndv_chunk **slot_of(struct os_peer *peer, const struct os_record *record)
 {
 	u32 slot = le32_to_cpu(record->slot);
 
 	if (slot >= OS_WIRE_PULLS)
 		return NULL;
-	return &peer->loans->slots[array_index_nospec(slot, OS_WIRE_PULLS)];
+	return &peer->chunks->slots[array_index_nospec(slot, OS_WIRE_PULLS)];
 }
 
-static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct loan **slot)
+static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct rndv_chunk **slot)
 {
 	struct os_request *req = os_offer_buffer(peer, le32_to_cpu(pull->id),
 						 le16_to_cpu(pull->buffer));
 	u64 offset = le64_to_cpu(pull->offset);
 	u32 length = le32_to_cpu(pull->length);
-	struct loan *loan;
+	struct rndv_chunk *chunk;
 
 	if (!length || req == ERR_PTR(-EPROTO) ||
 	    (!IS_ERR(req) && !os_range_fits(offset, length, req->op.length)))
 		return -EPROTO;
-	loan = os_context_alloc_atomic(peer->ctx, sizeof(*loan));
-	if (!loan) {
-		peer->loans->postponed[slot - peer->loans->slots] = *pull;
+	chunk = os_context_alloc_atomic(peer->ctx, sizeof(*chunk));
+	if (!chunk) {
+		peer->chunks->postponed[slot - peer->chunks->slots] = *pull;
 		return 0;
 	}
-	loan->peer = peer;
-	loan->slot = slot - peer->loans->slots;
-	loan->offset = offset;
-	os_control_init(&loan->control, attend);
-	list_add_tail(&loan->link, &peer->loans->all);
-	*slot = loan;
+	chunk->peer = peer;
+	chunk->slot = slot - peer->chunks->slots;
+	chunk->offset = offset;
+	os_control_init(&chunk->control, attend);
+	list_add_tail(&chunk->link, &peer->chunks->all);
+	*slot = chunk;
 	if (IS_ERR(req)) {
-		loan->status = PTR_ERR(req);
-		go_on(peer, loan);
+		chunk->status = PTR_ERR(req);
+		go_on(peer, chunk);
 	} else {
-		loan->req = req;
-		begin(peer, loan, length);
+		chunk->req = req;
+		begin(peer, chunk, length);
 	}
 	return 0;
 }
 
-int os_loan_execute_pull(struct os_peer *peer, const struct os_record *record)
+int os_rndv_execute_pull(struct os_peer *peer, const struct os_record *record)
 {
-	struct loan **slot = slot_of(peer, record);
+	struct rndv_chunk **slot = slot_of(peer, record);
 
-	if (!slot || *slot || peer->loans->postponed[slot - peer->loans->slots].length)
+	if (!slot || *slot || peer->chunks->postponed[slot - peer->chunks->slots].length)
 		return -EPROTO;
 	return serve(peer, os_record_as(pull, record), slot);
 }
 
 static int serve_postponed(struct os_peer *peer)
 {
-	struct os_loans *loans = peer->loans;
+	struct os_rndv_chunks *chunks = peer->chunks;
 	unsigned int i;
 	int err = 0;
 
 	for (i = 0; i < OS_WIRE_PULLS && !err; i++) {
-		const struct os_record_pull pull = loans->postponed[i];
+		const struct os_record_pull pull = chunks->postponed[i];
 
-		loans->postponed[i].length = 0;
+		chunks->postponed[i].length = 0;
 		if (pull.length)
-			err = serve(peer, &pull, &loans->slots[i]);
+			err = serve(peer, &pull, &chunks->slots[i]);
 	}
 	return err;
 }
 
-int os_loan_execute_pulled(struct os_peer *peer, const struct os_record *record)
+int os_rndv_execute_pulled(struct os_peer *peer, const struct os_record *record)
 {
-	struct loan **slot = slot_of(peer, record);
+	struct rndv_chunk **slot = slot_of(peer, record);
 
-	if (!slot || !*slot || (*slot)->state != LENT)
+	if (!slot || !*slot || (*slot)->state != BEING_READ)
 		return -EPROTO;
-	(*slot)->state = RETURNED;
+	(*slot)->state = INVALIDATING;
 	os_control_queue(peer, &(*slot)->control);
 	*slot = NULL;
 	return 0;
 }
 
-static struct loan *next_job(struct os_peer *peer)
+static struct rndv_chunk *next_job(struct os_peer *peer)
 {
-	struct loan *loan;
+	struct rndv_chunk *chunk;
 
-	list_for_each_entry(loan, &peer->loans->all, link)
-		if (loan->state == MAPPING || loan->state == UNMAPPING)
-			return loan;
+	list_for_each_entry(chunk, &peer->chunks->all, link)
+		if (chunk->state == CREATING_MR || chunk->state == DESTROYING_MR)
+			return chunk;
 	return NULL;
 }
 
@@ -246,34 +246,34 @@ static struct loan *next_job(struct os_peer *peer)
  * stream of messages always has another job, so the worker's other services get a
  * turn after a few.
  */
-static void loans_work(struct os_peer *peer)
+static void chunks_work(struct os_peer *peer)
 {
 	unsigned int jobs = 2 * OS_WIRE_PULLS;
 	struct os_link *link = peer->link;
-	struct loan *loan;
+	struct rndv_chunk *chunk;
 
 	spin_lock_bh(&peer->lock);
-	while (peer->state == OS_PEER_UP && (loan = next_job(peer))) {
+	while (peer->state == OS_PEER_UP && (chunk = next_job(peer))) {
 		if (!jobs--) {
 			os_peer_defer(peer);
 			break;
 		}
 		spin_unlock_bh(&peer->lock);
-		if (loan->window) {
-			link->ops->unmap(link, loan->window);
-			os_stage_drop(peer->ctx, &loan->stage);
+		if (chunk->mr) {
+			link->ops->destroy_mr(link, chunk->mr);
+			os_user_buf_put(peer->ctx, &chunk->buf);
 		} else {
-			loan->window = link->ops->map(link, &loan->span,
-						      offset_in_page(loan->span.offset),
+			chunk->mr = link->ops->create_mr(link, &chunk->span,
+						      offset_in_page(chunk->span.offset),
 						      ONESIDED_READ);
-			loan->status = loan->window ? 0 : -ENOMEM;
+			chunk->status = chunk->mr ? 0 : -ENOMEM;
 		}
 		cond_resched();
 		spin_lock_bh(&peer->lock);
-		if (loan->state == UNMAPPING) {
-			end_loan(loan);
+		if (chunk->state == DESTROYING_MR) {
+			end_chunk(chunk);
 		} else {
-			go_on(peer, loan);
+			go_on(peer, chunk);
 			os_progress_push(peer);
 		}
 	}
@@ -281,54 +281,54 @@ static void loans_work(struct os_peer *peer)
 }
 
 /* A receiver may read for as long as it takes, until its sender needs to end. */
-static int loans_tick(struct os_peer *peer)
+static int chunks_tick(struct os_peer *peer)
 {
-	struct loan *loan;
+	struct rndv_chunk *chunk;
 
-	list_for_each_entry(loan, &peer->loans->all, link)
-		if (os_stalled(peer, &loan->watch,
-			       loan->state == LENT && os_offer_is_over(loan->req), 0))
+	list_for_each_entry(chunk, &peer->chunks->all, link)
+		if (os_watchdog_expired(peer, &chunk->watchdog,
+			       chunk->state == BEING_READ && os_offer_is_over(chunk->req), 0))
 			return -ETIMEDOUT;
 	return serve_postponed(peer);
 }
 
-static int loans_init(struct os_peer *peer)
+static int chunks_init(struct os_peer *peer)
 {
-	peer->loans = kzalloc(sizeof(*peer->loans), OS_GFP);
-	if (!peer->loans)
+	peer->chunks = kzalloc(sizeof(*peer->chunks), OS_GFP);
+	if (!peer->chunks)
 		return -ENOMEM;
-	INIT_LIST_HEAD(&peer->loans->all);
+	INIT_LIST_HEAD(&peer->chunks->all);
 	return 0;
 }
 
 /* The peer's end does not wait for a page fault. */
-static void loans_exit(struct os_peer *peer)
+static void chunks_exit(struct os_peer *peer)
 {
-	struct loan *loan;
+	struct rndv_chunk *chunk;
 
-	if (!peer->loans)
+	if (!peer->chunks)
 		return;
 	spin_lock_bh(&peer->lock);
-	while ((loan = list_first_entry_or_null(&peer->loans->all, struct loan, link))) {
-		if (loan->state == STAGING) {
-			loan->state = ABANDONED;
-			list_del_init(&loan->link);
+	while ((chunk = list_first_entry_or_null(&peer->chunks->all, struct rndv_chunk, link))) {
+		if (chunk->state == PINNING) {
+			chunk->state = ABANDONED;
+			list_del_init(&chunk->link);
 			continue;
 		}
-		if (loan->window) {
+		if (chunk->mr) {
 			spin_unlock_bh(&peer->lock);
-			peer->link->ops->unmap(peer->link, loan->window);
+			peer->link->ops->destroy_mr(peer->link, chunk->mr);
 			spin_lock_bh(&peer->lock);
 		}
-		end_loan(loan);
+		end_chunk(chunk);
 	}
 	spin_unlock_bh(&peer->lock);
-	kfree(peer->loans);
+	kfree(peer->chunks);
 }
 
-const struct os_service os_loan_service = {
-	.init = loans_init,
-	.tick = loans_tick,
-	.work = loans_work,
-	.exit = loans_exit,
+const struct os_service os_rndv_service = {
+	.init = chunks_init,
+	.tick = chunks_tick,
+	.work = chunks_work,
+	.exit = chunks_exit,
 };

@@ -22,9 +22,9 @@ int os_message_status(struct os_peer *peer, __le32 wire)
 	switch (status) {
 	case -ESHUTDOWN:
 	case -ECONNRESET:
-		peer->last_word = peer->last_word ?: status;
+		peer->reported_errno = peer->reported_errno ?: status;
 		/* Frames are still read after the link has failed, and that has a cause. */
-		return peer->state >= OS_PEER_DYING ? peer->cause : peer->last_word;
+		return peer->state >= OS_PEER_DYING ? peer->cause : peer->reported_errno;
 	case 0:
 	case -EFAULT:
 	case -ECANCELED:
@@ -94,7 +94,7 @@ static int send_prepare(struct os_context *ctx, struct os_request *req)
 	if (req->eager && (!needs_scratch(req) || atomic_read(&req->lane->copied) < MAX_COPIED))
 		return copy_in(req);
 	req->eager = false;
-	req->pin_limit = os_stage_limit(op->length);
+	req->pin_limit = os_user_buf_limit(op->length);
 	return 0;
 }
 
@@ -117,14 +117,14 @@ static void write_sizes(const struct os_request *req, __le64 *sizes, u32 length)
 static void *add_fragment(struct os_peer *peer, struct os_request *req,
 			  enum os_record_type type, size_t header)
 {
-	const struct os_question question = { .answered = os_request_confirmed };
+	const struct os_reply_wait wait = { .answered = os_request_confirmed };
 	const struct os_outbox *out = &peer->outbox;
 	u32 length = min_t(u32, out->bytes - req->done, OS_WIRE_FRAGMENT);
 	void *record;
 
 	if (out->flags & OS_SEND_ANSWER && req->done + length == out->bytes)
 		record = os_request_ask(peer, req, type, out->id, header + length,
-					question);
+					wait);
 	else
 		record = os_frame_add(peer, type, out->id, header + length);
 	if (!record || !length)
@@ -154,14 +154,14 @@ static struct os_envelope envelope_of(const struct os_request *req)
 
 static bool has_room_for(const struct os_outbox *out, u64 carried)
 {
-	return os_allowance_covers(out->room, out->taken, os_room_for(carried));
+	return os_credits_cover(out->room, out->taken, os_room_for(carried));
 }
 
 /* Waiting for memory would hold up the messages behind it, so when that is short it offers. */
 static bool goes_eagerly(const struct os_outbox *out, const struct os_request *req,
 			 const struct os_envelope *envelope)
 {
-	return req->eager && os_allowance_covers(out->limit, out->sent, os_cost_of(envelope, 0)) &&
+	return req->eager && os_credits_cover(out->limit, out->sent, os_cost_of(envelope, 0)) &&
 	       (!out->tight ||
 		out->taken.bytes + os_room_for(envelope->length).bytes <= out->room.bytes);
 }
@@ -187,7 +187,7 @@ static int begin(struct os_peer *peer, struct os_request *req,
 	struct os_record_send *send;
 
 	if (out->sending ||
-	    !os_allowance_covers(out->limit, out->sent,
+	    !os_credits_cover(out->limit, out->sent,
 				 os_cost_of(envelope, OS_SEND_OFFER)))
 		return OS_STEP_WAIT;
 	out->id = 0;
@@ -220,7 +220,7 @@ static int begin(struct os_peer *peer, struct os_request *req,
 	send->buffers = cpu_to_le16(envelope->buffers);
 	send->reserved = 0;
 	out->sending = req;
-	out->taken = os_allowance_sum(out->taken, os_room_for(out->bytes));
+	out->taken = os_credits_sum(out->taken, os_room_for(out->bytes));
 	return OS_STEP_DONE;
 }
 
@@ -242,13 +242,13 @@ static int fragments_step(struct os_peer *peer, struct os_request *req)
 			return OS_STEP_WAIT;
 
 	out->sending = NULL;
-	out->sent = os_allowance_sum(out->sent, os_cost_of(&envelope, out->flags));
+	out->sent = os_credits_sum(out->sent, os_cost_of(&envelope, out->flags));
 	req->effect = true;
 	req->flow->unconfirmed = true;
 	if (out->flags & (OS_SEND_OFFER | OS_SEND_SYNC))
 		os_offer_make(peer, req, out->id);
 	else
-		os_request_rides(peer, req);
+		os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 
@@ -272,8 +272,8 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 	const struct os_record_credit *credit = os_record_as(credit, record);
 	struct os_outbox *out = &peer->outbox;
 
-	out->limit = os_allowance_from_wire(credit->limit);
-	out->room = os_allowance_from_wire(credit->room);
+	out->limit = os_credits_from_wire(credit->limit);
+	out->room = os_credits_from_wire(credit->room);
 	out->tight = record->flags & OS_CREDIT_TIGHT;
 	out->wanting = false;
 	/* Bounded, or a receiver could keep a dead sender's memory for ever. */

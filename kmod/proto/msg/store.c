@@ -67,7 +67,7 @@ static bool worth_telling(u64 limit, u64 told, u64 seen)
 static bool owes_room(const struct os_source *source)
 {
 	const struct os_reserve *reserve = &source->reserve;
-	const struct os_allowance room = os_reserve_room(reserve), told = source->room_told;
+	const struct os_credits room = os_reserve_room(reserve), told = source->room_told;
 
 	if (unlikely(source->withheld))
 		return false;
@@ -81,7 +81,7 @@ static bool owes_room(const struct os_source *source)
 
 bool os_source_owes_credit(const struct os_source *source)
 {
-	struct os_allowance limit = os_allowance_sum(source->freed, source->cap);
+	struct os_credits limit = os_credits_sum(source->freed, source->cap);
 
 	return owes_room(source) ||
 	       worth_telling(limit.envelopes, source->told.envelopes,
@@ -89,26 +89,26 @@ bool os_source_owes_credit(const struct os_source *source)
 	       worth_telling(limit.bytes, source->told.bytes, source->seen.bytes);
 }
 
-struct os_wire_allowance os_source_tell_room(struct os_source *source)
+struct os_wire_credits os_source_tell_room(struct os_source *source)
 {
 	if (!source->withheld) {
 		source->room_told = os_reserve_room(&source->reserve);
 		source->tight_told = source->reserve.tight;
 		source->starved = false;
 	}
-	return os_allowance_to_wire(source->room_told);
+	return os_credits_to_wire(source->room_told);
 }
 
-void os_source_refund(struct os_source *source, struct os_allowance cost)
+void os_source_refund(struct os_source *source, struct os_credits cost)
 {
-	source->freed = os_allowance_sum(source->freed, cost);
+	source->freed = os_credits_sum(source->freed, cost);
 	/* A message that was dropped half way has cost nothing. */
 	source->store->received += cost.envelopes > 0;
 	if (source->seen.envelopes - source->freed.envelopes <=
 	    source->cap.envelopes / 2)
 		source->flooded = false;
 	if (unlikely(os_source_owes_credit(source)) && source->peer)
-		os_progress_summon(source->peer);
+		os_peer_kick(source->peer);
 }
 
 struct os_message *os_message_alloc(struct os_source *source, u32 carried)
@@ -181,13 +181,13 @@ void os_message_finish(struct os_message *message, int status)
 	message->state = OS_MESSAGE_ANSWERING;
 	message->status = status;
 	list_move_tail(&message->link, &source->answering);
-	os_progress_summon(source->peer);
+	os_peer_kick(source->peer);
 }
 
 void os_message_free(struct os_message *message)
 {
 	struct os_source *source = message->source;
-	struct os_allowance cost = {};
+	struct os_credits cost = {};
 
 	list_del(&message->link);
 	os_message_forget_sender(message);

@@ -28,10 +28,10 @@ struct os_source {
 	struct os_peer *peer;		/* NULL once it has gone, with @cause */
 	int cause;
 	u32 refs;
-	struct os_allowance cap;	/* constant */
-	struct os_allowance seen, freed, told;
+	struct os_credits cap;	/* constant */
+	struct os_credits seen, freed, told;
 	struct os_reserve reserve;
-	struct os_allowance room_told;
+	struct os_credits room_told;
 	u32 received_told;		/* the store's count when it was last told */
 	bool owes_sign;			/* that the process goes on receiving */
 	bool tight_told;
@@ -81,7 +81,7 @@ struct os_message {
 	union {
 		u8 small[OS_WIRE_ENVELOPE] __aligned(sizeof(u64));
 		struct {
-			struct os_chunk *chunk;
+			struct os_rx_block *block;
 			u32 start;
 		};
 	};
@@ -90,14 +90,14 @@ struct os_message {
 /* What it carries at @offset. Cuts *@length down to what lies together there. */
 static inline void *os_message_bytes(const struct os_message *message, u32 offset, u32 *length)
 {
-	struct os_chunk *chunk = message->chunk;
+	struct os_rx_block *block = message->block;
 
 	if (message->carried <= sizeof(message->small))
 		return (void *)message->small + offset;
-	for (offset += message->start; offset >= OS_CHUNK_BYTES; offset -= OS_CHUNK_BYTES)
-		chunk = chunk->next;
-	*length = min(*length, OS_CHUNK_BYTES - offset);
-	return chunk->bytes + offset;
+	for (offset += message->start; offset >= OS_BLOCK_BYTES; offset -= OS_BLOCK_BYTES)
+		block = block->next;
+	*length = min(*length, OS_BLOCK_BYTES - offset);
+	return block->bytes + offset;
 }
 
 static inline u64 os_message_size(const struct os_message *message,
@@ -110,7 +110,7 @@ static inline u64 os_message_size(const struct os_message *message,
 	return le64_to_cpup(os_message_bytes(message, buffer * length, &length));
 }
 
-static inline struct os_allowance os_cost_of(const struct os_envelope *envelope,
+static inline struct os_credits os_cost_of(const struct os_envelope *envelope,
 					     u8 flags)
 {
 	return os_message_cost(envelope->length, envelope->buffers,
@@ -128,8 +128,8 @@ void os_source_put(struct os_source *source);
 /* Whether the sender should hear of the room that has been made. */
 bool os_source_owes_credit(const struct os_source *source);
 /* For a record that tells it. */
-struct os_wire_allowance os_source_tell_room(struct os_source *source);
-void os_source_refund(struct os_source *source, struct os_allowance cost);
+struct os_wire_credits os_source_tell_room(struct os_source *source);
+void os_source_refund(struct os_source *source, struct os_credits cost);
 
 /* Returns NULL if its sender was promised no room for it. */
 struct os_message *os_message_alloc(struct os_source *source, u32 carried);

@@ -17,7 +17,7 @@ static int flush_step(struct os_peer *peer, struct os_request *req)
 	if (!os_flow_settle(peer, req, OS_RECORD_FLUSH, 0))
 		return OS_STEP_WAIT;
 	/* So that the entries of the work before it come first. */
-	os_request_rides(peer, req);
+	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 

@@ -13,10 +13,10 @@ static int lookup_prepare(struct os_context *ctx, struct os_request *req)
 	return os_request_copy_in(req, &op->local, 1);
 }
 
-static int found(struct os_peer *peer, const struct os_question *question,
+static int found(struct os_peer *peer, const struct os_reply_wait *wait,
 		 int status, const void *body)
 {
-	struct os_request *req = question->asker;
+	struct os_request *req = wait->owner;
 	const struct os_wire_key *key = body;
 
 	if (!status) {
@@ -30,14 +30,14 @@ static int found(struct os_peer *peer, const struct os_question *question,
 
 static int lookup_step(struct os_peer *peer, struct os_request *req)
 {
-	const struct os_question question = {
+	const struct os_reply_wait wait = {
 		.answered = found,
 		.length = sizeof(struct os_wire_key),
 	};
 	struct os_record_lookup *lookup;
 
 	lookup = os_request_ask(peer, req, OS_RECORD_LOOKUP, 0,
-				sizeof(*lookup) + req->op.length, question);
+				sizeof(*lookup) + req->op.length, wait);
 	if (!lookup)
 		return OS_STEP_WAIT;
 	memcpy(lookup->name, req->bytes, req->op.length);

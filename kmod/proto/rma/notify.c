@@ -9,7 +9,7 @@
 
 static int notify_step(struct os_peer *peer, struct os_request *req)
 {
-	const struct os_question question = { .answered = os_request_confirmed };
+	const struct os_reply_wait wait = { .answered = os_request_confirmed };
 	bool get = os_is_get(req);
 	bool answer = !peer->link->acknowledges;
 	struct os_frames *frames = &peer->frames;
@@ -29,7 +29,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	/* A notification that has completed must be at the target already. */
 	if (answer)
 		notify = os_request_ask(peer, req, OS_RECORD_NOTIFY, import->slot,
-					sizeof(*notify), question);
+					sizeof(*notify), wait);
 	else
 		notify = os_frame_add(peer, OS_RECORD_NOTIFY, import->slot,
 				      sizeof(*notify));
@@ -43,7 +43,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	frames->notifications_sent++;
 	req->effect = true;
 	req->flow->unconfirmed = true;
-	os_request_rides(peer, req);
+	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 

@@ -72,7 +72,7 @@ static int put_in_frame(struct os_peer *peer, struct os_request *req,
 			return OS_STEP_WAIT;
 		os_rma_fill_put(put, req);
 	}
-	os_request_rides(peer, req);
+	os_request_in_frame(peer, req);
 	os_request_issued(req);
 	return os_count_after(req);
 }
@@ -110,10 +110,10 @@ int os_rma_execute_put(struct os_peer *peer, const struct os_record *record)
 	return 0;
 }
 
-static int got(struct os_peer *peer, const struct os_question *question,
+static int got(struct os_peer *peer, const struct os_reply_wait *wait,
 	       int status, const void *body)
 {
-	struct os_request *req = question->asker;
+	struct os_request *req = wait->owner;
 
 	if (!status)
 		os_span_write(os_request_rest(req), body);
@@ -124,14 +124,14 @@ static int got(struct os_peer *peer, const struct os_question *question,
 static int get_in_frame(struct os_peer *peer, struct os_request *req,
 			const struct os_import *import)
 {
-	const struct os_question question = {
+	const struct os_reply_wait wait = {
 		.answered = got,
 		.length = req->op.length,
 	};
 	struct os_record_get *get;
 
 	get = os_request_ask(peer, req, OS_RECORD_GET, import->slot,
-			     sizeof(*get), question);
+			     sizeof(*get), wait);
 	if (!get)
 		return OS_STEP_WAIT;
 	get->offset = cpu_to_le64(req->op.offset);
@@ -160,9 +160,9 @@ int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
 }
 
 long os_rma_transfer(struct os_peer *peer, struct os_request *req,
-		     struct os_window *window, u64 offset, struct os_span local)
+		     struct os_remote_mr *mr, u64 offset, struct os_span local)
 {
-	long length = os_import_transfer(peer, window, offset, local, os_is_get(req));
+	long length = os_import_transfer(peer, mr, offset, local, os_is_get(req));
 
 	if (length <= 0)
 		return length;
@@ -175,9 +175,9 @@ long os_rma_transfer(struct os_peer *peer, struct os_request *req,
 }
 
 static int move_piece(struct os_peer *peer, struct os_request *req,
-		      struct os_window *window)
+		      struct os_remote_mr *mr)
 {
-	long length = os_rma_transfer(peer, req, window, req->op.offset + req->done,
+	long length = os_rma_transfer(peer, req, mr, req->op.offset + req->done,
 				      os_request_rest(req));
 
 	if (length <= 0)
@@ -194,7 +194,7 @@ static bool has_company(const struct os_peer *peer, const struct os_request *req
 static int rma_step(struct os_peer *peer, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
-	struct os_window *window = NULL;
+	struct os_remote_mr *mr = NULL;
 	struct os_import *import;
 
 	import = os_import_get(req, op->key, op->offset, op->length,
@@ -205,14 +205,14 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 		return os_count_after(req);
 
 	if (req->region && (op->length > os_pack_bytes(req) || req->done))
-		window = os_import_map(peer, import, op->offset + req->done);
+		mr = os_import_get_mr(peer, import, op->offset + req->done);
 	else if (req->region && !has_company(peer, req))
-		window = os_import_try_map(peer, import, op->offset);
+		mr = os_import_try_mr(peer, import, op->offset);
 
-	if (IS_ERR(window))
-		return os_step_error(window);
-	if (window)
-		return move_piece(peer, req, window);
+	if (IS_ERR(mr))
+		return os_step_error(mr);
+	if (mr)
+		return move_piece(peer, req, mr);
 	return os_is_get(req) ? get_in_frame(peer, req, import) :
 				put_in_frame(peer, req, import);
 }

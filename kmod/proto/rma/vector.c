@@ -108,20 +108,20 @@ static bool scatter(struct os_peer *peer, struct os_request *req, u32 slot)
 		to += run.length;
 		bytes -= run.length;
 	}
-	os_request_rides(peer, req);
+	os_request_in_frame(peer, req);
 	return true;
 }
 
-static int gathered(struct os_peer *peer, const struct os_question *question,
+static int gathered(struct os_peer *peer, const struct os_reply_wait *wait,
 		    int status, const void *body)
 {
-	struct os_request *req = question->asker;
+	struct os_request *req = wait->owner;
 	struct vector *vector = req->scratch;
-	u32 bytes = status ? 0 : question->length;
+	u32 bytes = status ? 0 : wait->length;
 
 	/* What lies between went direct. */
-	skip(&vector->landing, question->cookie - vector->landed);
-	vector->landed = question->cookie + bytes;
+	skip(&vector->landing, wait->cookie - vector->landed);
+	vector->landed = wait->cookie + bytes;
 	while (bytes) {
 		struct os_span run = local_run(req, &vector->landing, bytes);
 
@@ -137,8 +137,8 @@ static int gathered(struct os_peer *peer, const struct os_question *question,
 
 static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 {
-	struct os_question question = { .answered = gathered, .cookie = req->done };
-	u32 count = plan(req, &question.length);
+	struct os_reply_wait wait = { .answered = gathered, .cookie = req->done };
+	u32 count = plan(req, &wait.length);
 	struct vector *vector = req->scratch;
 	struct os_record_vector *record;
 
@@ -148,12 +148,12 @@ static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 		vector->landed = req->done;
 	}
 	record = os_request_ask(peer, req, OS_RECORD_GATHER, slot,
-				struct_size(record, pieces, count), question);
+				struct_size(record, pieces, count), wait);
 	if (!record)
 		return false;
 	vector->gathers++;
-	list_pieces(req, record, count, question.length);
-	skip(&vector->local, question.length);
+	list_pieces(req, record, count, wait.length);
+	skip(&vector->local, wait.length);
 	return true;
 }
 
@@ -163,12 +163,12 @@ static long go_direct(struct os_peer *peer, struct os_request *req,
 {
 	struct vector *vector = req->scratch;
 	u64 offset = req->op.offset + vector->remote.at;
-	struct os_window *window = os_import_map(peer, import, offset);
+	struct os_remote_mr *mr = os_import_get_mr(peer, import, offset);
 	long length;
 
-	if (IS_ERR(window))
-		return PTR_ERR(window) == -EAGAIN ? 0 : PTR_ERR(window);
-	length = os_rma_transfer(peer, req, window, offset,
+	if (IS_ERR(mr))
+		return PTR_ERR(mr) == -EAGAIN ? 0 : PTR_ERR(mr);
+	length = os_rma_transfer(peer, req, mr, offset,
 				 local_run(req, &vector->local, vector->remote.left));
 	if (length > 0) {
 		os_cursor_advance(&vector->local, length);
