@@ -22,7 +22,7 @@
 static long run_ioctl(struct os_context *ctx, const struct os_ioctl *table,
 		      void *object, unsigned int number, unsigned long arg)
 {
-	if (unlikely(current->mm != ctx->mm))
+	if (unlikely(current->mm != ctx->mem.mm))
 		return -EPERM;
 	return os_call_run(table, object, number, arg);
 }
@@ -40,7 +40,7 @@ static long queue_ioctl(struct file *file, unsigned int number,
 	struct os_queue *queue = file->private_data;
 
 	/* The hot path does without the table. */
-	if (likely(number == ONESIDED_IOC_SUBMIT && current->mm == queue->ctx->mm))
+	if (likely(number == ONESIDED_IOC_SUBMIT && current->mm == queue->ctx->mem.mm))
 		return os_submit(queue, arg);
 	return run_ioctl(queue->ctx, queue_ioctls, queue, number, arg);
 }
@@ -113,7 +113,7 @@ static int ring_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct os_ring *ring = file->private_data;
 
-	return vma->vm_mm == ring->ctx->mm ? os_ring_mmap(ring, vma) : -EPERM;
+	return vma->vm_mm == ring->ctx->mem.mm ? os_ring_mmap(ring, vma) : -EPERM;
 }
 
 static __poll_t ring_poll(struct file *file, poll_table *table)
@@ -225,6 +225,26 @@ static long close_ioctl(struct os_call *call)
 	return READ_ONCE(ctx->lost_inject) ? -ECOMM : 0;
 }
 
+static struct os_mem *mem_of(const struct os_call *call)
+{
+	return &((struct os_context *)call->object)->mem;
+}
+
+static long register_ioctl(struct os_call *call)
+{
+	return os_region_register(mem_of(call), call);
+}
+
+static long key_create_ioctl(struct os_call *call)
+{
+	return os_key_create(mem_of(call), call);
+}
+
+static long key_publish_ioctl(struct os_call *call)
+{
+	return os_key_publish(mem_of(call), call);
+}
+
 static const struct os_ioctl context_ioctls[] = {
 	OS_IOCTL(CLOSE, close_ioctl, close, flags),
 	OS_IOCTL(OPTION, os_context_option_ioctl, option, value),
@@ -233,10 +253,10 @@ static const struct os_ioctl context_ioctls[] = {
 	OS_IOCTL(HOLD, os_listener_hold_ioctl, hold, reserved),
 	OS_IOCTL(CONNECT, os_dial_ioctl, endpoint, out_limit),
 	OS_IOCTL(DISCONNECT, os_peer_disconnect_ioctl, handle, handle),
-	OS_IOCTL(REGISTER, os_region_register_ioctl, register, out_limit),
+	OS_IOCTL(REGISTER, register_ioctl, register, out_limit),
 	OS_IOCTL(DEREGISTER, os_region_deregister_ioctl, handle, handle),
-	OS_IOCTL(KEY_CREATE, os_key_create_ioctl, key_create, out_limit),
-	OS_IOCTL(KEY_PUBLISH, os_key_publish_ioctl, key_publish, key),
+	OS_IOCTL(KEY_CREATE, key_create_ioctl, key_create, out_limit),
+	OS_IOCTL(KEY_PUBLISH, key_publish_ioctl, key_publish, key),
 	OS_IOCTL(KEY_REVOKE, os_key_revoke_ioctl, key_revoke, key),
 	OS_IOCTL(RING_CREATE, ring_create_ioctl, ring, out_map_length),
 	OS_IOCTL(QUEUE_CREATE, queue_create_ioctl, queue, out_limit),
@@ -253,7 +273,7 @@ static long context_ioctl(struct file *file, unsigned int number,
 	if (number == ONESIDED_IOC_CLOSE)
 		return run_ioctl(ctx, context_ioctls, ctx, number, arg);
 	if (os_context_closed(ctx) || !os_context_enter(ctx))
-		return current->mm == ctx->mm ? -EBADFD : -EPERM;
+		return current->mm == ctx->mem.mm ? -EBADFD : -EPERM;
 	result = run_ioctl(ctx, context_ioctls, ctx, number, arg);
 	os_context_leave(ctx);
 	return result;
@@ -282,10 +302,10 @@ static void context_show_fdinfo(struct seq_file *seq, struct file *file)
 	struct os_context *ctx = file->private_data;
 
 	seq_printf(seq, "context:\t%u\npeers:\t%u\nregions:\t%u\nkeys:\t%u\n", ctx->id,
-		   READ_ONCE(ctx->nr_peers), READ_ONCE(ctx->nr_regions),
-		   READ_ONCE(ctx->nr_keys));
+		   READ_ONCE(ctx->nr_peers), READ_ONCE(ctx->mem.nr_regions),
+		   READ_ONCE(ctx->mem.nr_keys));
 	seq_printf(seq, "pinned:\t%llu\nmessages:\t%llu\n",
-		   (u64)atomic_long_read(&ctx->pinned) << PAGE_SHIFT,
+		   (u64)atomic_long_read(&ctx->mem.pinned) << PAGE_SHIFT,
 		   READ_ONCE(ctx->store->match.nr_arrived));
 }
 

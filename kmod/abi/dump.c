@@ -99,18 +99,18 @@ static int dump_context(struct writer *w)
 {
 	struct user_namespace *user_ns = sk_user_ns(NETLINK_CB(w->cb->skb).sk);
 	struct os_context *ctx = w->ctx;
-	unsigned long limit = READ_ONCE(ctx->pin_limit);
+	unsigned long limit = READ_ONCE(ctx->mem.pin_limit);
 	const struct os_message *message;
 	unsigned int listed = 0;
 
 	begin(w, ONESIDED_CMD_CONTEXT);
 	put_u32(w, ONESIDED_A_PID, pid_vnr(ctx->opener));
-	put_u32(w, ONESIDED_A_UID, from_kuid_munged(user_ns, ctx->user->uid));
+	put_u32(w, ONESIDED_A_UID, from_kuid_munged(user_ns, ctx->mem.user->uid));
 	put(w, ONESIDED_A_COMM, ctx->comm, strlen(ctx->comm) + 1);
-	put_u32(w, ONESIDED_A_REGIONS, READ_ONCE(ctx->nr_regions));
-	put_u32(w, ONESIDED_A_KEYS, READ_ONCE(ctx->nr_keys));
-	put_pages(w, ONESIDED_A_PINNED, atomic_long_read(&ctx->pinned));
-	put_pages(w, ONESIDED_A_USER_PINNED, atomic_long_read(&ctx->user->locked_vm));
+	put_u32(w, ONESIDED_A_REGIONS, READ_ONCE(ctx->mem.nr_regions));
+	put_u32(w, ONESIDED_A_KEYS, READ_ONCE(ctx->mem.nr_keys));
+	put_pages(w, ONESIDED_A_PINNED, atomic_long_read(&ctx->mem.pinned));
+	put_pages(w, ONESIDED_A_USER_PINNED, atomic_long_read(&ctx->mem.user->locked_vm));
 	if (limit != OS_PINS_UNCOUNTED)
 		put_pages(w, ONESIDED_A_PIN_LIMIT, limit);
 
@@ -312,13 +312,13 @@ static int for_regions(struct writer *w,
 		const struct os_region *region;
 		int err = 0;
 
-		spin_lock_bh(&ctx->keys_lock);
-		region = xa_find(&ctx->regions, &w->at->index, U32_MAX - 1, XA_PRESENT);
+		spin_lock_bh(&ctx->mem.keys_lock);
+		region = xa_find(&ctx->mem.regions, &w->at->index, U32_MAX - 1, XA_PRESENT);
 		if (w->at->index != wanted)
 			w->at->offset = 0;
 		if (region && region->born <= w->at->started)
 			err = dump(w, region);
-		spin_unlock_bh(&ctx->keys_lock);
+		spin_unlock_bh(&ctx->mem.keys_lock);
 		if (!region || err)
 			return err;
 		cond_resched();

@@ -30,7 +30,7 @@ static inline bool os_viewer_sees(const struct os_viewer *viewer,
 				  const struct os_context *ctx)
 {
 	return net_eq(viewer->net, ctx->net) &&
-	       (viewer->admin || uid_eq(viewer->uid, ctx->user->uid));
+	       (viewer->admin || uid_eq(viewer->uid, ctx->mem.user->uid));
 }
 
 int os_netlink_init(void);

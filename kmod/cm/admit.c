@@ -202,7 +202,7 @@ static int link_routed(void *owner, struct os_link *link, void *greeting)
 {
 	struct os_peer *peer = owner;
 	struct os_context *ctx = peer->ctx;
-	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	struct mem_cgroup *old = set_active_memcg(ctx->mem.memcg);
 	int err;
 
 	link->account = READ_ONCE(ctx->account);
@@ -479,7 +479,7 @@ bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
 		      size_t length)
 {
 	struct os_listener *listener = owner;
-	struct mem_cgroup *old = set_active_memcg(listener->ctx->memcg);
+	struct mem_cgroup *old = set_active_memcg(listener->ctx->mem.memcg);
 	struct os_admission admission = {};
 	int err;
 

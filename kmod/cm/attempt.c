@@ -61,7 +61,7 @@ static struct os_link **place_of(struct os_attempts *attempts, const struct os_l
 
 static void run_at(struct os_attempts *attempts, unsigned long when)
 {
-	mod_delayed_work(attempts->peer->ctx->owner->wq, &attempts->work,
+	mod_delayed_work(attempts->peer->ctx->mem.owner->wq, &attempts->work,
 			 max_t(long, when - jiffies, 0));
 }
 
@@ -193,7 +193,7 @@ static void attempts_work(struct work_struct *work)
 {
 	struct os_attempts *attempts = container_of(work, typeof(*attempts), work.work);
 	struct os_peer *peer = attempts->peer;
-	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 	struct os_link *dropped[OTHERS + 1] = {};
 	bool dialling;
 

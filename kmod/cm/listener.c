@@ -74,7 +74,7 @@ static void port_failed(void *owner)
 	mutex_lock(&listener->ctx->admit);
 	listener->failed = true;
 	if (listener->open)
-		queue_work(listener->ctx->owner->wq, &listener->fail_work);
+		queue_work(listener->ctx->mem.owner->wq, &listener->fail_work);
 	mutex_unlock(&listener->ctx->admit);
 }
 

@@ -2,7 +2,6 @@
 #include <linux/cred.h>
 #include <linux/nospec.h>
 #include <linux/nsproxy.h>
-#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 #include <linux/slab.h>
@@ -14,8 +13,8 @@
 #include "core/context.h"
 #include "core/peer.h"
 #include "core/queue.h"
+#include "core/revoke.h"
 #include "link/account.h"
-#include "mem/key.h"
 #include "proto/msg/store.h"
 
 bool os_unloading;
@@ -64,19 +63,10 @@ int os_context_find_account(struct os_context *ctx)
 
 	if (READ_ONCE(ctx->account))
 		return 0;
-	account = os_account_open(ctx->owner->wq);
+	account = os_account_open(ctx->mem.owner->wq);
 	if (!IS_ERR_OR_NULL(account) && cmpxchg(&ctx->account, NULL, account))
 		os_account_put(account);
 	return PTR_ERR_OR_ZERO(account);
-}
-
-void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
-{
-	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	void *memory = kzalloc(size, os_overdraft_gfp(ctx));
-
-	set_active_memcg(old);
-	return memory;
 }
 
 struct os_context *os_context_next(unsigned long *id)
@@ -98,10 +88,8 @@ static void end_work(struct work_struct *work)
 
 	xa_erase(&contexts_by_id, ctx->id);
 	destroy_workqueue(ctx->mm_wq);
-	destroy_workqueue(ctx->stale_wq);
 	os_store_empty(ctx->store);
-	os_keys_exit(ctx);
-	os_regions_exit(ctx);
+	os_mem_exit(&ctx->mem);
 	os_account_put(ctx->account);
 	/* Pairs with os_context_ended(): the refunds come first. */
 	smp_mb__before_atomic();
@@ -136,7 +124,7 @@ void os_context_notice_exit(struct os_context *ctx)
 	rcu_read_lock();
 	opener = pid_task(ctx->opener, PIDTYPE_TGID);
 	gone = !opener || !atomic_read(&opener->signal->live) ||
-	       (same_thread_group(opener, current) && current->mm && current->mm != ctx->mm);
+	       (same_thread_group(opener, current) && current->mm && current->mm != ctx->mem.mm);
 	rcu_read_unlock();
 	if (gone)
 		os_context_close(ctx, false);
@@ -164,6 +152,30 @@ static const struct mmu_notifier_ops notifier_ops = {
 	.free_notifier = free_notifier,
 };
 
+static bool mem_get(struct os_mem *mem)
+{
+	return os_context_enter(container_of(mem, struct os_context, mem));
+}
+
+static void mem_put(struct os_mem *mem)
+{
+	os_context_leave(container_of(mem, struct os_context, mem));
+}
+
+static void forget_region(struct os_mem *mem, struct os_region *region)
+{
+	if (region->stale_event)
+		os_inbox_discard(region->stale_event);
+	os_locks_forget(&container_of(mem, struct os_context, mem)->locks, region);
+}
+
+static const struct os_mem_ops mem_ops = {
+	.get = mem_get,
+	.put = mem_put,
+	.check_region = os_stale_check,
+	.forget_region = forget_region,
+};
+
 struct os_context *os_context_open(void)
 {
 	struct os_context *ctx;
@@ -177,7 +189,6 @@ struct os_context *os_context_open(void)
 		return ERR_PTR(-ENOMEM);
 	for (i = 0; i < OS_OPTIONS; i++)
 		ctx->options[i] = option_ranges[i].initial;
-	xa_init_flags(&ctx->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->peers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->listeners, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->queue_numbers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
@@ -185,22 +196,17 @@ struct os_context *os_context_open(void)
 	spin_lock_init(&ctx->locks.lock);
 	mutex_init(&ctx->admit);
 	INIT_LIST_HEAD(&ctx->all_peers);
-	spin_lock_init(&ctx->keys_lock);
-	get_random_bytes(&ctx->key_order, sizeof(ctx->key_order));
-	INIT_LIST_HEAD(&ctx->all_regions);
-	INIT_LIST_HEAD(&ctx->revoked_keys);
 	mutex_init(&ctx->queues_lock);
 	INIT_LIST_HEAD(&ctx->queues);
 	INIT_LIST_HEAD(&ctx->rings);
 	refcount_set(&ctx->busy, 1);
 	init_waitqueue_head(&ctx->settled);
 	INIT_WORK(&ctx->end_work, end_work);
-	os_overdraft_init(&ctx->overdraft);
 	kref_init(&ctx->ref);
 
-	ctx->owner = os_user_enter();
-	if (IS_ERR(ctx->owner)) {
-		err = PTR_ERR(ctx->owner);
+	ctx->mem.owner = os_user_enter();
+	if (IS_ERR(ctx->mem.owner)) {
+		err = PTR_ERR(ctx->mem.owner);
 		goto out_free;
 	}
 	ctx->store = os_store_alloc();
@@ -210,43 +216,41 @@ struct os_context *os_context_open(void)
 	ctx->mm_wq = alloc_ordered_workqueue("onesided-mm", 0);
 	if (!ctx->mm_wq)
 		goto out_leave;
-	ctx->stale_wq = alloc_ordered_workqueue("onesided-stale", 0);
-	if (!ctx->stale_wq)
+	if (os_mem_init(&ctx->mem, &mem_ops))
 		goto out_destroy_mm_wq;
 
 	if (xa_alloc_cyclic(&contexts_by_id, &ctx->id, NULL, xa_limit_32b, &next_id,
 			    GFP_KERNEL) < 0)
-		goto out_destroy_stale_wq;
+		goto out_exit_mem;
 
 	/* The notifier holds the mm_struct, but not the address space. */
-	ctx->mm = current->mm;
+	ctx->mem.mm = current->mm;
 	ctx->notifier.ops = &notifier_ops;
-	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
+	err = mmu_notifier_register(&ctx->notifier, ctx->mem.mm);
 	if (err)
 		goto out_erase;
 	atomic_inc(&contexts);
 	ctx->net = get_net(current->nsproxy->net_ns);
-	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
+	ctx->mem.memcg = get_mem_cgroup_from_mm(ctx->mem.mm);
 	ctx->cred = get_current_cred();
-	ctx->user = ctx->cred->user;
+	ctx->mem.user = ctx->cred->user;
 	ctx->born = ktime_get_ns();
 	ctx->opener = get_pid(task_tgid(current));
 	get_task_comm(ctx->comm, current->group_leader);
-	ctx->pin_limit = os_pin_limit();
 	xa_store(&contexts_by_id, ctx->id, ctx, GFP_KERNEL);
 	os_monitor_tell(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
 	return ctx;
 
 out_erase:
 	xa_erase(&contexts_by_id, ctx->id);
-out_destroy_stale_wq:
-	destroy_workqueue(ctx->stale_wq);
+out_exit_mem:
+	os_mem_exit(&ctx->mem);
 out_destroy_mm_wq:
 	destroy_workqueue(ctx->mm_wq);
 out_leave:
 	kvfree(ctx->counters);
 	kvfree(ctx->store);
-	os_user_leave(ctx->owner);
+	os_user_leave(ctx->mem.owner);
 out_free:
 	kfree(ctx);
 	/* Any signal stops a notifier's registration, though it waits for nothing. */
@@ -260,14 +264,13 @@ static void context_free(struct kref *ref)
 	kvfree(ctx->counters);
 	kvfree(ctx->store);
 	os_events_exit(&ctx->events);
-	xa_destroy(&ctx->regions);
 	xa_destroy(&ctx->peers);
 	xa_destroy(&ctx->listeners);
 	xa_destroy(&ctx->queue_numbers);
 	put_pid(ctx->opener);
 	put_cred(ctx->cred);
-	os_user_leave(ctx->owner);
-	mem_cgroup_put(ctx->memcg);
+	os_user_leave(ctx->mem.owner);
+	mem_cgroup_put(ctx->mem.memcg);
 	put_net(ctx->net);
 	mmu_notifier_put(&ctx->notifier);
 	os_unuse(&contexts);

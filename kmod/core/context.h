@@ -15,17 +15,10 @@
 #ifndef OS_CORE_CONTEXT_H
 #define OS_CORE_CONTEXT_H
 
-#include <linux/memcontrol.h>
 #include <linux/mmu_notifier.h>
-#include <linux/rbtree.h>
-#include <linux/sched/mm.h>
-#include <linux/siphash.h>
-#include <linux/xarray.h>
 
-#include "base/alloc.h"
-#include "base/user.h"
 #include "core/inbox.h"
-#include "mem/overdraft.h"
+#include "mem/mem.h"
 #include "proto/lock/table.h"
 
 #define OS_MAX_PEERS		4096
@@ -33,8 +26,6 @@
 #define OS_MAX_LEFTOVERS	(2 * 65536)
 #define OS_MAX_HALF_OPEN	1024
 #define OS_MAX_LISTENERS	1024
-#define OS_MAX_REGIONS		1048576U
-#define OS_MAX_KEYS		1048576U
 /* These bound what one pump may visit, and one event end, under a spinlock. */
 #define OS_MAX_QUEUES		16384
 #define OS_MAX_REQUESTS		(2 * ONESIDED_RING_MAX)
@@ -51,21 +42,18 @@
 #define OS_MARK_HOLDS		XA_MARK_2
 
 struct os_context {
+	struct os_mem mem;
+
 	/* Read-mostly. */
-	struct mm_struct *mm;
 	struct net *net;
-	struct mem_cgroup *memcg;
-	const struct cred *cred;	/* keeps @user: most of Linux 6.1 exports no free_uid() */
-	struct user_struct *user;
-	struct os_user *owner;
+	const struct cred *cred;	/* keeps mem.user: most of Linux 6.1 exports no free_uid() */
 	struct os_account *account;	/* set at most once, and kept until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
-	struct workqueue_struct *mm_wq, *stale_wq;
+	struct workqueue_struct *mm_wq;
 	struct os_store *store;
 	struct os_counters *counters;
 	u32 id;				/* what those who watch know it by */
 	u32 options[OS_OPTIONS];
-	struct xarray regions;
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
 	int bye_errno;			/* once closed, the cause that peers get */
@@ -88,19 +76,10 @@ struct os_context {
 		int cause;
 	} past_errnos[OS_PAST_ERRNOS];
 
-	/* Guards the keys, their grants, and the lists of regions and keys. */
-	spinlock_t keys_lock;
-	struct rb_root keys, names;
-	siphash_key_t key_order;
-	struct list_head all_regions, revoked_keys;
-	u32 nr_keys, nr_regions, next_region;
-
 	/* For those who watch. */
 	u64 born;			/* ktime_get_ns(), as in its other objects */
 	struct pid *opener;
 	char comm[TASK_COMM_LEN];
-	atomic_long_t pinned;		/* pages of its regions */
-	unsigned long pin_limit;
 	struct xarray queue_numbers;	/* whose lock keeps a queue from being freed */
 	u32 next_queue;
 
@@ -117,7 +96,6 @@ struct os_context {
 	/* Woken at the end of a closing queue's last request, and of the context. */
 	wait_queue_head_t settled;
 	struct mmu_notifier notifier;
-	struct os_overdraft overdraft;
 	struct work_struct end_work;
 	struct kref ref;
 };
@@ -165,7 +143,7 @@ static inline bool os_context_enter(struct os_context *ctx)
 static inline void os_context_leave(struct os_context *ctx)
 {
 	if (refcount_dec_and_test(&ctx->busy))
-		queue_work(ctx->owner->wq, &ctx->end_work);
+		queue_work(ctx->mem.owner->wq, &ctx->end_work);
 }
 
 struct os_call;
@@ -183,8 +161,6 @@ void os_context_notice_exit(struct os_context *ctx);
 /* Waits until every context has been freed. */
 void os_contexts_exit(void);
 void os_context_put(struct os_context *ctx);
-/* A zeroed allocation for a peer's sake, charged to the opener. */
-void *os_context_alloc_atomic(struct os_context *ctx, size_t size);
 /* Before a listen or a dial: joins the caller's RDMA cgroup, if it has none yet. */
 int os_context_find_account(struct os_context *ctx);
 long os_context_option_ioctl(struct os_call *call);

@@ -131,9 +131,9 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 	xa_erase(&peer->grants->grants, grant->slot);
 	peer->grants->last = NULL;
 
-	spin_lock(&peer->ctx->keys_lock);
+	spin_lock(&peer->ctx->mem.keys_lock);
 	list_del(&grant->link);
-	spin_unlock(&peer->ctx->keys_lock);
+	spin_unlock(&peer->ctx->mem.keys_lock);
 	os_key_unuse(grant->key);
 	kfree(grant);
 }
@@ -167,8 +167,8 @@ static bool send_recall(struct os_peer *peer, struct os_control *control)
 
 static struct grant *add_grant(struct os_peer *peer, u32 slot)
 {
-	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
-	struct grant *grant = kzalloc(sizeof(*grant), os_overdraft_gfp(peer->ctx));
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
+	struct grant *grant = kzalloc(sizeof(*grant), os_overdraft_gfp(&peer->ctx->mem));
 
 	if (grant && xa_is_err(xa_store(&peer->grants->grants, slot, grant,
 					OS_GFP_ATOMIC))) {
@@ -200,8 +200,8 @@ int os_grant_execute_resolve(struct os_peer *peer,
 	if (slot >= OS_WIRE_KEY_SLOTS || vacate(peer, record->slot))
 		return -EPROTO;
 
-	spin_lock(&ctx->keys_lock);
-	key = os_key_find(ctx, value);
+	spin_lock(&ctx->mem.keys_lock);
+	key = os_key_find(&ctx->mem, value);
 	if (key)
 		refusal = READ_ONCE(key->region->stale) ? -ESTALE : -ENOMEM;
 	if (refusal == -ENOMEM)
@@ -211,7 +211,7 @@ int os_grant_execute_resolve(struct os_peer *peer,
 		grant->key = key;
 		list_add(&grant->link, &key->grants);
 	}
-	spin_unlock(&ctx->keys_lock);
+	spin_unlock(&ctx->mem.keys_lock);
 
 	if (grant)
 		return os_grant_describe(peer, key);
@@ -244,7 +244,7 @@ static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
 
 void os_grants_recall(struct os_context *ctx, struct os_key *key)
 {
-	spin_lock_bh(&ctx->keys_lock);
+	spin_lock_bh(&ctx->mem.keys_lock);
 	while (!list_empty(&key->grants)) {
 		struct grant *grant =
 			list_first_entry(&key->grants, struct grant, link);
@@ -253,12 +253,12 @@ void os_grants_recall(struct os_context *ctx, struct os_key *key)
 
 		list_del_init(&grant->link);
 		os_peer_get(peer);
-		spin_unlock_bh(&ctx->keys_lock);
+		spin_unlock_bh(&ctx->mem.keys_lock);
 		recall(peer, key, slot);
 		os_peer_put(peer);
-		spin_lock_bh(&ctx->keys_lock);
+		spin_lock_bh(&ctx->mem.keys_lock);
 	}
-	spin_unlock_bh(&ctx->keys_lock);
+	spin_unlock_bh(&ctx->mem.keys_lock);
 }
 
 int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)

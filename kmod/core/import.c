@@ -170,7 +170,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 	if (full)
 		return evict_import(peer);
 
-	import = os_context_alloc_atomic(peer->ctx, sizeof(*import));
+	import = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*import));
 	if (!import)
 		return ERR_PTR(-ENOMEM);
 	import->slot = imports->count++;
@@ -259,7 +259,7 @@ static struct os_remote_mr *pick_mr(struct os_peer *peer)
 				return mr;
 		return ERR_PTR(-EAGAIN);
 	}
-	mr = os_context_alloc_atomic(peer->ctx, sizeof(*mr));
+	mr = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*mr));
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->slot = imports->nr_mrs++;

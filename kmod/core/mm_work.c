@@ -106,8 +106,8 @@ void os_mm_work_stop_helping(struct os_ring *ring)
 
 static void run_for_owner(struct os_ring *ring)
 {
-	struct mem_cgroup *old = set_active_memcg(ring->ctx->memcg);
-	struct mm_struct *mm = ring->ctx->mm;
+	struct mem_cgroup *old = set_active_memcg(ring->ctx->mem.memcg);
+	struct mm_struct *mm = ring->ctx->mem.mm;
 	bool alive = mmget_not_zero(mm);
 
 	if (alive)

@@ -112,7 +112,7 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 	if (!peer->cause)
 		peer->cause = peer->reported_errno && cause != -EPROTO ? peer->reported_errno : cause;
 	os_peer_set_state(peer, OS_PEER_DYING);
-	queue_work(peer->ctx->owner->wq, &peer->end_work);
+	queue_work(peer->ctx->mem.owner->wq, &peer->end_work);
 }
 
 void os_peer_fail(struct os_peer *peer, int cause)
@@ -372,7 +372,7 @@ static void end_work(struct work_struct *work)
 	spin_lock_bh(&peer->lock);
 	os_peer_announce(peer, ONESIDED_EVENT_PEER_DOWN);
 	spin_unlock_bh(&peer->lock);
-	old = set_active_memcg(ctx->memcg);
+	old = set_active_memcg(ctx->mem.memcg);
 	os_inbox_retire(peer->inbox, dialled, !dialled && is_crowded(ctx));
 	set_active_memcg(old);
 	irq_poll_disable(&peer->irq_poll);
@@ -394,7 +394,7 @@ static void peer_work(struct work_struct *work)
 {
 	struct os_peer *peer = container_of(work, struct os_peer, work);
 	const struct os_service *const *service;
-	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 
 	for (service = os_services; *service; service++)
 		if ((*service)->work)

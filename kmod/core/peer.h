@@ -251,7 +251,7 @@ static inline void os_peer_defer(struct os_peer *peer)
 {
 	lockdep_assert_held(&peer->lock);
 	if (peer->state < OS_PEER_DYING)
-		queue_work(peer->ctx->owner->wq, &peer->work);
+		queue_work(peer->ctx->mem.owner->wq, &peer->work);
 }
 
 static inline void os_control_init(struct os_control *control,

@@ -56,7 +56,7 @@ void os_queues_shut(struct os_context *ctx)
 static void put_ref(struct os_queue *queue)
 {
 	if (atomic_dec_and_test(&queue->refs))
-		queue_delayed_work(queue->ctx->owner->wq, &queue->free_work, 0);
+		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->free_work, 0);
 }
 
 /* Under the ring's lock, which whoever frees the queue has yet to take. */
@@ -165,7 +165,7 @@ static void linger_work(struct work_struct *work)
 
 	mutex_lock(&queue->mutex);
 	if (!stop_lingering(queue))
-		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work,
+		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->linger_work,
 				   linger_interval(queue));
 	mutex_unlock(&queue->mutex);
 }
@@ -183,7 +183,7 @@ static void free_work(struct work_struct *work)
 	mutex_unlock(&queue->mutex);
 	/* Its holder may be waiting for a page fault, which this must not. */
 	if (!mutex_trylock(&queue->ctx->queues_lock)) {
-		queue_delayed_work(queue->ctx->owner->wq, &queue->free_work, HZ / 10);
+		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->free_work, HZ / 10);
 		return;
 	}
 	list_del(&queue->link);
@@ -198,7 +198,7 @@ void os_queue_release(struct os_queue *queue)
 	mutex_unlock(&queue->mutex);
 	/* An idle queue's room is back by the time close(2) returns. */
 	if (!all_ended(queue))
-		queue_delayed_work(queue->ctx->owner->wq, &queue->linger_work,
+		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->linger_work,
 				   linger_interval(queue));
 	put_ref(queue);
 }

@@ -78,7 +78,7 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
  */
 struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 {
-	struct os_region *region = xa_load(&lane->ring->ctx->regions, handle);
+	struct os_region *region = xa_load(&lane->ring->ctx->mem.regions, handle);
 
 	if (!region)
 		return NULL;

@@ -17,18 +17,18 @@ long os_key_revoke_ioctl(struct os_call *call)
 
 	if (cmd->flags)
 		return -EOPNOTSUPP;
-	spin_lock_bh(&ctx->keys_lock);
-	key = os_key_find(ctx, cmd->key);
+	spin_lock_bh(&ctx->mem.keys_lock);
+	key = os_key_find(&ctx->mem, cmd->key);
 	if (key)
-		os_key_withdraw(ctx, key);
-	spin_unlock_bh(&ctx->keys_lock);
+		os_key_withdraw(&ctx->mem, key);
+	spin_unlock_bh(&ctx->mem.keys_lock);
 	if (!key)
 		return -ENOKEY;
 
 	os_grants_recall(ctx, key);
 	if (os_wait_unused(&key->users))
 		return -EINTR;
-	os_key_free(ctx, key);
+	os_key_free(&ctx->mem, key);
 	return 0;
 }
 
@@ -37,11 +37,11 @@ static struct os_key *withdraw_one(struct os_context *ctx,
 {
 	struct os_key *key;
 
-	spin_lock_bh(&ctx->keys_lock);
+	spin_lock_bh(&ctx->mem.keys_lock);
 	key = list_first_entry_or_null(&region->keys, struct os_key, link);
 	if (key)
-		os_key_withdraw(ctx, key);
-	spin_unlock_bh(&ctx->keys_lock);
+		os_key_withdraw(&ctx->mem, key);
+	spin_unlock_bh(&ctx->mem.keys_lock);
 	return key;
 }
 
@@ -53,9 +53,9 @@ long os_region_deregister_ioctl(struct os_call *call)
 	struct os_region *region;
 
 	/* Erasing outright would also take a handle that is only reserved. */
-	region = xa_load(&ctx->regions, handle);
+	region = xa_load(&ctx->mem.regions, handle);
 	if (!region ||
-	    xa_cmpxchg(&ctx->regions, handle, region, NULL, 0) != region)
+	    xa_cmpxchg(&ctx->mem.regions, handle, region, NULL, 0) != region)
 		return -ENOENT;
 
 	os_notifier_disarm(region);
@@ -72,9 +72,9 @@ long os_region_deregister_ioctl(struct os_call *call)
 
 	while ((key = withdrawn)) {
 		withdrawn = key->next_withdrawn;
-		os_key_free(ctx, key);
+		os_key_free(&ctx->mem, key);
 		cond_resched();
 	}
-	os_region_free(ctx, region);
+	os_region_free(&ctx->mem, region);
 	return 0;
 }

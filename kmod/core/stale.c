@@ -6,13 +6,14 @@
 #include "core/context.h"
 #include "core/grant.h"
 #include "core/queue.h"
+#include "core/revoke.h"
 
 /* Each goes to the back, so their order is the same at the end. No key joins them. */
 static struct os_key *next_key(struct os_context *ctx, struct os_region *region)
 {
 	struct os_key *key;
 
-	spin_lock_bh(&ctx->keys_lock);
+	spin_lock_bh(&ctx->mem.keys_lock);
 	key = list_first_entry_or_null(&region->keys, struct os_key, link);
 	if (key && !key->stale) {
 		key->stale = true;
@@ -21,7 +22,7 @@ static struct os_key *next_key(struct os_context *ctx, struct os_region *region)
 	} else {
 		key = NULL;
 	}
-	spin_unlock_bh(&ctx->keys_lock);
+	spin_unlock_bh(&ctx->mem.keys_lock);
 	return key;
 }
 
@@ -48,38 +49,30 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 
 	if (!inbox)
 		return false;
-	region->notifier.inbox = inbox;
+	region->stale_event = inbox;
 	local_bh_disable();
 	os_inbox_post(inbox, &entry);
 	local_bh_enable();
 	return true;
 }
 
-/* Returns false if it must come back. Other regions share its thread, so it waits for no peer. */
-static bool settle(struct os_context *ctx, struct os_region *region)
+/* Other regions share its thread, so it waits for no peer, and comes back instead. */
+bool os_stale_check(struct os_mem *mem, struct os_region *region)
 {
-	struct os_notifier *notifier = &region->notifier;
-	int err = os_region_verify(region);
+	struct os_context *ctx = container_of(mem, struct os_context, mem);
+	int err;
 
-	if (err != -ESTALE || notifier->inbox)
-		return !err || notifier->inbox;
-	if (!notifier->recalled)
+	if (os_context_closed(ctx))
+		return true;
+	err = os_region_verify(region);
+	if (err != -ESTALE || region->stale_event)
+		return !err || region->stale_event;
+	if (!region->recalled)
 		recall(ctx, region);
-	notifier->recalled = true;
+	region->recalled = true;
 	/* Its registration may not have returned yet. */
-	if (xa_load(&ctx->regions, region->handle) != region)
+	if (xa_load(&mem->regions, region->handle) != region)
 		return false;
 	/* Pairs with os_unuse(). The one use that may be left is this work's. */
 	return atomic_read_acquire(&region->users) == 1 && announce(ctx, region);
-}
-
-void os_stale_work(struct work_struct *work)
-{
-	struct os_region *region = container_of(work, typeof(*region), notifier.work.work);
-	struct os_context *ctx = region->notifier.ctx;
-	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	bool done = os_context_closed(ctx) || settle(ctx, region);
-
-	set_active_memcg(old);
-	os_notifier_work_done(region, !done);
 }

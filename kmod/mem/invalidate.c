@@ -4,7 +4,6 @@
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
-#include "core/context.h"
 #include "mem/region.h"
 
 #define COMPARE_PAGES	64UL
@@ -13,29 +12,35 @@
 
 static void drop_uses(struct os_region *region)
 {
-	struct os_context *ctx = region->notifier.ctx;
+	struct os_mem *mem = region->notifier.mem;
 
 	os_region_unuse(region);
-	os_context_leave(ctx);
+	mem->ops->put(mem);
 }
 
 static void queue_check(struct os_region *region, unsigned long delay)
 {
 	struct os_notifier *notifier = &region->notifier;
-	struct os_context *ctx = notifier->ctx;
+	struct os_mem *mem = notifier->mem;
 
 	lockdep_assert_held(&notifier->lock);
-	if (!notifier->armed || !os_context_enter(ctx))
+	if (!notifier->armed || !mem->ops->get(mem))
 		return;
 	atomic_inc(&region->users);
-	if (!queue_delayed_work(ctx->stale_wq, &notifier->work, delay))
+	if (!queue_delayed_work(mem->stale_wq, &notifier->work, delay))
 		drop_uses(region);
 }
 
-void os_notifier_work_done(struct os_region *region, bool again)
+static void check_work(struct work_struct *work)
 {
+	struct os_region *region = container_of(work, typeof(*region), notifier.work.work);
+	struct os_mem *mem = region->notifier.mem;
+	struct mem_cgroup *old = set_active_memcg(mem->memcg);
+	bool done = mem->ops->check_region(mem, region);
+
+	set_active_memcg(old);
 	spin_lock(&region->notifier.lock);
-	if (again)
+	if (!done)
 		queue_check(region, msecs_to_jiffies(AGAIN_MS));
 	spin_unlock(&region->notifier.lock);
 	drop_uses(region);
@@ -71,21 +76,21 @@ static bool invalidate(struct mmu_interval_notifier *interval,
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
 
-int os_notifier_insert(struct os_context *ctx, struct os_region *region,
+int os_notifier_insert(struct os_mem *mem, struct os_region *region,
 		     unsigned long start, unsigned long pages)
 {
 	struct os_notifier *notifier = &region->notifier;
 	int err;
 
 	spin_lock_init(&notifier->lock);
-	INIT_DELAYED_WORK(&notifier->work, os_stale_work);
+	INIT_DELAYED_WORK(&notifier->work, check_work);
 	notifier->first = ULONG_MAX;
-	err = mmu_interval_notifier_insert(&notifier->interval, ctx->mm, start,
+	err = mmu_interval_notifier_insert(&notifier->interval, mem->mm, start,
 					   pages << PAGE_SHIFT, &notifier_ops);
 	/* Any signal stops an address space's first, though it waits for nothing. */
 	if (err)
 		return err == -EINTR ? -ERESTARTNOINTR : err;
-	notifier->ctx = ctx;
+	notifier->mem = mem;
 	notifier->inserted = true;
 	/* A change that has begun already tells no notifier that comes after it. */
 	mmu_interval_read_begin(&notifier->interval);
@@ -122,8 +127,6 @@ void os_notifier_remove(struct os_region *region)
 {
 	if (region->notifier.inserted)
 		mmu_interval_notifier_remove(&region->notifier.interval);
-	if (region->notifier.inbox)
-		os_inbox_discard(region->notifier.inbox);
 }
 
 /*

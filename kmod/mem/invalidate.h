@@ -10,13 +10,12 @@
 #include <linux/mmu_notifier.h>
 #include <linux/workqueue.h>
 
-struct os_context;
-struct os_inbox;
+struct os_mem;
 struct os_region;
 
 struct os_notifier {
 	struct mmu_interval_notifier interval;
-	struct os_context *ctx;
+	struct os_mem *mem;
 	bool inserted;			/* as all are that have a page */
 	/* Guards the next four, and the setting of os_region.doubted and .stale. */
 	spinlock_t lock;
@@ -25,12 +24,10 @@ struct os_notifier {
 	bool armed;			/* the work may be queued */
 	/* While it is queued or runs, it is a user of the region and the context. */
 	struct delayed_work work;
-	struct os_inbox *inbox;		/* once the work has raised its event */
-	bool recalled;			/* private to the work */
 };
 
 /* Before the pages are pinned, so that no change is missed. */
-int os_notifier_insert(struct os_context *ctx, struct os_region *region,
+int os_notifier_insert(struct os_mem *mem, struct os_region *region,
 		     unsigned long start, unsigned long pages);
 /* The region is whole, and has its handle. */
 void os_notifier_arm(struct os_region *region);
@@ -40,9 +37,5 @@ void os_notifier_disarm(struct os_region *region);
 void os_notifier_remove(struct os_region *region);
 /* For a doubted region: 0 if it is sound, or -ESTALE, -ENOMEM or -EINTR. May sleep. */
 int os_region_verify(struct os_region *region);
-
-/* For the end of the work, which is in stale.c. */
-void os_notifier_work_done(struct os_region *region, bool again);
-void os_stale_work(struct work_struct *work);
 
 #endif

@@ -4,18 +4,17 @@
 #include <linux/uaccess.h>
 
 #include "base/call.h"
-#include "core/context.h"
 #include "mem/key.h"
 
 #define WRITING_RIGHTS	(ONESIDED_WRITE | ONESIDED_ATOMIC | ONESIDED_COUNT)
 #define ALL_RIGHTS	(ONESIDED_READ | ONESIDED_LOCK | WRITING_RIGHTS)
 
 /* The tree is sorted by a secret hash, so a search's time reveals no key. */
-static struct os_key probe_for(const struct os_context *ctx, u64 value)
+static struct os_key probe_for(const struct os_mem *mem, u64 value)
 {
 	return (struct os_key){
 		.value = value,
-		.order = siphash_1u64(value, &ctx->key_order),
+		.order = siphash_1u64(value, &mem->key_order),
 	};
 }
 
@@ -54,34 +53,34 @@ static int compare_name_nodes(struct rb_node *a, const struct rb_node *b)
 	return compare_names(&(struct name){ key->name, key->name_length }, b);
 }
 
-struct os_key *os_key_find(struct os_context *ctx, u64 value)
+struct os_key *os_key_find(struct os_mem *mem, u64 value)
 {
-	const struct os_key probe = probe_for(ctx, value);
+	const struct os_key probe = probe_for(mem, value);
 
-	lockdep_assert_held(&ctx->keys_lock);
-	return rb_entry_safe(rb_find(&probe, &ctx->keys, compare_values),
+	lockdep_assert_held(&mem->keys_lock);
+	return rb_entry_safe(rb_find(&probe, &mem->keys, compare_values),
 			     struct os_key, by_value);
 }
 
-struct os_key *os_key_find_name(struct os_context *ctx, const void *name,
+struct os_key *os_key_find_name(struct os_mem *mem, const void *name,
 				size_t length)
 {
 	const struct name probe = { name, length };
 
-	lockdep_assert_held(&ctx->keys_lock);
-	return rb_entry_safe(rb_find(&probe, &ctx->names, compare_names),
+	lockdep_assert_held(&mem->keys_lock);
+	return rb_entry_safe(rb_find(&probe, &mem->names, compare_names),
 			     struct os_key, by_name);
 }
 
-void os_key_withdraw(struct os_context *ctx, struct os_key *key)
+void os_key_withdraw(struct os_mem *mem, struct os_key *key)
 {
-	lockdep_assert_held(&ctx->keys_lock);
-	rb_erase(&key->by_value, &ctx->keys);
+	lockdep_assert_held(&mem->keys_lock);
+	rb_erase(&key->by_value, &mem->keys);
 	if (key->name)
-		rb_erase(&key->by_name, &ctx->names);
+		rb_erase(&key->by_name, &mem->names);
 	key->region->nr_keys--;
 	/* There the context's end finds it, should its revoker be killed. */
-	list_move(&key->link, &ctx->revoked_keys);
+	list_move(&key->link, &mem->revoked_keys);
 }
 
 static void destroy(struct os_key *key)
@@ -90,37 +89,37 @@ static void destroy(struct os_key *key)
 	kfree(key);
 }
 
-void os_key_free(struct os_context *ctx, struct os_key *key)
+void os_key_free(struct os_mem *mem, struct os_key *key)
 {
-	spin_lock_bh(&ctx->keys_lock);
+	spin_lock_bh(&mem->keys_lock);
 	list_del(&key->link);
-	ctx->nr_keys--;
-	spin_unlock_bh(&ctx->keys_lock);
+	mem->nr_keys--;
+	spin_unlock_bh(&mem->keys_lock);
 	destroy(key);
 }
 
 /* No peer and no ioctl is left, so nothing needs a lock. */
-void os_keys_exit(struct os_context *ctx)
+void os_keys_exit(struct os_mem *mem)
 {
 	struct os_key *key, *next;
 	struct os_region *region;
 
-	list_for_each_entry(region, &ctx->all_regions, link)
-		list_splice_init(&region->keys, &ctx->revoked_keys);
-	ctx->keys = RB_ROOT;
-	ctx->names = RB_ROOT;
-	list_for_each_entry_safe(key, next, &ctx->revoked_keys, link) {
-		os_key_free(ctx, key);
+	list_for_each_entry(region, &mem->all_regions, link)
+		list_splice_init(&region->keys, &mem->revoked_keys);
+	mem->keys = RB_ROOT;
+	mem->names = RB_ROOT;
+	list_for_each_entry_safe(key, next, &mem->revoked_keys, link) {
+		os_key_free(mem, key);
 		cond_resched();
 	}
 }
 
 /* A deregistration takes keys_lock after the region has left the table. */
-static int insert(struct os_context *ctx, struct os_key *key, u32 handle)
+static int insert(struct os_mem *mem, struct os_key *key, u32 handle)
 {
-	struct os_region *region = xa_load(&ctx->regions, handle);
+	struct os_region *region = xa_load(&mem->regions, handle);
 
-	lockdep_assert_held(&ctx->keys_lock);
+	lockdep_assert_held(&mem->keys_lock);
 	if (!region)
 		return -ENOENT;
 	if (READ_ONCE(region->stale))
@@ -129,21 +128,20 @@ static int insert(struct os_context *ctx, struct os_key *key, u32 handle)
 		return -ERANGE;
 	if (region->read_only && key->rights & WRITING_RIGHTS)
 		return -EACCES;
-	if (ctx->nr_keys >= OS_MAX_KEYS)
+	if (mem->nr_keys >= OS_MAX_KEYS)
 		return -EDQUOT;
-	if (rb_find_add(&key->by_value, &ctx->keys, compare_value_nodes))
+	if (rb_find_add(&key->by_value, &mem->keys, compare_value_nodes))
 		return -EEXIST;
 	key->region = region;
 	list_add_tail(&key->link, &region->keys);
 	region->nr_keys++;
-	ctx->nr_keys++;
+	mem->nr_keys++;
 	return 0;
 }
 
-long os_key_create_ioctl(struct os_call *call)
+long os_key_create(struct os_mem *mem, struct os_call *call)
 {
 	struct onesided_cmd_key_create *cmd = &call->cmd.key_create;
-	struct os_context *ctx = call->object;
 	struct os_key *key;
 	int err;
 
@@ -157,7 +155,7 @@ long os_key_create_ioctl(struct os_call *call)
 
 	do {
 		cmd->out_key = get_random_u64() ?: 1;
-		*key = probe_for(ctx, cmd->out_key);
+		*key = probe_for(mem, cmd->out_key);
 		key->offset = cmd->offset;
 		key->length = cmd->length;
 		key->rights = cmd->rights;
@@ -165,9 +163,9 @@ long os_key_create_ioctl(struct os_call *call)
 		err = os_call_respond(call);
 		if (err)
 			break;
-		spin_lock_bh(&ctx->keys_lock);
-		err = insert(ctx, key, cmd->region);
-		spin_unlock_bh(&ctx->keys_lock);
+		spin_lock_bh(&mem->keys_lock);
+		err = insert(mem, key, cmd->region);
+		spin_unlock_bh(&mem->keys_lock);
 	} while (err == -EEXIST);
 
 	if (err)
@@ -178,10 +176,9 @@ long os_key_create_ioctl(struct os_call *call)
 	return err;
 }
 
-long os_key_publish_ioctl(struct os_call *call)
+long os_key_publish(struct os_mem *mem, struct os_call *call)
 {
 	const struct onesided_cmd_key_publish *cmd = &call->cmd.key_publish;
-	struct os_context *ctx = call->object;
 	struct os_key *key;
 	char *name;
 	int err = 0;
@@ -196,21 +193,21 @@ long os_key_publish_ioctl(struct os_call *call)
 		return -EFAULT;
 	}
 
-	spin_lock_bh(&ctx->keys_lock);
-	key = os_key_find(ctx, cmd->key);
+	spin_lock_bh(&mem->keys_lock);
+	key = os_key_find(mem, cmd->key);
 	if (!key) {
 		err = -ENOKEY;
 	} else if (READ_ONCE(key->region->stale)) {
 		err = -ESTALE;
-	} else if (key->name || os_key_find_name(ctx, name, cmd->name_length)) {
+	} else if (key->name || os_key_find_name(mem, name, cmd->name_length)) {
 		err = -EEXIST;
 	} else {
 		swap(key->name, name);
 		key->name_length = cmd->name_length;
 		list_move(&key->link, &key->region->keys);
-		rb_find_add(&key->by_name, &ctx->names, compare_name_nodes);
+		rb_find_add(&key->by_name, &mem->names, compare_name_nodes);
 	}
-	spin_unlock_bh(&ctx->keys_lock);
+	spin_unlock_bh(&mem->keys_lock);
 	kfree(name);
 	return err;
 }

@@ -50,16 +50,16 @@ static inline void os_key_unuse(struct os_key *key)
 }
 
 /* These need keys_lock. */
-struct os_key *os_key_find(struct os_context *ctx, u64 value);
-struct os_key *os_key_find_name(struct os_context *ctx, const void *name,
+struct os_key *os_key_find(struct os_mem *mem, u64 value);
+struct os_key *os_key_find_name(struct os_mem *mem, const void *name,
 				size_t length);
 /* No peer can resolve the key after this; those that have, still hold it. */
-void os_key_withdraw(struct os_context *ctx, struct os_key *key);
+void os_key_withdraw(struct os_mem *mem, struct os_key *key);
 
 /* The key has been withdrawn, and has no users. */
-void os_key_free(struct os_context *ctx, struct os_key *key);
-void os_keys_exit(struct os_context *ctx);
-long os_key_create_ioctl(struct os_call *call);
-long os_key_publish_ioctl(struct os_call *call);
+void os_key_free(struct os_mem *mem, struct os_key *key);
+void os_keys_exit(struct os_mem *mem);
+long os_key_create(struct os_mem *mem, struct os_call *call);
+long os_key_publish(struct os_mem *mem, struct os_call *call);
 
 #endif

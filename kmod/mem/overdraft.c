@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/sizes.h>
 
-#include "core/context.h"
+#include "mem/mem.h"
 
 /* What may arrive while reclaim is under way. */
 #define MAX_PAGES	(SZ_16M >> PAGE_SHIFT)
@@ -9,11 +9,11 @@
 #define PROBE_PAGES	128
 
 /* By how many pages the opener's cgroup, or one above it, is past its limit. */
-static long excess(const struct os_context *ctx)
+static long excess(const struct os_mem *mem)
 {
 	long most = 0;
 #ifdef CONFIG_MEMCG
-	struct page_counter *counter = ctx->memcg ? &ctx->memcg->memory : NULL;
+	struct page_counter *counter = mem->memcg ? &mem->memcg->memory : NULL;
 
 	for (; counter; counter = counter->parent) {
 		unsigned long limit = READ_ONCE(counter->max);
@@ -25,11 +25,11 @@ static long excess(const struct os_context *ctx)
 	return most;
 }
 
-u64 os_memory_limit(const struct os_context *ctx)
+u64 os_memory_limit(const struct os_mem *mem)
 {
 	u64 least = U64_MAX;
 #ifdef CONFIG_MEMCG
-	struct page_counter *counter = ctx->memcg ? &ctx->memcg->memory : NULL;
+	struct page_counter *counter = mem->memcg ? &mem->memcg->memory : NULL;
 
 	for (; counter; counter = counter->parent)
 		least = min(least, (u64)READ_ONCE(counter->max) << PAGE_SHIFT);
@@ -40,24 +40,24 @@ u64 os_memory_limit(const struct os_context *ctx)
 /* A charge that may sleep reclaims until the cgroup is within its limit. */
 static void repay(struct work_struct *work)
 {
-	struct os_context *ctx = container_of(work, typeof(*ctx), overdraft.work);
-	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	struct os_mem *mem = container_of(work, typeof(*mem), overdraft.work);
+	struct mem_cgroup *old = set_active_memcg(mem->memcg);
 	struct page *page, *next;
 	bool refused = false;
 	LIST_HEAD(pages);
 	unsigned int i;
 
-	for (i = 0; i < PROBE_PAGES && !refused && excess(ctx); i++) {
+	for (i = 0; i < PROBE_PAGES && !refused && excess(mem); i++) {
 		page = alloc_page(OS_GFP);
 		refused = !page;
 		if (page)
 			list_add(&page->lru, &pages);
 	}
-	WRITE_ONCE(ctx->overdraft.refused_at, refused ? jiffies ?: 1 : 0);
+	WRITE_ONCE(mem->overdraft.refused_at, refused ? jiffies ?: 1 : 0);
 	list_for_each_entry_safe(page, next, &pages, lru)
 		__free_page(page);
 	set_active_memcg(old);
-	os_context_leave(ctx);
+	mem->ops->put(mem);
 }
 
 void os_overdraft_init(struct os_overdraft *overdraft)
@@ -65,10 +65,10 @@ void os_overdraft_init(struct os_overdraft *overdraft)
 	INIT_WORK(&overdraft->work, repay);
 }
 
-gfp_t os_overdraft_gfp(struct os_context *ctx)
+gfp_t os_overdraft_gfp(struct os_mem *mem)
 {
-	struct os_overdraft *overdraft = &ctx->overdraft;
-	long pages = excess(ctx);
+	struct os_overdraft *overdraft = &mem->overdraft;
+	long pages = excess(mem);
 	unsigned long refused_at;
 	bool unpayable;
 
@@ -76,8 +76,8 @@ gfp_t os_overdraft_gfp(struct os_context *ctx)
 		return OS_GFP_ATOMIC;
 	refused_at = READ_ONCE(overdraft->refused_at);
 	unpayable = refused_at && time_in_range(jiffies, refused_at, refused_at + HZ);
-	if (os_context_enter(ctx) && !queue_work(ctx->owner->wq, &overdraft->work))
-		os_context_leave(ctx);
+	if (mem->ops->get(mem) && !queue_work(mem->owner->wq, &overdraft->work))
+		mem->ops->put(mem);
 	/* It is __GFP_HIGH that forces a charge. */
 	return unpayable || pages >= MAX_PAGES ? OS_GFP_ATOMIC & ~__GFP_HIGH : OS_GFP_ATOMIC;
 }

@@ -8,7 +8,7 @@
 
 #include <linux/workqueue.h>
 
-struct os_context;
+struct os_mem;
 
 struct os_overdraft {
 	struct work_struct work;	/* holds off the context's end */
@@ -17,8 +17,8 @@ struct os_overdraft {
 
 void os_overdraft_init(struct os_overdraft *overdraft);
 /* The flags for an allocation that cannot sleep. */
-gfp_t os_overdraft_gfp(struct os_context *ctx);
+gfp_t os_overdraft_gfp(struct os_mem *mem);
 /* In bytes: the least memory.max of the opener's cgroup and those above it. */
-u64 os_memory_limit(const struct os_context *ctx);
+u64 os_memory_limit(const struct os_mem *mem);
 
 #endif

@@ -7,7 +7,6 @@
 #include <linux/uaccess.h>
 
 #include "base/call.h"
-#include "core/context.h"
 #include "mem/region.h"
 
 /* Pinning and unpinning go in steps, to stay killable and preemptible. */
@@ -26,28 +25,27 @@ unsigned long os_pin_limit(void)
  * Per user, as io_uring and iommufd count, so that fork multiplies nothing. Returns
  * how many pages to take off locked_vm later; or -EDQUOT, with @used.
  */
-static long charge_user(struct os_context *ctx, unsigned long pages, unsigned long limit,
+static long charge_user(struct os_mem *mem, unsigned long pages, unsigned long limit,
 			long *used)
 {
 	if (limit == OS_PINS_UNCOUNTED)
 		return 0;
-	*used = atomic_long_read(&ctx->user->locked_vm);
+	*used = atomic_long_read(&mem->user->locked_vm);
 	do {
 		if (*used + pages > limit)
 			return -EDQUOT;
-	} while (!atomic_long_try_cmpxchg(&ctx->user->locked_vm, used,
+	} while (!atomic_long_try_cmpxchg(&mem->user->locked_vm, used,
 					  *used + pages));
 	return pages;
 }
 
-static int charge(struct os_call *call, struct os_region *region,
+static int charge(struct os_mem *mem, struct os_call *call, struct os_region *region,
 		  unsigned long pages)
 {
 	unsigned long limit = os_pin_limit();
-	struct os_context *ctx = call->object;
-	long used, charged = charge_user(ctx, pages, limit, &used);
+	long used, charged = charge_user(mem, pages, limit, &used);
 
-	WRITE_ONCE(ctx->pin_limit, limit);
+	WRITE_ONCE(mem->pin_limit, limit);
 	if (charged < 0)
 		return os_call_refuse(call, &call->cmd.reg.out_limit,
 				      ONESIDED_LIMIT_MEMLOCK, (u64)pages << PAGE_SHIFT,
@@ -103,36 +101,36 @@ static int pin(struct os_region *region, unsigned long start,
 	return 0;
 }
 
-void os_region_free(struct os_context *ctx, struct os_region *region)
+void os_region_free(struct os_mem *mem, struct os_region *region)
 {
 	unsigned long i;
 
 	os_notifier_remove(region);
-	os_locks_forget(&ctx->locks, region);
+	mem->ops->forget_region(mem, region);
 	for (i = 0; i < region->nr_pages; i += STEP_PAGES) {
 		unpin_user_pages_dirty_lock(region->pages + i,
 					    min(region->nr_pages - i, STEP_PAGES),
 					    !region->read_only);
 		cond_resched();
 	}
-	atomic_long_sub(region->nr_pages, &ctx->pinned);
-	atomic_long_sub(region->charged, &ctx->user->locked_vm);
+	atomic_long_sub(region->nr_pages, &mem->pinned);
+	atomic_long_sub(region->charged, &mem->user->locked_vm);
 
-	spin_lock_bh(&ctx->keys_lock);
+	spin_lock_bh(&mem->keys_lock);
 	list_del(&region->link);
-	ctx->nr_regions--;
-	spin_unlock_bh(&ctx->keys_lock);
+	mem->nr_regions--;
+	spin_unlock_bh(&mem->keys_lock);
 	kvfree(region->pages);
 	kfree(region);
 }
 
-void os_regions_exit(struct os_context *ctx)
+void os_regions_exit(struct os_mem *mem)
 {
 	struct os_region *region, *next;
 
-	xa_destroy(&ctx->regions);
-	list_for_each_entry_safe(region, next, &ctx->all_regions, link)
-		os_region_free(ctx, region);
+	xa_destroy(&mem->regions);
+	list_for_each_entry_safe(region, next, &mem->all_regions, link)
+		os_region_free(mem, region);
 }
 
 /* Any huge page that lies wholly within the region is met, and all lie alike. */
@@ -149,7 +147,7 @@ static void find_huge_pages(struct os_region *region)
 	}
 }
 
-static int fill(struct os_call *call, struct os_region *region)
+static int fill(struct os_mem *mem, struct os_call *call, struct os_region *region)
 {
 	const struct onesided_cmd_register *cmd = &call->cmd.reg;
 	unsigned long start = untagged_addr((unsigned long)cmd->address);
@@ -164,7 +162,7 @@ static int fill(struct os_call *call, struct os_region *region)
 	region->skew = offset_in_page(start);
 	pages = DIV_ROUND_UP(region->skew + (unsigned long)cmd->length,
 			     PAGE_SIZE);
-	err = charge(call, region, pages);
+	err = charge(mem, call, region, pages);
 	if (err)
 		return err;
 	if (pages > MAX_PAGES)
@@ -172,17 +170,16 @@ static int fill(struct os_call *call, struct os_region *region)
 	region->pages = kvmalloc_array(pages, sizeof(*region->pages), OS_GFP);
 	if (!region->pages)
 		return -ENOMEM;
-	err = os_notifier_insert(call->object, region, start & PAGE_MASK, pages) ?:
+	err = os_notifier_insert(mem, region, start & PAGE_MASK, pages) ?:
 	      pin(region, start & PAGE_MASK, pages);
 	if (!err)
 		find_huge_pages(region);
 	return err;
 }
 
-long os_region_register_ioctl(struct os_call *call)
+long os_region_register(struct os_mem *mem, struct os_call *call)
 {
 	struct onesided_cmd_register *cmd = &call->cmd.reg;
-	struct os_context *ctx = call->object;
 	struct os_region *region;
 	u32 count;
 	int err;
@@ -196,23 +193,23 @@ long os_region_register_ioctl(struct os_call *call)
 	region->length = cmd->length;
 	region->read_only = cmd->flags & ONESIDED_REGION_READ_ONLY;
 	INIT_LIST_HEAD(&region->keys);
-	spin_lock_bh(&ctx->keys_lock);
-	list_add(&region->link, &ctx->all_regions);
-	count = ctx->nr_regions++;
-	spin_unlock_bh(&ctx->keys_lock);
+	spin_lock_bh(&mem->keys_lock);
+	list_add(&region->link, &mem->all_regions);
+	count = mem->nr_regions++;
+	spin_unlock_bh(&mem->keys_lock);
 
 	if (count >= OS_MAX_REGIONS)
 		err = os_call_refuse(call, &cmd->out_limit,
 				     ONESIDED_LIMIT_REGIONS, 1, count,
 				     OS_MAX_REGIONS);
 	else
-		err = fill(call, region);
-	atomic_long_add(region->nr_pages, &ctx->pinned);
+		err = fill(mem, call, region);
+	atomic_long_add(region->nr_pages, &mem->pinned);
 	if (err)
 		goto out_free;
 	/* Handles are not reused, so that a stale one names nothing. */
-	err = xa_alloc_cyclic(&ctx->regions, &cmd->out_handle, NULL,
-			      xa_limit_32b, &ctx->next_region, OS_GFP);
+	err = xa_alloc_cyclic(&mem->regions, &cmd->out_handle, NULL,
+			      xa_limit_32b, &mem->next_region, OS_GFP);
 	if (err < 0)
 		goto out_free;
 	err = os_call_respond(call);
@@ -220,12 +217,12 @@ long os_region_register_ioctl(struct os_call *call)
 		goto out_erase;
 	region->handle = cmd->out_handle;
 	os_notifier_arm(region);
-	xa_store(&ctx->regions, cmd->out_handle, region, OS_GFP);
+	xa_store(&mem->regions, cmd->out_handle, region, OS_GFP);
 	return 0;
 
 out_erase:
-	xa_erase(&ctx->regions, cmd->out_handle);
+	xa_erase(&mem->regions, cmd->out_handle);
 out_free:
-	os_region_free(ctx, region);
+	os_region_free(mem, region);
 	return err;
 }

@@ -7,9 +7,9 @@
 
 #include "base/span.h"
 #include "mem/invalidate.h"
+#include "mem/mem.h"
 
 struct os_call;
-struct os_context;
 
 struct os_region {
 	struct page **pages;
@@ -28,10 +28,12 @@ struct os_region {
 	struct list_head keys;	/* under keys_lock; the published ones first */
 	u32 nr_keys;
 	struct list_head link;	/* in the context's list, under keys_lock */
-	struct os_lock_set *locks;	/* under the lock of the context's locks */
 	/* Grants, windows, requests and checks, which a deregistration waits for. */
 	atomic_t users;
 	struct os_notifier notifier;
+	/* For os_mem_ops.check_region() alone, once the region is stale. */
+	bool recalled;
+	void *stale_event;
 };
 
 static inline struct os_span os_region_span(const struct os_region *region,
@@ -65,9 +67,9 @@ static inline void os_region_unuse(struct os_region *region)
 /* How many pages the calling thread's user may have pinned. */
 unsigned long os_pin_limit(void);
 
-long os_region_register_ioctl(struct os_call *call);
+long os_region_register(struct os_mem *mem, struct os_call *call);
 /* The region has left the context's table, and has no users. */
-void os_region_free(struct os_context *ctx, struct os_region *region);
-void os_regions_exit(struct os_context *ctx);
+void os_region_free(struct os_mem *mem, struct os_region *region);
+void os_regions_exit(struct os_mem *mem);
 
 #endif

@@ -5,7 +5,6 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "core/context.h"
 #include "mem/user_buf.h"
 
 #define MAX_COPY	SZ_256K
@@ -21,14 +20,14 @@ int os_fault_status(void)
  * counted apart, so that they never have a registration refused: the sum is then
  * over the limit until they have passed, and later pieces are copied.
  */
-static long charge(struct os_context *ctx, u32 count, unsigned long limit)
+static long charge(struct os_mem *mem, u32 count, unsigned long limit)
 {
-	atomic_long_t *passing = &ctx->owner->passing_pins;
+	atomic_long_t *passing = &mem->owner->passing_pins;
 
 	if (limit == OS_PINS_UNCOUNTED)
 		return 0;
 	if (atomic_long_add_return(count, passing) +
-	    atomic_long_read(&ctx->user->locked_vm) <= limit)
+	    atomic_long_read(&mem->user->locked_vm) <= limit)
 		return count;
 	atomic_long_sub(count, passing);
 	return -EDQUOT;
@@ -38,11 +37,11 @@ static long charge(struct os_context *ctx, u32 count, unsigned long limit)
  * A peer decides how long the pin lasts, so it is a long-term one. That is
  * refused for memory that must stay movable or cleanable, which is then copied.
  */
-static bool pin(struct os_context *ctx, struct os_user_buf *buf, u32 count,
+static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count,
 		unsigned long limit)
 {
 	unsigned long address = untagged_addr((unsigned long)buf->address);
-	long charged = charge(ctx, count, limit);
+	long charged = charge(mem, count, limit);
 	int pinned;
 
 	if (charged < 0)
@@ -51,7 +50,7 @@ static bool pin(struct os_context *ctx, struct os_user_buf *buf, u32 count,
 				     FOLL_LONGTERM | (buf->write ? FOLL_WRITE : 0),
 				     buf->pages);
 	if (pinned <= 0) {
-		atomic_long_sub(charged, &ctx->owner->passing_pins);
+		atomic_long_sub(charged, &mem->owner->passing_pins);
 		return false;
 	}
 	buf->charged = charged;
@@ -91,7 +90,7 @@ static int allocate(struct os_user_buf *buf)
 	return buf->write ? 0 : copy(buf);
 }
 
-int os_user_buf_get(struct os_context *ctx, struct os_user_buf *buf,
+int os_user_buf_get(struct os_mem *mem, struct os_user_buf *buf,
 		  struct os_span *span, u64 address, u32 length,
 		  unsigned long limit, bool write)
 {
@@ -106,10 +105,10 @@ int os_user_buf_get(struct os_context *ctx, struct os_user_buf *buf,
 	};
 	if (!buf->pages)
 		return -ENOMEM;
-	if (!pin(ctx, buf, count, limit))
+	if (!pin(mem, buf, count, limit))
 		err = allocate(buf);
 	if (err)
-		os_user_buf_put(ctx, buf);
+		os_user_buf_put(mem, buf);
 	else
 		*span = (struct os_span){ buf->pages,
 					  buf->copied ? 0 : offset_in_page(address),
@@ -122,7 +121,7 @@ int os_user_buf_copy_out(const struct os_user_buf *buf)
 	return buf->copied ? copy(buf) : 0;
 }
 
-void os_user_buf_put(struct os_context *ctx, struct os_user_buf *buf)
+void os_user_buf_put(struct os_mem *mem, struct os_user_buf *buf)
 {
 	if (!buf->pages)
 		return;
@@ -131,7 +130,7 @@ void os_user_buf_put(struct os_context *ctx, struct os_user_buf *buf)
 	else
 		unpin_user_pages_dirty_lock(buf->pages, buf->nr_pages,
 					    buf->write);
-	atomic_long_sub(buf->charged, &ctx->owner->passing_pins);
+	atomic_long_sub(buf->charged, &mem->owner->passing_pins);
 	kfree(buf->pages);
 	buf->pages = NULL;
 }

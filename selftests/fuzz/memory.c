@@ -41,8 +41,8 @@ static void add_region(struct os_context *ctx, unsigned int index)
 	};
 	pin_user_pages_fast((uintptr_t)memory[index], REGION_PAGES, 0, region->pages);
 	INIT_LIST_HEAD(&region->keys);
-	list_add(&region->link, &ctx->all_regions);
-	xa_store(&ctx->regions, region->handle, region, GFP_KERNEL);
+	list_add(&region->link, &ctx->mem.all_regions);
+	xa_store(&ctx->mem.regions, region->handle, region, GFP_KERNEL);
 }
 
 static void add_key(struct os_context *ctx, unsigned int index)
@@ -52,7 +52,7 @@ static void add_key(struct os_context *ctx, unsigned int index)
 							 .offset = KEY_START,
 							 .length = KEY_SIZE } };
 
-	REQUIRE(!os_key_create_ioctl(&call) && call.cmd.key_create.out_key == index + 1);
+	REQUIRE(!os_key_create(&ctx->mem, &call) && call.cmd.key_create.out_key == index + 1);
 	fill_private(at_first[index], REGION_SIZE);
 	if (rights_of[index] & ONESIDED_READ)
 		memset(at_first[index] + KEY_START, 0, KEY_SIZE);
@@ -75,7 +75,7 @@ void memory_open(struct os_context *ctx)
 		add_key(ctx, i);
 	for (unsigned int i = 0; i < BUFFERS; i++)
 		buffer_guard(i);
-	REQUIRE(!os_key_publish_ioctl(&name));
+	REQUIRE(!os_key_publish(&ctx->mem, &name));
 }
 
 static bool is_unchanged(unsigned int index, size_t start, size_t end)
@@ -91,7 +91,7 @@ void memory_close(struct os_context *ctx)
 		REQUIRE(is_unchanged(i, KEY_START + (rights_of[i] & WRITING ? KEY_SIZE : 0),
 				     REGION_SIZE));
 	}
-	os_keys_exit(ctx);
+	os_keys_exit(&ctx->mem);
 	for (struct os_region *region = regions; region < regions + REGIONS; region++) {
 		REQUIRE(!atomic_read(&region->users));
 		os_locks_forget(&ctx->locks, region);
@@ -104,11 +104,11 @@ void memory_revoke(struct os_context *ctx, enum key value)
 {
 	struct os_key *key;
 
-	spin_lock(&ctx->keys_lock);
-	key = os_key_find(ctx, value);
+	spin_lock(&ctx->mem.keys_lock);
+	key = os_key_find(&ctx->mem, value);
 	if (key)
-		os_key_withdraw(ctx, key);
-	spin_unlock(&ctx->keys_lock);
+		os_key_withdraw(&ctx->mem, key);
+	spin_unlock(&ctx->mem.keys_lock);
 	if (!key)
 		return;
 	revoked[value - 1].key = key;

@@ -19,8 +19,8 @@ struct os_context *context_open(void)
 	static struct user_struct user;
 	static struct os_user owner;
 
-	ctx->user = &user;
-	ctx->owner = &owner;
+	ctx->mem.user = &user;
+	ctx->mem.owner = &owner;
 	ctx->options[ONESIDED_OPT_DEADLINE_MS] = DEADLINE_MS;
 	/* Small, so that a short script reaches each. */
 	ctx->options[ONESIDED_OPT_EAGER_BYTES] = 5000;
@@ -29,8 +29,8 @@ struct os_context *context_open(void)
 	ctx->options[ONESIDED_OPT_PACK_BYTES] = 64;
 	os_events_init(&ctx->events);
 	INIT_LIST_HEAD(&ctx->all_peers);
-	INIT_LIST_HEAD(&ctx->all_regions);
-	INIT_LIST_HEAD(&ctx->revoked_keys);
+	INIT_LIST_HEAD(&ctx->mem.all_regions);
+	INIT_LIST_HEAD(&ctx->mem.revoked_keys);
 	INIT_LIST_HEAD(&ctx->queues);
 	INIT_LIST_HEAD(&ctx->rings);
 	atomic_set(&ctx->busy, 1);
@@ -43,14 +43,14 @@ struct os_context *context_open(void)
 void context_free(struct os_context *ctx)
 {
 	REQUIRE(atomic_read(&ctx->busy) == 1 && atomic_read(&ctx->ref) == 1);
-	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->owner->passing_pins));
+	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->mem.owner->passing_pins));
 	REQUIRE(!atomic_read(&ctx->nr_queues) && !atomic_read(&ctx->nr_requests));
 	os_store_empty(ctx->store);
 	REQUIRE(!ctx->store->orphans && !ctx->store->memory);
 	kfree(ctx->store);
 	kfree(ctx->counters);
 	os_events_exit(&ctx->events);
-	xa_destroy(&ctx->regions);
+	xa_destroy(&ctx->mem.regions);
 	xa_destroy(&ctx->peers);
 	xa_destroy(&ctx->queue_numbers);
 	kfree(ctx);
@@ -61,7 +61,7 @@ void os_context_put(struct os_context *ctx)
 	REQUIRE(!atomic_dec_and_test(&ctx->ref));
 }
 
-void *os_context_alloc_atomic(struct os_context *ctx, size_t size)
+void *os_mem_alloc_atomic(struct os_mem *mem, size_t size)
 {
 	return kzalloc(size, OS_GFP_ATOMIC);
 }
@@ -161,13 +161,13 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	return UNREACHED(0);
 }
 
-gfp_t os_overdraft_gfp(struct os_context *ctx)
+gfp_t os_overdraft_gfp(struct os_mem *mem)
 {
 	return GFP_ATOMIC;
 }
 
 /* Small, so that a short script reaches it. */
-u64 os_memory_limit(const struct os_context *ctx)
+u64 os_memory_limit(const struct os_mem *mem)
 {
 	return 96 * SZ_1K;
 }

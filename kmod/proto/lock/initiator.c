@@ -103,8 +103,8 @@ static void give_up(struct os_peer *peer, struct os_lock_handle *handle, u8 flag
 
 static struct os_lock_handle *new_handle(struct os_peer *peer)
 {
-	struct mem_cgroup *old = set_active_memcg(peer->ctx->memcg);
-	struct os_lock_handle *handle = kzalloc(sizeof(*handle), os_overdraft_gfp(peer->ctx));
+	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
+	struct os_lock_handle *handle = kzalloc(sizeof(*handle), os_overdraft_gfp(&peer->ctx->mem));
 	struct os_lock_handles *handles = peer->handles;
 	int err = -ENOMEM;
 

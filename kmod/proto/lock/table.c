@@ -8,9 +8,10 @@
 
 /* A region's locks, which outlive it for as long as one is held. */
 struct os_lock_set {
+	const struct os_region *region;	/* NULL once that is gone */
+	struct rb_node node;		/* in the table, until then */
 	struct rb_root tree;
 	u32 count;
-	bool forgotten;
 };
 
 struct os_lock {
@@ -34,16 +35,39 @@ static bool lock_less(struct rb_node *a, const struct rb_node *b)
 	return compare_offsets(&rb_entry(a, struct os_lock, node)->offset, b) < 0;
 }
 
-static struct os_lock *find_or_add(struct os_region *region, u64 offset)
+static int compare_regions(const void *region, const struct rb_node *node)
 {
-	struct os_lock_set *set;
+	return os_compare((uintptr_t)region,
+			  (uintptr_t)rb_entry(node, struct os_lock_set, node)->region);
+}
+
+static bool set_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_regions(rb_entry(a, struct os_lock_set, node)->region, b) < 0;
+}
+
+static struct os_lock_set *find_set(struct os_locks *locks, const struct os_region *region)
+{
+	lockdep_assert_held(&locks->lock);
+	return rb_entry_safe(rb_find(region, &locks->sets, compare_regions),
+			     struct os_lock_set, node);
+}
+
+static struct os_lock_set *add_set(struct os_locks *locks, const struct os_region *region)
+{
+	struct os_lock_set *set = kzalloc(sizeof(*set), OS_GFP_ATOMIC);
+
+	if (set) {
+		set->region = region;
+		rb_add(&set->node, &locks->sets, set_less);
+	}
+	return set;
+}
+
+static struct os_lock *find_or_add(struct os_lock_set *set, u64 offset)
+{
 	struct os_lock *lock;
 
-	if (!region->locks)
-		region->locks = kzalloc(sizeof(*set), OS_GFP_ATOMIC);
-	set = region->locks;
-	if (!set)
-		return NULL;
 	lock = rb_entry_safe(rb_find(&offset, &set->tree, compare_offsets),
 			     struct os_lock, node);
 	if (lock || set->count == OS_MAX_LOCKS)
@@ -63,7 +87,7 @@ static struct os_lock *find_or_add(struct os_region *region, u64 offset)
 /* One with no holder has no waiter either. */
 static void free_if_idle(struct os_lock *lock)
 {
-	if (lock->holders || (lock->in_doubt && !lock->set->forgotten))
+	if (lock->holders || (lock->in_doubt && lock->set->region))
 		return;
 	rb_erase(&lock->node, &lock->set->tree);
 	lock->set->count--;
@@ -72,7 +96,7 @@ static void free_if_idle(struct os_lock *lock)
 
 static void free_set_if_spent(struct os_lock_set *set)
 {
-	if (set->forgotten && !set->count)
+	if (!set->region && !set->count)
 		kfree(set);
 }
 
@@ -106,11 +130,11 @@ static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
 	}
 }
 
-static int refusal(const struct os_region *region, const struct os_lock *lock,
+static int refusal(const struct os_lock_set *set, const struct os_lock *lock,
 		   const struct os_lock_request *request, bool try)
 {
 	if (!lock)
-		return region->locks && region->locks->count == OS_MAX_LOCKS ? -ENOLCK : -ENOMEM;
+		return set && set->count == OS_MAX_LOCKS ? -ENOLCK : -ENOMEM;
 	if (try && !(list_empty(&lock->waiters) && admits(lock, request)))
 		return -EBUSY;
 	return lock->nr_waiters == OS_MAX_WAITERS ? -ENOLCK : 0;
@@ -119,8 +143,9 @@ static int refusal(const struct os_region *region, const struct os_lock *lock,
 void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
 		   struct os_region *region, u64 offset, bool try)
 {
-	struct os_lock *lock = find_or_add(region, offset);
-	int err = refusal(region, lock, request, try);
+	struct os_lock_set *set = find_set(locks, region) ?: add_set(locks, region);
+	struct os_lock *lock = set ? find_or_add(set, offset) : NULL;
+	int err = refusal(set, lock, request, try);
 
 	lockdep_assert_held(&locks->lock);
 	if (err) {
@@ -163,8 +188,9 @@ void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
 u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
 		   u64 offset)
 {
-	lockdep_assert_held(&locks->lock);
-	if (region->locks && rb_find(&offset, &region->locks->tree, compare_offsets))
+	const struct os_lock_set *set = find_set(locks, region);
+
+	if (set && rb_find(&offset, &set->tree, compare_offsets))
 		return 0;
 	return ++locks->last_token;
 }
@@ -185,10 +211,12 @@ bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
 		      u64 offset, struct os_lock_state *state)
 {
 	const struct os_lock *first = NULL;
+	const struct os_lock_set *set;
 	const struct rb_node *node;
 
 	spin_lock_bh(&locks->lock);
-	for (node = region->locks ? region->locks->tree.rb_node : NULL; node;) {
+	set = find_set(locks, region);
+	for (node = set ? set->tree.rb_node : NULL; node;) {
 		const struct os_lock *lock = rb_entry(node, struct os_lock, node);
 
 		if (lock->offset >= offset)
@@ -208,20 +236,21 @@ bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
 	return first;
 }
 
-/* The region has no grant left, so nothing else sets its pointer. */
-void os_locks_forget(struct os_locks *locks, struct os_region *region)
+void os_locks_forget(struct os_locks *locks, const struct os_region *region)
 {
-	struct os_lock_set *set = region->locks;
 	struct rb_node *node, *next;
+	struct os_lock_set *set;
 
-	if (!set)
-		return;
 	spin_lock_bh(&locks->lock);
-	set->forgotten = true;
-	for (node = rb_first(&set->tree); node; node = next) {
-		next = rb_next(node);
-		free_if_idle(rb_entry(node, struct os_lock, node));
+	set = find_set(locks, region);
+	if (set) {
+		rb_erase(&set->node, &locks->sets);
+		set->region = NULL;
+		for (node = rb_first(&set->tree); node; node = next) {
+			next = rb_next(node);
+			free_if_idle(rb_entry(node, struct os_lock, node));
+		}
+		free_set_if_spent(set);
 	}
-	free_set_if_spent(set);
 	spin_unlock_bh(&locks->lock);
 }

@@ -8,6 +8,7 @@
 #define OS_PROTO_LOCK_TABLE_H
 
 #include <linux/onesided_netlink.h>
+#include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
 /* For each region, so that a peer can use up only those that its keys reach. */
@@ -20,6 +21,7 @@ struct os_region;
 struct os_locks {
 	/* Guards this, every lock and every claim. Taken with bottom halves off. */
 	spinlock_t lock;
+	struct rb_root sets;	/* the locks of each region that has had one */
 	u64 last_token;
 };
 
@@ -65,6 +67,6 @@ u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
 bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
 		      u64 offset, struct os_lock_state *state);
 /* The region is gone. Its locks last until their holders release them. */
-void os_locks_forget(struct os_locks *locks, struct os_region *region);
+void os_locks_forget(struct os_locks *locks, const struct os_region *region);
 
 #endif

@@ -114,7 +114,7 @@ static bool send_replies(struct os_peer *peer, struct os_control *control)
 static int add_request(struct os_peer *peer, const struct os_record_lock *record,
 		     const struct os_key *key)
 {
-	struct remote_request *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(peer->ctx));
+	struct remote_request *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(&peer->ctx->mem));
 	struct os_locks *locks = &peer->ctx->locks;
 	struct os_lock_requests *requests = peer->requests;
 	int err;
@@ -156,7 +156,7 @@ int os_lock_execute_lock(struct os_peer *peer, const struct os_record *head)
 
 	if (!key)
 		return -EPROTO;
-	old = set_active_memcg(peer->ctx->memcg);
+	old = set_active_memcg(peer->ctx->mem.memcg);
 	err = add_request(peer, record, key);
 	set_active_memcg(old);
 	if (err != -ENOMEM || requests->nr_unstored == MAX_UNSTORED)

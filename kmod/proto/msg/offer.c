@@ -130,7 +130,7 @@ int os_offer_reserve(struct os_peer *peer, u32 *id)
 	struct os_offers *offers = peer->offers;
 
 	if (!offers->spare)
-		offers->spare = os_context_alloc_atomic(peer->ctx, sizeof(*offers->spare));
+		offers->spare = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*offers->spare));
 	do {
 		*id = ++offers->last_id;
 	} while (find_offer(peer, *id));

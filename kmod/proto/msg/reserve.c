@@ -136,7 +136,7 @@ static bool may_add_block(const struct os_source *source, u64 limit)
  */
 void os_reserve_refill(struct os_source *source)
 {
-	const u64 limit = os_memory_limit(source->peer->ctx);
+	const u64 limit = os_memory_limit(&source->peer->ctx->mem);
 	struct os_reserve *reserve = &source->reserve;
 	struct os_store *store = source->store;
 

@@ -72,9 +72,9 @@ static void run_mm_work(struct os_mm_work *mm_work, int err)
 
 	if (pull->buf.pages) {
 		err = pull->span.length ? 0 : err ?: os_user_buf_copy_out(&pull->buf);
-		os_user_buf_put(ctx, &pull->buf);
+		os_user_buf_put(&ctx->mem, &pull->buf);
 	} else if (!err) {
-		err = os_user_buf_get(ctx, &pull->buf, &pull->span,
+		err = os_user_buf_get(&ctx->mem, &pull->buf, &pull->span,
 				    pull->dest->op.local + pull->offset,
 				    pull->end - pull->offset, pull->dest->pin_limit, true);
 	}

@@ -49,7 +49,7 @@ static void end_chunk(struct rndv_chunk *chunk)
 {
 	list_del(&chunk->link);
 	list_del(&chunk->control.link);
-	os_user_buf_put(chunk->peer->ctx, &chunk->buf);
+	os_user_buf_put(&chunk->peer->ctx->mem, &chunk->buf);
 	if (chunk->req)
 		os_request_answered(chunk->req, chunk->status);
 	kfree(chunk);
@@ -117,7 +117,7 @@ static void pin_chunk(struct os_mm_work *mm_work, int err)
 	const struct os_request *req = chunk->req;
 	struct os_peer *peer = chunk->peer;
 
-	chunk->status = err ?: os_user_buf_get(peer->ctx, &chunk->buf, &chunk->span,
+	chunk->status = err ?: os_user_buf_get(&peer->ctx->mem, &chunk->buf, &chunk->span,
 					    req->op.local + chunk->offset,
 					    chunk->span.length, req->pin_limit, false);
 	spin_lock_bh(&peer->lock);
@@ -173,7 +173,7 @@ static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct
 	if (!length || req == ERR_PTR(-EPROTO) ||
 	    (!IS_ERR(req) && !os_range_fits(offset, length, req->op.length)))
 		return -EPROTO;
-	chunk = os_context_alloc_atomic(peer->ctx, sizeof(*chunk));
+	chunk = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*chunk));
 	if (!chunk) {
 		peer->chunks->postponed[slot - peer->chunks->slots] = *pull;
 		return 0;
@@ -261,7 +261,7 @@ static void chunks_work(struct os_peer *peer)
 		spin_unlock_bh(&peer->lock);
 		if (chunk->mr) {
 			link->ops->destroy_mr(link, chunk->mr);
-			os_user_buf_put(peer->ctx, &chunk->buf);
+			os_user_buf_put(&peer->ctx->mem, &chunk->buf);
 		} else {
 			chunk->mr = link->ops->create_mr(link, &chunk->span,
 						      offset_in_page(chunk->span.offset),

@@ -51,14 +51,14 @@ int os_lookup_execute(struct os_peer *peer, const struct os_record *record)
 	struct os_key *key;
 	int err;
 
-	spin_lock(&ctx->keys_lock);
-	key = os_key_find_name(ctx, lookup->name,
+	spin_lock(&ctx->mem.keys_lock);
+	key = os_key_find_name(&ctx->mem, lookup->name,
 			       os_record_length(record) - sizeof(*lookup));
 	if (key)
 		err = os_grant_describe(peer, key);
 	else
 		err = os_frame_reply(peer, -ENOENT, 0) ? 0 : -EPROTO;
-	spin_unlock(&ctx->keys_lock);
+	spin_unlock(&ctx->mem.keys_lock);
 	return err;
 }
 
