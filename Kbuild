@@ -2,23 +2,23 @@
 
 obj-m := onesided.o
 
-onesided-y += $(addprefix kmod/base/,alloc.o call.o span.o trace.o user.o)
+onesided-y += $(addprefix kmod/base/,alloc.o call.o report.o span.o trace.o user.o)
 onesided-y += $(addprefix kmod/link/,link.o port.o)
 onesided-y += $(addprefix kmod/link/local/,cm.o io.o)
 onesided-y += $(addprefix kmod/link/verbs/,cm.o io.o limits.o mr.o qp.o rxe.o)
 onesided-y += $(addprefix kmod/mem/,invalidate.o key.o mem.o overdraft.o region.o \
 	user_buf.o)
 onesided-y += $(addprefix kmod/core/,barrier.o cancel.o context.o flow.o frame.o grant.o \
-	import.o inbox.o index.o mm_work.o peer.o progress.o queue.o request.o revoke.o ring.o \
-	stale.o start.o submit.o wait.o)
-onesided-y += $(addprefix kmod/cm/,admit.o attempt.o dial.o listener.o proof.o)
-onesided-y += $(addprefix kmod/proto/counter/,count.o gate.o table.o)
+	import.o inbox.o index.o mm_work.o peer.o progress.o proto.o queue.o request.o revoke.o \
+	ring.o stale.o start.o submit.o wait.o)
+onesided-y += $(addprefix kmod/cm/,admit.o attempt.o cm.o dial.o listener.o proof.o)
+onesided-y += $(addprefix kmod/proto/counter/,count.o counter.o gate.o table.o)
 onesided-y += $(addprefix kmod/proto/rma/,flush.o lookup.o notify.o rma.o shape.o \
 	vector.o)
 onesided-y += $(addprefix kmod/proto/atomic/,atomic.o element.o float.o)
-onesided-y += $(addprefix kmod/proto/lock/,initiator.o section.o table.o target.o)
-onesided-y += $(addprefix kmod/proto/msg/,arrival.o departed.o match.o offer.o receive.o \
-	reserve.o rndv_recv.o rndv_send.o send.o store.o)
+onesided-y += $(addprefix kmod/proto/lock/,initiator.o lock.o section.o table.o target.o)
+onesided-y += $(addprefix kmod/proto/msg/,arrival.o departed.o match.o msg.o offer.o \
+	receive.o reserve.o rndv_recv.o rndv_send.o send.o store.o)
 onesided-y += $(addprefix kmod/abi/,device.o dump.o main.o monitor.o netlink.o protos.o)
 onesided-$(CONFIG_CGROUP_RDMA) += kmod/link/account.o kmod/link/rdma_max.o
 

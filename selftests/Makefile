@@ -16,15 +16,12 @@ $(HARNESS):
 		cp "$$dir/kselftest.h" "$$dir/kselftest_harness.h" $(@D)
 
 # Its macros draw these warnings wherever they are used.
-TEST_CFLAGS := -isystem $(B)/include -Iselftests \
+TEST_CFLAGS := -isystem $(B)/include -Iselftests -iquote kmod \
 	-Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 
 $(B)/obj/selftests/%.o: selftests/%.c dkms.conf | $(HARNESS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(TEST_CFLAGS)
-
-# It includes a source file of the module.
-$(B)/obj/selftests/float.o: TEST_CFLAGS += -iquote kmod
 
 # Debian's own compiler, for which the rig installs the 32-bit runtime. Another may have none.
 $(B)/obj/32/%.o $(B)/selftests/abi32: CC = x86_64-linux-gnu-gcc

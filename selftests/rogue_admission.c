@@ -31,7 +31,7 @@ static void check_shut_out(const void *first, size_t length)
 TEST_F(door, keeps_out_a_replay_of_a_whole_admission)
 {
 	const struct transcript recorded = rogue_join(&rogue, &node, DEADLINE_MS);
-	const struct os_record_hello hello = hello_for(recorded, DEADLINE_MS);
+	const struct whole_hello hello = hello_for(recorded, DEADLINE_MS);
 	struct transcript replayed = recorded;
 
 	FORGE(BARE(BYE, 8, OS_WIRE_CLOSED, 8));
@@ -75,7 +75,7 @@ TEST_F(door, keeps_out_a_hello_with_another_steps_proof)
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
 		struct transcript transcript = rogue_half_open(&rogue, &node);
-		struct os_record_hello hello = hello_for(transcript, DEADLINE_MS);
+		struct whole_hello hello = hello_for(transcript, DEADLINE_MS);
 
 		prove(hello.mac, labels[i], transcript);
 		check_shut_out(&hello, sizeof(hello));
@@ -85,7 +85,7 @@ TEST_F(door, keeps_out_a_hello_with_another_steps_proof)
 
 TEST_F(door, keeps_out_a_bad_hello_or_none)
 {
-	struct os_record_hello hello = hello_for(rogue_half_open(&rogue, &node), 199);
+	struct whole_hello hello = hello_for(rogue_half_open(&rogue, &node), 199);
 
 	check_shut_out(&hello, sizeof(hello));
 	hello = hello_for(rogue_half_open(&rogue, &node), DEADLINE_MS);

@@ -21,7 +21,7 @@ static void start(struct onesided_op op)
 	post(&node, op);
 }
 
-static void start_with_key(struct onesided_op op, enum os_record_type question)
+static void start_with_key(struct onesided_op op, int question)
 {
 	start(op);
 	rogue_await(&rogue, OS_RECORD_RESOLVE, 1);
@@ -125,7 +125,7 @@ static const struct {
 	{ "a flush that fails", flushing, { REPLY(OS_WIRE_STATUSES, 0) } },
 	{ "a reply in place of a window", mapping, { REPLY(OS_WIRE_OK, 0) } },
 	{ "a reply in place of a verdict", trying_a_lock, { REPLY(OS_WIRE_OK, 8) } },
-	{ "an unknown verdict", trying_a_lock, { BARE(VERDICT, 24, OS_WIRE_STATUSES, 24) } },
+	{ "an unknown verdict", trying_a_lock, { BARE(LOCK_REPLY, 24, OS_WIRE_STATUSES, 24) } },
 	{ "a section with no token", in_a_section, { REPLY(OS_WIRE_OK, 0) } },
 	{ "a section with a bad status", in_a_section, { REPLY(OS_WIRE_NO_NAME, 0) } },
 };
@@ -160,9 +160,9 @@ TEST_F(admitted, answers_a_get_twice)
 TEST_F(admitted, grants_a_lock_twice)
 {
 	trying_a_lock();
-	FORGE(BARE(VERDICT, 24, OS_WIRE_OK, 24));
+	FORGE(BARE(LOCK_REPLY, 24, OS_WIRE_OK, 24));
 	expect(node.ring, ONESIDED_OP_LOCK, 0);
-	FORGE(BARE(VERDICT, 24, OS_WIRE_OK, 24));
+	FORGE(BARE(LOCK_REPLY, 24, OS_WIRE_OK, 24));
 	rogue_flush(&rogue);
 	EXPECT_TRUE(stays_empty(node.ring));
 }

@@ -123,17 +123,17 @@ static void claim_one_lock(struct rogue *claimant, uint32_t count)
 TEST(the_line_for_a_lock_is_limited)
 {
 	static struct rogue crowd[WAITERS_MAX / OS_WIRE_LOCK_SLOTS];
-	const struct os_record_verdict *verdict;
+	const struct os_record_lock_reply *verdict;
 
 	open_nodes(LONGEST_DEADLINE_MS);
 	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
 		claim_one_lock(&crowd[i], OS_WIRE_LOCK_SLOTS);
 	/* The very first is the holder. */
 	claim_one_lock(&rogue, 2);
-	verdict = rogue_await(&rogue, OS_RECORD_VERDICT, 1);
+	verdict = rogue_await(&rogue, OS_RECORD_LOCK_REPLY, 1);
 	EXPECT_EQ(1, verdict->id);
 	EXPECT_EQ(OS_WIRE_NO_LOCKS, verdict->head.status);
-	EXPECT_EQ(1, rogue.count[OS_RECORD_VERDICT]);
+	EXPECT_EQ(1, rogue.count[OS_RECORD_LOCK_REPLY]);
 	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
 		rogue_close(&crowd[i]);
 	close_nodes();

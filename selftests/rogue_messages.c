@@ -239,8 +239,8 @@ TEST_F(admitted, writes_to_a_piece)
 {
 	const struct os_record_piece *piece = borrow_a_piece();
 
-	rogue_transfer(&rogue, IBV_WR_RDMA_WRITE, (struct window){ piece->token, piece->address },
-		       0, 8);
+	rogue_transfer(&rogue, IBV_WR_RDMA_WRITE, (struct window){ piece->rkey, piece->address }, 0,
+		       8);
 	check_dropped(-ECONNRESET);
 }
 
@@ -248,7 +248,7 @@ TEST_F(admitted, reads_past_a_piece)
 {
 	const struct os_record_piece *piece = borrow_a_piece();
 
-	rogue_transfer(&rogue, IBV_WR_RDMA_READ, (struct window){ piece->token, piece->address },
+	rogue_transfer(&rogue, IBV_WR_RDMA_READ, (struct window){ piece->rkey, piece->address },
 		       KEY_SIZE, 1);
 	check_dropped(-ECONNRESET);
 }
@@ -260,7 +260,7 @@ TEST_F(admitted, reads_a_piece_after_its_send_has_ended)
 	FORGE({ HEAD(PULLED, 8, 0) }, 8);
 	FORGE(TAKEN(OS_WIRE_OK, 1));
 	expect(node.ring, ONESIDED_OP_SEND, 0);
-	rogue_transfer(&rogue, IBV_WR_RDMA_READ, (struct window){ piece->token, piece->address }, 0,
+	rogue_transfer(&rogue, IBV_WR_RDMA_READ, (struct window){ piece->rkey, piece->address }, 0,
 		       8);
 	check_dropped(-ECONNRESET);
 }

@@ -140,7 +140,7 @@ static void check_line_is_empty(void)
 	run(&honest, unlock_op(&honest, 0), 0);
 	run(&honest, flagged(lock_op(&honest, 0), ONESIDED_F_TRY), 0);
 	rogue_flush(&rogue);
-	CHECK_EQ(0, rogue.count[OS_RECORD_VERDICT]);
+	CHECK_EQ(0, rogue.count[OS_RECORD_LOCK_REPLY]);
 }
 
 TEST_F(admitted, releases_the_lock_of_another_peer)
@@ -149,9 +149,9 @@ TEST_F(admitted, releases_the_lock_of_another_peer)
 	FORGE(FLAGGED(RELEASE, OS_RELEASE_DIED, 8, 0));
 	rogue_flush(&rogue);
 	rogue_flush(&rogue);
-	EXPECT_EQ(0, rogue.count[OS_RECORD_VERDICT]);
+	EXPECT_EQ(0, rogue.count[OS_RECORD_LOCK_REPLY]);
 	run(&honest, unlock_op(&honest, 0), 0);
-	rogue_await(&rogue, OS_RECORD_VERDICT, 1);
+	rogue_await(&rogue, OS_RECORD_LOCK_REPLY, 1);
 }
 
 TEST_F(admitted, stays_in_a_locks_line_after_a_recall)

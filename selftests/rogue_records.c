@@ -38,14 +38,14 @@ TEST_F(admitted, may_add_and_lock_at_the_edge_of_a_key)
 	const struct forged lock = { LOCK(BOTH, KEY_SIZE - 1) };
 	const struct forged two = { TWO_LOCKS(1, 2) };
 	/* It could have crossed a withdrawal. */
-	const struct forged stray = { BARE(VERDICT, 24, OS_WIRE_OK, 24) };
+	const struct forged stray = { BARE(LOCK_REPLY, 24, OS_WIRE_OK, 24) };
 	const struct os_record_reply *reply;
 
 	reply = rogue_ask(&rogue, &add.record, add.length, OS_RECORD_REPLY);
 	EXPECT_TRUE(is_all(reply->body, 8, GUARD));
 	EXPECT_EQ(GUARD + 1, node.memory[KEY_START + add.record.atomic.offset]);
-	rogue_ask(&rogue, &lock.record, lock.length, OS_RECORD_VERDICT);
-	rogue_ask(&rogue, &two.record, two.length, OS_RECORD_VERDICT);
+	rogue_ask(&rogue, &lock.record, lock.length, OS_RECORD_LOCK_REPLY);
+	rogue_ask(&rogue, &two.record, two.length, OS_RECORD_LOCK_REPLY);
 	rogue_send(&rogue, &stray.record, stray.length);
 	rogue_flush(&rogue);
 	EXPECT_TRUE(stays_empty(node.events));
@@ -124,7 +124,7 @@ static const struct row forgeries[] = {
 	{ "section with an overlong put", { SECTION(BOTH, PUT, 32, 0) } },
 	{ "section with a short put", { SECTION(BOTH, PUT, 8, 0) } },
 	{ "section with a get", { SECTION(BOTH, GET, 24, 0) } },
-	{ "verdict with a bad status", { BARE(VERDICT, 24, OS_WIRE_NO_NAME, 24) } },
+	{ "verdict with a bad status", { BARE(LOCK_REPLY, 24, OS_WIRE_NO_NAME, 24) } },
 	{ "count past the end", { COUNT(0, BOTH, LAST_COUNTER + 16) } },
 	{ "count that wraps", { COUNT(0, BOTH, FIRST_COUNTER - 16) } },
 	{ "count misaligned", { COUNT(0, BOTH, FIRST_COUNTER + 8) } },
@@ -145,7 +145,7 @@ static const struct row forgeries[] = {
 	{ "gather short of pieces", { GATHER(BOTH, 3, 8, 8) } },
 	{ "map past the end", { MAP(BOTH, 1, 0) } },
 	{ "map on an empty slot", { MAP(EMPTY, 0, 0) } },
-	{ "map to no slot", { MAP(BOTH, 0, OS_WIRE_WINDOW_SLOTS) } },
+	{ "map to no slot", { MAP(BOTH, 0, OS_WIRE_MR_SLOTS) } },
 	{ "resolve to no slot", { BARE(RESOLVE, 16, OS_WIRE_KEY_SLOTS, 16) } },
 	{ "unknown type", { BARE(TYPES, 8, 0, 8) } },
 	{ "second hello", { BARE(HELLO, 64, 0, 64) } },
@@ -241,7 +241,7 @@ TEST_F(admitted, names_what_is_not_there)
 	FORGE(BARE(RECALL, 16, UINT32_MAX, 16));
 	FORGE(BARE(RECALLED, 8, UINT32_MAX, 8));
 	FORGE(BARE(RELEASE, 8, UINT32_MAX, 8));
-	FORGE(BARE(VERDICT, 24, OS_WIRE_OK, 24));
+	FORGE(BARE(LOCK_REPLY, 24, OS_WIRE_OK, 24));
 	FORGE(BARE(TAKEN, 16, UINT32_MAX, 16));
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
 		unsigned int replies = rogue.count[OS_RECORD_REPLY];

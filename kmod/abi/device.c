@@ -16,7 +16,6 @@
 #include "core/submit.h"
 #include "core/wait.h"
 #include "mem/key.h"
-#include "proto/msg/store.h"
 
 /* A descriptor may be inherited or passed on, but its addresses may not. */
 static long run_ioctl(struct os_context *ctx, const struct os_ioctl *table,
@@ -304,9 +303,8 @@ static void context_show_fdinfo(struct seq_file *seq, struct file *file)
 	seq_printf(seq, "context:\t%u\npeers:\t%u\nregions:\t%u\nkeys:\t%u\n", ctx->id,
 		   READ_ONCE(ctx->nr_peers), READ_ONCE(ctx->mem.nr_regions),
 		   READ_ONCE(ctx->mem.nr_keys));
-	seq_printf(seq, "pinned:\t%llu\nmessages:\t%llu\n",
-		   (u64)atomic_long_read(&ctx->mem.pinned) << PAGE_SHIFT,
-		   READ_ONCE(ctx->store->match.nr_arrived));
+	seq_printf(seq, "pinned:\t%llu\n", (u64)atomic_long_read(&ctx->mem.pinned) << PAGE_SHIFT);
+	os_protos_call(show_fdinfo, ctx, seq);
 }
 
 static const struct file_operations context_fops = {

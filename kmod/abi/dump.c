@@ -7,10 +7,12 @@
 #include <linux/sched/user.h>
 
 #include "abi/netlink.h"
-#include "cm/admit.h"
+#include "base/report.h"
+#include "cm/cm.h"
 #include "core/queue.h"
 #include "mem/key.h"
-#include "proto/msg/store.h"
+
+#define CORE_PARTS	5
 
 /* The next object to give. */
 struct cursor {
@@ -20,127 +22,62 @@ struct cursor {
 	unsigned int part;
 };
 
-/* One message. The first failure sticks, so only its end needs a check. */
-struct writer {
-	struct sk_buff *skb;
-	struct netlink_callback *cb;
+struct dump {
+	struct os_report report;
 	struct os_context *ctx;
 	struct cursor *at;
-	void *header;
-	int err;
 };
 
-static void put(struct writer *w, enum onesided_genl_attr type, const void *data,
-		size_t length)
+static void put_pages(struct os_report *report, enum onesided_genl_attr type, u64 pages)
 {
-	w->err = w->err ?: nla_put(w->skb, type, length, data);
+	os_report_u64(report, type, pages << PAGE_SHIFT);
 }
 
-static void put_u32(struct writer *w, enum onesided_genl_attr type, u32 value)
-{
-	put(w, type, &value, sizeof(value));
-}
-
-static void put_u64(struct writer *w, enum onesided_genl_attr type, u64 value)
-{
-	w->err = w->err ?: nla_put_u64_64bit(w->skb, type, value, ONESIDED_A_PAD);
-}
-
-static void put_pages(struct writer *w, enum onesided_genl_attr type, u64 pages)
-{
-	put_u64(w, type, pages << PAGE_SHIFT);
-}
-
-static void put_flag(struct writer *w, enum onesided_genl_attr type, bool value)
-{
-	if (value)
-		w->err = w->err ?: nla_put_flag(w->skb, type);
-}
-
-static void put_string(struct writer *w, enum onesided_genl_attr type, const char *text)
+static void put_string(struct os_report *report, enum onesided_genl_attr type, const char *text)
 {
 	if (*text)
-		w->err = w->err ?: nla_put_string(w->skb, type, text);
+		os_report_put(report, type, text, strlen(text) + 1);
 }
 
-static void begin(struct writer *w, enum onesided_genl_cmd cmd)
+static int dump_context(struct dump *d)
 {
-	w->header = genlmsg_put(w->skb, NETLINK_CB(w->cb->skb).portid,
-				w->cb->nlh->nlmsg_seq, &os_genl_family, NLM_F_MULTI, cmd);
-	w->err = w->header ? 0 : -EMSGSIZE;
-	put_u32(w, ONESIDED_A_CONTEXT, w->ctx->id);
-}
-
-static int end(struct writer *w)
-{
-	if (w->err)
-		genlmsg_cancel(w->skb, w->header);
-	else
-		genlmsg_end(w->skb, w->header);
-	return w->err;
-}
-
-static void put_unexpected(struct writer *w, const struct os_message *message)
-{
-	struct nlattr *nest = w->err ? NULL : nla_nest_start(w->skb, ONESIDED_A_UNEXPECTED);
-
-	if (!nest) {
-		w->err = -EMSGSIZE;
-		return;
-	}
-	put_u32(w, ONESIDED_A_HANDLE, message->filed.label.peer);
-	put_u32(w, ONESIDED_A_SPACE, message->filed.label.space);
-	put_u64(w, ONESIDED_A_TAG, message->filed.label.tag);
-	put_u64(w, ONESIDED_A_LENGTH, message->envelope.length);
-	nla_nest_end(w->skb, nest);
-}
-
-static int dump_context(struct writer *w)
-{
-	struct user_namespace *user_ns = sk_user_ns(NETLINK_CB(w->cb->skb).sk);
-	struct os_context *ctx = w->ctx;
+	struct os_report *r = &d->report;
+	struct user_namespace *user_ns = sk_user_ns(NETLINK_CB(d->report.cb->skb).sk);
+	struct os_context *ctx = d->ctx;
 	unsigned long limit = READ_ONCE(ctx->mem.pin_limit);
-	const struct os_message *message;
-	unsigned int listed = 0;
 
-	begin(w, ONESIDED_CMD_CONTEXT);
-	put_u32(w, ONESIDED_A_PID, pid_vnr(ctx->opener));
-	put_u32(w, ONESIDED_A_UID, from_kuid_munged(user_ns, ctx->mem.user->uid));
-	put(w, ONESIDED_A_COMM, ctx->comm, strlen(ctx->comm) + 1);
-	put_u32(w, ONESIDED_A_REGIONS, READ_ONCE(ctx->mem.nr_regions));
-	put_u32(w, ONESIDED_A_KEYS, READ_ONCE(ctx->mem.nr_keys));
-	put_pages(w, ONESIDED_A_PINNED, atomic_long_read(&ctx->mem.pinned));
-	put_pages(w, ONESIDED_A_USER_PINNED, atomic_long_read(&ctx->mem.user->locked_vm));
+	os_report_begin(r, ONESIDED_CMD_CONTEXT);
+	os_report_u32(r, ONESIDED_A_PID, pid_vnr(ctx->opener));
+	os_report_u32(r, ONESIDED_A_UID, from_kuid_munged(user_ns, ctx->mem.user->uid));
+	os_report_put(r, ONESIDED_A_COMM, ctx->comm, strlen(ctx->comm) + 1);
+	os_report_u32(r, ONESIDED_A_REGIONS, READ_ONCE(ctx->mem.nr_regions));
+	os_report_u32(r, ONESIDED_A_KEYS, READ_ONCE(ctx->mem.nr_keys));
+	put_pages(r, ONESIDED_A_PINNED, atomic_long_read(&ctx->mem.pinned));
+	put_pages(r, ONESIDED_A_USER_PINNED, atomic_long_read(&ctx->mem.user->locked_vm));
 	if (limit != OS_PINS_UNCOUNTED)
-		put_pages(w, ONESIDED_A_PIN_LIMIT, limit);
-
-	spin_lock_bh(&ctx->store->lock);
-	put_u64(w, ONESIDED_A_MESSAGES, ctx->store->match.nr_arrived);
-	list_for_each_entry(message, &ctx->store->match.arrived, filed.link) {
-		put_unexpected(w, message);
-		if (++listed == ONESIDED_GENL_LISTED)
-			break;
-	}
-	spin_unlock_bh(&ctx->store->lock);
-	return end(w);
+		put_pages(r, ONESIDED_A_PIN_LIMIT, limit);
+	os_protos_call(report_context, ctx, r);
+	return os_report_end(r);
 }
 
-static int dump_listeners(struct writer *w)
+static int dump_listeners(struct dump *d)
 {
+	struct os_report *r = &d->report;
 	const struct os_listener *listener;
 	int err = 0;
 
-	if (mutex_lock_killable(&w->ctx->admit))
+	if (mutex_lock_killable(&d->ctx->admit))
 		return -EINTR;
-	xa_for_each_start(&w->ctx->listeners, w->at->index, listener, w->at->index) {
-		begin(w, ONESIDED_CMD_LISTENER);
-		put_u32(w, ONESIDED_A_HANDLE, listener->handle);
-		put(w, ONESIDED_A_ADDRESS, &listener->address, sizeof(listener->address));
-		err = end(w);
+	xa_for_each_start(&os_cm_of(d->ctx)->listeners, d->at->index, listener, d->at->index) {
+		os_report_begin(r, ONESIDED_CMD_LISTENER);
+		os_report_u32(r, ONESIDED_A_HANDLE, listener->handle);
+		os_report_put(r, ONESIDED_A_ADDRESS, &listener->address,
+			      sizeof(listener->address));
+		err = os_report_end(r);
 		if (err)
 			break;
 	}
-	mutex_unlock(&w->ctx->admit);
+	mutex_unlock(&d->ctx->admit);
 	return err;
 }
 
@@ -154,103 +91,87 @@ static enum onesided_genl_state state_of(const struct os_peer *peer)
 						 ONESIDED_STATE_DIALLING;
 }
 
-static u64 left_of(u64 limit, u64 used)
+/* Under the peer's lock. It keeps its link and its protocols' state until it is dead. */
+static int dump_peer(struct dump *d, struct os_peer *peer)
 {
-	return limit > used ? limit - used : 0;
-}
-
-static void put_credits(struct writer *w, const struct os_peer *peer)
-{
+	struct os_report *r = &d->report;
 	const struct os_frames *frames = &peer->frames;
-	const struct os_outbox *out = &peer->outbox;
 
-	put_u64(w, ONESIDED_A_FRAME_CREDITS,
-		left_of(OS_WIRE_FRAMES, (u16)(frames->sent - frames->acked)));
-	put_u64(w, ONESIDED_A_NOTIFY_CREDITS,
-		left_of(OS_WIRE_NOTIFICATIONS,
-			(u16)(frames->notifications_sent - frames->notifications_acked)));
-	put_u64(w, ONESIDED_A_ENVELOPE_CREDITS,
-		left_of(out->limit.envelopes, out->sent.envelopes));
-	put_u64(w, ONESIDED_A_BYTE_CREDITS, left_of(out->limit.bytes, out->sent.bytes));
-}
-
-/* Under the peer's lock. It keeps its link and its source until it is dead. */
-static int dump_peer(struct writer *w, const struct os_peer *peer)
-{
-	begin(w, ONESIDED_CMD_PEER);
-	put_u32(w, ONESIDED_A_HANDLE, peer->handle);
-	put(w, ONESIDED_A_ADDRESS, &peer->address, sizeof(peer->address));
-	put_u32(w, ONESIDED_A_STATE, state_of(peer));
-	put_flag(w, ONESIDED_A_MIRROR, peer->loopback);
+	os_report_begin(r, ONESIDED_CMD_PEER);
+	os_report_u32(r, ONESIDED_A_HANDLE, peer->handle);
+	os_report_put(r, ONESIDED_A_ADDRESS, &peer->address, sizeof(peer->address));
+	os_report_u32(r, ONESIDED_A_STATE, state_of(peer));
+	os_report_flag(r, ONESIDED_A_MIRROR, peer->loopback);
 	if (peer->link)
-		put_string(w, ONESIDED_A_LINK, peer->link->ops->name);
+		put_string(r, ONESIDED_A_LINK, peer->link->ops->name);
 	if (peer->polled)
-		put_string(w, ONESIDED_A_DEVICE, peer->link->device);
-	put_u64(w, ONESIDED_A_BYTES_OUT, peer->totals.bytes_out);
-	put_u64(w, ONESIDED_A_BYTES_IN, peer->totals.bytes_in);
-	put_u64(w, ONESIDED_A_OPERATIONS, peer->totals.operations);
-	put_u64(w, ONESIDED_A_ERRORS, peer->totals.errors);
-	put_u64(w, ONESIDED_A_FRAMES_OUT, peer->totals.frames_out);
-	put_u64(w, ONESIDED_A_FRAMES_IN, peer->totals.frames_in);
-	put_credits(w, peer);
-	put_u64(w, ONESIDED_A_SILENT_MS, jiffies_to_msecs(jiffies - peer->last_rx));
-	spin_lock(&w->ctx->store->lock);
-	put_u64(w, ONESIDED_A_MESSAGES,
-		peer->source->seen.envelopes - peer->source->freed.envelopes);
-	spin_unlock(&w->ctx->store->lock);
-	return end(w);
+		put_string(r, ONESIDED_A_DEVICE, peer->link->device);
+	os_report_u64(r, ONESIDED_A_BYTES_OUT, peer->totals.bytes_out);
+	os_report_u64(r, ONESIDED_A_BYTES_IN, peer->totals.bytes_in);
+	os_report_u64(r, ONESIDED_A_OPERATIONS, peer->totals.operations);
+	os_report_u64(r, ONESIDED_A_ERRORS, peer->totals.errors);
+	os_report_u64(r, ONESIDED_A_FRAMES_OUT, peer->totals.frames_out);
+	os_report_u64(r, ONESIDED_A_FRAMES_IN, peer->totals.frames_in);
+	os_report_left(r, ONESIDED_A_FRAME_CREDITS, OS_WIRE_FRAMES,
+		       (u16)(frames->sent - frames->acked));
+	os_report_left(r, ONESIDED_A_NOTIFY_CREDITS, OS_WIRE_NOTIFICATIONS,
+		       (u16)(frames->notifications_sent - frames->notifications_acked));
+	os_report_u64(r, ONESIDED_A_SILENT_MS, jiffies_to_msecs(jiffies - peer->last_rx));
+	os_protos_call(report_peer, peer, r);
+	return os_report_end(r);
 }
 
-static int dump_peers(struct writer *w)
+static int dump_peers(struct dump *d)
 {
 	struct os_peer *peer;
 	int err = 0;
 
-	if (mutex_lock_killable(&w->ctx->admit))
+	if (mutex_lock_killable(&d->ctx->admit))
 		return -EINTR;
-	list_for_each_entry(peer, &w->ctx->all_peers, all) {
-		if (peer->serial < w->at->offset || peer->born > w->at->started)
+	list_for_each_entry(peer, &d->ctx->all_peers, all) {
+		if (peer->serial < d->at->offset || peer->born > d->at->started)
 			continue;
-		w->at->offset = peer->serial;
+		d->at->offset = peer->serial;
 		spin_lock_bh(&peer->lock);
 		if (peer->state != OS_PEER_DEAD)
-			err = dump_peer(w, peer);
+			err = dump_peer(d, peer);
 		spin_unlock_bh(&peer->lock);
 		if (err)
 			break;
 	}
-	mutex_unlock(&w->ctx->admit);
+	mutex_unlock(&d->ctx->admit);
 	return err;
 }
 
-static void put_lane(struct writer *w, const struct os_lane *lane,
+static void put_lane(struct os_report *r, const struct os_lane *lane,
 		     enum onesided_genl_attr depth, enum onesided_genl_attr pending)
 {
 	spin_lock_bh(&lane->ring->lock);
-	put_u32(w, depth, lane->share.size);
+	os_report_u32(r, depth, lane->share.size);
 	/* The queue's mutex may be held over a page fault, so this reads without it. */
-	put_u32(w, pending, data_race(lane->nr_started) - lane->nr_ended);
+	os_report_u32(r, pending, data_race(lane->nr_started) - lane->nr_ended);
 	spin_unlock_bh(&lane->ring->lock);
 }
 
-static int dump_queues(struct writer *w)
+static int dump_queues(struct dump *d)
 {
-	struct xarray *queues = &w->ctx->queue_numbers;
+	struct os_report *r = &d->report;
+	struct xarray *queues = &d->ctx->queue_numbers;
 	const struct os_queue *queue;
 	int err = 0;
 
 	xa_lock(queues);
-	xa_for_each_start(queues, w->at->index, queue, w->at->index) {
+	xa_for_each_start(queues, d->at->index, queue, d->at->index) {
 		/* Likewise. */
-		if (data_race(queue->shut) || queue->born > w->at->started)
+		if (data_race(queue->shut) || queue->born > d->at->started)
 			continue;
-		begin(w, ONESIDED_CMD_QUEUE);
-		put_u32(w, ONESIDED_A_HANDLE, queue->number);
-		put_lane(w, queue->lanes, ONESIDED_A_DEPTH, ONESIDED_A_PENDING);
+		os_report_begin(r, ONESIDED_CMD_QUEUE);
+		os_report_u32(r, ONESIDED_A_HANDLE, queue->number);
+		put_lane(r, queue->lanes, ONESIDED_A_DEPTH, ONESIDED_A_PENDING);
 		if (queue->recv_lane != queue->lanes)
-			put_lane(w, queue->recv_lane, ONESIDED_A_RECV_DEPTH,
+			put_lane(r, queue->recv_lane, ONESIDED_A_RECV_DEPTH,
 				 ONESIDED_A_RECV_PENDING);
-		err = end(w);
+		err = os_report_end(r);
 		if (err)
 			break;
 	}
@@ -258,66 +179,51 @@ static int dump_queues(struct writer *w)
 	return err;
 }
 
-static int dump_region(struct writer *w, const struct os_region *region)
+static int dump_region(struct dump *d, const struct os_region *region)
 {
+	struct os_report *r = &d->report;
 	const struct os_key *key;
 	unsigned int listed = 0;
 
-	begin(w, ONESIDED_CMD_REGION);
-	put_u32(w, ONESIDED_A_HANDLE, w->at->index);
-	put_u64(w, ONESIDED_A_LENGTH, region->length);
-	put_pages(w, ONESIDED_A_PINNED, region->nr_pages);
-	put_flag(w, ONESIDED_A_READ_ONLY, region->read_only);
-	put_u32(w, ONESIDED_A_KEYS, region->nr_keys);
+	os_report_begin(r, ONESIDED_CMD_REGION);
+	os_report_u32(r, ONESIDED_A_HANDLE, d->at->index);
+	os_report_u64(r, ONESIDED_A_LENGTH, region->length);
+	put_pages(r, ONESIDED_A_PINNED, region->nr_pages);
+	os_report_flag(r, ONESIDED_A_READ_ONLY, region->read_only);
+	os_report_u32(r, ONESIDED_A_KEYS, region->nr_keys);
 	list_for_each_entry(key, &region->keys, link) {
 		if (!key->name || listed++ == ONESIDED_GENL_LISTED)
 			break;
-		put(w, ONESIDED_A_NAME, key->name, key->name_length);
+		os_report_put(r, ONESIDED_A_NAME, key->name, key->name_length);
 	}
-	return end(w);
+	return os_report_end(r);
 }
 
-static int dump_region_locks(struct writer *w, const struct os_region *region)
+/* Each protocol has one part of the dump, in which it may describe its state in the regions. */
+static int dump_proto_region(struct dump *d, const struct os_region *region)
 {
-	struct os_lock_state lock;
-	unsigned int i;
+	const struct os_proto *proto = os_dispatch.protos[d->at->part - CORE_PARTS];
 
-	while (os_lock_describe(&w->ctx->locks, region, w->at->offset, &lock)) {
-		begin(w, ONESIDED_CMD_LOCK);
-		put_u32(w, ONESIDED_A_HANDLE, w->at->index);
-		put_u64(w, ONESIDED_A_OFFSET, lock.offset);
-		put_flag(w, ONESIDED_A_SHARED, lock.shared);
-		put_flag(w, ONESIDED_A_IN_DOUBT, lock.in_doubt);
-		put_u32(w, ONESIDED_A_HOLDERS, lock.nr_holders);
-		put_u32(w, ONESIDED_A_WAITERS, lock.nr_waiters);
-		for (i = 0; i < min_t(u32, lock.nr_holders, ONESIDED_GENL_LISTED); i++)
-			put_u32(w, ONESIDED_A_HOLDER, lock.holders[i]);
-		for (i = 0; i < min_t(u32, lock.nr_waiters, ONESIDED_GENL_LISTED); i++)
-			put_u32(w, ONESIDED_A_WAITER, lock.waiters[i]);
-		if (end(w))
-			return w->err;
-		w->at->offset = lock.offset + 1;
-	}
-	return 0;
+	return proto->report_region(d->ctx, region, &d->report, &d->at->offset);
 }
 
 /* A deregistration takes keys_lock after the region has left the table. */
-static int for_regions(struct writer *w,
-		       int (*dump)(struct writer *w, const struct os_region *region))
+static int for_regions(struct dump *d,
+		       int (*describe)(struct dump *d, const struct os_region *region))
 {
-	struct os_context *ctx = w->ctx;
+	struct os_context *ctx = d->ctx;
 
-	for (;; w->at->index++, w->at->offset = 0) {
-		unsigned long wanted = w->at->index;
+	for (;; d->at->index++, d->at->offset = 0) {
+		unsigned long wanted = d->at->index;
 		const struct os_region *region;
 		int err = 0;
 
 		spin_lock_bh(&ctx->mem.keys_lock);
-		region = xa_find(&ctx->mem.regions, &w->at->index, U32_MAX - 1, XA_PRESENT);
-		if (w->at->index != wanted)
-			w->at->offset = 0;
-		if (region && region->born <= w->at->started)
-			err = dump(w, region);
+		region = xa_find(&ctx->mem.regions, &d->at->index, U32_MAX - 1, XA_PRESENT);
+		if (d->at->index != wanted)
+			d->at->offset = 0;
+		if (region && region->born <= d->at->started)
+			err = describe(d, region);
 		spin_unlock_bh(&ctx->mem.keys_lock);
 		if (!region || err)
 			return err;
@@ -325,27 +231,26 @@ static int for_regions(struct writer *w,
 	}
 }
 
-static int dump_regions(struct writer *w)
+static int dump_regions(struct dump *d)
 {
-	return for_regions(w, dump_region);
+	return for_regions(d, dump_region);
 }
 
-static int dump_locks(struct writer *w)
+static int dump_parts(struct dump *d)
 {
-	return for_regions(w, dump_region_locks);
-}
-
-static int dump_parts(struct writer *w)
-{
-	static int (*const parts[])(struct writer *w) = {
+	static int (*const parts[CORE_PARTS])(struct dump *d) = {
 		dump_context, dump_listeners, dump_peers, dump_queues, dump_regions,
-		dump_locks,
 	};
-	struct cursor *at = w->at;
+	struct cursor *at = d->at;
 
-	while (at->part < ARRAY_SIZE(parts)) {
-		int err = parts[at->part](w);
+	d->report.context = d->ctx->id;
+	while (at->part < CORE_PARTS + os_dispatch.nr_protos) {
+		int err = 0;
 
+		if (at->part < CORE_PARTS)
+			err = parts[at->part](d);
+		else if (os_dispatch.protos[at->part - CORE_PARTS]->report_region)
+			err = for_regions(d, dump_proto_region);
 		if (err)
 			return err;
 		at->part++;
@@ -367,17 +272,20 @@ int os_dump_start(struct netlink_callback *cb)
 int os_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct os_viewer viewer = os_viewer_of(cb->skb);
-	struct writer w = { .skb = skb, .cb = cb, .at = (struct cursor *)cb->ctx };
-	unsigned long id = w.at->context;
+	struct dump d = {
+		.report = { .skb = skb, .cb = cb, .family = &os_genl_family },
+		.at = (struct cursor *)cb->ctx,
+	};
+	unsigned long id = d.at->context;
 
-	while ((w.ctx = os_context_next(&id))) {
+	while ((d.ctx = os_context_next(&id))) {
 		int err = 0;
 
-		if (id != w.at->context)
-			*w.at = (struct cursor){ .started = w.at->started, .context = id };
-		if (w.ctx->born <= w.at->started && os_viewer_sees(&viewer, w.ctx))
-			err = dump_parts(&w);
-		os_context_leave(w.ctx);
+		if (id != d.at->context)
+			*d.at = (struct cursor){ .started = d.at->started, .context = id };
+		if (d.ctx->born <= d.at->started && os_viewer_sees(&viewer, d.ctx))
+			err = dump_parts(&d);
+		os_context_leave(d.ctx);
 		if (err)
 			return err == -EMSGSIZE ? skb->len : err;
 		if (id++ == U32_MAX)

@@ -3,10 +3,10 @@
 
 #include "abi/device.h"
 #include "abi/netlink.h"
+#include "abi/protos.h"
 #include "core/context.h"
 #include "core/request.h"
 #include "link/link.h"
-#include "proto/msg/reserve.h"
 
 struct workqueue_struct *os_tick_wq;
 
@@ -20,12 +20,12 @@ static int __init onesided_init(void)
 	err = os_requests_init();
 	if (err)
 		goto out_destroy_tick_wq;
-	err = os_reserves_init();
+	err = os_protos_register();
 	if (err)
 		goto out_exit_requests;
 	err = os_links_init();
 	if (err)
-		goto out_exit_reserves;
+		goto out_exit_protos;
 	err = os_netlink_init();
 	if (err)
 		goto out_exit_links;
@@ -38,8 +38,8 @@ out_exit_netlink:
 	os_netlink_exit();
 out_exit_links:
 	os_links_exit();
-out_exit_reserves:
-	os_reserves_exit();
+out_exit_protos:
+	os_protos_exit();
 out_exit_requests:
 	os_requests_exit();
 out_destroy_tick_wq:
@@ -56,10 +56,11 @@ static void __exit onesided_exit(void)
 	os_users_exit();
 	destroy_workqueue(os_tick_wq);
 	os_links_exit();
-	os_reserves_exit();
+	os_protos_exit();
 	os_requests_exit();
-	/* A peer's softirq may not have returned yet. */
+	/* A peer's softirq may not have returned yet, and peers are freed after RCU. */
 	synchronize_rcu();
+	rcu_barrier();
 }
 
 module_init(onesided_init);

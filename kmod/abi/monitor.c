@@ -6,7 +6,6 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
-#include "abi/monitor.h"
 #include "abi/netlink.h"
 
 #define MAX_PER_USER	64
@@ -32,11 +31,11 @@ static void lose(struct sock *socket, struct sk_buff *skb)
 	sk_error_report(socket);
 }
 
-static void tell(const struct monitor *monitor, const struct os_context *ctx,
-		 enum onesided_genl_event event, u32 handle,
-		 const struct onesided_address *address, int cause)
+static void tell(const struct monitor *monitor, enum onesided_genl_event event,
+		 const struct os_context_news *news)
 {
 	struct sk_buff *skb = genlmsg_new(EVENT_SIZE, GFP_ATOMIC | __GFP_NOWARN);
+	const struct os_context *ctx = news->ctx;
 	void *header;
 
 	header = skb ? genlmsg_put(skb, 0, 0, &os_genl_family, 0, ONESIDED_CMD_EVENT) : NULL;
@@ -44,9 +43,10 @@ static void tell(const struct monitor *monitor, const struct os_context *ctx,
 	    nla_put_u32(skb, ONESIDED_A_EVENT, event) ||
 	    nla_put_u32(skb, ONESIDED_A_PID, pid_nr_ns(ctx->opener, monitor->pid_ns)) ||
 	    nla_put_string(skb, ONESIDED_A_COMM, ctx->comm) ||
-	    (handle && nla_put_u32(skb, ONESIDED_A_HANDLE, handle)) ||
-	    (address && nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*address), address)) ||
-	    (cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -cause))) {
+	    (news->handle && nla_put_u32(skb, ONESIDED_A_HANDLE, news->handle)) ||
+	    (news->address &&
+	     nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*news->address), news->address)) ||
+	    (news->cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -news->cause))) {
 		lose(monitor->socket, skb);
 		return;
 	}
@@ -55,16 +55,16 @@ static void tell(const struct monitor *monitor, const struct os_context *ctx,
 		lose(monitor->socket, skb);
 }
 
-void os_monitor_tell(const struct os_context *ctx, enum onesided_genl_event event,
-		     u32 handle, const struct onesided_address *address, int cause)
+/* The chain is called under RCU. */
+static int tell_all(struct notifier_block *block, unsigned long event, void *data)
 {
+	const struct os_context_news *news = data;
 	const struct monitor *monitor;
 
-	rcu_read_lock();
 	list_for_each_entry_rcu(monitor, &monitors, link)
-		if (os_viewer_sees(&monitor->viewer, ctx))
-			tell(monitor, ctx, event, handle, address, cause);
-	rcu_read_unlock();
+		if (os_viewer_sees(&monitor->viewer, news->ctx))
+			tell(monitor, event, news);
+	return NOTIFY_OK;
 }
 
 static void free_monitor(struct monitor *monitor)
@@ -136,10 +136,15 @@ static int socket_closed(struct notifier_block *block, unsigned long event, void
 }
 
 static struct notifier_block notifier = { .notifier_call = socket_closed };
+static struct notifier_block news_notifier = { .notifier_call = tell_all };
 
 int os_monitors_init(void)
 {
-	return netlink_register_notifier(&notifier);
+	int err = netlink_register_notifier(&notifier);
+
+	if (!err)
+		atomic_notifier_chain_register(&os_context_chain, &news_notifier);
+	return err;
 }
 
 /* No context is left, and nobody can subscribe. */
@@ -147,6 +152,7 @@ void os_monitors_exit(void)
 {
 	struct monitor *monitor, *next;
 
+	atomic_notifier_chain_unregister(&os_context_chain, &news_notifier);
 	netlink_unregister_notifier(&notifier);
 	list_for_each_entry_safe(monitor, next, &monitors, link)
 		free_monitor(monitor);

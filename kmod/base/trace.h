@@ -52,23 +52,6 @@ TRACE_EVENT(onesided_peer_state,
 	    TP_printk("context=%u peer=%u state=%s cause=%d", __entry->context,
 		      __entry->peer, __entry->state, __entry->cause));
 
-TRACE_EVENT(onesided_lock,
-	    TP_PROTO(u32 context, u32 peer, u64 offset, bool shared, bool released),
-	    TP_ARGS(context, peer, offset, shared, released),
-	    TP_STRUCT__entry(__field(u32, context)
-			     __field(u32, peer)
-			     __field(u64, offset)
-			     __field(bool, shared)
-			     __field(bool, released)),
-	    TP_fast_assign(__entry->context = context;
-			   __entry->peer = peer;
-			   __entry->offset = offset;
-			   __entry->shared = shared;
-			   __entry->released = released;),
-	    TP_printk("context=%u peer=%u offset=%llu shared=%d %s", __entry->context,
-		      __entry->peer, __entry->offset, __entry->shared,
-		      __entry->released ? "released" : "granted"));
-
 TRACE_EVENT(onesided_recall,
 	    TP_PROTO(u32 context, u32 peer, u32 slot, bool returned),
 	    TP_ARGS(context, peer, slot, returned),

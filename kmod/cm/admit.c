@@ -14,7 +14,6 @@
 #include "cm/attempt.h"
 #include "core/frame.h"
 #include "core/progress.h"
-#include "proto/msg/store.h"
 
 static_assert(sizeof(struct os_wire_greeting) == OS_LINK_GREETING);
 
@@ -58,8 +57,9 @@ bool os_admit_claims(const struct os_admission *greeting,
 /* The whole frame is sent, so a path that drops large packets fails now. */
 static int send_hello(struct os_peer *peer, enum os_proof_label label)
 {
-	const struct os_admission *admission = &peer->admission;
+	const struct os_admission *admission = os_admission_of(peer);
 	struct os_record_hello *hello;
+	unsigned int i;
 
 	hello = os_frame_add(peer, OS_RECORD_HELLO, 0, OS_RECORD_MAX);
 	if (!hello)
@@ -70,22 +70,35 @@ static int send_hello(struct os_peer *peer, enum os_proof_label label)
 		      &admission->transcript);
 	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
 	hello->quirks = cpu_to_le32(peer->link->quirks);
-	hello->limit = os_credits_to_wire(peer->source->cap);
-	spin_lock(&peer->ctx->store->lock);
-	hello->room = os_source_tell_room(peer->source);
-	spin_unlock(&peer->ctx->store->lock);
+	for (i = 0; i < os_dispatch.nr_protos; i++) {
+		const struct os_proto *proto = os_dispatch.protos[i];
+
+		if (proto->hello_write)
+			proto->hello_write(peer, os_proto_state(proto, OS_IN_HELLO, hello + 1));
+	}
 	os_frame_finish(peer);
 	peer->link->ops->commit(peer->link);
 	return 0;
+}
+
+void os_admit_leave_half_open(struct os_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (os_cm_peer(peer)->half_open)
+		atomic_dec(&os_cm_of(peer->ctx)->nr_half_open);
+	os_cm_peer(peer)->half_open = false;
 }
 
 /* What this reads of the admission is settled before the link is polled. */
 int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_hello *hello = os_record_as(hello, record);
-	const struct os_admission *admission = &peer->admission;
+	const struct os_admission *admission = os_admission_of(peer);
 	u32 deadline_ms = le32_to_cpu(hello->deadline_ms);
+	unsigned int i;
 
+	if (os_record_length(record) < sizeof(*hello) + os_dispatch.size[OS_IN_HELLO])
+		return -EPROTO;
 	if (!os_proof_holds(hello->mac, admission->secret,
 			    admission->accepted ? OS_PROOF_DIALLER_HELLO :
 						  OS_PROOF_LISTENER_HELLO,
@@ -93,12 +106,15 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 		return -EKEYREJECTED;
 	if (deadline_ms < OS_MIN_DEADLINE_MS)
 		return -EPROTO;
-	peer->outbox.limit = os_credits_from_wire(hello->limit);
-	peer->outbox.first_limit = peer->outbox.limit.envelopes;
-	peer->outbox.room = os_credits_from_wire(hello->room);
+	for (i = 0; i < os_dispatch.nr_protos; i++) {
+		const struct os_proto *proto = os_dispatch.protos[i];
+
+		if (proto->hello_read)
+			proto->hello_read(peer, os_proto_state(proto, OS_IN_HELLO, hello + 1));
+	}
 	peer->admitted = true;
 	peer->known = true;
-	os_peer_leave_half_open(peer);
+	os_admit_leave_half_open(peer);
 	os_peer_announce(peer, ONESIDED_EVENT_PEER_UP);
 	if (peer->state != OS_PEER_GREETING)
 		return 0;
@@ -119,7 +135,7 @@ static void begin_greeting(struct os_peer *peer)
 	if (peer->state == OS_PEER_DIALLING) {
 		os_peer_set_state(peer, OS_PEER_GREETING);
 		peer->last_rx = jiffies;
-		if (!peer->admission.accepted &&
+		if (!os_admission_of(peer)->accepted &&
 		    send_hello(peer, OS_PROOF_DIALLER_HELLO))
 			os_peer_fail_locked(peer, -ECONNRESET);
 		os_progress_arm(peer);
@@ -139,7 +155,7 @@ static struct os_listener *listener_at(struct os_context *ctx,
 	struct os_listener *listener;
 	unsigned long handle;
 
-	xa_for_each(&ctx->listeners, handle, listener) {
+	xa_for_each(&os_cm_of(ctx)->listeners, handle, listener) {
 		const struct onesided_address *bound = &listener->address;
 
 		if (listener->is_home)
@@ -162,7 +178,7 @@ void os_admit_name_listener(struct os_admission *admission,
 
 static void start_greeting(struct os_peer *peer, const struct os_link *link)
 {
-	struct os_admission *admission = &peer->admission;
+	struct os_admission *admission = os_admission_of(peer);
 	struct os_listener *listener;
 
 	start_transcript(&admission->transcript, &link->local, &link->remote);
@@ -179,7 +195,7 @@ static void start_greeting(struct os_peer *peer, const struct os_link *link)
 static void write_greeting(struct os_peer *peer, struct os_link *link,
 			   struct os_wire_greeting *greeting)
 {
-	struct os_admission *admission = &peer->admission;
+	struct os_admission *admission = os_admission_of(peer);
 	struct os_transcript *transcript = &admission->transcript;
 
 	if (!admission->greeted)
@@ -245,7 +261,7 @@ static void link_accepted(void *owner, struct os_link *link, const void *data,
 		memcpy(&answer, data, min(length, sizeof(answer)));
 	mutex_lock(&peer->ctx->admit);
 	if (os_attempt_is_live(peer, link)) {
-		err = check_answer(&peer->admission, &answer, length);
+		err = check_answer(os_admission_of(peer), &answer, length);
 		if (err) {
 			os_attempt_failed(peer, link, err);
 		} else {
@@ -328,7 +344,7 @@ static struct os_peer *find_dial(struct os_listener *listener,
 	struct os_peer *peer, *crossed = NULL;
 
 	list_for_each_entry(peer, &listener->ctx->all_peers, all) {
-		const struct os_admission *dial = &peer->admission;
+		const struct os_admission *dial = os_admission_of(peer);
 		const struct os_transcript *ours = &dial->transcript;
 		int sign = dial->greeted ? memcmp(ours->dial_nonce,
 						  theirs->dial_nonce,
@@ -363,8 +379,8 @@ static struct os_peer *find_answered(struct os_context *ctx, const struct os_adm
 	struct os_peer *peer;
 
 	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (peer->admission.accepted && !READ_ONCE(peer->cause) &&
-		    !memcmp(&peer->admission.transcript, &greeting->transcript,
+		if (os_admission_of(peer)->accepted && !READ_ONCE(peer->cause) &&
+		    !memcmp(&os_admission_of(peer)->transcript, &greeting->transcript,
 			    offsetof(struct os_transcript, accept_nonce)))
 			return peer;
 	return NULL;
@@ -376,10 +392,10 @@ static bool forget_answer(struct os_peer *peer)
 	bool waiting;
 
 	spin_lock_bh(&peer->lock);
-	waiting = peer->state == OS_PEER_GREETING && !peer->replaced &&
-		  peer->moves < OS_WIRE_MOVES;
+	waiting = peer->state == OS_PEER_GREETING && !os_cm_peer(peer)->replaced &&
+		  os_cm_peer(peer)->moves < OS_WIRE_MOVES;
 	if (waiting) {
-		peer->moves++;
+		os_cm_peer(peer)->moves++;
 		peer->polled = false;
 		os_peer_set_state(peer, OS_PEER_DIALLING);
 	}
@@ -388,7 +404,7 @@ static bool forget_answer(struct os_peer *peer)
 }
 
 static struct os_peer *choose_peer(struct os_listener *listener,
-				   struct os_admission *admission,
+				   const struct os_admission *admission,
 				   const struct os_link *link)
 {
 	struct os_context *ctx = listener->ctx;
@@ -398,26 +414,24 @@ static struct os_peer *choose_peer(struct os_listener *listener,
 	if (!listener->open || os_context_closed(ctx))
 		return ERR_PTR(-ECONNREFUSED);
 	peer = find_answered(ctx, admission);
-	if (peer) {
-		admission->dialled = peer->admission.dialled;
+	if (peer)
 		return admission->supersedes && forget_answer(peer) ? peer : ERR_PTR(-EALREADY);
-	}
 	dial = find_dial(listener, admission, &order);
 	if (dial && order > 0)
 		return ERR_PTR(-EALREADY);
-	admission->dialled = dial;
 	if (dial && order < 0)
 		return dial;
 
-	if (atomic_read(&ctx->nr_half_open) >= OS_MAX_HALF_OPEN)
+	if (atomic_read(&os_cm_of(ctx)->nr_half_open) >= OS_MAX_HALF_OPEN)
 		return ERR_PTR(-EUSERS);
 	peer = os_peer_add(ctx, home_of(listener), dial);
 	if (IS_ERR(peer))
 		return ERR_PTR(PTR_ERR(peer) == -ENOMEM ? -ENOMEM : -EUSERS);
+	peer->dialled = dial;
 	spin_lock_bh(&peer->lock);
 	peer->address = link->remote;
-	peer->half_open = true;
-	atomic_inc(&ctx->nr_half_open);
+	os_cm_peer(peer)->half_open = true;
+	atomic_inc(&os_cm_of(ctx)->nr_half_open);
 	spin_unlock_bh(&peer->lock);
 	return peer;
 }
@@ -436,15 +450,15 @@ static void accept_link(struct os_peer *peer, struct os_link *link,
 	struct os_wire_answer answer = { .preamble = preamble(0) };
 	int err;
 
-	peer->admission = *admission;
+	*os_admission_of(peer) = *admission;
 	link->events = &os_admit_events;
 	link->owner = peer;
 	link->account = READ_ONCE(peer->ctx->account);
 	link->deadline_ms = peer->deadline_ms;
 	spin_lock_bh(&peer->lock);
 	/* Stopping the old one waits for its events, which cannot be done from within an event. */
-	peer->replaced = peer->link;
-	if (peer->replaced)
+	os_cm_peer(peer)->replaced = peer->link;
+	if (os_cm_peer(peer)->replaced)
 		os_peer_defer(peer);
 	peer->link = link;
 	spin_unlock_bh(&peer->lock);
@@ -462,7 +476,7 @@ static void accept_link(struct os_peer *peer, struct os_link *link,
 }
 
 static int admit(struct os_listener *listener, struct os_link *link,
-		 struct os_admission *admission)
+		 const struct os_admission *admission)
 {
 	struct os_context *ctx = listener->ctx;
 	struct os_peer *peer;

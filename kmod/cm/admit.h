@@ -7,19 +7,7 @@
 #ifndef OS_CM_ADMIT_H
 #define OS_CM_ADMIT_H
 
-#include "core/peer.h"
-
-struct os_listener {
-	struct os_context *ctx;
-	u32 handle;
-	u8 secret[BLAKE2S_KEY_SIZE];
-	struct onesided_address address;
-	bool is_home;
-	bool open, failed;		/* under the admit mutex */
-	struct os_port *port;
-	struct os_inbox *inbox;
-	struct work_struct fail_work;
-};
+#include "cm/cm.h"
 
 /* For listening and connecting alike. */
 int os_admit_check_address(const struct onesided_address *address);
@@ -28,6 +16,8 @@ int os_admit_take_secret(const struct onesided_cmd_endpoint *cmd, u8 secret[BLAK
 bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
 		      size_t length);
 int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record);
+/* Needs the peer's lock. It may be repeated. */
+void os_admit_leave_half_open(struct os_peer *peer);
 
 /* For dial.c. */
 extern const struct os_link_events os_admit_events;

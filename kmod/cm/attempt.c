@@ -45,7 +45,7 @@ static bool is_dialling(const struct os_peer *peer)
 
 static bool has_next_address(const struct os_attempts *attempts)
 {
-	return attempts->at + 1 < attempts->plan.count;
+	return attempts->at + 1 < attempts->plan.target.count;
 }
 
 /* The first of the other links that is @link, which may be NULL for a free place. */
@@ -107,10 +107,10 @@ static void give_up_address(struct os_attempts *attempts, int cause)
 
 	if (has_next_address(attempts)) {
 		attempts->at++;
-	} else if (attempts->silent && attempts->silent < attempts->plan.count &&
+	} else if (attempts->silent && attempts->silent < attempts->plan.target.count &&
 		   !attempts->peer->refused_errno) {
 		/* Its share may have been too short for a repeat, so it gets what is left. */
-		attempts->plan.count = attempts->silent;
+		attempts->plan.target.count = attempts->silent;
 		attempts->at = attempts->silent - 1;
 	} else {
 		os_peer_fail(attempts->peer, attempts->cause);
@@ -118,14 +118,14 @@ static void give_up_address(struct os_attempts *attempts, int cause)
 	}
 	attempts->packet_limit = 0;
 	attempts->spent = true;
-	attempts->peer->admission.greeted = false;
+	os_admission_of(attempts->peer)->greeted = false;
 }
 
 static struct os_link *create_link(struct os_attempts *attempts)
 {
 	const struct os_dial_plan *plan = &attempts->plan;
 	struct os_peer *peer = attempts->peer;
-	struct os_link *link = os_link_create(peer->ctx->net, &plan->addresses[attempts->at],
+	struct os_link *link = os_link_create(peer->ctx->net, &plan->target.addresses[attempts->at],
 					      plan->link, peer->deadline_ms, plan->events, peer);
 
 	if (link) {
@@ -151,14 +151,14 @@ static struct os_link *dial_address(struct os_attempts *attempts)
 		os_peer_fail(peer, -ENOMEM);
 		return NULL;
 	}
-	peer->admission.target = link->remote;
+	os_admission_of(peer)->target = link->remote;
 	spin_lock_bh(&peer->lock);
 	peer->address = link->remote;
 	old = peer->link;
 	peer->link = link;
 	left = max_t(long, peer->last_rx + peer->timeout - jiffies, 0);
 	spin_unlock_bh(&peer->lock);
-	attempts->move_on_at = jiffies + left / (attempts->plan.count - attempts->at);
+	attempts->move_on_at = jiffies + left / (attempts->plan.target.count - attempts->at);
 	err = link->ops->dial(link);
 	if (err)
 		give_up_address(attempts, err);
@@ -223,9 +223,9 @@ void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan)
 	struct os_attempts *attempts = kzalloc(sizeof(*attempts), OS_GFP);
 
 	/* One nonce for all, so that a crossing is decided alike whichever arrives. */
-	get_random_bytes(peer->admission.transcript.dial_nonce, OS_NONCE_SIZE);
+	get_random_bytes(os_admission_of(peer)->transcript.dial_nonce, OS_NONCE_SIZE);
 	spin_lock_bh(&peer->lock);
-	peer->address = plan->addresses[0];
+	peer->address = plan->target.addresses[0];
 	spin_unlock_bh(&peer->lock);
 	if (!attempts) {
 		os_peer_fail(peer, -ENOMEM);
@@ -234,14 +234,14 @@ void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan)
 	attempts->peer = peer;
 	attempts->plan = *plan;
 	INIT_DELAYED_WORK(&attempts->work, attempts_work);
-	peer->attempts = attempts;
+	os_cm_peer(peer)->attempts = attempts;
 	dial_address(attempts);
 	set_timer(attempts);
 }
 
 bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link)
 {
-	struct os_attempts *attempts = peer->attempts;
+	struct os_attempts *attempts = os_cm_peer(peer)->attempts;
 	struct os_link **place;
 
 	if (!attempts || !is_dialling(peer) || attempts->spent)
@@ -254,12 +254,12 @@ bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link)
 
 bool os_attempt_supersedes(const struct os_peer *peer)
 {
-	return peer->attempts->answer_lost;
+	return os_cm_peer(peer)->attempts->answer_lost;
 }
 
 void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
 {
-	struct os_attempts *attempts = peer->attempts;
+	struct os_attempts *attempts = os_cm_peer(peer)->attempts;
 
 	if (attempts->answer_lost)
 		attempts->superseding = place_of(attempts, link);
@@ -281,7 +281,7 @@ static bool concerns_one_attempt(const struct os_peer *peer, const struct os_lin
 
 void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause)
 {
-	struct os_attempts *attempts = peer->attempts;
+	struct os_attempts *attempts = os_cm_peer(peer)->attempts;
 
 	if (cause == -EALREADY) {
 		/* Said to a first greeting, it means that the listener's own is on its way. */
@@ -304,7 +304,7 @@ void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cau
 
 void os_attempt_accepted(struct os_peer *peer, struct os_link *link)
 {
-	struct os_link **place = place_of(peer->attempts, link);
+	struct os_link **place = place_of(os_cm_peer(peer)->attempts, link);
 
 	if (place) {
 		spin_lock_bh(&peer->lock);
@@ -315,38 +315,33 @@ void os_attempt_accepted(struct os_peer *peer, struct os_link *link)
 
 void os_attempts_end(struct os_peer *peer)
 {
-	if (peer->attempts && peer->attempts->others[0])
-		run_at(peer->attempts, jiffies);
+	if (os_cm_peer(peer)->attempts && os_cm_peer(peer)->attempts->others[0])
+		run_at(os_cm_peer(peer)->attempts, jiffies);
 }
 
-static void drop_replaced(struct os_peer *peer)
+void os_attempts_drop_replaced(struct os_peer *peer)
 {
 	struct os_link *link;
 
 	spin_lock_bh(&peer->lock);
-	link = peer->replaced;
-	peer->replaced = NULL;
+	link = os_cm_peer(peer)->replaced;
+	os_cm_peer(peer)->replaced = NULL;
 	spin_unlock_bh(&peer->lock);
 	drop_links(&link, 1);
 }
 
 /* The peer is past dialling, so neither the work nor an event starts anything more. */
-static void attempts_exit(struct os_peer *peer)
+void os_attempts_exit(struct os_peer *peer)
 {
-	struct os_attempts *attempts = peer->attempts;
+	struct os_attempts *attempts = os_cm_peer(peer)->attempts;
 
-	drop_replaced(peer);
+	os_attempts_drop_replaced(peer);
 	if (!attempts)
 		return;
 	mutex_lock(&peer->ctx->admit);
-	peer->attempts = NULL;
+	os_cm_peer(peer)->attempts = NULL;
 	mutex_unlock(&peer->ctx->admit);
 	cancel_delayed_work_sync(&attempts->work);
 	drop_links(attempts->others, OTHERS);
-	kfree(attempts);
+	kfree_sensitive(attempts);
 }
-
-const struct os_service os_attempt_service = {
-	.work = drop_replaced,
-	.exit = attempts_exit,
-};

@@ -6,17 +6,14 @@
 #ifndef OS_CM_ATTEMPT_H
 #define OS_CM_ATTEMPT_H
 
-#include "core/peer.h"
+#include "cm/cm.h"
 
 struct os_dial_plan {
 	const struct os_link_events *events;
 	enum onesided_link link;
 	struct onesided_address local;		/* or zeros, for any */
-	unsigned int count;
-	struct onesided_address addresses[ONESIDED_ADDRESSES_MAX];
+	struct os_dial_target target;
 };
-
-extern const struct os_service os_attempt_service;
 
 /* If no attempt can be made, the peer fails. */
 void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan);
@@ -34,5 +31,10 @@ void os_attempt_accepted(struct os_peer *peer, struct os_link *link);
 
 /* The peer has stopped dialling, so its other attempts can go. */
 void os_attempts_end(struct os_peer *peer);
+
+/* These two sleep, and are called without the mutex. */
+/* Stops and frees the link that a superseding greeting has replaced. */
+void os_attempts_drop_replaced(struct os_peer *peer);
+void os_attempts_exit(struct os_peer *peer);
 
 #endif

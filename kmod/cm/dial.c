@@ -6,13 +6,6 @@
 #include "cm/admit.h"
 #include "cm/attempt.h"
 #include "cm/dial.h"
-#include "proto/msg/store.h"
-
-struct wanted {
-	struct os_dial_plan plan;
-	u8 secret[BLAKE2S_KEY_SIZE];
-	u32 home;
-};
 
 static bool is_at(const struct os_admission *admission, const struct onesided_address *address,
 		  const u8 *secret)
@@ -24,13 +17,12 @@ static bool is_at(const struct os_admission *admission, const struct onesided_ad
 	       !crypto_memneq(admission->secret, secret, sizeof(admission->secret));
 }
 
-static bool is_wanted(const struct os_admission *admission, const void *arg)
+bool os_dial_matches(const struct os_dial_target *target, const struct os_admission *admission)
 {
-	const struct wanted *wanted = arg;
 	unsigned int i;
 
-	for (i = 0; i < wanted->plan.count; i++)
-		if (is_at(admission, &wanted->plan.addresses[i], wanted->secret))
+	for (i = 0; i < target->count; i++)
+		if (is_at(admission, &target->addresses[i], target->secret))
 			return true;
 	return false;
 }
@@ -39,14 +31,14 @@ static bool is_wanted(const struct os_admission *admission, const void *arg)
  * Without a home, each connection is handed out once. One that is not admitted
  * comes last, since its greeting may be a recording or have lost a crossing.
  */
-static struct os_peer *find_live(struct os_context *ctx, const struct wanted *wanted)
+static struct os_peer *find_live(struct os_context *ctx, const struct os_dial_target *target)
 {
 	struct os_peer *peer, *unproven = NULL;
 
 	list_for_each_entry(peer, &ctx->all_peers, all) {
-		if (peer->home != wanted->home || peer->loopback || READ_ONCE(peer->cause) ||
-		    (!peer->home && peer->admission.dialled) ||
-		    !is_wanted(&peer->admission, wanted))
+		if (peer->home != target->home || peer->loopback || READ_ONCE(peer->cause) ||
+		    (!peer->home && peer->dialled) ||
+		    !os_dial_matches(target, os_admission_of(peer)))
 			continue;
 		if (READ_ONCE(peer->admitted))
 			return peer;
@@ -59,48 +51,35 @@ static struct os_peer *find_live(struct os_context *ctx, const struct wanted *wa
  * The handle of a peer that is going and may yet leave messages. Those would miss
  * the receives that name a newer connection, whose own messages could pass them.
  */
-static u32 find_going(struct os_context *ctx, const struct wanted *wanted)
+static u32 find_going(struct os_context *ctx, const struct os_dial_target *target)
 {
 	const struct os_peer *peer;
-	u32 handle = 0;
 
-	spin_lock_bh(&ctx->store->lock);
 	list_for_each_entry(peer, &ctx->all_peers, all)
-		if (!handle && peer->home == wanted->home && peer->source &&
+		if (peer->home == target->home && READ_ONCE(peer->draining) &&
 		    READ_ONCE(peer->cause) && READ_ONCE(peer->known) &&
-		    is_wanted(&peer->admission, wanted))
-			handle = peer->handle;
-	spin_unlock_bh(&ctx->store->lock);
-	return handle;
+		    os_dial_matches(target, os_admission_of(peer)))
+			return peer->handle;
+	return 0;
 }
 
-static void bequeath(struct os_context *ctx, const struct wanted *wanted, u32 heir)
-{
-	unsigned int i;
-
-	spin_lock_bh(&ctx->store->lock);
-	for (i = 0; i < wanted->plan.count; i++)
-		os_departed_bequeath(&ctx->store->departed, wanted->home,
-				     &wanted->plan.addresses[i], heir, is_wanted, wanted);
-	spin_unlock_bh(&ctx->store->lock);
-}
-
-static struct os_peer *dial(struct os_context *ctx, const struct wanted *wanted,
+static struct os_peer *dial(struct os_context *ctx, const struct os_dial_plan *plan,
 			    const struct os_listener *home)
 {
+	const struct os_dial_target *target = &plan->target;
 	struct os_peer *peer;
 
 	/* A process that dials and reads no events could otherwise pile them up for ever. */
 	if (READ_ONCE(ctx->events.inboxes) + READ_ONCE(ctx->events.unread_dials) >= OS_MAX_PEERS)
 		return ERR_PTR(-EDQUOT);
-	peer = os_peer_add(ctx, wanted->home, NULL);
+	peer = os_peer_add(ctx, target->home, NULL);
 	if (IS_ERR(peer))
 		return peer;
-	memcpy(peer->admission.secret, wanted->secret, sizeof(wanted->secret));
+	memcpy(os_admission_of(peer)->secret, target->secret, sizeof(target->secret));
 	/* Now, since injects may outlast the home. */
 	if (home)
-		os_admit_name_listener(&peer->admission, home);
-	os_attempts_start(peer, &wanted->plan);
+		os_admit_name_listener(os_admission_of(peer), home);
+	os_attempts_start(peer, plan);
 	return peer;
 }
 
@@ -110,8 +89,8 @@ static int choose_addresses(struct os_dial_plan *plan, const struct os_listener 
 	unsigned int i, kept = 0;
 	int err = 0;
 
-	for (i = 0; i < plan->count; i++) {
-		const struct onesided_address *address = &plan->addresses[i];
+	for (i = 0; i < plan->target.count; i++) {
+		const struct onesided_address *address = &plan->target.addresses[i];
 
 		err = address->port ? os_admit_check_address(address) : -EINVAL;
 		if (err == -EINVAL)
@@ -119,9 +98,9 @@ static int choose_addresses(struct os_dial_plan *plan, const struct os_listener 
 		if (!err && home && home->address.family != address->family)
 			err = -EINVAL;
 		if (!err)
-			plan->addresses[kept++] = *address;
+			plan->target.addresses[kept++] = *address;
 	}
-	plan->count = kept;
+	plan->target.count = kept;
 	if (home) {
 		plan->local = home->address;
 		plan->local.port = 0;
@@ -130,41 +109,43 @@ static int choose_addresses(struct os_dial_plan *plan, const struct os_listener 
 }
 
 /* Gives @handle, and returns its peer unless that has gone. */
-static struct os_peer *find_or_dial(struct os_context *ctx, struct wanted *wanted, u32 *handle)
+static struct os_peer *find_or_dial(struct os_context *ctx, struct os_dial_plan *plan,
+				    u32 *handle)
 {
-	const struct os_listener *home = xa_load(&ctx->listeners, wanted->home);
+	const struct os_dial_target *target = &plan->target;
+	const struct os_listener *home = xa_load(&os_cm_of(ctx)->listeners, target->home);
 	struct os_peer *peer;
 	int err;
 
 	lockdep_assert_held(&ctx->admit);
-	if (wanted->home && !(home && home->is_home))
+	if (target->home && !(home && home->is_home))
 		return ERR_PTR(-ENOENT);
-	err = choose_addresses(&wanted->plan, home);
+	err = choose_addresses(plan, home);
 	if (err)
 		return ERR_PTR(err);
 	/* In this order, so that a peer that dies meanwhile is found by one of them. */
-	peer = find_live(ctx, wanted);
-	*handle = home ? find_going(ctx, wanted) : 0;
+	peer = find_live(ctx, target);
+	*handle = home ? find_going(ctx, target) : 0;
 	if (*handle) {
 		peer = NULL;
 	} else {
-		peer = peer ?: dial(ctx, wanted, home);
+		peer = peer ?: dial(ctx, plan, home);
 		if (IS_ERR(peer))
 			return peer;
 		*handle = peer->handle;
 	}
 	if (home)
-		bequeath(ctx, wanted, *handle);
+		os_protos_call(dialled, ctx, target, *handle);
 	return peer;
 }
 
-static int take_addresses(const struct onesided_cmd_endpoint *cmd, struct os_dial_plan *plan)
+static int take_addresses(const struct onesided_cmd_endpoint *cmd, struct os_dial_target *target)
 {
 	if (cmd->other_count >= ONESIDED_ADDRESSES_MAX || (cmd->others && !cmd->other_count))
 		return -EINVAL;
-	plan->count = 1 + cmd->other_count;
-	plan->addresses[0] = cmd->address;
-	return copy_from_user(plan->addresses + 1, u64_to_user_ptr(cmd->others),
+	target->count = 1 + cmd->other_count;
+	target->addresses[0] = cmd->address;
+	return copy_from_user(target->addresses + 1, u64_to_user_ptr(cmd->others),
 			      cmd->other_count * sizeof(cmd->address)) ? -EFAULT : 0;
 }
 
@@ -172,10 +153,10 @@ long os_dial_ioctl(struct os_call *call)
 {
 	struct onesided_cmd_endpoint *cmd = &call->cmd.endpoint;
 	struct os_context *ctx = call->object;
-	struct wanted wanted = {
-		.plan.events = &os_admit_events,
-		.plan.link = os_option(ctx, ONESIDED_OPT_LINK),
-		.home = cmd->home,
+	struct os_dial_plan plan = {
+		.events = &os_admit_events,
+		.link = os_option(ctx, ONESIDED_OPT_LINK),
+		.target.home = cmd->home,
 	};
 	struct os_peer *peer;
 	bool was_known = true;
@@ -184,20 +165,21 @@ long os_dial_ioctl(struct os_call *call)
 	if (cmd->flags || cmd->reserved || cmd->reserved2)
 		return -EOPNOTSUPP;
 	/* Responding first finds a read-only argument before it costs a peer. */
-	err = take_addresses(cmd, &wanted.plan) ?: os_admit_take_secret(cmd, wanted.secret) ?:
+	err = take_addresses(cmd, &plan.target) ?:
+	      os_admit_take_secret(cmd, plan.target.secret) ?:
 	      os_call_respond(call) ?: os_context_find_account(ctx);
 	if (err)
 		goto out_wipe;
 
 	mutex_lock(&ctx->admit);
-	peer = find_or_dial(ctx, &wanted, &cmd->out_handle);
+	peer = find_or_dial(ctx, &plan, &cmd->out_handle);
 	if (!IS_ERR_OR_NULL(peer)) {
 		os_peer_get(peer);
 		spin_lock_bh(&peer->lock);
 		was_known = peer->known;
 		peer->known = true;
 		spin_unlock_bh(&peer->lock);
-		peer->admission.dialled = true;
+		peer->dialled = true;
 	}
 	mutex_unlock(&ctx->admit);
 
@@ -213,6 +195,6 @@ long os_dial_ioctl(struct os_call *call)
 	if (peer)
 		os_peer_put(peer);
 out_wipe:
-	memzero_explicit(&wanted, sizeof(wanted));
+	memzero_explicit(&plan, sizeof(plan));
 	return err;
 }

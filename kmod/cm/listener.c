@@ -2,7 +2,6 @@
 /* Whoever takes a listener out of the context's table destroys it. */
 #include <linux/slab.h>
 
-#include "abi/monitor.h"
 #include "base/call.h"
 #include "cm/admit.h"
 #include "cm/listener.h"
@@ -13,11 +12,11 @@ static struct os_listener *take(struct os_context *ctx, u32 handle)
 	struct os_listener *listener;
 
 	mutex_lock(&ctx->admit);
-	listener = xa_load(&ctx->listeners, handle);
+	listener = xa_load(&os_cm_of(ctx)->listeners, handle);
 	if (listener) {
-		xa_erase(&ctx->listeners, handle);
+		xa_erase(&os_cm_of(ctx)->listeners, handle);
 		listener->open = false;
-		os_monitor_tell(ctx, ONESIDED_GENL_UNLISTENED, handle, &listener->address, 0);
+		os_context_notify(ctx, ONESIDED_GENL_UNLISTENED, handle, &listener->address, 0);
 	}
 	mutex_unlock(&ctx->admit);
 	return listener;
@@ -30,7 +29,7 @@ static void release(struct os_listener *listener)
 	mutex_lock(&ctx->admit);
 	if (listener->inbox) {
 		os_inbox_close(listener->inbox);
-		ctx->nr_listeners--;
+		os_cm_of(ctx)->nr_listeners--;
 	}
 	mutex_unlock(&ctx->admit);
 	kfree_sensitive(listener);
@@ -61,7 +60,7 @@ static void fail_work(struct work_struct *work)
 	if (listener->is_home)
 		os_peers_leave_home(listener->ctx, listener->handle, -ENETDOWN);
 	local_bh_disable();
-	os_inbox_post(listener->inbox, &entry);
+	os_inbox_post(listener->inbox, &entry, OS_EVENT_PLAIN);
 	local_bh_enable();
 	release(listener);
 }
@@ -87,14 +86,14 @@ static int reserve(struct os_listener *listener)
 {
 	struct os_context *ctx = listener->ctx;
 
-	if (ctx->nr_listeners >= OS_MAX_LISTENERS)
+	if (os_cm_of(ctx)->nr_listeners >= OS_MAX_LISTENERS)
 		return -EDQUOT;
 	listener->inbox = os_inbox_open(&ctx->events, 1, NULL, NULL);
 	if (!listener->inbox)
 		return -ENOMEM;
-	ctx->nr_listeners++;
-	return xa_alloc_cyclic(&ctx->listeners, &listener->handle, NULL,
-			       OS_HANDLES, &ctx->next_listener, OS_GFP) < 0 ? -ENOMEM : 0;
+	os_cm_of(ctx)->nr_listeners++;
+	return xa_alloc_cyclic(&os_cm_of(ctx)->listeners, &listener->handle, NULL,
+			       OS_HANDLES, &os_cm_of(ctx)->next_listener, OS_GFP) < 0 ? -ENOMEM : 0;
 }
 
 static int publish(struct os_listener *listener)
@@ -109,11 +108,11 @@ static int publish(struct os_listener *listener)
 		err = -ENODEV;
 	} else {
 		listener->open = true;
-		os_monitor_tell(ctx, ONESIDED_GENL_LISTENING, listener->handle,
+		os_context_notify(ctx, ONESIDED_GENL_LISTENING, listener->handle,
 				&listener->address, 0);
-		xa_store(&ctx->listeners, listener->handle, listener, OS_GFP);
+		xa_store(&os_cm_of(ctx)->listeners, listener->handle, listener, OS_GFP);
 		if (listener->is_home)
-			xa_set_mark(&ctx->listeners, listener->handle, OS_MARK_HOME);
+			xa_set_mark(&os_cm_of(ctx)->listeners, listener->handle, OS_MARK_HOME);
 	}
 	mutex_unlock(&ctx->admit);
 	return err;
@@ -168,7 +167,7 @@ long os_listener_listen_ioctl(struct os_call *call)
 
 	os_port_close(listener->port);
 out_erase:
-	xa_erase(&ctx->listeners, listener->handle);
+	xa_erase(&os_cm_of(ctx)->listeners, listener->handle);
 out_release:
 	release(listener);
 	return err;
@@ -192,9 +191,9 @@ static void hold_peers(struct os_context *ctx, u32 home, bool held)
 	struct os_peer *peer;
 
 	if (held)
-		xa_set_mark(&ctx->listeners, home, OS_MARK_HOLDS);
+		xa_set_mark(&os_cm_of(ctx)->listeners, home, OS_MARK_HOLDS);
 	else
-		xa_clear_mark(&ctx->listeners, home, OS_MARK_HOLDS);
+		xa_clear_mark(&os_cm_of(ctx)->listeners, home, OS_MARK_HOLDS);
 	list_for_each_entry(peer, &ctx->all_peers, all) {
 		if (peer->home != home)
 			continue;
@@ -214,7 +213,7 @@ long os_listener_hold_ioctl(struct os_call *call)
 	if (cmd->flags & ~ONESIDED_HOLD_NOTIFICATIONS || cmd->reserved)
 		return -EOPNOTSUPP;
 	mutex_lock(&ctx->admit);
-	is_home = xa_get_mark(&ctx->listeners, cmd->home, OS_MARK_HOME);
+	is_home = os_home_is_open(ctx, cmd->home);
 	if (is_home)
 		hold_peers(ctx, cmd->home, cmd->flags);
 	mutex_unlock(&ctx->admit);
@@ -229,7 +228,7 @@ void os_listeners_close(struct os_context *ctx)
 	/* The mutex orders this against publish(), which checks for a close. */
 	for (;;) {
 		mutex_lock(&ctx->admit);
-		listener = xa_find(&ctx->listeners, &handle, U32_MAX, XA_PRESENT);
+		listener = xa_find(&os_cm_of(ctx)->listeners, &handle, U32_MAX, XA_PRESENT);
 		mutex_unlock(&ctx->admit);
 		if (!listener)
 			return;

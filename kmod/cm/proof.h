@@ -5,7 +5,7 @@
 
 #include <linux/onesided.h>
 
-#include "core/wire.h"
+#include "cm/wire.h"
 
 /* Each use has a label, so that no proof can stand in for another. */
 enum os_proof_label {

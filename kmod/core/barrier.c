@@ -18,21 +18,23 @@ void os_barrier_add(struct os_request *req)
 {
 	struct os_flow *flow = req->flow;
 
-	req->is_barrier = true;
+	req->flags |= OS_REQ_BARRIER;
+	if (req->op.flags & ONESIDED_F_FENCE && !(req->flags & OS_REQ_UNORDERED))
+		req->flags |= OS_REQ_FENCED;
 	spin_lock_bh(&flow->peer->lock);
-	req->inherited = unseen(&flow->failures, req->lane->ring) ?:
-			 req->op.flags & ONESIDED_F_AFTER_FAILURE ? -ECANCELED : 0;
-	if (likely(!req->inherited))
-		list_add_tail(&req->barrier, &flow->failures.barriers);
+	req->barrier.inherited = unseen(&flow->failures, req->lane->ring) ?:
+				 req->op.flags & ONESIDED_F_AFTER_FAILURE ? -ECANCELED : 0;
+	if (likely(!req->barrier.inherited))
+		list_add_tail(&req->barrier.link, &flow->failures.barriers);
 	else
-		INIT_LIST_HEAD(&req->barrier);
+		INIT_LIST_HEAD(&req->barrier.link);
 	spin_unlock_bh(&flow->peer->lock);
 }
 
 void os_barrier_remove(struct os_request *req)
 {
 	spin_lock_bh(&req->flow->peer->lock);
-	list_del(&req->barrier);
+	list_del(&req->barrier.link);
 	spin_unlock_bh(&req->flow->peer->lock);
 }
 
@@ -40,9 +42,9 @@ void os_barrier_end(struct os_request *req)
 {
 	struct os_failures *failures = &req->flow->failures;
 
-	list_del(&req->barrier);
+	list_del(&req->barrier.link);
 	/* A flush that was cancelled has reported nothing. */
-	if (unlikely(req->inherited) && req->op.opcode == ONESIDED_OP_FLUSH &&
+	if (unlikely(req->barrier.inherited) && req->def->flushes &&
 	    req->status != -ECANCELED && req->ordinal > failures->unreported_ordinal)
 		failures->unreported = 0;
 }
@@ -50,7 +52,7 @@ void os_barrier_end(struct os_request *req)
 /* A request that was cancelled for an earlier failure passes that one on. */
 static int root_cause(const struct os_request *req, int status)
 {
-	return status == -ECANCELED ? req->inherited ?: status : status;
+	return status == -ECANCELED ? req->barrier.inherited ?: status : status;
 }
 
 void os_failure_begin(struct os_request *req, int status)
@@ -59,16 +61,17 @@ void os_failure_begin(struct os_request *req, int status)
 	struct os_request *barrier, *earlier;
 
 	/* When the peer goes down, each barrier ends with that cause by itself. */
-	if (!req->type->counts || req->failing || req->flow->peer->state >= OS_PEER_DYING)
+	if (!req->def->accesses || req->flags & OS_REQ_FAILING ||
+	    req->flow->peer->state >= OS_PEER_DYING)
 		return;
-	req->failing = true;
+	req->flags |= OS_REQ_FAILING;
 	failures->unended++;
 	failures->status = root_cause(req, status);
-	list_for_each_entry_safe_reverse(barrier, earlier, &failures->barriers, barrier) {
+	list_for_each_entry_safe_reverse(barrier, earlier, &failures->barriers, barrier.link) {
 		if (barrier->ordinal <= req->ordinal)
 			break;
-		barrier->inherited = failures->status;
-		list_del_init(&barrier->barrier);
+		barrier->barrier.inherited = failures->status;
+		list_del_init(&barrier->barrier.link);
 	}
 }
 

@@ -18,49 +18,26 @@ struct sweep {
 static void cancel_flowless(struct os_queue *queue, struct os_request *req,
 			    struct os_cancel *cancel)
 {
-	struct os_request *head = req->head ?: req;
+	struct os_request *head = os_chain_whole(req);
 
-	if (!head->started) {
+	if (READ_ONCE(head->state) == OS_REQUEST_DEFERRED) {
 		/* It has no effect to stop, and only needs to end. */
 		os_request_hold_region(req, cancel->region);
 		WRITE_ONCE(head->status, -ECANCELED);
 		cancel->stopped++;
 		os_queue_start_flowless(queue, head);
-	} else if (req->type->cancel) {
-		req->type->cancel(queue->ctx, req, cancel);
+	} else if (req->def->cancel) {
+		req->def->cancel(queue->ctx, req, cancel);
 	}
 }
 
 static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
 {
 	os_request_hold_region(req, cancel->region);
-	req = req->head ?: req;
-	if (!req->started)
-		req->flow->unstarted--;
-	req->unless_matched = cancel->unmatched;
-	if (os_flow_abort(req, -ECANCELED))
+	if (os_flow_stop(os_chain_whole(req), -ECANCELED, cancel->flags))
 		cancel->stopped++;
 	else
 		cancel->unstoppable++;
-}
-
-/* A cancelled lock dooms the next request of its flow, which must need no search. */
-static void group_deferred_by_flow(struct os_queue *queue)
-{
-	struct os_flow *flows = NULL;
-	struct os_request *req, *next;
-
-	list_for_each_entry_safe(req, next, &queue->deferred, link) {
-		if (!req->flow)
-			continue;
-		if (list_empty(&req->flow->batch)) {
-			req->flow->next_in_batch = flows;
-			flows = req->flow;
-		}
-		list_move_tail(&req->link, &req->flow->batch);
-	}
-	for (; flows; flows = flows->next_in_batch)
-		list_splice_tail_init(&flows->batch, &queue->deferred);
 }
 
 /* The mutex keeps an ended request from being reused, and its flow in place. */
@@ -83,7 +60,7 @@ static void cancel_if_matching(struct os_request *req, void *arg)
 		req->flow->next_in_batch = sweep->paused;
 		sweep->paused = req->flow;
 	}
-	if (req->live)
+	if (os_request_is_live(req))
 		cancel_in_flow(req, &sweep->cancel);
 	spin_unlock_bh(&peer->lock);
 }
@@ -95,7 +72,7 @@ static bool has_user_data(const struct os_request *req, const struct sweep *swee
 
 static bool uses_region(const struct os_request *req, const struct sweep *sweep)
 {
-	return os_request_region_index(req, sweep->cancel.region) >= 0;
+	return os_request_region_slot(req, sweep->cancel.region) >= 0;
 }
 
 static bool does_not_linger(const struct os_request *req, const struct sweep *sweep)
@@ -114,8 +91,6 @@ static void cancel_matching(struct sweep *sweep)
 	struct os_flow *flow;
 
 	lockdep_assert_held(&sweep->queue->mutex);
-	if (sweep->queue->deferred_lock)
-		group_deferred_by_flow(sweep->queue);
 	if (sweep->tree < OS_INDEX_TREES)
 		os_index_search(index, sweep->tree, sweep->key, cancel_if_matching, sweep);
 	else
@@ -134,13 +109,13 @@ long os_queue_cancel_ioctl(struct os_call *call)
 	const struct onesided_cmd_cancel *cmd = &call->cmd.cancel;
 	struct os_queue *queue = call->object;
 	struct sweep sweep = {
-		queue, has_user_data, OS_BY_USER_DATA, cmd->user_data, { .gentle = true }
+		queue, has_user_data, OS_BY_USER_DATA, cmd->user_data, { .by_user = true }
 	};
 	bool shut;
 
 	if (cmd->flags & ~ONESIDED_CANCEL_UNMATCHED)
 		return -EOPNOTSUPP;
-	sweep.cancel.unmatched = cmd->flags;
+	sweep.cancel.flags = cmd->flags;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	shut = queue->shut;

@@ -7,34 +7,20 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
-#include "abi/monitor.h"
 #include "base/call.h"
-#include "cm/listener.h"
 #include "core/context.h"
 #include "core/peer.h"
 #include "core/queue.h"
 #include "core/revoke.h"
 #include "link/account.h"
-#include "proto/msg/store.h"
 
+ATOMIC_NOTIFIER_HEAD(os_context_chain);
 bool os_unloading;
 
 static atomic_t contexts;
 /* Until each ends. */
 static DEFINE_XARRAY_ALLOC1(contexts_by_id);
 static u32 next_id;
-
-static const struct {
-	u32 min, max, initial;
-} option_ranges[OS_OPTIONS] = {
-	[ONESIDED_OPT_DEADLINE_MS] = { OS_MIN_DEADLINE_MS, 3600000, 5000 },
-	[ONESIDED_OPT_SPIN_US] = { 0, 10000, 200 },
-	[ONESIDED_OPT_EAGER_BYTES] = { 0, ONESIDED_EAGER_MAX, SZ_16K },
-	[ONESIDED_OPT_MAX_ENVELOPES] = { 1, SZ_1M, SZ_64K },
-	[ONESIDED_OPT_MAX_STORED] = { 0, SZ_1G, SZ_4M },
-	[ONESIDED_OPT_PACK_BYTES] = { 0, ONESIDED_PACK_MAX, SZ_1K },
-	[ONESIDED_OPT_LINK] = { ONESIDED_LINK_ANY, ONESIDED_LINK_VERBS, ONESIDED_LINK_ANY },
-};
 
 long os_context_option_ioctl(struct os_call *call)
 {
@@ -43,15 +29,17 @@ long os_context_option_ioctl(struct os_call *call)
 	u32 option;
 
 	if (cmd->flags & ~ONESIDED_OPTION_SET || cmd->reserved ||
-	    cmd->option >= OS_OPTIONS)
+	    cmd->option >= OS_MAX_OPTIONS)
 		return -EOPNOTSUPP;
-	option = array_index_nospec(cmd->option, OS_OPTIONS);
+	option = array_index_nospec(cmd->option, OS_MAX_OPTIONS);
+	if (!os_dispatch.options[option].max)
+		return -EOPNOTSUPP;
 	if (!cmd->flags) {
 		cmd->value = os_option(ctx, option);
 		return os_call_respond(call);
 	}
-	if (cmd->value < option_ranges[option].min ||
-	    cmd->value > option_ranges[option].max)
+	if (cmd->value < os_dispatch.options[option].min ||
+	    cmd->value > os_dispatch.options[option].max)
 		return -EINVAL;
 	WRITE_ONCE(ctx->options[option], cmd->value);
 	return 0;
@@ -67,6 +55,14 @@ int os_context_find_account(struct os_context *ctx)
 	if (!IS_ERR_OR_NULL(account) && cmpxchg(&ctx->account, NULL, account))
 		os_account_put(account);
 	return PTR_ERR_OR_ZERO(account);
+}
+
+void os_context_notify(const struct os_context *ctx, enum onesided_genl_event event,
+		       u32 handle, const struct onesided_address *address, int cause)
+{
+	struct os_context_news news = { ctx, handle, address, cause };
+
+	atomic_notifier_call_chain(&os_context_chain, event, &news);
 }
 
 struct os_context *os_context_next(unsigned long *id)
@@ -88,7 +84,7 @@ static void end_work(struct work_struct *work)
 
 	xa_erase(&contexts_by_id, ctx->id);
 	destroy_workqueue(ctx->mm_wq);
-	os_store_empty(ctx->store);
+	os_protos_call(context_exit, ctx);
 	os_mem_exit(&ctx->mem);
 	os_account_put(ctx->account);
 	/* Pairs with os_context_ended(): the refunds come first. */
@@ -108,8 +104,8 @@ void os_context_close(struct os_context *ctx, bool orderly)
 		WRITE_ONCE(ctx->abandoned, true);
 	if (test_and_set_bit(0, &ctx->closed))
 		return;
-	os_monitor_tell(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->bye_errno);
-	os_listeners_close(ctx);
+	os_context_notify(ctx, ONESIDED_GENL_CLOSED, 0, NULL, ctx->bye_errno);
+	os_protos_call(context_close, ctx);
 	os_queues_shut(ctx);
 	os_peers_close(ctx, ctx->bye_errno);
 	os_context_get(ctx);
@@ -144,7 +140,7 @@ static void address_space_ended(struct mmu_notifier *notifier,
 
 static void free_notifier(struct mmu_notifier *notifier)
 {
-	kfree(container_of(notifier, struct os_context, notifier));
+	kvfree(container_of(notifier, struct os_context, notifier));
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
@@ -164,9 +160,11 @@ static void mem_put(struct os_mem *mem)
 
 static void forget_region(struct os_mem *mem, struct os_region *region)
 {
+	struct os_context *ctx = container_of(mem, struct os_context, mem);
+
 	if (region->stale_event)
 		os_inbox_discard(region->stale_event);
-	os_locks_forget(&container_of(mem, struct os_context, mem)->locks, region);
+	os_protos_call(region_freed, ctx, region);
 }
 
 static const struct os_mem_ops mem_ops = {
@@ -184,16 +182,14 @@ struct os_context *os_context_open(void)
 
 	if (!current->mm)
 		return ERR_PTR(-EPERM);
-	ctx = kzalloc(sizeof(*ctx), OS_GFP);
+	ctx = kvzalloc(os_dispatch.size[OS_IN_CONTEXT], OS_GFP);
 	if (!ctx)
 		return ERR_PTR(-ENOMEM);
-	for (i = 0; i < OS_OPTIONS; i++)
-		ctx->options[i] = option_ranges[i].initial;
+	for (i = 0; i < OS_MAX_OPTIONS; i++)
+		ctx->options[i] = os_dispatch.options[i].initial;
 	xa_init_flags(&ctx->peers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	xa_init_flags(&ctx->listeners, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->queue_numbers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	os_events_init(&ctx->events);
-	spin_lock_init(&ctx->locks.lock);
 	mutex_init(&ctx->admit);
 	INIT_LIST_HEAD(&ctx->all_peers);
 	mutex_init(&ctx->queues_lock);
@@ -203,16 +199,13 @@ struct os_context *os_context_open(void)
 	init_waitqueue_head(&ctx->settled);
 	INIT_WORK(&ctx->end_work, end_work);
 	kref_init(&ctx->ref);
+	os_protos_call(context_init, ctx);
 
 	ctx->mem.owner = os_user_enter();
 	if (IS_ERR(ctx->mem.owner)) {
 		err = PTR_ERR(ctx->mem.owner);
 		goto out_free;
 	}
-	ctx->store = os_store_alloc();
-	ctx->counters = os_counters_alloc();
-	if (!ctx->store || !ctx->counters)
-		goto out_leave;
 	ctx->mm_wq = alloc_ordered_workqueue("onesided-mm", 0);
 	if (!ctx->mm_wq)
 		goto out_leave;
@@ -238,7 +231,7 @@ struct os_context *os_context_open(void)
 	ctx->opener = get_pid(task_tgid(current));
 	get_task_comm(ctx->comm, current->group_leader);
 	xa_store(&contexts_by_id, ctx->id, ctx, GFP_KERNEL);
-	os_monitor_tell(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
+	os_context_notify(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
 	return ctx;
 
 out_erase:
@@ -248,11 +241,9 @@ out_exit_mem:
 out_destroy_mm_wq:
 	destroy_workqueue(ctx->mm_wq);
 out_leave:
-	kvfree(ctx->counters);
-	kvfree(ctx->store);
 	os_user_leave(ctx->mem.owner);
 out_free:
-	kfree(ctx);
+	kvfree(ctx);
 	/* Any signal stops a notifier's registration, though it waits for nothing. */
 	return ERR_PTR(err == -EINTR ? -ERESTARTNOINTR : err);
 }
@@ -261,11 +252,8 @@ static void context_free(struct kref *ref)
 {
 	struct os_context *ctx = container_of(ref, struct os_context, ref);
 
-	kvfree(ctx->counters);
-	kvfree(ctx->store);
 	os_events_exit(&ctx->events);
 	xa_destroy(&ctx->peers);
-	xa_destroy(&ctx->listeners);
 	xa_destroy(&ctx->queue_numbers);
 	put_pid(ctx->opener);
 	put_cred(ctx->cred);

@@ -8,24 +8,25 @@
  *     os_queue.mutex, or the lock that a link holds around its events
  *       os_context.admit, or os_ring.map_lock
  *         os_peer.lock
- *           os_context.keys_lock, then os_locks.lock; or os_store.lock
- *             os_events.lock, or os_counters.lock
- *               os_ring.lock, two of them in the order of their addresses
+ *           os_mem.keys_lock
+ *             a protocol's own locks
+ *               os_events.lock
+ *                 os_ring.lock, two of them in the order of their addresses
  */
 #ifndef OS_CORE_CONTEXT_H
 #define OS_CORE_CONTEXT_H
 
 #include <linux/mmu_notifier.h>
+#include <linux/notifier.h>
+#include <linux/onesided_netlink.h>
 
 #include "core/inbox.h"
+#include "core/proto.h"
 #include "mem/mem.h"
-#include "proto/lock/table.h"
 
 #define OS_MAX_PEERS		4096
-/* A peer that has gone may leave two: its events, and its messages. */
+/* Each peer that has gone may leave two: its events, and something of a protocol's. */
 #define OS_MAX_LEFTOVERS	(2 * 65536)
-#define OS_MAX_HALF_OPEN	1024
-#define OS_MAX_LISTENERS	1024
 /* These bound what one pump may visit, and one event end, under a spinlock. */
 #define OS_MAX_QUEUES		16384
 #define OS_MAX_REQUESTS		(2 * ONESIDED_RING_MAX)
@@ -33,13 +34,9 @@
 #define OS_MIN_DEADLINE_MS	200
 /* Injects wait no longer than this for a receiver that takes nothing. */
 #define OS_MAX_LINGER_MS	30000U
-#define OS_OPTIONS		(ONESIDED_OPT_LINK + 1)
 #define OS_PAST_ERRNOS		256
 /* Peers and listeners have these handles, which leaves room for PEER_AT(). */
 #define OS_HANDLES		XA_LIMIT(1, ONESIDED_PEER_AT(0) - 2)
-/* In os_context.listeners, so that a receive need not touch the listener. */
-#define OS_MARK_HOME		XA_MARK_1
-#define OS_MARK_HOLDS		XA_MARK_2
 
 struct os_context {
 	struct os_mem mem;
@@ -50,10 +47,8 @@ struct os_context {
 	struct os_account *account;	/* set at most once, and kept until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
 	struct workqueue_struct *mm_wq;
-	struct os_store *store;
-	struct os_counters *counters;
 	u32 id;				/* what those who watch know it by */
-	u32 options[OS_OPTIONS];
+	u32 options[OS_MAX_OPTIONS];
 	struct xarray peers;		/* written under @admit, read under RCU */
 	unsigned long closed;		/* bits 0 and 1, each set once */
 	int bye_errno;			/* once closed, the cause that peers get */
@@ -65,11 +60,9 @@ struct os_context {
 	/* Guards who is connected, and who may be. */
 	struct mutex admit ____cacheline_aligned;
 	struct list_head all_peers;
-	struct xarray listeners;
-	u32 next_peer, next_listener;
 	u64 last_serial;
-	u32 nr_peers, nr_listeners;
-	atomic_t nr_half_open;		/* rises only under the mutex */
+	u32 nr_peers, next_peer;
+	atomic_t leftovers;		/* dead peers of which a protocol still keeps something */
 	/* Why the last few peers went down, by handle. */
 	struct {
 		u32 handle;
@@ -82,8 +75,6 @@ struct os_context {
 	char comm[TASK_COMM_LEN];
 	struct xarray queue_numbers;	/* whose lock keeps a queue from being freed */
 	u32 next_queue;
-
-	struct os_locks locks ____cacheline_aligned;
 
 	/* Guards the list of queues. */
 	struct mutex queues_lock;
@@ -100,6 +91,15 @@ struct os_context {
 	struct kref ref;
 };
 
+/* What os_context_notify() passes along the chain, with the event as the action. */
+struct os_context_news {
+	const struct os_context *ctx;
+	u32 handle;
+	const struct onesided_address *address;
+	int cause;
+};
+
+extern struct atomic_notifier_head os_context_chain;
 /* For heartbeats alone, which must not queue behind a wave of teardowns. */
 extern struct workqueue_struct *os_tick_wq;
 /* Set once, when the module starts to wait for its last contexts. */
@@ -161,6 +161,9 @@ void os_context_notice_exit(struct os_context *ctx);
 /* Waits until every context has been freed. */
 void os_contexts_exit(void);
 void os_context_put(struct os_context *ctx);
+/* Tells those who monitor. Does not sleep. @handle, @address and @cause may each be zero. */
+void os_context_notify(const struct os_context *ctx, enum onesided_genl_event event,
+		       u32 handle, const struct onesided_address *address, int cause);
 /* Before a listen or a dial: joins the caller's RDMA cgroup, if it has none yet. */
 int os_context_find_account(struct os_context *ctx);
 long os_context_option_ioctl(struct os_call *call);

@@ -6,7 +6,7 @@
 
 struct os_flow *os_flow_alloc(struct os_peer *peer)
 {
-	struct os_flow *flow = kzalloc(sizeof(*flow), OS_GFP);
+	struct os_flow *flow = kzalloc(os_dispatch.size[OS_IN_FLOW], OS_GFP);
 	unsigned int i;
 
 	if (!flow)
@@ -24,15 +24,12 @@ struct os_flow *os_flow_alloc(struct os_peer *peer)
 /* Its requests have ended, but whoever ended the last may still be using it. */
 void os_flow_free(struct os_flow *flow)
 {
-	const struct os_service *const *service;
 	struct os_peer *peer = flow->peer;
 
 	spin_lock_bh(&peer->lock);
 	list_del(&flow->link);
 	if (peer->state == OS_PEER_UP) {
-		for (service = os_services; *service; service++)
-			if ((*service)->flow_ended)
-				(*service)->flow_ended(peer, flow);
+		os_protos_call(flow_exit, peer, flow);
 		os_progress_push(peer);
 	}
 	spin_unlock_bh(&peer->lock);
@@ -45,18 +42,18 @@ static __always_inline void add_to_totals(struct os_totals *totals, const struct
 	totals->operations++;
 	if (unlikely(req->status))
 		totals->errors++;
-	else if (req->type->reads)
+	else if (req->def->reads)
 		totals->bytes_in += req->op.length;
-	else if (req->type->counts || req->type->sends)
+	else if (req->def->accesses || req->def->delivers)
 		totals->bytes_out += req->op.length;
 }
 
 /* If the request is idle, its flow is done with it, and the caller must end it. */
 static __always_inline bool release_if_idle(struct os_request *req)
 {
-	if (!list_empty(&req->link) || !list_empty(&req->sent) || req->replies)
+	if (req->state != OS_REQUEST_IN_FLIGHT || !list_empty(&req->sent) || req->pending)
 		return false;
-	if (unlikely(req->parked))
+	if (unlikely(req->flags & OS_REQ_WAS_PARKED))
 		req->flow->parked--;
 	add_to_totals(&req->flow->peer->totals, req);
 	return true;
@@ -73,56 +70,79 @@ static void set_status(struct os_request *req, int status)
 	if (likely(!status) || req->status)
 		return;
 	req->status = status;
-	os_failure_begin(req, os_request_blame(req, status));
+	os_failure_begin(req, os_request_check_stale(req, status));
 }
 
-bool os_flow_has_followers(const struct os_request *req)
+static __always_inline void unlink_started(struct os_request *req)
 {
-	return !list_is_last(&req->link, req->list) &&
-	       list_next_entry(req, link)->batch == req->batch;
+	if (unlikely(req->flags & OS_REQ_CHAINED))
+		os_chain_remove(req);
+	list_del(&req->link);
 }
 
-/* It is only marked. It ends when its turn comes, and then dooms the next. */
-static void doom_follower(struct os_request *leader, int status)
+void os_flow_unlink(struct os_request *req)
 {
-	struct os_request *req = list_next_entry(leader, link);
+	struct os_flow *flow = req->flow;
 
-	if (leader->list == &leader->flow->lists[OS_FLOW_LOCKS] ||
-	    !os_flow_has_followers(leader) || req->flow != leader->flow)
+	if (req->state == OS_REQUEST_DEFERRED && flow) {
+		flow->unstarted--;
+		if (flow->chain_tail == os_chain_last_part(req))
+			flow->chain_tail = req->chain.prev;
+	}
+	unlink_started(req);
+}
+
+/*
+ * The follower is only marked. It ends when its turn comes, and marks the next, so
+ * that no lock is held for the length of a sequence.
+ */
+static void doom_follower(struct os_request *req, int status)
+{
+	struct os_request *follower = os_chain_follower(req);
+
+	if (!follower)
 		return;
-	set_status(req, status == leader->flow->peer->cause ? status : -ECANCELED);
-	req->doomed = true;
+	set_status(follower, status == req->flow->peer->cause ? status : -ECANCELED);
+	follower->flags |= OS_REQ_DOOMED;
 }
 
 static void mark_failed(struct os_request *req, int status)
 {
-	if (req->type->leads || req->doomed)
+	if (req->def->leads || req->flags & OS_REQ_DOOMED)
 		doom_follower(req, status);
 	set_status(req, status);
-	if (status == req->flow->peer->cause && !req->parent && !req->type->sends)
+	if (status == req->flow->peer->cause && !(req->flags & OS_REQ_CHILD) &&
+	    !req->def->delivers)
 		req->flow->dropped = true;
 }
 
 static __always_inline void dequeue(struct os_request *req, int status)
 {
-	if (unlikely(status))
+	if (unlikely(status)) {
 		mark_failed(req, status);
-	list_del_init(&req->link);
+		os_flow_unlink(req);
+	} else {
+		unlink_started(req);
+	}
+	os_request_set_state(req, OS_REQUEST_IN_FLIGHT);
 	end_if_idle(req);
 }
 
-bool os_flow_abort(struct os_request *req, int status)
+bool os_flow_stop(struct os_request *req, int status, u32 cancel_flags)
 {
-	if (req->abort)
-		return req->abort(req, status);
-	if (list_empty(&req->link))
-		return false;
-	if (unlikely(req->committed)) {
+	switch (req->state) {
+	case OS_REQUEST_DEFERRED:
+	case OS_REQUEST_QUEUED:
+		dequeue(req, status);
+		return true;
+	case OS_REQUEST_COMMITTED:
 		req->abort_status = status;
 		return false;
+	case OS_REQUEST_PARKED:
+		return req->abort(req, status, cancel_flags);
+	default:
+		return false;
 	}
-	dequeue(req, status);
-	return true;
 }
 
 void os_flow_start(struct os_flow *flow)
@@ -133,10 +153,8 @@ void os_flow_start(struct os_flow *flow)
 	lockdep_assert_held(&peer->lock);
 	/* A dying peer's cause may yet change, so its teardown ends these too. */
 	if (unlikely(peer->cause) && peer->state != OS_PEER_DYING) {
-		list_for_each_entry_safe(req, next, &flow->batch, link) {
-			req->list = &flow->batch;
+		list_for_each_entry_safe(req, next, &flow->batch, link)
 			dequeue(req, peer->cause);
-		}
 		return;
 	}
 	list_splice_tail_init(&flow->batch, &flow->lists[OS_FLOW_MAIN]);
@@ -144,20 +162,47 @@ void os_flow_start(struct os_flow *flow)
 		list_add_tail(&flow->link, &peer->flows);
 }
 
-void os_flow_move(struct os_request *req, enum os_flow_list list,
-		  int (*step)(struct os_peer *peer, struct os_request *req))
+void os_flow_move(struct os_request *req, enum os_flow_list list, os_step_fn *step)
 {
 	req->step = step;
 	if (req->list == &req->flow->lists[list])
 		return;
+	unlink_started(req);
 	req->list = &req->flow->lists[list];
-	list_move_tail(&req->link, req->list);
+	list_add_tail(&req->link, req->list);
+}
+
+void os_request_park(struct os_request *req, os_abort_fn *abort)
+{
+	if (req->state == OS_REQUEST_QUEUED)
+		unlink_started(req);
+	os_request_set_state(req, OS_REQUEST_PARKED);
+	req->abort = abort;
+	req->flags |= OS_REQ_WAS_PARKED;
+	req->flow->parked++;
+	if (req->op.flags & OS_LINGER_FLAGS)
+		req->flow->peer->parked_injects++;
+}
+
+static void leave_parked(struct os_request *req, enum os_request_state state)
+{
+	os_request_set_state(req, state);
+	if (req->op.flags & OS_LINGER_FLAGS)
+		req->flow->peer->parked_injects--;
+}
+
+void os_request_unpark(struct os_request *req, int status)
+{
+	leave_parked(req, OS_REQUEST_IN_FLIGHT);
+	set_status(req, status);
+	end_if_idle(req);
 }
 
 void os_flow_resume(struct os_request *req, enum os_flow_list list)
 {
 	struct os_flow *flow = req->flow;
 
+	leave_parked(req, OS_REQUEST_QUEUED);
 	req->list = &flow->lists[list];
 	list_add_tail(&req->link, req->list);
 	if (list_empty(&flow->link))
@@ -166,18 +211,14 @@ void os_flow_resume(struct os_request *req, enum os_flow_list list)
 
 void os_request_answered(struct os_request *req, int status)
 {
-	req->replies--;
+	req->pending--;
 	set_status(req, status);
-	/* Nothing may follow a part that failed, least of all a notification. */
-	if (status)
-		list_del_init(&req->link);
+	/* Nothing may follow a piece that failed, least of all a notification. */
+	if (status && req->state == OS_REQUEST_QUEUED) {
+		unlink_started(req);
+		os_request_set_state(req, OS_REQUEST_IN_FLIGHT);
+	}
 	end_if_idle(req);
-}
-
-void os_request_unpark(struct os_request *req, int status)
-{
-	req->abort = NULL;
-	os_request_answered(req, status);
 }
 
 int os_request_confirmed(struct os_peer *peer,
@@ -202,11 +243,11 @@ static int settled(struct os_peer *peer, const struct os_reply_wait *wait,
 /* The flow's other lists go on, and must not keep moving the goal. */
 static u64 set_fence(struct os_request *req)
 {
-	if (!req->fence) {
-		req->fence = req->flow->issued;
-		req->fence_read = req->flow->last_read;
+	if (!req->barrier.issued) {
+		req->barrier.issued = req->flow->issued;
+		req->barrier.last_read = req->flow->last_read;
 	}
-	return req->fence;
+	return req->barrier.issued;
 }
 
 /*
@@ -214,7 +255,7 @@ static u64 set_fence(struct os_request *req)
  * the placement of all earlier writes. Only reads can still be under way.
  */
 struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
-				 enum os_record_type type, u32 slot)
+				 u8 type, u32 slot)
 {
 	struct os_flow *flow = req->flow;
 	const struct os_reply_wait wait = {
@@ -223,18 +264,23 @@ struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 	};
 	struct os_record *record;
 
-	if (!os_work_completed(peer, req->fence_read))
+	if (!os_work_completed(peer, req->barrier.last_read))
 		return NULL;
 	record = os_request_ask(peer, req, type, slot, sizeof(*record), wait);
 	if (record)
-		flow->asked = max(flow->asked, req->fence);
+		flow->asked = max(flow->asked, req->barrier.issued);
 	return record;
+}
+
+int os_flow_execute_flush(struct os_peer *peer, const struct os_record *record)
+{
+	return os_frame_reply(peer, 0, 0) ? 0 : -EPROTO;
 }
 
 /* Once messages and notifications have left, they are settled as one more piece of data. */
 static bool cover_messages(struct os_flow *flow)
 {
-	if (!list_empty(&flow->lists[OS_FLOW_NOTIFY]) || !list_empty(&flow->lists[OS_FLOW_SENDS]))
+	if (!list_empty(&flow->lists[OS_FLOW_NOTIFY]) || !list_empty(&flow->lists[OS_FLOW_DELIVER]))
 		return false;
 	flow->issued += flow->unconfirmed;
 	flow->unconfirmed = false;
@@ -245,18 +291,20 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 {
 	struct os_flow *flow = req->flow;
 
-	if (req->op.flags & ONESIDED_F_ARRIVED && !req->fence && !cover_messages(flow))
+	if (req->op.flags & ONESIDED_F_ARRIVED && !req->barrier.issued && !cover_messages(flow))
 		return false;
-	req->fenced = flow->settled < set_fence(req);
-	if (req->fenced && flow->asked < req->fence)
+	if (flow->settled >= set_fence(req)) {
+		req->flags &= ~OS_REQ_FENCED;
+		return true;
+	}
+	if (flow->asked < req->barrier.issued)
 		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);
-	return !req->fenced;
+	return false;
 }
 
-/* One that names a counter at the target has an error to count there; see count.c. */
 static bool is_cancelled_at_fence(const struct os_request *req)
 {
-	return req->inherited && !req->type->flushes && !req->op.target_counter_key;
+	return req->barrier.inherited && !req->def->reports && !(req->flags & OS_REQ_SEES_FAILURE);
 }
 
 /* Returns whether the list wants another turn at once. */
@@ -267,7 +315,7 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 			list_first_entry(list, struct os_request, link);
 		int result;
 
-		if (unlikely(req->fenced) && !req->doomed) {
+		if (unlikely((req->flags & (OS_REQ_FENCED | OS_REQ_DOOMED)) == OS_REQ_FENCED)) {
 			if (!pass_fence(peer, req))
 				return false;
 			if (is_cancelled_at_fence(req)) {
@@ -275,7 +323,7 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 				continue;
 			}
 		}
-		result = unlikely(req->doomed) ? req->status : req->step(peer, req);
+		result = unlikely(req->flags & OS_REQ_DOOMED) ? req->status : req->step(peer, req);
 		if (result <= OS_STEP_DONE)
 			dequeue(req, result);
 		else if (result != OS_STEP_MOVED)
@@ -342,13 +390,9 @@ static void run_controls(struct os_peer *peer)
 
 static void handle_kick(struct os_peer *peer)
 {
-	const struct os_service *const *service;
-
-	/* Cleared before the services look, so a later summons is not lost. */
+	/* Cleared before the protocols look, so that a later kick is not lost. */
 	smp_store_mb(peer->kicked, false);
-	for (service = os_services; *service; service++)
-		if ((*service)->kicked)
-			(*service)->kicked(peer);
+	os_protos_call(peer_kicked, peer);
 }
 
 void os_peer_transmit(struct os_peer *peer)
@@ -382,7 +426,7 @@ void os_flows_retire(struct os_peer *peer)
 		list_del_init(&req->sent);
 		if (release_if_idle(req)) {
 			*tail = req;
-			tail = &req->next;
+			tail = &req->next_free;
 		}
 	}
 	*tail = NULL;
@@ -406,7 +450,7 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 static bool has_arrived(const struct os_peer *peer, const struct os_request *req)
 {
 	return req->work <= os_frames_arrived(&peer->frames) &&
-	       (req->in_frame || !req->type->reads);
+	       (req->flags & OS_REQ_IN_FRAME || !req->def->reads);
 }
 
 void os_flows_fail(struct os_peer *peer)

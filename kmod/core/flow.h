@@ -8,17 +8,20 @@
 #define OS_CORE_FLOW_H
 
 #include "core/barrier.h"
+#include "core/chain.h"
 #include "core/frame.h"
-#include "core/request.h"
 
-/* What waits on the other process has a list of its own, and blocks no data. */
+/*
+ * A request that must wait for something moves to a list of its own, so that it holds
+ * back only others that wait for the same. Each pass visits the lists in this order.
+ */
 enum os_flow_list {
 	OS_FLOW_MAIN,
-	OS_FLOW_OPENED,		/* gated requests that have had to wait */
-	OS_FLOW_COUNTS,		/* gets whose count waits for their data */
-	OS_FLOW_NOTIFY,
-	OS_FLOW_LOCKS,
-	OS_FLOW_SENDS,
+	OS_FLOW_RESUMED,	/* those that were parked before they had sent anything */
+	OS_FLOW_READING,	/* for their own reads to complete */
+	OS_FLOW_NOTIFY,		/* for room among the other process's events */
+	OS_FLOW_TARGET,		/* for the target's module to decide */
+	OS_FLOW_DELIVER,	/* for room that a protocol manages at the other process */
 	OS_FLOW_LISTS
 };
 
@@ -31,7 +34,6 @@ struct os_flow {
 	u64 last_read;			/* the link's number for it */
 	struct os_failures failures;
 	u32 parked;			/* these may outlast the peer's end */
-	u8 section_backoff;
 	bool paused;			/* its queue is cancelling; written under both locks */
 	bool unconfirmed;		/* it has sent a message or notification; see F_ARRIVED */
 	bool dropped;			/* the peer's end failed one of its requests */
@@ -40,7 +42,8 @@ struct os_flow {
 	/* Under the queue's mutex. */
 	struct list_head batch;
 	struct os_flow *next_in_batch;
-	u32 unstarted;
+	u32 unstarted;			/* its requests that are DEFERRED */
+	struct os_request *chain_tail;	/* the end of a sequence that is DEFERRED */
 	u64 last_ordinal;
 	u64 last_inject;		/* the ordinal of a send; read with no lock */
 };
@@ -52,20 +55,20 @@ void os_flow_free(struct os_flow *flow);
 /* Takes over the flow's batch. */
 void os_flow_start(struct os_flow *flow);
 /* It keeps its place if it is in that list already. */
-void os_flow_move(struct os_request *req, enum os_flow_list list,
-		  int (*step)(struct os_peer *peer, struct os_request *req));
-/* Puts a parked request back, before it is unparked. */
+void os_flow_move(struct os_request *req, enum os_flow_list list, os_step_fn *step);
+/* Takes a request off its list. One that is DEFERRED needs the queue's mutex instead. */
+void os_flow_unlink(struct os_request *req);
+/* Puts a parked request back, to go on with its step. */
 void os_flow_resume(struct os_request *req, enum os_flow_list list);
 /*
  * Adds a bare record, whose answer says that the flow's work so far is visible.
  * Returns NULL while it cannot go.
  */
 struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
-				 enum os_record_type type, u32 slot);
-/* Whether the next request of its list was started in the same batch. */
-bool os_flow_has_followers(const struct os_request *req);
-/* Sends nothing more of a request. Returns false if all has been sent. */
-bool os_flow_abort(struct os_request *req, int status);
+				 u8 type, u32 slot);
+int os_flow_execute_flush(struct os_peer *peer, const struct os_record *record);
+/* Sends nothing more of a request, which will end with @status. Returns false if too late. */
+bool os_flow_stop(struct os_request *req, int status, u32 cancel_flags);
 void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);
 /* Sends what can be sent, and rings the doorbell once. */
 void os_peer_transmit(struct os_peer *peer);
@@ -73,6 +76,11 @@ void os_peer_transmit(struct os_peer *peer);
 void os_flows_retire(struct os_peer *peer);
 /* Ends every request that is not parked, and drops the controls. The link has stopped. */
 void os_flows_fail(struct os_peer *peer);
+
+static inline bool os_flow_abort(struct os_request *req, int status)
+{
+	return os_flow_stop(req, status, 0);
+}
 
 /* For a peer that has gone: whether a flush has yet to say that work is lost. */
 static inline bool os_flow_unsettled(const struct os_flow *flow)
@@ -88,7 +96,7 @@ static inline bool os_flow_unsettled(const struct os_flow *flow)
 static inline bool os_request_lingers(const struct os_request *req)
 {
 	return req->op.flags & OS_LINGER_FLAGS ||
-	       (req->type->sends && req->flow && !READ_ONCE(req->parked) &&
+	       (req->def->delivers && req->flow && READ_ONCE(req->state) != OS_REQUEST_PARKED &&
 		req->ordinal < READ_ONCE(req->flow->last_inject));
 }
 
@@ -99,13 +107,13 @@ static inline bool os_work_completed(const struct os_peer *peer, u64 work)
 
 static inline bool os_request_is_reading(const struct os_request *get)
 {
-	return get->replies || !list_empty(&get->sent);
+	return get->pending || !list_empty(&get->sent);
 }
 
 /* The request has sent data or an atomic, which a flush must cover. */
 static inline void os_request_issued(struct os_request *req)
 {
-	req->effect = true;
+	req->flags |= OS_REQ_EFFECT;
 	req->flow->issued++;
 }
 
@@ -120,13 +128,13 @@ static inline void os_request_posted(struct os_peer *peer,
 /* The request lasts until the link has completed the open frame. */
 static inline void os_request_in_frame(struct os_peer *peer, struct os_request *req)
 {
-	req->in_frame = true;
+	req->flags |= OS_REQ_IN_FRAME;
 	list_bulk_move_tail(&peer->frames.requests, &req->sent, &req->sent);
 }
 
 /* Adds a record whose reply the request waits for; see os_frame_ask(). */
 static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
-				   enum os_record_type type, u32 slot,
+				   u8 type, u32 slot,
 				   size_t length, struct os_reply_wait wait)
 {
 	void *record;
@@ -134,24 +142,17 @@ static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
 	wait.owner = req;
 	record = os_frame_ask(peer, type, slot, length, &wait);
 	if (record)
-		req->replies++;
+		req->pending++;
 	return record;
 }
 
 /*
- * The request leaves its flow's lists to wait for os_request_unpark(), in no
- * order. Until then an abort goes to @abort, and the peer's end is the caller's
- * to handle.
+ * The protocol takes the request over until os_request_unpark() or os_flow_resume().
+ * Meanwhile an abort goes to @abort, and the protocol must unpark it when the peer
+ * goes down. A step that parks its request returns OS_STEP_MOVED.
  */
-static inline void os_request_park(struct os_request *req,
-				   bool (*abort)(struct os_request *req, int status))
-{
-	req->abort = abort;
-	req->replies++;
-	WRITE_ONCE(req->parked, true);
-	req->flow->parked++;
-}
-
+void os_request_park(struct os_request *req, os_abort_fn *abort);
+/* It sends nothing more, and ends with @status once nothing is pending. */
 void os_request_unpark(struct os_request *req, int status);
 /* For the end of each function that such a reply is given to. */
 void os_request_answered(struct os_request *req, int status);

@@ -276,19 +276,17 @@ static int execute_frame(struct os_peer *peer, const void *frame, size_t length)
 
 	while (at < length) {
 		const struct os_record *record = frame + at;
-		bool hello = record->type == OS_RECORD_HELLO;
 		size_t size = os_record_length(record);
-		const struct os_record_type_info *type;
+		const struct os_record_def *def;
 		int err;
 
-		/* A HELLO comes first, and only once. */
-		if (record->type >= OS_RECORD_TYPES || hello == peer->admitted)
+		if (record->type >= OS_MAX_RECORDS)
 			return -EPROTO;
-		type = &os_record_types[array_index_nospec(record->type,
-							   OS_RECORD_TYPES)];
-		if (size < type->min_length || size > length - at)
+		def = &os_dispatch.records[array_index_nospec(record->type, OS_MAX_RECORDS)];
+		if (!def->execute || def->admits == peer->admitted || size < def->min_length ||
+		    size > length - at)
 			return -EPROTO;
-		err = type->execute(peer, record);
+		err = def->execute(peer, record);
 		if (err)
 			return err;
 		at += ALIGN(size, OS_RECORD_ALIGN);

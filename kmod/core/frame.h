@@ -13,15 +13,6 @@
 #define OS_RECORD_MAX	(OS_FRAME_SIZE - sizeof(struct os_wire_frame))
 #define OS_REPLY_MAX	(OS_RECORD_MAX - sizeof(struct os_record_reply))
 
-struct os_record_type_info {
-	u16 min_length;
-	/* Returns zero, or the cause with which the peer goes down. */
-	int (*execute)(struct os_peer *peer, const struct os_record *record);
-};
-
-/* In dispatch.c. */
-extern const struct os_record_type_info os_record_types[OS_RECORD_TYPES];
-
 #define os_record_as(name, record) \
 	container_of(record, const struct os_record_##name, head)
 
@@ -31,7 +22,7 @@ static inline size_t os_record_length(const struct os_record *record)
 }
 
 static inline void os_record_start(struct os_record *record,
-				   enum os_record_type type, __le32 slot,
+				   u8 type, __le32 slot,
 				   size_t length)
 {
 	/* No stale byte travels as padding. */
@@ -71,7 +62,7 @@ static __always_inline void *os_frame_take(struct os_peer *peer, size_t size)
  * Returns a record with its header written, or NULL while there is no room.
  * The caller fills in all the rest, before it adds another.
  */
-static __always_inline void *os_frame_add(struct os_peer *peer, enum os_record_type type,
+static __always_inline void *os_frame_add(struct os_peer *peer, u8 type,
 					  u32 slot, size_t length)
 {
 	void *record = os_frame_take(peer, ALIGN(length, OS_RECORD_ALIGN));
@@ -85,7 +76,7 @@ static __always_inline void *os_frame_add(struct os_peer *peer, enum os_record_t
  * Returns room for one more item, of at least a word, in a record that is a list
  * of them. That is the frame's latest if it is alike, or else a new one.
  */
-static __always_inline void *os_frame_append(struct os_peer *peer, enum os_record_type type,
+static __always_inline void *os_frame_append(struct os_peer *peer, u8 type,
 					     u32 slot, size_t size)
 {
 	struct os_frames *frames = &peer->frames;
@@ -112,7 +103,7 @@ static inline size_t os_reply_size(size_t length)
 
 /* Adds a record that is answered. */
 static __always_inline void *
-os_frame_ask(struct os_peer *peer, enum os_record_type type, u32 slot,
+os_frame_ask(struct os_peer *peer, u8 type, u32 slot,
 	     size_t length, const struct os_reply_wait *wait)
 {
 	size_t size = os_reply_size(wait->length);

@@ -70,9 +70,10 @@ struct os_key *os_grant_check(struct os_peer *peer,
 	return grant->key;
 }
 
-struct list_head *os_grant_waiters(struct os_peer *peer, const struct os_record *record)
+void os_grant_add_waiter(struct os_peer *peer, const struct os_record *record,
+			 struct os_key_waiter *waiter)
 {
-	return &find_grant(peer->grants, record->slot)->waiters;
+	list_add_tail(&waiter->link, &find_grant(peer->grants, record->slot)->waiters);
 }
 
 /* A device can use huge pages only if a window's addresses are in step with them. */
@@ -115,12 +116,14 @@ static void retire_mr(struct os_peer *peer, struct granted_mr *mr,
 
 static void drop_grant(struct os_peer *peer, struct grant *grant)
 {
-	const struct os_service *const *service;
 	struct granted_mr *mr, *next;
+	struct os_key_waiter *waiter;
 
-	for (service = os_services; *service && !list_empty(&grant->waiters); service++)
-		if ((*service)->vacated)
-			(*service)->vacated(peer, &grant->waiters);
+	/* Newest first, so that ending one never lets a later one through. */
+	while (!list_empty(&grant->waiters)) {
+		waiter = list_last_entry(&grant->waiters, typeof(*waiter), link);
+		waiter->revoked(waiter, -ENOKEY);
+	}
 	if (!list_empty(&grant->recalled))
 		trace_onesided_recall(peer->ctx->id, peer->handle, grant->slot, true);
 	list_for_each_entry_safe(mr, next, &grant->mrs, link)
@@ -360,7 +363,7 @@ static bool reap_mrs(struct os_peer *peer, struct os_control *control)
 	return list_empty(&grants->retired);
 }
 
-static void grants_work(struct os_peer *peer)
+void os_grants_work(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;
 	struct granted_mr *mr;
@@ -396,7 +399,7 @@ static void grants_work(struct os_peer *peer)
 }
 
 /* A peer that does not give a key back in time loses its connection. */
-static int grants_tick(struct os_peer *peer)
+int os_grants_tick(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;
 	struct grant *oldest = list_first_entry_or_null(&grants->recalled,
@@ -411,7 +414,7 @@ static int grants_tick(struct os_peer *peer)
 	return 0;
 }
 
-static int grants_init(struct os_peer *peer)
+int os_grants_init(struct os_peer *peer)
 {
 	struct os_grants *grants = kzalloc(sizeof(*grants), OS_GFP);
 
@@ -428,7 +431,7 @@ static int grants_init(struct os_peer *peer)
 	return grants->mrs ? 0 : -ENOMEM;
 }
 
-static void grants_exit(struct os_peer *peer)
+void os_grants_exit(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;
 	struct grant *grant;
@@ -447,10 +450,3 @@ static void grants_exit(struct os_peer *peer)
 	kfree(grants->mrs);
 	kfree(grants);
 }
-
-const struct os_service os_grant_service = {
-	.init = grants_init,
-	.tick = grants_tick,
-	.work = grants_work,
-	.exit = grants_exit,
-};

@@ -11,7 +11,11 @@
 #include "core/frame.h"
 #include "mem/key.h"
 
-extern const struct os_service os_grant_service;
+/* For peer.c, as the hooks of struct os_proto. The exit may follow an init that failed. */
+int os_grants_init(struct os_peer *peer);
+int os_grants_tick(struct os_peer *peer);
+void os_grants_work(struct os_peer *peer);
+void os_grants_exit(struct os_peer *peer);
 
 /*
  * The key in the record's slot, if it opens that range with those rights. The
@@ -20,8 +24,12 @@ extern const struct os_service os_grant_service;
 struct os_key *os_grant_check(struct os_peer *peer,
 			      const struct os_record *record, u64 offset,
 			      u64 length, unsigned int rights);
-/* For a record that has passed that check: what waits through its slot, and ends with it. */
-struct list_head *os_grant_waiters(struct os_peer *peer, const struct os_record *record);
+/*
+ * For a record that has passed that check. The waiter is called if the peer gives the
+ * record's slot up, and must then leave the list.
+ */
+void os_grant_add_waiter(struct os_peer *peer, const struct os_record *record,
+			 struct os_key_waiter *waiter);
 /* Answers a question about a key. Needs keys_lock, or a use of the key. */
 int os_grant_describe(struct os_peer *peer, const struct os_key *key);
 /* Asks every peer that holds the withdrawn key to give it back. */

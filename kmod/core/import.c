@@ -102,14 +102,13 @@ int os_import_execute_recall(struct os_peer *peer,
 {
 	u64 key = le64_to_cpu(os_record_as(key, record)->key);
 	struct os_import *import = find_import(peer->imports, key);
-	const struct os_service *const *service;
+	struct os_key_waiter *waiter, *next;
 
 	if (!import || import->status || import->slot != le32_to_cpu(record->slot))
 		return 0;
 	import->status = record->flags & OS_RECALL_STALE ? -ESTALE : -ENOKEY;
-	for (service = os_services; *service; service++)
-		if ((*service)->recalled)
-			(*service)->recalled(peer, key, import->status);
+	list_for_each_entry_safe(waiter, next, &import->waiters, link)
+		waiter->revoked(waiter, import->status);
 	os_control_queue(peer, &import->recalled);
 	return 0;
 }
@@ -147,7 +146,7 @@ static struct os_import *evict_import(struct os_peer *peer)
 			list_first_entry(live, struct os_import, link);
 		bool spare = import->referenced && tries < EVICTION_TRIES / 2;
 
-		if (!import->status && !spare && !import->pins &&
+		if (!import->status && !spare && list_empty(&import->waiters) &&
 		    is_quiet(peer, import))
 			return import;
 		import->referenced = false;
@@ -176,6 +175,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 	import->slot = imports->count++;
 	import->status = -ENOKEY;
 	RB_CLEAR_NODE(&import->node);
+	INIT_LIST_HEAD(&import->waiters);
 	os_control_init(&import->recalled, send_recalled);
 	list_add(&import->link, &imports->spent);
 	imports->nr_spent++;
@@ -225,7 +225,7 @@ static int resolve_ahead(const struct os_request *first, u64 key)
 	if (err)
 		return err;
 	list_for_each_entry_continue(req, first->list, link) {
-		key = req->type->counts ? req->op.key : 0;
+		key = req->def->accesses ? req->op.key : 0;
 		if (!--left || (key && !find_import(peer->imports, key) && resolve(peer, key)))
 			break;
 	}
@@ -369,7 +369,7 @@ long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 	return length;
 }
 
-static int imports_tick(struct os_peer *peer)
+int os_imports_tick(struct os_peer *peer)
 {
 	struct os_imports *imports = peer->imports;
 
@@ -377,7 +377,7 @@ static int imports_tick(struct os_peer *peer)
 			  imports->mapped) ? -ETIMEDOUT : 0;
 }
 
-static int imports_init(struct os_peer *peer)
+int os_imports_init(struct os_peer *peer)
 {
 	struct os_imports *imports = kzalloc(sizeof(*imports), OS_GFP);
 
@@ -391,7 +391,7 @@ static int imports_init(struct os_peer *peer)
 	return 0;
 }
 
-static void imports_exit(struct os_peer *peer)
+void os_imports_exit(struct os_peer *peer)
 {
 	struct os_imports *imports = peer->imports;
 	struct os_remote_mr *mr, *next_mr;
@@ -407,9 +407,3 @@ static void imports_exit(struct os_peer *peer)
 		kfree(import);
 	kfree(imports);
 }
-
-const struct os_service os_import_service = {
-	.init = imports_init,
-	.tick = imports_tick,
-	.exit = imports_exit,
-};

@@ -16,7 +16,6 @@ struct os_import {
 	int status;		/* -EAGAIN while it is being resolved */
 	u32 slot;
 	u32 skew;
-	u32 pins;		/* waiters that must hear of a recall */
 	u8 rights, mr_shift;
 	u8 heat;		/* small uses that found no window */
 	bool referenced;	/* since eviction last passed it */
@@ -24,6 +23,7 @@ struct os_import {
 	struct rb_node node;
 	struct rb_root mrs;
 	struct list_head link;	/* in the live or the spent list */
+	struct list_head waiters;	/* told of a recall; it is not evicted while it has any */
 	struct os_control recalled;
 };
 
@@ -50,7 +50,10 @@ struct os_imports {
 	struct os_watchdog map_watchdog;
 };
 
-extern const struct os_service os_import_service;
+/* For peer.c, as the hooks of struct os_proto. The exit may follow an init that failed. */
+int os_imports_init(struct os_peer *peer);
+int os_imports_tick(struct os_peer *peer);
+void os_imports_exit(struct os_peer *peer);
 
 struct os_import *os_import_find(const struct os_request *req, u64 key);
 

@@ -18,14 +18,8 @@ void os_events_exit(struct os_events *events)
 		kfree(inbox);
 }
 
-static bool is_notification(const struct onesided_entry *entry)
-{
-	return entry->kind == ONESIDED_EVENT_PUT ||
-	       entry->kind == ONESIDED_EVENT_GET;
-}
-
 /* Needs both locks. */
-static bool deliver(struct os_inbox *inbox, const struct onesided_entry *entry)
+static bool deliver(struct os_inbox *inbox, const struct os_event *event)
 {
 	struct os_events *events = inbox->events;
 	struct os_share *share = &events->share;
@@ -37,10 +31,10 @@ static bool deliver(struct os_inbox *inbox, const struct onesided_entry *entry)
 			return false;
 	}
 	share->taken++;
-	*os_ring_next(ring) = *entry;
+	*os_ring_next(ring) = event->entry;
 	os_ring_next(ring)->queue_data = inbox->home;
-	os_ring_publish(ring, share, entry->peer, true);
-	if (is_notification(entry))
+	os_ring_publish(ring, share, event->entry.peer, true);
+	if (event->class == OS_EVENT_NOTIFICATION)
 		WRITE_ONCE(inbox->notifications_done,
 			   inbox->notifications_done + 1);
 	return true;
@@ -63,10 +57,10 @@ static void drain(struct os_events *events)
 	lockdep_assert_held(&events->ring->lock);
 	while ((inbox = list_first_entry_or_null(&events->waiting,
 						 struct os_inbox, link))) {
-		if (!deliver(inbox, &inbox->entries[inbox->first]))
+		if (!deliver(inbox, &inbox->held[inbox->first]))
 			break;
-		if (inbox->entries[inbox->first].kind == ONESIDED_EVENT_FLOOD)
-			inbox->holds_flood = false;
+		if (inbox->held[inbox->first].class == OS_EVENT_HINT)
+			inbox->holds_hint = false;
 		inbox->first = (inbox->first + 1) % inbox->size;
 		if (--inbox->count)
 			list_move_tail(&inbox->link, &events->waiting);
@@ -126,7 +120,7 @@ struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 {
 	struct os_inbox *inbox;
 
-	inbox = kzalloc(struct_size(inbox, entries, size), OS_GFP);
+	inbox = kzalloc(struct_size(inbox, held, size), OS_GFP);
 	if (!inbox)
 		return NULL;
 	inbox->events = events;
@@ -158,7 +152,7 @@ static struct os_inbox *move_into(struct os_inbox *copy, struct os_inbox *inbox)
 	copy->first = 0;
 	copy->size = inbox->count;
 	for (i = 0; i < inbox->count; i++)
-		copy->entries[i] = inbox->entries[(inbox->first + i) % inbox->size];
+		copy->held[i] = inbox->held[(inbox->first + i) % inbox->size];
 	list_replace(&inbox->link, &copy->link);
 	kfree(inbox);
 	return copy;
@@ -168,12 +162,12 @@ void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget)
 {
 	/* Nothing more is posted, so the count can only fall. */
 	const u32 count = READ_ONCE(inbox->count);
-	struct os_inbox *copy = count ? kmalloc(struct_size(copy, entries, count), OS_GFP) : NULL;
+	struct os_inbox *copy = count ? kmalloc(struct_size(copy, held, count), OS_GFP) : NULL;
 	struct os_events *events = inbox->events;
 
 	spin_lock_bh(&events->lock);
 	if (forget && inbox->count == 2 &&
-	    inbox->entries[inbox->first].kind == ONESIDED_EVENT_PEER_UP) {
+	    inbox->held[inbox->first].entry.kind == ONESIDED_EVENT_PEER_UP) {
 		list_del(&inbox->link);
 		inbox->count = 0;
 	}
@@ -201,20 +195,22 @@ void os_inbox_discard(struct os_inbox *inbox)
 	os_inbox_close(inbox);
 }
 
-static void hold(struct os_inbox *inbox, const struct onesided_entry *entry)
+static void hold(struct os_inbox *inbox, const struct os_event *event)
 {
-	if (entry->kind == ONESIDED_EVENT_FLOOD) {
-		if (inbox->holds_flood)
+	if (event->class == OS_EVENT_HINT) {
+		if (inbox->holds_hint)
 			return;
-		inbox->holds_flood = true;
+		inbox->holds_hint = true;
 	}
 	if (!inbox->count)
 		list_add_tail(&inbox->link, &inbox->events->waiting);
-	inbox->entries[(inbox->first + inbox->count++) % inbox->size] = *entry;
+	inbox->held[(inbox->first + inbox->count++) % inbox->size] = *event;
 }
 
-void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry)
+void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry,
+		   enum os_event_class class)
 {
+	const struct os_event event = { *entry, class };
 	struct os_events *events = inbox->events;
 	struct os_ring *ring;
 
@@ -222,8 +218,8 @@ void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry)
 	ring = events->ring;
 	if (ring) {
 		spin_lock(&ring->lock);
-		if (ring->backlog || !deliver(inbox, entry)) {
-			hold(inbox, entry);
+		if (ring->backlog || !deliver(inbox, &event)) {
+			hold(inbox, &event);
 			drain(events);
 			/*
 			 * The reader may have emptied the ring and looked at
@@ -232,9 +228,9 @@ void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry)
 			os_ring_wake(ring);
 		}
 		spin_unlock(&ring->lock);
-	} else if (is_notification(entry)) {
+	} else if (class == OS_EVENT_NOTIFICATION) {
 		/* Other events would pile up in a context that wants none. */
-		hold(inbox, entry);
+		hold(inbox, &event);
 	}
 	spin_unlock(&events->lock);
 }

@@ -19,6 +19,17 @@ struct os_events {
 	unsigned int leftovers, unread_dials;
 };
 
+enum os_event_class {
+	OS_EVENT_PLAIN,		/* dropped if the context has no event ring */
+	OS_EVENT_NOTIFICATION,	/* always kept; its peer gets a credit back when it is delivered */
+	OS_EVENT_HINT,		/* like a plain one, but an inbox holds only one at a time */
+};
+
+struct os_event {
+	struct onesided_entry entry;
+	enum os_event_class class;
+};
+
 struct os_inbox {
 	struct os_events *events;
 	struct list_head link;
@@ -30,8 +41,8 @@ struct os_inbox {
 	u16 notifications_done;		/* how many have reached the ring */
 	bool closed;
 	bool leftover, dialled;		/* how it is counted, once closed */
-	bool holds_flood;		/* there is room for one such event */
-	struct onesided_entry entries[];
+	bool holds_hint;
+	struct os_event held[];
 };
 
 void os_events_init(struct os_events *events);
@@ -54,6 +65,7 @@ void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget);
 /* What it holds is dropped. */
 void os_inbox_discard(struct os_inbox *inbox);
 /* Needs bottom halves off. The caller keeps within the inbox's size. */
-void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry);
+void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry,
+		   enum os_event_class class);
 
 #endif

@@ -34,12 +34,6 @@ static bool node_less(struct rb_node *a, const struct rb_node *b)
 	return compare_keys(&rb_entry(a, struct index_node, node)->key, b) < 0;
 }
 
-static bool is_live(const struct os_request *req)
-{
-	/* Pairs with the end of a request. */
-	return smp_load_acquire(&req->live);
-}
-
 void os_index_init(struct os_index *index)
 {
 	INIT_LIST_HEAD(&index->recent);
@@ -48,7 +42,7 @@ void os_index_init(struct os_index *index)
 
 void os_index_add(struct os_index *index, struct os_request *req)
 {
-	list_add_tail(&req->all, &index->recent);
+	list_add_tail(&req->index.link, &index->recent);
 	index->nr_recent++;
 }
 
@@ -59,7 +53,7 @@ static bool add_nodes(struct os_index *index, struct os_request *req)
 	struct os_index_nodes *index_nodes;
 
 	for (i = 0; i < OS_REQUEST_REGIONS; i++)
-		if (req->regions[i] && os_request_region_index(req, req->regions[i]) == i)
+		if (req->regions[i] && os_request_region_slot(req, req->regions[i]) == i)
 			keys[count++] = (uintptr_t)req->regions[i];
 	index_nodes = kmalloc(struct_size(index_nodes, nodes, count), OS_GFP);
 	if (!index_nodes)
@@ -69,26 +63,26 @@ static bool add_nodes(struct os_index *index, struct os_request *req)
 		index_nodes->nodes[i] = (struct index_node){ .key = keys[i], .req = req };
 		rb_add(&index_nodes->nodes[i].node, tree_of(index, i), node_less);
 	}
-	req->index_nodes = index_nodes;
+	req->index.nodes = index_nodes;
 	return true;
 }
 
 static void drop_nodes(struct os_index *index, struct os_request *req)
 {
-	struct os_index_nodes *index_nodes = req->index_nodes;
+	struct os_index_nodes *index_nodes = req->index.nodes;
 	unsigned int i;
 
 	for (i = 0; index_nodes && i < index_nodes->count; i++)
 		rb_erase(&index_nodes->nodes[i].node, tree_of(index, i));
 	kfree(index_nodes);
-	req->index_nodes = NULL;
+	req->index.nodes = NULL;
 }
 
 void os_index_reuse(struct os_index *index, struct os_request *req)
 {
 	drop_nodes(index, req);
-	req->indexed = false;
-	list_del(&req->all);
+	req->index.old = false;
+	list_del(&req->index.link);
 	os_index_add(index, req);
 }
 
@@ -96,12 +90,12 @@ void os_index_reuse(struct os_index *index, struct os_request *req)
 void os_index_trim(struct os_index *index, u32 kept)
 {
 	for (; index->nr_recent > kept; index->nr_recent--) {
-		struct os_request *req = list_first_entry(&index->recent, typeof(*req), all);
+		struct os_request *req = list_first_entry(&index->recent, typeof(*req), index.link);
 
-		if (is_live(req) && !add_nodes(index, req))
+		if (os_request_is_live(req) && !add_nodes(index, req))
 			return;
-		req->indexed = true;
-		list_move_tail(&req->all, &index->indexed);
+		req->index.old = true;
+		list_move_tail(&req->index.link, &index->indexed);
 		cond_resched();
 	}
 }
@@ -110,8 +104,8 @@ static void visit_list(struct list_head *list, os_visitor *visit, void *arg)
 {
 	struct os_request *req;
 
-	list_for_each_entry(req, list, all) {
-		if (is_live(req))
+	list_for_each_entry(req, list, index.link) {
+		if (os_request_is_live(req))
 			visit(req, arg);
 		cond_resched();
 	}
@@ -128,9 +122,9 @@ void os_index_search(struct os_index *index, enum os_index_tree tree, u64 key, o
 		struct os_request *req = rb_entry(node, struct index_node, node)->req;
 
 		next = rb_next_match(&key, node, compare_keys);
-		if (is_live(req))
+		if (os_request_is_live(req))
 			visit(req, arg);
-		if (!is_live(req))
+		if (!os_request_is_live(req))
 			drop_nodes(index, req);
 		cond_resched();
 	}
@@ -148,8 +142,8 @@ void os_index_destroy(struct os_index *index)
 	struct os_request *req, *next;
 
 	list_splice_init(&index->indexed, &index->recent);
-	list_for_each_entry_safe(req, next, &index->recent, all) {
-		kfree(req->index_nodes);
+	list_for_each_entry_safe(req, next, &index->recent, index.link) {
+		kfree(req->index.nodes);
 		os_request_free(req);
 		cond_resched();
 	}

@@ -3,23 +3,30 @@
 #include <linux/iopoll.h>
 #include <linux/slab.h>
 
-#include "abi/monitor.h"
 #include "base/call.h"
 #include "base/trace.h"
 #include "core/flow.h"
+#include "core/grant.h"
+#include "core/import.h"
 #include "core/progress.h"
-#include "proto/msg/store.h"
 
 /* A flush of the receive queue takes no network, so it needs far less. */
 #define DRAIN_TIMEOUT_US	(500 * USEC_PER_MSEC)
 
+/* The protocols' state includes secrets. */
+static void peer_free_rcu(struct rcu_head *rcu)
+{
+	kfree_sensitive(container_of(rcu, struct os_peer, rcu));
+}
+
 static void peer_free(struct kref *ref)
 {
 	struct os_peer *peer = container_of(ref, struct os_peer, ref);
+	struct os_context *ctx = peer->ctx;
 
-	os_context_put(peer->ctx);
-	memzero_explicit(&peer->admission, sizeof(peer->admission));
-	kfree_rcu(peer, rcu);
+	/* In this order, since unloading waits for the last context and then for RCU. */
+	call_rcu(&peer->rcu, peer_free_rcu);
+	os_context_put(ctx);
 }
 
 void os_peer_put(struct os_peer *peer)
@@ -86,9 +93,9 @@ void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 	if (!peer->known || peer->loopback)
 		return;
 	/* First, so that a process that has seen the event can rely on this one. */
-	os_monitor_tell(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
+	os_context_notify(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
 			peer->handle, &peer->address, entry.status);
-	os_inbox_post(peer->inbox, &entry);
+	os_inbox_post(peer->inbox, &entry, OS_EVENT_PLAIN);
 }
 
 void os_peer_set_state(struct os_peer *peer, enum os_peer_state state)
@@ -131,7 +138,7 @@ void os_peer_try_bye(struct os_peer *peer)
 
 	if (!peer->bye_errno || !list_empty(&peer->flows) ||
 	    !list_empty(&peer->sent) || !list_empty(&peer->frames.requests) ||
-	    peer->frames.asked != peer->frames.answered || peer->outbox.injects)
+	    peer->frames.asked != peer->frames.answered || peer->parked_injects)
 		return;
 	bye = os_frame_add(peer, OS_RECORD_BYE, 0, sizeof(*bye));
 	if (bye) {
@@ -162,10 +169,9 @@ static bool has_requests(const struct os_peer *peer)
  */
 u64 os_peer_intake(const struct os_peer *peer)
 {
-	const struct os_outbox *out = &peer->outbox;
 	const bool urgent = READ_ONCE(peer->ctx->abandoned) || (peer->cause && !peer->bye_errno);
 
-	return out->received + peer->frames.notifications_acked + (urgent ? 0 : out->credits);
+	return peer->taken + peer->frames.notifications_acked + (urgent ? 0 : peer->signs);
 }
 
 /* Only injects are left, so each success is one of theirs. */
@@ -215,7 +221,6 @@ void os_peers_close(struct os_context *ctx, int bye_errno)
 
 void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
 {
-	const struct os_service *const *service;
 	struct os_peer *peer;
 
 	mutex_lock(&ctx->admit);
@@ -223,9 +228,7 @@ void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
 		if (peer->home == home && !peer->loopback)
 			close_in_order(peer, -ECONNABORTED, -ESHUTDOWN);
 	mutex_unlock(&ctx->admit);
-	for (service = os_services; *service; service++)
-		if ((*service)->home_closed)
-			(*service)->home_closed(ctx, home, cause);
+	os_protos_call(home_closed, ctx, home, cause);
 }
 
 bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdog, bool waiting,
@@ -238,15 +241,14 @@ bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdo
 
 static bool is_crowded(const struct os_context *ctx)
 {
-	return READ_ONCE(ctx->events.leftovers) + READ_ONCE(ctx->store->orphans) >=
-	       OS_MAX_LEFTOVERS;
+	return READ_ONCE(ctx->events.leftovers) + atomic_read(&ctx->leftovers) >= OS_MAX_LEFTOVERS;
 }
 
 static int check_clocks(struct os_peer *peer)
 {
 	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refused_errno) : 0;
-	const struct os_service *const *service;
-	int err = 0;
+	unsigned int i;
+	int err;
 
 	if (time_after(jiffies, peer->last_rx + peer->timeout) ||
 	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
@@ -259,9 +261,10 @@ static int check_clocks(struct os_peer *peer)
 		       peer->link->completed != peer->link->posted,
 		       peer->link->completed + peer->link->reads_held))
 		return -ETIMEDOUT;
-	for (service = os_services; *service && !err; service++)
-		if ((*service)->tick)
-			err = (*service)->tick(peer);
+	err = os_imports_tick(peer) ?: os_grants_tick(peer);
+	for (i = 0; i < os_dispatch.nr_protos && !err; i++)
+		if (os_dispatch.protos[i]->peer_tick)
+			err = os_dispatch.protos[i]->peer_tick(peer);
 	return err;
 }
 
@@ -318,19 +321,15 @@ static void stop_link(struct os_peer *peer, struct os_link *link)
 
 static void free_parts(struct os_peer *peer)
 {
-	const struct os_service *const *service;
+	unsigned int i;
 
-	for (service = os_services; *service; service++)
-		(*service)->exit(peer);
+	/* The grants first: a dead peer's MRs are gone before anything that it held passes on. */
+	os_imports_exit(peer);
+	os_grants_exit(peer);
+	for (i = 0; i < peer->nr_protos; i++)
+		if (os_dispatch.protos[i]->peer_exit)
+			os_dispatch.protos[i]->peer_exit(peer);
 	os_frames_exit(peer);
-}
-
-void os_peer_leave_half_open(struct os_peer *peer)
-{
-	lockdep_assert_held(&peer->lock);
-	if (peer->half_open)
-		atomic_dec(&peer->ctx->nr_half_open);
-	peer->half_open = false;
 }
 
 /*
@@ -348,7 +347,7 @@ static void end_work(struct work_struct *work)
 	/* Admission leaves a dying peer alone, so this link is its last. */
 	mutex_lock(&ctx->admit);
 	link = peer->link;
-	dialled = peer->attempts || peer->admission.dialled;
+	dialled = peer->dialled;
 	mutex_unlock(&ctx->admit);
 
 	cancel_delayed_work_sync(&peer->tick);
@@ -361,7 +360,6 @@ static void end_work(struct work_struct *work)
 	    !peer->reported_errno)
 		peer->cause = -ENETDOWN;
 	os_flows_fail(peer);
-	os_peer_leave_half_open(peer);
 	os_peer_set_state(peer, OS_PEER_DEAD);
 	spin_unlock_bh(&peer->lock);
 
@@ -393,26 +391,26 @@ static void end_work(struct work_struct *work)
 static void peer_work(struct work_struct *work)
 {
 	struct os_peer *peer = container_of(work, struct os_peer, work);
-	const struct os_service *const *service;
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 
-	for (service = os_services; *service; service++)
-		if ((*service)->work)
-			(*service)->work(peer);
+	os_grants_work(peer);
+	os_protos_call(peer_work, peer);
 	set_active_memcg(old);
 }
 
 static int make_parts(struct os_peer *peer)
 {
-	const struct os_service *const *service;
-	int err = os_frames_init(&peer->frames);
+	int err = os_frames_init(&peer->frames) ?: os_imports_init(peer) ?: os_grants_init(peer);
 
-	for (service = os_services; *service && !err; service++)
-		if ((*service)->init)
-			err = (*service)->init(peer);
+	while (!err && peer->nr_protos < os_dispatch.nr_protos) {
+		const struct os_proto *proto = os_dispatch.protos[peer->nr_protos];
+
+		err = proto->peer_init ? proto->peer_init(peer) : 0;
+		peer->nr_protos += !err;
+	}
 	if (err)
 		return err;
-	/* Its notifications, its coming and going, and a flood. */
+	/* Its notifications, its coming and going, and one hint. */
 	peer->inbox = os_inbox_open(&peer->ctx->events,
 				    OS_WIRE_NOTIFICATIONS + 3, os_progress_wake,
 				    peer);
@@ -431,14 +429,13 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *lo
 		return ERR_PTR(-EBADFD);
 	if (READ_ONCE(ctx->events.inboxes) >= OS_MAX_PEERS)
 		return ERR_PTR(-EDQUOT);
-	peer = kzalloc(sizeof(*peer), OS_GFP);
+	peer = kzalloc(os_dispatch.size[OS_IN_PEER], OS_GFP);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
 	peer->born = ktime_get_ns();
 	peer->ctx = ctx;
 	peer->home = home;
 	peer->crowded_out = is_crowded(ctx);
-	peer->held = xa_get_mark(&ctx->listeners, home, OS_MARK_HOLDS);
 	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->flows);
 	INIT_LIST_HEAD(&peer->sent);

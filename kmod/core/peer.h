@@ -11,16 +11,13 @@
 #ifndef OS_CORE_PEER_H
 #define OS_CORE_PEER_H
 
-#include <crypto/blake2s.h>
 #include <linux/irq_poll.h>
 #include <linux/sizes.h>
 
-#include "cm/proof.h"
 #include "core/context.h"
 #include "core/linger.h"
+#include "core/wire.h"
 #include "link/link.h"
-#include "proto/counter/table.h"
-#include "proto/msg/credit.h"
 
 struct os_flow;
 struct os_peer;
@@ -38,6 +35,12 @@ struct os_control {
 	struct list_head link;
 	/* Returns false if it cannot go yet. It is off the list meanwhile. */
 	bool (*send)(struct os_peer *peer, struct os_control *control);
+};
+
+/* Something that waits through a resolved key, and must hear when that is given up. */
+struct os_key_waiter {
+	struct list_head link;
+	void (*revoked)(struct os_key_waiter *waiter, int status);
 };
 
 /* A record that awaits its reply. Replies come in the order asked. */
@@ -92,39 +95,9 @@ struct os_frames {
 	struct os_watchdog credit_watchdog, reply_watchdog;
 };
 
-/* What has been sent of messages, against what the other end has room for. */
-struct os_outbox {
-	struct os_credits sent, limit;
-	struct os_credits taken, room;	/* the same for its memory; see os_room_for() */
-	u64 first_limit;	/* in envelopes, from its HELLO */
-	u64 received;		/* how many of those that were sent it has taken */
-	u64 credits;		/* that have come; there is one a tick while it receives any */
-	bool tight;		/* it may have no more bytes of room */
-	bool wanting;		/* it has been asked for room since its last credit */
-	u32 injects;		/* that wait to be taken, which a goodbye waits for */
-	/* One message at a time may be half sent. */
-	struct os_request *sending;
-	u32 id, bytes;
-	u8 flags;
-};
-
 /* For those who watch. They sit beside what the same lock's holder writes anyway. */
 struct os_totals {
 	u64 bytes_out, bytes_in, operations, errors, frames_out, frames_in;
-};
-
-/* What admit.c knows of the other end. Under the context's admit mutex. */
-struct os_admission {
-	u8 secret[BLAKE2S_KEY_SIZE];
-	struct os_transcript transcript;
-	u8 claim[OS_MAC_SIZE];	/* an accepted peer's proof of where it listens */
-	u32 claimed_listener;	/* the one that our own greeting names */
-	u8 own_secret[BLAKE2S_KEY_SIZE];	/* and its secret */
-	struct onesided_address target;		/* of a dial */
-	bool dialled;		/* a connect call has returned its handle */
-	bool greeted;		/* our greeting has left */
-	bool accepted;		/* its link came from a listener */
-	bool supersedes;	/* that link's dialler had given up its earlier ones */
 };
 
 struct os_peer {
@@ -140,13 +113,6 @@ struct os_peer {
 	struct os_totals totals;
 	struct os_imports *imports;
 	struct os_grants *grants;
-	struct os_lock_handles *handles;
-	struct os_lock_requests *requests;
-	struct os_offers *offers;
-	struct os_rndv_chunks *chunks;
-	struct os_source *source;	/* cleared under the store's lock */
-	struct os_outbox outbox;
-	struct os_gates gates;
 	struct os_inbox *inbox;
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* how far it moved in the tick before that */
@@ -158,13 +124,19 @@ struct os_peer {
 	int refused_errno;			/* what a listener at one of its addresses said */
 	int bye_errno;			/* the cause to give the other end, until given */
 	struct os_linger linger;
+	/* For lingering; the protocols raise the first two. See os_peer_intake(). */
+	u64 taken;			/* our deliveries that the other process has taken */
+	u64 signs;			/* that it is taking some, even if they are not ours */
+	u32 parked_injects;		/* which a goodbye waits for */
 	/* It came when dead peers had left all that they may, and may leave nothing yet. */
 	bool crowded_out;
 	bool held;			/* its home holds notifications back */
 	bool kicked;			/* set without the lock */
 	bool known;			/* the user has its handle */
 	bool admitted;			/* its HELLO was good */
-	bool half_open;			/* counted as such in the context */
+	bool dialled;			/* a dial has returned its handle; under the admit mutex */
+	/* A protocol has yet to put aside what it has left. Until then a redial finds this peer. */
+	bool draining;
 	struct onesided_address address;	/* as events give it */
 	bool polled;			/* its link is started and not stopped */
 
@@ -178,11 +150,8 @@ struct os_peer {
 	bool loopback;
 	unsigned int deadline_ms;
 	unsigned long timeout;		/* the deadline, less the time to report */
+	unsigned int nr_protos;		/* whose peer_init() has succeeded */
 
-	struct os_admission admission;
-	struct os_attempts *attempts;	/* of a dial; under the admit mutex */
-	struct os_link *replaced;	/* until a worker has stopped it; under @lock */
-	unsigned int moves;		/* to a superseding greeting's link; under @lock */
 	struct list_head all;
 	struct irq_poll irq_poll;
 	struct work_struct work, end_work;
@@ -190,31 +159,6 @@ struct os_peer {
 	struct kref ref;
 	struct rcu_head rcu;
 };
-
-/* A part of the module that keeps state for each peer. */
-struct os_service {
-	/* Optional. May sleep. */
-	int (*init)(struct os_peer *peer);
-	/* Optional, under the lock. A nonzero result takes the peer down. */
-	int (*tick)(struct os_peer *peer);
-	/* Optional, under the lock: after os_peer_kick(). */
-	void (*kicked)(struct os_peer *peer);
-	/* Optional, under the lock: the other end has recalled this key. */
-	void (*recalled)(struct os_peer *peer, u64 key, int why);
-	/* Optional, under the lock: it has given up a slot; see os_grant_waiters(). */
-	void (*vacated)(struct os_peer *peer, struct list_head *waiters);
-	/* Optional, under the lock: a queue has closed while the peer is up. */
-	void (*flow_ended)(struct os_peer *peer, const struct os_flow *flow);
-	/* Optional, after os_peer_defer(). May sleep, and never runs beside exit. */
-	void (*work)(struct os_peer *peer);
-	/* Optional, and for no one peer: a home has left the context's table. */
-	void (*home_closed)(struct os_context *ctx, u32 home, int cause);
-	/* The link has stopped. Also runs after an init that failed or never ran. */
-	void (*exit)(struct os_peer *peer);
-};
-
-/* In dispatch.c; ends with NULL. */
-extern const struct os_service *const os_services[];
 
 /* An idle end speaks every tick or two, and is heard several times before anyone gives up. */
 static inline unsigned long os_tick_interval(unsigned int deadline_ms)
@@ -289,7 +233,6 @@ bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdo
 /* Changes whenever the other process is seen to take messages or notifications. */
 u64 os_peer_intake(const struct os_peer *peer);
 void os_peer_set_state(struct os_peer *peer, enum os_peer_state state);
-void os_peer_leave_half_open(struct os_peer *peer);
 int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);
 void os_peer_announce(struct os_peer *peer, enum onesided_kind kind);
 void os_peer_fail_locked(struct os_peer *peer, int cause);

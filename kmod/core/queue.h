@@ -12,16 +12,14 @@ struct os_queue {
 	struct os_lane lanes[2];
 	struct os_lane *recv_lane;	/* the second, or else the first; constant */
 	struct os_request *spare;
-	u32 copied;			/* spares that hold the batch's next operations */
 	u32 nr_requests;
 	struct os_flow *last_flow;
 	struct xarray flows;		/* by peer handle */
 	u32 nr_flows, sweep_at;
-	u32 batches;
 	int lost;			/* a loss with no flow, for the next flush */
 	struct list_head deferred;
 	struct os_index index;
-	bool deferred_lock;		/* @deferred may hold one */
+	bool deferred_leader;		/* @deferred may hold one */
 	bool receives;			/* it has been given a receive */
 	bool shut;
 	struct os_linger linger;
@@ -65,10 +63,10 @@ static inline struct os_request *os_queue_take_spare(struct os_queue *queue)
 {
 	struct os_request *req = queue->spare;
 
-	queue->spare = req->next;
-	if (unlikely(req->indexed))
+	queue->spare = req->next_free;
+	if (unlikely(req->index.old))
 		os_index_reuse(&queue->index, req);
-	os_request_reset(req);
+	memset_startat(req, 0, flow);
 	return req;
 }
 

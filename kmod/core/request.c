@@ -4,8 +4,8 @@
 
 #include "base/trace.h"
 #include "core/barrier.h"
+#include "core/chain.h"
 #include "core/context.h"
-#include "core/request.h"
 
 /* A deep queue is many of these, which kmalloc() would nearly double. */
 static struct kmem_cache *request_cache;
@@ -15,7 +15,7 @@ int os_requests_init(void)
 	request_cache = kmem_cache_create_usercopy("onesided_request",
 						   sizeof(struct os_request), 0,
 						   SLAB_ACCOUNT | SLAB_HWCACHE_ALIGN, 0,
-						   offsetofend(struct os_request, small),
+						   offsetofend(struct os_request, copy.small),
 						   NULL);
 	return request_cache ? 0 : -ENOMEM;
 }
@@ -36,14 +36,14 @@ struct os_request *os_request_alloc(void)
 
 void os_request_free(struct os_request *req)
 {
-	kfree(req->large);
+	kfree(req->copy.large);
 	kmem_cache_free(request_cache, req);
 }
 
 void os_request_free_scratch(struct os_request *req)
 {
-	if (req->copied)
-		atomic_sub(req->copied, &req->lane->copied);
+	if (req->scratch_charge)
+		atomic_sub(req->scratch_charge, &req->lane->scratch_charge);
 	kvfree(req->scratch);
 }
 
@@ -57,16 +57,16 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
 		return -EINVAL;
 	if (length > ONESIDED_INLINE_MAX || length * count > ONESIDED_INLINE_MAX)
 		return -EMSGSIZE;
-	req->bytes = req->small;
+	req->copy.bytes = req->copy.small;
 	if (length * count > OS_REQUEST_SMALL) {
-		if (!req->large)
-			req->large = kmalloc(ONESIDED_INLINE_MAX, OS_GFP);
-		req->bytes = req->large;
-		if (!req->bytes)
+		if (!req->copy.large)
+			req->copy.large = kmalloc(ONESIDED_INLINE_MAX, OS_GFP);
+		req->copy.bytes = req->copy.large;
+		if (!req->copy.bytes)
 			return -ENOMEM;
 	}
 	for (i = 0; i < count; i++)
-		if (copy_from_user(req->bytes + i * length,
+		if (copy_from_user(req->copy.bytes + i * length,
 				   u64_to_user_ptr(addresses[i]), length))
 			return -EFAULT;
 	return 0;
@@ -89,7 +89,7 @@ struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 	return region;
 }
 
-int os_request_region_index(const struct os_request *req, const struct os_region *region)
+int os_request_region_slot(const struct os_request *req, const struct os_region *region)
 {
 	int i;
 
@@ -102,7 +102,7 @@ int os_request_region_index(const struct os_request *req, const struct os_region
 void os_request_hold_region(struct os_request *req,
 			    const struct os_region *region)
 {
-	int i = region ? os_request_region_index(req, region) : -ENOENT;
+	int i = region ? os_request_region_slot(req, region) : -ENOENT;
 
 	/* A region that goes stale and is then deregistered asks twice. */
 	if (i >= 0 && !(req->region_refs & BIT(i))) {
@@ -112,16 +112,15 @@ void os_request_hold_region(struct os_request *req,
 }
 
 /* What has landed there is where its process cannot see it. */
-int os_request_blame(const struct os_request *req, int status)
+int os_request_check_stale(const struct os_request *req, int status)
 {
-	const struct os_region *landing = req->op.opcode == ONESIDED_OP_FETCH ?
-					  req->result_region : req->region;
-	bool landed = !status && (req->type->reads || req->type->receives);
+	bool landed = !status && req->def->reads;
 	int i;
 
 	for (i = 0; i < OS_REQUEST_REGIONS; i++)
 		if (req->region_refs & BIT(i) && READ_ONCE(req->regions[i]->stale) &&
-		    (status == -ECANCELED || (landed && req->regions[i] == landing)))
+		    (status == -ECANCELED ||
+		     (landed && req->regions[i] == req->regions[req->def->landing])))
 			return -ESTALE;
 	return status;
 }
@@ -137,9 +136,9 @@ static void release_regions(const struct os_request *req)
 
 static u16 failure_flags(const struct os_request *req)
 {
-	if (req->reports_earlier)
+	if (req->flags & OS_REQ_REPORTS)
 		return ONESIDED_ENTRY_EARLIER;
-	return req->effect ? ONESIDED_ENTRY_MAYBE : 0;
+	return req->flags & OS_REQ_EFFECT ? ONESIDED_ENTRY_MAYBE : 0;
 }
 
 static __always_inline void write_entry(struct os_request *req)
@@ -168,27 +167,24 @@ static bool is_silent(const struct os_request *req)
 {
 	return req->op.flags & ONESIDED_F_QUIET ||
 	       (req->op.flags & ONESIDED_F_INJECT && !req->status) ||
-	       (req->head && req->type->receives);
+	       (req->chain.head && req->def->receives);
 }
 
-static void return_place(struct os_request *req)
+static void return_slot(struct os_request *req)
 {
 	struct os_share *share = &req->lane->share;
 
 	WRITE_ONCE(share->returned, share->returned + 1);
-	req->returned = true;
+	req->flags |= OS_REQ_NO_SLOT;
 }
 
-/* Whoever sees the count may submit again at once, so the place goes first. */
-u64 os_request_take_counter(struct os_request *req)
+void os_request_return_slot(struct os_request *req)
 {
 	if (is_silent(req)) {
 		spin_lock(&req->lane->ring->lock);
-		return_place(req);
+		return_slot(req);
 		spin_unlock(&req->lane->ring->lock);
 	}
-	req->counted = true;
-	return os_counter_place(req->counter_region, req->op.counter.offset);
 }
 
 /* Once the ring's lock is dropped, the queue may be gone. */
@@ -197,11 +193,11 @@ static __always_inline void hand_in(struct os_request *req)
 	struct os_lane *lane = req->lane;
 
 	lockdep_assert_held(&lane->ring->lock);
-	/* Pairs with cancel_matching(): the region is not touched after this. */
-	smp_store_release(&req->live, false);
-	if (likely(!req->parent && !req->returned)) {
+	/* Pairs with os_request_is_live(): no region is touched after this. */
+	smp_store_release(&req->state, OS_REQUEST_FREE);
+	if (likely(!(req->flags & OS_REQ_NO_SLOT))) {
 		if (is_silent(req))
-			return_place(req);
+			return_slot(req);
 		else
 			write_entry(req);
 	}
@@ -224,21 +220,20 @@ static __always_inline void finish(struct os_request *req)
 	struct os_ring *ring = req->lane->ring;
 
 	if (unlikely(req->region_refs)) {
-		req->status = os_request_blame(req, req->status);
+		req->status = os_request_check_stale(req, req->status);
 		if (req->status && req->flow)
 			os_failure_begin(req, req->status);
 	}
 	/* A flush of all peers may be cancelled when it has already taken over one's failure. */
-	if (unlikely(req->inherited) && req->type->flushes &&
+	if (unlikely(req->barrier.inherited) && req->def->reports &&
 	    (!req->status || (req->status == -ECANCELED && !req->flow))) {
-		req->status = req->inherited;
-		req->reports_earlier = true;
+		req->status = req->barrier.inherited;
+		req->flags |= OS_REQ_REPORTS;
 	}
-	if (likely(!req->parent))
+	if (likely(!(req->flags & OS_REQ_CHILD)))
 		trace_onesided_complete(ring->ctx->id, &req->op, req->status);
-	if (req->counter_region && !req->counted)
-		os_counter_count(ring->ctx->counters, os_request_take_counter(req),
-				 req->status);
+	if (req->before_entry)
+		req->before_entry(req);
 	if (unlikely(req->region_refs))
 		release_regions(req);
 	if (unlikely(req->scratch))
@@ -246,16 +241,16 @@ static __always_inline void finish(struct os_request *req)
 	spin_lock(&ring->lock);
 	if (unlikely(req->status) && req->op.flags & OS_LINGER_FLAGS)
 		note_lost_inject(req->lane);
-	if (unlikely(req->failing))
+	if (unlikely(req->flags & OS_REQ_FAILING))
 		os_failure_end(req, is_silent(req));
 	hand_in(req);
 	spin_unlock(&ring->lock);
 }
 
-static void finish_buffers(struct os_request *req, int status)
+static void finish_parts(struct os_request *req, int status)
 {
 	while (req) {
-		struct os_request *next = req->next_buffer;
+		struct os_request *next = os_chain_next_part(req);
 
 		req->status = status;
 		finish(req);
@@ -263,57 +258,58 @@ static void finish_buffers(struct os_request *req, int status)
 	}
 }
 
-static __always_inline void conclude(struct os_request *req)
+static __always_inline void finish_whole(struct os_request *req)
 {
-	const struct os_request *buffer;
+	struct os_request *part;
 
-	if (unlikely(req->next_buffer)) {
-		if (!req->type->receives)
-			return finish_buffers(req, req->status);
-		for (buffer = req->next_buffer; buffer; buffer = buffer->next_buffer)
-			req->status = os_request_blame(buffer, req->status);
-		/* All of its room is back by the time its one entry is read. */
-		finish_buffers(req->next_buffer, 0);
+	if (unlikely(req->chain.next)) {
+		if (!req->def->receives)
+			return finish_parts(req, req->status);
+		for (part = req->chain.next; part; part = os_chain_next_part(part))
+			req->status = os_request_check_stale(part, req->status);
+		/* The parts first, so that all its room is back when its one entry is read. */
+		finish_parts(req->chain.next, 0);
 	}
 	finish(req);
 }
 
 void os_request_put_parent(struct os_request *parent)
 {
-	if (atomic_dec_and_test(&parent->children))
-		conclude(parent);
+	if (atomic_dec_and_test(&parent->chain.pending))
+		finish_whole(parent);
 }
 
 void os_request_end(struct os_request *req)
 {
-	struct os_request *parent = req->parent;
+	struct os_request *parent = req->flags & OS_REQ_CHILD ? req->chain.head : NULL;
 
-	if (req->type->end)
-		req->type->end(req);
-	if (req->is_barrier)
+	if (req->def->end)
+		req->def->end(req);
+	if (req->flags & OS_REQ_BARRIER)
 		os_barrier_end(req);
-	if (unlikely(parent) && req->inherited)
-		cmpxchg(&parent->inherited, 0, req->inherited);
+	/* Children end under different peers' locks, and the first failure wins. */
+	if (unlikely(parent) && req->barrier.inherited)
+		cmpxchg(&parent->barrier.inherited, 0, req->barrier.inherited);
 	if (unlikely(parent) && req->status)
 		cmpxchg(&parent->status, 0, req->status);
-	conclude(req);
+	finish_whole(req);
 	if (unlikely(parent))
 		os_request_put_parent(parent);
 }
 
-/* Whether its end is no more than its entry. */
+/* Whether ending it takes nothing but writing its entry. */
 static __always_inline bool is_plain(const struct os_request *req)
 {
-	return !(req->type->end || req->parent || req->next_buffer ||
-		 req->counter_region || req->region_refs || req->scratch || req->status ||
-		 req->is_barrier);
+	return !(req->def->end || req->flags & (OS_REQ_CHILD | OS_REQ_BARRIER) ||
+		 req->chain.next || req->before_entry || req->region_refs || req->scratch ||
+		 req->status);
 }
 
 void os_requests_end(struct os_request *req)
 {
 	while (req) {
 		struct os_ring *ring = req->lane->ring;
-		struct os_request *next = req->next;
+		struct os_request *next = req->next_free;
 
 		if (!is_plain(req)) {
 			os_request_end(req);
@@ -322,7 +318,7 @@ void os_requests_end(struct os_request *req)
 		}
 		spin_lock(&ring->lock);
 		do {
-			next = req->next;
+			next = req->next_free;
 			trace_onesided_complete(ring->ctx->id, &req->op, req->status);
 			hand_in(req);
 			req = next;

@@ -51,7 +51,7 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 		return false;
 	region->stale_event = inbox;
 	local_bh_disable();
-	os_inbox_post(inbox, &entry);
+	os_inbox_post(inbox, &entry, OS_EVENT_PLAIN);
 	local_bh_enable();
 	return true;
 }

@@ -104,16 +104,15 @@ out:
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
 {
 	list_del(&req->link);
-	req->started = true;
-	if (req->type->start && !req->status) {
-		req->type->start(queue->ctx, req);
+	os_request_set_state(req, OS_REQUEST_PARKED);
+	if (req->def->start && !req->status) {
+		req->def->start(queue->ctx, req);
 		return;
 	}
 	if (req->op.peer == ONESIDED_PEER_ALL) {
 		if (!cmpxchg(&req->status, 0, queue->lost))
 			queue->lost = 0;
-	} else if (req->op.opcode != ONESIDED_OP_FLUSH && !req->type->sends &&
-		   req->status != -ECANCELED) {
+	} else if (!req->def->flushes && !req->def->delivers && req->status != -ECANCELED) {
 		queue->lost = req->status;
 	}
 	local_bh_disable();
@@ -128,7 +127,6 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 	u32 unarmed = 0;
 	LIST_HEAD(flowless);
 
-	queue->batches++;
 	do {
 		req = list_first_entry(&queue->deferred, typeof(*req), link);
 		flow = req->flow;
@@ -142,14 +140,16 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 		}
 		list_bulk_move_tail(&flow->batch, &req->link, &req->link);
 		flow->unstarted--;
-		req->started = true;
-		req->batch = queue->batches;
+		os_request_set_state(req, OS_REQUEST_QUEUED);
 		req->list = &flow->lists[OS_FLOW_MAIN];
 	} while (req != last);
 
 	for (flow = flows; flow; flow = flow->next_in_batch) {
 		struct os_peer *peer = flow->peer;
 
+		/* A sequence ends with its batch, and nothing is left deferred behind one. */
+		if (!flow->unstarted)
+			flow->chain_tail = NULL;
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
 		os_peer_transmit(peer);

@@ -3,8 +3,8 @@
 
 FUZZ_DIR := $(B)/fuzz
 # stand_ins.c replaces what is left out.
-FUZZ_MODULE := $(addprefix kmod/,base/span.c mem/key.c mem/user_buf.c cm/admit.c cm/attempt.c \
-	abi/protos.c) $(wildcard kmod/proto/*/*.c) \
+FUZZ_MODULE := $(addprefix kmod/,base/span.c mem/key.c mem/user_buf.c abi/protos.c \
+	cm/admit.c cm/attempt.c cm/cm.c cm/dial.c) $(wildcard kmod/proto/*/*.c) \
 	$(filter-out $(addprefix %/,context.c mm_work.c revoke.c stale.c wait.c),$(wildcard kmod/core/*.c))
 FUZZ_WORLD := $(filter-out %/seeds.c,$(wildcard selftests/fuzz/*.c))
 # From the kernel's source, which KSOURCE may name.
@@ -12,7 +12,7 @@ FUZZ_BORROWED := hash.h list.h poison.h rbtree.h rbtree_augmented.h rbtree_types
 FUZZ_HEADERS := $(FUZZ_DIR)/include/.made
 
 FUZZ_CC := clang -std=gnu11 -g -O1 -fno-strict-aliasing -fwrapv -fno-delete-null-pointer-checks
-FUZZ_CPPFLAGS := -D_GNU_SOURCE -isystem $(FUZZ_DIR)/include -Iuapi -iquote kmod \
+FUZZ_CPPFLAGS := -D_GNU_SOURCE -isystem $(FUZZ_DIR)/include -Iuapi -iquote kmod -iquote selftests \
 	-include selftests/fuzz/kernel.h -Wall -Wno-unused-value -Wno-unused-variable \
 	-Wno-missing-braces -Werror=implicit-function-declaration
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -30,6 +30,10 @@ typedef __s64 s64;
 
 #define __user
 #define __force
+#define __init
+#define __ro_after_init
+#define SMP_CACHE_BYTES 64
+#define BUILD_BUG_ON_ZERO(wrong) ((int)sizeof(char[1 - 2 * !!(wrong)]) - 1)
 #define __aligned(bytes) __attribute__((aligned(bytes)))
 #define ____cacheline_aligned
 #undef static_assert
@@ -106,6 +110,7 @@ typedef __s64 s64;
 #define ERR_PTR(err) ((void *)(long)(err))
 #define PTR_ERR(pointer) ((long)(pointer))
 #define IS_ERR(pointer) ((uintptr_t)(pointer) >= (uintptr_t)-MAX_ERRNO)
+#define IS_ERR_OR_NULL(pointer) (!(pointer) || IS_ERR(pointer))
 int PTR_ERR_OR_ZERO(const void *pointer);
 
 /* Chance is left out, so that an input always does the same. */
@@ -262,7 +267,9 @@ void kfree(const void *memory);
 #define kvfree kfree
 #define vfree kfree
 #define kfree_sensitive kfree
-#define kfree_rcu(memory, member) kfree(memory)
+#define call_rcu(head, function) function(head)
+#define memset_startat(object, byte, member) \
+	memset(&(object)->member, byte, sizeof(*(object)) - offsetof(typeof(*(object)), member))
 #define memzero_explicit(memory, size) memset(memory, 0, size)
 const void *memchr_inv(const void *memory, int byte, size_t size);
 
@@ -316,11 +323,6 @@ unsigned long copy_from_user(void *to, const void *from, size_t length);
 #define put_user(value, to) (*(to) = (value), 0)
 #define ERESTARTSYS 512
 #define ERESTARTNOHAND 514
-#define unsafe_get_user(to, from, label) \
-	if (get_user(to, from))          \
-	goto label
-#define user_read_access_begin(address, length) true
-#define user_read_access_end() ((void)0)
 #define u64_to_user_ptr(address) ((void *)(uintptr_t)(address))
 #define untagged_addr(address) (address)
 #define fatal_signal_pending(task) false
@@ -431,6 +433,8 @@ typedef struct {
 typedef unsigned int __poll_t;
 typedef struct poll_table poll_table;
 struct file;
+struct genl_family;
+struct atomic_notifier_head;
 struct mmu_notifier {
 };
 struct mmu_interval_notifier {
@@ -449,6 +453,8 @@ enum {
 #define eventfd_ctx_fdget(fd) UNREACHED(NULL)
 #define eventfd_ctx_put(eventfd) UNREACHED((void)0)
 #define eventfd_signal(eventfd) UNREACHED((void)0)
+#define seq_printf(...) UNREACHED((void)0)
+#define crypto_memneq memcmp
 #define ipv6_mod_enabled() UNREACHED(false)
 
 #endif

@@ -59,7 +59,7 @@ static void free_link(struct os_link *base)
 }
 
 static struct os_link_mr *map(struct os_link *link, const struct os_span *span, u32 address,
-				  unsigned int rights)
+			      unsigned int rights)
 {
 	struct mr *mr = kzalloc(sizeof(*mr), GFP_ATOMIC);
 
@@ -132,7 +132,7 @@ static void send_frame(struct os_link *base, size_t length)
 		const struct os_record *record = (void *)(link->out + at);
 
 		REQUIRE(record->type < OS_RECORD_TYPES);
-		REQUIRE(record->length >= os_record_types[record->type].min_length);
+		REQUIRE(record->length >= os_dispatch.records[record->type].min_length);
 		end->notifications += record->type == OS_RECORD_NOTIFY;
 		at += ALIGN(record->length, OS_RECORD_ALIGN);
 	}
@@ -272,8 +272,7 @@ void end_check(const struct end *end)
 	const struct mr *mr;
 
 	if (end->link)
-		list_for_each_entry(mr, &end->link->mrs, link)
-			check_open(mr->span, mr->rights);
+		list_for_each_entry(mr, &end->link->mrs, link) check_open(mr->span, mr->rights);
 }
 
 struct os_peer *end_peer(const struct end *end)

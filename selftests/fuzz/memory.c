@@ -94,7 +94,7 @@ void memory_close(struct os_context *ctx)
 	os_keys_exit(&ctx->mem);
 	for (struct os_region *region = regions; region < regions + REGIONS; region++) {
 		REQUIRE(!atomic_read(&region->users));
-		os_locks_forget(&ctx->locks, region);
+		os_protos_call(region_freed, ctx, region);
 		kfree(region->pages);
 	}
 }

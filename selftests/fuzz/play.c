@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/queue.h"
-#include "proto/msg/store.h"
+#include "abi/protos.h"
 #include "world.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -66,11 +66,11 @@ static void admit(unsigned int end)
 	const struct os_wire_greeting greeting = { { OS_WIRE_MAGIC, OS_WIRE_VERSION },
 						   .nonce = { end + 1 },
 						   .mac = { OS_PROOF_GREETING } };
-	const struct os_record_hello hello = { { OS_RECORD_HELLO },
-					       { OS_PROOF_DIALLER_HELLO },
-					       DEADLINE_MS,
-					       .limit = { 4, 6000 },
-					       .room = { 4, 6000 } };
+	const struct whole_hello hello = { { OS_RECORD_HELLO },
+					   { OS_PROOF_DIALLER_HELLO },
+					   DEADLINE_MS,
+					   .limit = { 4, 6000 },
+					   .room = { 4, 6000 } };
 
 	end_greet(&ends[end], &listener, &greeting, sizeof(greeting));
 	send_record(end, &hello, sizeof(hello));
@@ -183,7 +183,7 @@ static void finish(void)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	must_be_lawful = getenv("FUZZ_LAWFUL");
-	REQUIRE(!os_requests_init() && !os_reserves_init());
+	REQUIRE(!os_requests_init() && !os_protos_register());
 	return 0;
 }
 

@@ -110,7 +110,7 @@ void process_cancel(unsigned int buffer)
 static void take_entry(const struct onesided_entry *entry)
 {
 	REQUIRE(entry->status <= 0 && entry->status >= -MAX_ERRNO);
-	if (entry->kind < OS_OPCODES) {
+	if (entry->kind < OS_MAX_OPCODES) {
 		REQUIRE(entry->user_data < BUFFERS && entries_due[entry->user_data]);
 		if (!--entries_due[entry->user_data])
 			buffer_guard(entry->user_data);

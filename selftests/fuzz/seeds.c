@@ -6,6 +6,7 @@
 
 #include "cm/proof.h"
 #include "script.h"
+#include "support/wire.h"
 
 #define HEAD(kind, how, word) .head = { OS_RECORD_##kind, how, 0, { word } }
 #define RUN(at, size) ((u64)(at) << OS_PIECE_SHIFT | (size))
@@ -71,7 +72,8 @@ static void admission(void)
 	end = ENDS - 1;
 	STEP(GREET, struct os_wire_greeting, { OS_WIRE_MAGIC, OS_WIRE_VERSION },
 	     .mac = { OS_PROOF_GREETING });
-	RECORD(hello, HEAD(HELLO, 0, 0), { OS_PROOF_DIALLER_HELLO }, 1000, .limit = { 1, 1 });
+	STEP(SEND_RECORD, struct whole_hello, HEAD(HELLO, 0, 0), { OS_PROOF_DIALLER_HELLO }, 1000,
+	     .limit = { 1, 1 });
 	STEP(SEND_FRAME, struct os_wire_frame, 0);
 	STEP(SEND_FRAME, struct os_wire_frame, 0);
 	put(&(struct os_record){ OS_RECORD_FLUSH, 0, 8 }, 8);
@@ -220,7 +222,7 @@ static void holds(void)
 {
 	ORDER(LOCK, .key = 1);
 	describe();
-	RECORD(verdict, HEAD(LOCK_REPLY, 0, OS_WIRE_OK), 1, 0);
+	RECORD(lock_reply, HEAD(LOCK_REPLY, 0, OS_WIRE_OK), 1, 0);
 	ORDER(UNLOCK, .key = 1);
 	reply(0);
 	ORDER(LOCK, 0, ONESIDED_F_DEFER, .key = 1);

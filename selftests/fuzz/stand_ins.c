@@ -2,7 +2,8 @@
 /* In place of the module's files that deal with address spaces, threads, netlink and hashes. */
 #include "proto/msg/store.h"
 #include "core/wait.h"
-#include "abi/monitor.h"
+#include "base/report.h"
+#include "cm/listener.h"
 #include "world.h"
 
 struct workqueue_struct *os_tick_wq;
@@ -15,7 +16,7 @@ void *os_vzalloc(size_t size)
 
 struct os_context *context_open(void)
 {
-	struct os_context *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL);
+	struct os_context *ctx = kzalloc(os_dispatch.size[OS_IN_CONTEXT], GFP_KERNEL);
 	static struct user_struct user;
 	static struct os_user owner;
 
@@ -35,20 +36,18 @@ struct os_context *context_open(void)
 	INIT_LIST_HEAD(&ctx->rings);
 	atomic_set(&ctx->busy, 1);
 	kref_init(&ctx->ref);
-	ctx->store = os_store_alloc();
-	ctx->counters = os_counters_alloc();
+	os_protos_call(context_init, ctx);
 	return ctx;
 }
 
 void context_free(struct os_context *ctx)
 {
 	REQUIRE(atomic_read(&ctx->busy) == 1 && atomic_read(&ctx->ref) == 1);
-	REQUIRE(!atomic_read(&ctx->nr_half_open) && !atomic_read(&ctx->mem.owner->passing_pins));
+	REQUIRE(!atomic_read(&os_cm_of(ctx)->nr_half_open) &&
+		!atomic_read(&ctx->mem.owner->passing_pins));
 	REQUIRE(!atomic_read(&ctx->nr_queues) && !atomic_read(&ctx->nr_requests));
-	os_store_empty(ctx->store);
-	REQUIRE(!ctx->store->orphans && !ctx->store->memory);
-	kfree(ctx->store);
-	kfree(ctx->counters);
+	os_protos_call(context_exit, ctx);
+	REQUIRE(!atomic_read(&ctx->leftovers) && !os_store_of(ctx)->memory);
 	os_events_exit(&ctx->events);
 	xa_destroy(&ctx->mem.regions);
 	xa_destroy(&ctx->peers);
@@ -70,7 +69,8 @@ void os_mm_work_run(struct os_ring *ring, int err)
 {
 	struct os_mm_work *mm_work;
 
-	while ((mm_work = list_first_entry_or_null(&ring->mm_queue.list, struct os_mm_work, link))) {
+	while ((mm_work =
+			list_first_entry_or_null(&ring->mm_queue.list, struct os_mm_work, link))) {
 		list_del(&mm_work->link);
 		mm_work->run(mm_work, err);
 	}
@@ -89,7 +89,7 @@ void os_mm_queue_init(struct os_mm_queue *mm_queue)
 
 /* They wait for the clock, so that a script can make things happen in between. */
 void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
-		  void (*run)(struct os_mm_work *mm_work, int err))
+		    void (*run)(struct os_mm_work *mm_work, int err))
 {
 	mm_work->run = run;
 	list_add_tail(&mm_work->link, &ring->mm_queue.list);
@@ -123,8 +123,8 @@ bool os_proof_holds(const u8 *mac, const u8 *secret, enum os_proof_label label,
 	return mac[0] == label && !memchr_inv(mac + 1, 0, OS_MAC_SIZE - 1);
 }
 
-void os_monitor_tell(const struct os_context *ctx, enum onesided_genl_event event, u32 handle,
-		     const struct onesided_address *address, int cause)
+void os_context_notify(const struct os_context *ctx, enum onesided_genl_event event, u32 handle,
+		       const struct onesided_address *address, int cause)
 {
 }
 
@@ -135,6 +135,33 @@ int os_call_respond(struct os_call *call)
 
 int os_call_refuse(struct os_call *call, struct onesided_limit *limit, enum onesided_limit_id id,
 		   u64 asked, u64 used, u64 allowed)
+{
+	return UNREACHED(0);
+}
+
+int os_context_find_account(struct os_context *ctx)
+{
+	return UNREACHED(0);
+}
+
+void os_listeners_close(struct os_context *ctx)
+{
+	UNREACHED((void)0);
+}
+
+#define UNREACHED_REPORT(name, ...)                                    \
+	void os_report_##name(struct os_report *report, ##__VA_ARGS__) \
+	{                                                              \
+		UNREACHED((void)0);                                    \
+	}
+
+UNREACHED_REPORT(begin, enum onesided_genl_cmd cmd)
+UNREACHED_REPORT(begin_nest, enum onesided_genl_attr type)
+UNREACHED_REPORT(end_nest)
+UNREACHED_REPORT(put, enum onesided_genl_attr type, const void *data, size_t length)
+UNREACHED_REPORT(u64, enum onesided_genl_attr type, u64 value)
+
+int os_report_end(struct os_report *report)
 {
 	return UNREACHED(0);
 }

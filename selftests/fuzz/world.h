@@ -6,6 +6,7 @@
 #include "base/call.h"
 #include "cm/admit.h"
 #include "script.h"
+#include "support/wire.h"
 
 #define DEADLINE_MS 5000
 

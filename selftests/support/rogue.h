@@ -2,7 +2,6 @@
 /*
  * A peer on raw verbs that sends whatever a test gives it.
  * This is a header because the support archive must build without libibverbs.
- * The guests are little-endian, like the wire, so nothing is swapped.
  */
 #ifndef SUPPORT_ROGUE_H
 #define SUPPORT_ROGUE_H
@@ -12,9 +11,7 @@
 #include <string.h>
 
 #include "node.h"
-
-typedef uint8_t u8;
-#include "../../kmod/core/wire.h"
+#include "wire.h"
 
 #define FRAME_SIZE 4096
 #define RECORDS_MAX (FRAME_SIZE - sizeof(struct os_wire_frame))
@@ -156,7 +153,7 @@ static inline void rogue_transfer(struct rogue *rogue, enum ibv_wr_opcode opcode
 
 /* Sends records, and gives the next one of type @answer. */
 static inline const void *rogue_ask(struct rogue *rogue, const void *records, size_t length,
-				    enum os_record_type answer)
+				    int answer)
 {
 	const struct os_record *record = (void *)rogue->last[answer];
 	unsigned int before = rogue->count[answer];
@@ -168,8 +165,7 @@ static inline const void *rogue_ask(struct rogue *rogue, const void *records, si
 }
 
 /* Waits until @count records of @type have come in all, and gives the last. */
-static inline const void *rogue_await(struct rogue *rogue, enum os_record_type type,
-				      unsigned int count)
+static inline const void *rogue_await(struct rogue *rogue, int type, unsigned int count)
 {
 	EVENTUALLY((rogue_poll(rogue), rogue->count[type] >= count));
 	return rogue->last[type];
@@ -197,13 +193,13 @@ static inline struct os_wire_key rogue_resolve(struct rogue *rogue, uint32_t slo
 /* Resolves a key that fits in one window, and maps that. */
 static inline struct window rogue_map(struct rogue *rogue, uint32_t slot, uint64_t key)
 {
-	struct os_record_map map = { HEAD(MAP, sizeof(map), slot), .window_slot = slot };
+	struct os_record_map map = { HEAD(MAP, sizeof(map), slot), .mr_slot = slot };
 	struct os_wire_key description = rogue_resolve(rogue, slot, key);
 	const struct os_record_mapped *mapped;
 
-	CHECK(description.skew + description.length <= 1ULL << description.window_shift);
+	CHECK(description.skew + description.length <= 1ULL << description.mr_shift);
 	mapped = rogue_ask(rogue, &map, sizeof(map), OS_RECORD_MAPPED);
-	return (struct window){ mapped->token, description.skew };
+	return (struct window){ mapped->rkey, description.skew };
 }
 
 #endif

@@ -128,11 +128,11 @@ static inline enum os_wire_status rogue_greet(struct rogue *rogue, struct os_wir
 	return answer.preamble.status;
 }
 
-static inline struct os_record_hello hello_for(struct transcript transcript, int deadline_ms)
+static inline struct whole_hello hello_for(struct transcript transcript, int deadline_ms)
 {
-	struct os_record_hello hello = { HEAD(HELLO, sizeof(hello), 0), .deadline_ms = deadline_ms,
-					 .limit = { .envelopes = OS_WIRE_FRAMES },
-					 .room = { .envelopes = OS_WIRE_FRAMES } };
+	struct whole_hello hello = { HEAD(HELLO, sizeof(hello), 0), .deadline_ms = deadline_ms,
+				     .limit = { .envelopes = OS_WIRE_FRAMES },
+				     .room = { .envelopes = OS_WIRE_FRAMES } };
 
 	prove(hello.mac, DIALLER_HELLO, transcript);
 	return hello;
@@ -152,8 +152,8 @@ static inline struct transcript rogue_half_open(struct rogue *rogue, const struc
 static inline void rogue_say_hello(struct rogue *rogue, struct node *node,
 				   struct transcript transcript, int deadline_ms)
 {
-	struct os_record_hello hello = hello_for(transcript, deadline_ms);
-	const struct os_record_hello *theirs;
+	struct whole_hello hello = hello_for(transcript, deadline_ms);
+	const struct whole_hello *theirs;
 
 	theirs = rogue_ask(rogue, &hello, sizeof(hello), OS_RECORD_HELLO);
 	check_proof(theirs->mac, LISTENER_HELLO, transcript);

@@ -19,7 +19,7 @@ enum {
 
 union forgery {
 	struct os_record head;
-	struct os_record_hello hello;
+	struct whole_hello hello;
 	struct os_record_key key;
 	struct os_record_map maps[2];
 	struct {

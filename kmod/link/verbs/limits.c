@@ -10,7 +10,7 @@ static bool tight;
 module_param(tight, bool, 0644);
 MODULE_PARM_DESC(tight, "For tests: give new connections the tightest limits of any adapter");
 
-/* The least of mlx5, irdma, bnxt_re and cxgb4; docs/adapters.md says whose each is. */
+/* The least of mlx5, irdma, bnxt_re and cxgb4; docs/internals/adapters.md says whose each is. */
 static void tighten(struct os_verbs_limits *limits)
 {
 	if (!READ_ONCE(tight))

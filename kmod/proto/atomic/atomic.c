@@ -7,7 +7,8 @@
 #include "core/grant.h"
 #include "core/import.h"
 #include "proto/atomic/element.h"
-#include "proto/op.h"
+#include "proto/atomic/wire.h"
+#include "proto/counter/counter.h"
 
 #define MAX_DATA	(OS_RECORD_MAX - sizeof(struct os_record_atomic))
 /* For one record, so that local threads cannot keep a softirq spinning. */
@@ -31,9 +32,9 @@ static int take_scalars(struct os_request *req, unsigned int size)
 	if (op->local || op->length != size ||
 	    (op->data | op->compare) & ~GENMASK_ULL(size * BITS_PER_BYTE - 1, 0))
 		return -EINVAL;
-	req->bytes = req->small;
-	os_element_store(req->bytes, size, op->data);
-	os_element_store(req->bytes + size, size, op->compare);
+	req->copy.bytes = req->copy.small;
+	os_element_store(req->copy.bytes, size, op->data);
+	os_element_store(req->copy.bytes + size, size, op->compare);
 	return 0;
 }
 
@@ -58,7 +59,7 @@ static int take_inputs(struct os_request *req, unsigned int size)
 	if (is_inline)
 		return os_request_copy_in(req, places, count);
 	for (i = 0; i < count && !err; i++)
-		err = os_request_use_region(req, &req->region, op->region,
+		err = os_request_use_region(req, OS_REGION_LOCAL, op->region,
 					    places[i], op->length, false);
 	return err;
 }
@@ -76,7 +77,7 @@ static int take_memory(struct os_request *req)
 	if (op->result_region)
 		return !fetch ? -EINVAL :
 		       take_inputs(req, size) ?:
-		       os_request_use_region(req, &req->result_region,
+		       os_request_use_region(req, OS_REGION_RESULT,
 					     op->result_region, op->result, op->length, true);
 	if (op->result || (fetch ? op->length > size : op->atomic == ONESIDED_LOAD))
 		return -EINVAL;
@@ -85,7 +86,7 @@ static int take_memory(struct os_request *req)
 
 static int atomic_prepare(struct os_context *ctx, struct os_request *req)
 {
-	return take_memory(req) ?: os_count_prepare(req);
+	return take_memory(req) ?: os_counter_prepare(req);
 }
 
 static int fetched(struct os_peer *peer, const struct os_reply_wait *wait,
@@ -93,8 +94,8 @@ static int fetched(struct os_peer *peer, const struct os_reply_wait *wait,
 {
 	struct os_request *req = wait->owner;
 
-	if (!status && req->result_region)
-		os_span_write(os_region_span(req->result_region,
+	if (!status && req->regions[OS_REGION_RESULT])
+		os_span_write(os_region_span(req->regions[OS_REGION_RESULT],
 					     req->op.result + wait->cookie,
 					     wait->length), body);
 	else if (!status)
@@ -114,8 +115,17 @@ static void copy_inputs(const struct os_request *req, void *to, size_t length)
 		if (req->region)
 			os_span_read(os_region_span(req->region, start, length), to);
 		else
-			memcpy(to, req->bytes + i * op->length + req->done, length);
+			memcpy(to, req->copy.bytes + i * op->length + req->done, length);
 	}
+}
+
+/* What the step returns once it has sent every element. */
+static int all_sent(struct os_request *req)
+{
+	if (!req->op.target_counter_key)
+		return OS_STEP_DONE;
+	req->step = os_count_step;
+	return OS_STEP_MOVED;
 }
 
 static int atomic_step(struct os_peer *peer, struct os_request *req)
@@ -141,7 +151,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	    (os_element_size(op->atomic, op->type) - 1))
 		return -EINVAL;
 	if (!length)
-		return os_count_after(req);
+		return all_sent(req);
 
 	record = fetch ? os_request_ask(peer, req, OS_RECORD_ATOMIC, import->slot,
 					size, wait) :
@@ -159,7 +169,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 		os_request_in_frame(peer, req);
 	os_request_issued(req);
 	req->done += length;
-	return req->done < op->length ? OS_STEP_MORE : os_count_after(req);
+	return req->done < op->length ? OS_STEP_MORE : all_sent(req);
 }
 
 /* The span is aligned, so no element straddles two pages. */
@@ -188,7 +198,7 @@ static int apply(const struct os_record_atomic *record, struct os_span span,
 	return 0;
 }
 
-int os_atomic_execute(struct os_peer *peer, const struct os_record *head)
+static int atomic_execute(struct os_peer *peer, const struct os_record *head)
 {
 	const struct os_record_atomic *record = os_record_as(atomic, head);
 	unsigned int size = os_element_size(record->atomic, record->type);
@@ -214,19 +224,26 @@ int os_atomic_execute(struct os_peer *peer, const struct os_record *head)
 	return apply(record, span, size, results);
 }
 
-const struct os_op_type os_atomic_type = {
+static const struct os_op_def atomic_def = {
 	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_POISON,
-	.extended = true,
-	.counts = true,
+	.accesses = true,
 	.prepare = atomic_prepare,
 	.step = atomic_step,
 };
 
-const struct os_op_type os_fetch_type = {
+static const struct os_op_def fetch_def = {
 	.reads = true,
+	.landing = OS_REGION_RESULT,
 	.flags = ONESIDED_F_INLINE | ONESIDED_F_POISON,
-	.extended = true,
-	.counts = true,
+	.accesses = true,
 	.prepare = atomic_prepare,
 	.step = atomic_step,
+};
+
+OS_PROTO(os_atomic_proto) = {
+	.ops = {
+		[ONESIDED_OP_ATOMIC] = &atomic_def,
+		[ONESIDED_OP_FETCH] = &fetch_def,
+	},
+	.records = { OS_RECORD_DEF(ATOMIC, os_record_atomic, atomic_execute) },
 };

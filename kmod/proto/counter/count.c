@@ -5,7 +5,7 @@
  */
 #include "core/grant.h"
 #include "core/import.h"
-#include "proto/op.h"
+#include "proto/counter/counter.h"
 
 static struct os_import *counter_import(const struct os_request *req)
 {
@@ -38,17 +38,13 @@ static int send_count(struct os_peer *peer, struct os_request *req, u8 flags)
 	return OS_STEP_DONE;
 }
 
-static int count_step(struct os_peer *peer, struct os_request *req)
+int os_count_step(struct os_peer *peer, struct os_request *req)
 {
-	int result;
+	int result = send_count(peer, req, req->op.flags & ONESIDED_F_POISON ? OS_COUNT_POISON : 0);
 
-	if (os_is_get(req) && os_request_is_reading(req))
-		return OS_STEP_WAIT;
-	result = send_count(peer, req, req->op.flags & ONESIDED_F_POISON ? OS_COUNT_POISON : 0);
-	if (result != OS_STEP_DONE)
-		return result;
-	req->effect = true;
-	return os_notify_after(req);
+	if (result == OS_STEP_DONE)
+		req->flags |= OS_REQ_EFFECT;
+	return result;
 }
 
 /* A failure before its fence has cancelled it, and the target must not wait for its count. */
@@ -58,37 +54,22 @@ static int cancelled_step(struct os_peer *peer, struct os_request *req)
 									   -ECANCELED;
 }
 
-int os_count_next(struct os_request *req)
-{
-	/* A get waits for its data aside, and keeps its notification's place. */
-	if (os_is_get(req))
-		os_flow_move(req, req->op.flags & ONESIDED_F_NOTIFY ? OS_FLOW_NOTIFY :
-								      OS_FLOW_COUNTS,
-			     count_step);
-	req->step = count_step;
-	return OS_STEP_MOVED;
-}
-
+/* Checks the counter's key first, so that a bad one fails the operation before it has an effect. */
 int os_count_check_step(struct os_peer *peer, struct os_request *req)
 {
-	const struct onesided_op *op = &req->op;
-	struct os_import *import;
+	if (req->op.target_counter_key) {
+		struct os_import *import;
 
-	req->step = req->data_step;
-	if (!op->target_counter_key)
-		return OS_STEP_MOVED;
-	if (unlikely(req->inherited)) {
-		req->step = cancelled_step;
-		return OS_STEP_MOVED;
+		if (unlikely(req->barrier.inherited)) {
+			req->step = cancelled_step;
+			return OS_STEP_MOVED;
+		}
+		import = counter_import(req);
+		if (IS_ERR(import))
+			return os_step_error(import);
 	}
-	if (op->opcode == ONESIDED_OP_PUT && !op->key && !op->offset && !op->length &&
-	    !(op->flags & ONESIDED_F_NOTIFY))
-		return os_count_after(req);
-	import = counter_import(req);
-	if (!IS_ERR(import))
-		return OS_STEP_MOVED;
-	req->step = os_count_check_step;
-	return os_step_error(import);
+	req->step = os_counted_of(req)->data_step;
+	return OS_STEP_MOVED;
 }
 
 int os_count_execute(struct os_peer *peer, const struct os_record *record)
@@ -102,7 +83,7 @@ int os_count_execute(struct os_peer *peer, const struct os_record *record)
 	place = os_counter_place(key->region, key->offset + offset);
 	if (!os_counter_aligned(place))
 		return -EPROTO;
-	os_counter_count(peer->ctx->counters, place,
+	os_counter_count(os_counters_of(peer->ctx), place,
 			 record->flags & OS_COUNT_CANCELLED ? -ECANCELED :
 			 record->flags & OS_COUNT_POISON ? -EPIPE : 0);
 	return 0;

@@ -3,16 +3,16 @@
  * Waiting for a counter: a wait, which does nothing else and joins no flow, and a
  * gated request, which is parked until its peer is summoned to start it.
  */
-#include "proto/op.h"
+#include "proto/counter/counter.h"
 
 static int wait_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	if (!req->gate_region || op->flags & ONESIDED_F_FENCE || op->key ||
-	    op->offset || op->length || op->local || op->region)
+	if (!op->gate.region || op->flags & ONESIDED_F_FENCE || op->key || op->offset ||
+	    op->length || op->local || op->region || os_op_has_extras(op))
 		return -EINVAL;
-	return os_peer_check_handle(ctx, op->peer);
+	return os_counter_prepare(req) ?: os_peer_check_handle(ctx, op->peer);
 }
 
 /* Returns false if the peer that it names is down. */
@@ -22,14 +22,14 @@ static bool await(struct os_context *ctx, struct os_request *req)
 	bool alive = true;
 
 	rcu_read_lock();
-	spin_lock_bh(&ctx->counters->lock);
+	spin_lock_bh(&os_counters_of(ctx)->lock);
 	if (req->op.peer != ONESIDED_PEER_ANY) {
 		peer = xa_load(&ctx->peers, req->op.peer);
-		alive = peer && !peer->gates.closed;
+		alive = peer && !os_gates_of(peer)->closed;
 	}
 	if (alive)
-		os_gate_await(ctx->counters, req, peer ? &peer->gates : NULL);
-	spin_unlock_bh(&ctx->counters->lock);
+		os_gate_await(os_counters_of(ctx), req, peer ? os_gates_of(peer) : NULL);
+	spin_unlock_bh(&os_counters_of(ctx)->lock);
 	rcu_read_unlock();
 	return alive;
 }
@@ -52,28 +52,27 @@ static void wait_start(struct os_context *ctx, struct os_request *req)
 static void wait_cancel(struct os_context *ctx, struct os_request *req,
 			struct os_cancel *cancel)
 {
-	spin_lock_bh(&ctx->counters->lock);
-	if (req->waiting) {
+	spin_lock_bh(&os_counters_of(ctx)->lock);
+	if (os_waiter_of(req)->waiting) {
 		os_request_hold_region(req, cancel->region);
 		/* It is counted at once, so its status must be the final one. */
-		os_gate_wake(ctx->counters, req,
+		os_gate_wake(os_counters_of(ctx), req,
 			     cancel->region && READ_ONCE(cancel->region->stale) ?
 			     -ESTALE : -ECANCELED);
 		cancel->stopped++;
 	}
-	spin_unlock_bh(&ctx->counters->lock);
+	spin_unlock_bh(&os_counters_of(ctx)->lock);
 }
 
-const struct os_op_type os_wait_type = {
-	.waits = true,
+const struct os_op_def os_wait_def = {
 	.prepare = wait_prepare,
 	.start = wait_start,
 	.cancel = wait_cancel,
 };
 
-static bool abort_gated(struct os_request *req, int status)
+static bool abort_gated(struct os_request *req, int status, u32 cancel_flags)
 {
-	struct os_counters *counters = req->flow->peer->ctx->counters;
+	struct os_counters *counters = os_counters_of(req->flow->peer->ctx);
 
 	spin_lock(&counters->lock);
 	os_gate_leave(counters, req);
@@ -84,13 +83,14 @@ static bool abort_gated(struct os_request *req, int status)
 
 static void pass_gate(struct os_request *req)
 {
-	req->fenced = req->op.flags & ONESIDED_F_FENCE;
+	if (req->op.flags & ONESIDED_F_FENCE)
+		req->flags |= OS_REQ_FENCED;
 	req->step = os_count_check_step;
 }
 
 int os_gate_step(struct os_peer *peer, struct os_request *req)
 {
-	struct os_counters *counters = peer->ctx->counters;
+	struct os_counters *counters = os_counters_of(peer->ctx);
 	int status;
 
 	/* With any parked, one that must go first may be on its way back. */
@@ -100,43 +100,45 @@ int os_gate_step(struct os_peer *peer, struct os_request *req)
 	}
 	os_request_park(req, abort_gated);
 	spin_lock(&counters->lock);
-	os_gate_await(counters, req, &peer->gates);
+	os_gate_await(counters, req, os_gates_of(peer));
 	spin_unlock(&counters->lock);
-	return OS_STEP_DONE;
+	return OS_STEP_MOVED;
 }
 
-static void start_opened(struct os_peer *peer)
+void os_gates_resume(struct os_peer *peer)
 {
-	struct os_counters *counters = peer->ctx->counters;
-	struct os_request *req, *next;
+	struct os_counters *counters = os_counters_of(peer->ctx);
+	struct os_waiter *waiter, *next;
 	LIST_HEAD(opened);
 
 	spin_lock(&counters->lock);
-	list_splice_init(&peer->gates.opened, &opened);
+	list_splice_init(&os_gates_of(peer)->opened, &opened);
 	spin_unlock(&counters->lock);
 
-	list_for_each_entry_safe(req, next, &opened, waiter.link) {
-		int status = req->waiter.status ?: peer->cause;
+	list_for_each_entry_safe(waiter, next, &opened, link) {
+		struct os_request *req = os_request_of(waiter);
+		int status = waiter->status ?: peer->cause;
 
-		if (!status) {
+		if (status) {
+			os_request_unpark(req, status);
+		} else {
 			pass_gate(req);
-			os_flow_resume(req, OS_FLOW_OPENED);
+			os_flow_resume(req, OS_FLOW_RESUMED);
 		}
-		os_request_unpark(req, status);
 	}
 }
 
-static int gates_init(struct os_peer *peer)
+int os_gates_init(struct os_peer *peer)
 {
-	INIT_LIST_HEAD(&peer->gates.waiting);
-	INIT_LIST_HEAD(&peer->gates.opened);
+	INIT_LIST_HEAD(&os_gates_of(peer)->waiting);
+	INIT_LIST_HEAD(&os_gates_of(peer)->opened);
 	return 0;
 }
 
-static void gates_exit(struct os_peer *peer)
+void os_gates_exit(struct os_peer *peer)
 {
-	struct os_counters *counters = peer->ctx->counters;
-	struct os_gates *gates = &peer->gates;
+	struct os_counters *counters = os_counters_of(peer->ctx);
+	struct os_gates *gates = os_gates_of(peer);
 
 	/* Without a cause it was never added. */
 	if (!peer->cause)
@@ -145,15 +147,8 @@ static void gates_exit(struct os_peer *peer)
 	spin_lock(&counters->lock);
 	gates->closed = true;
 	while (!list_empty(&gates->waiting))
-		os_gate_wake(counters, list_first_entry(&gates->waiting, struct os_request,
-							waiter.link), peer->cause);
+		os_gate_wake(counters, os_first_waiter(&gates->waiting), peer->cause);
 	spin_unlock(&counters->lock);
-	start_opened(peer);
+	os_gates_resume(peer);
 	spin_unlock_bh(&peer->lock);
 }
-
-const struct os_service os_gate_service = {
-	.init = gates_init,
-	.kicked = start_opened,
-	.exit = gates_exit,
-};

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/hash.h>
-#include <linux/slab.h>
 
-#include "core/flow.h"
 #include "core/progress.h"
+#include "proto/counter/table.h"
 
-struct os_counters *os_counters_alloc(void)
+u64 os_counter_take(struct os_request *req)
 {
-	struct os_counters *counters = kvzalloc(sizeof(*counters), OS_GFP);
-
-	if (counters)
-		spin_lock_init(&counters->lock);
-	return counters;
+	/* Whoever sees the count may submit again at once, and must find room. */
+	os_request_return_slot(req);
+	req->before_entry = NULL;
+	return os_counter_place(req->regions[OS_REGION_COUNTER], req->op.counter.offset);
 }
 
 static struct onesided_counter *map(u64 place)
@@ -50,12 +48,12 @@ static struct onesided_counter look(u64 place)
 
 static u64 gate_of(const struct os_request *req)
 {
-	return os_counter_place(req->gate_region, req->op.gate.offset);
+	return os_counter_place(req->regions[OS_REGION_GATE], req->op.gate.offset);
 }
 
 static u64 fatal_errors(const struct os_request *req)
 {
-	return (req->type->waits ? min_t(u64, req->op.data, U32_MAX) : 0) + 1;
+	return req->op.opcode == ONESIDED_OP_WAIT ? min_t(u64, req->op.data, U32_MAX) + 1 : 1;
 }
 
 static bool is_open(const struct os_request *req, const struct onesided_counter *seen,
@@ -106,24 +104,24 @@ static bool less(struct rb_node *a, const struct rb_node *b)
 
 void os_gate_leave(struct os_counters *counters, struct os_request *req)
 {
-	struct os_waiter_node *nodes = req->waiter.nodes;
+	struct os_waiter_node *nodes = os_waiter_of(req)->nodes;
 	unsigned int i;
 
-	for (i = 0; req->waiting && i < OS_WAITER_ORDERS; i++)
+	for (i = 0; os_waiter_of(req)->waiting && i < OS_WAITER_ORDERS; i++)
 		rb_erase(&nodes[i].rb, &trees_of(counters, nodes[i].place)[i]);
-	req->waiting = false;
-	list_del_init(&req->waiter.link);
+	os_waiter_of(req)->waiting = false;
+	list_del_init(&os_waiter_of(req)->link);
 }
 
 static void wake(struct os_counters *counters, struct os_request *req, int status,
 		 struct list_head *waits)
 {
 	os_gate_leave(counters, req);
-	req->waiter.status = status;
-	if (req->type->waits) {
-		list_add_tail(&req->waiter.link, waits);
+	os_waiter_of(req)->status = status;
+	if (req->op.opcode == ONESIDED_OP_WAIT) {
+		list_add_tail(&os_waiter_of(req)->link, waits);
 	} else {
-		list_add_tail(&req->waiter.link, &req->flow->peer->gates.opened);
+		list_add_tail(&os_waiter_of(req)->link, &os_gates_of(req->flow->peer)->opened);
 		os_peer_kick(req->flow->peer);
 	}
 }
@@ -146,13 +144,13 @@ static void wake_at(struct os_counters *counters, u64 place, struct list_head *w
 static void end_waits(struct os_counters *counters, struct list_head *waits)
 {
 	while (!list_empty(waits)) {
-		struct os_request *req = list_first_entry(waits, typeof(*req), waiter.link);
+		struct os_request *req = os_first_waiter(waits);
 
-		list_del(&req->waiter.link);
-		req->status = req->waiter.status;
+		list_del(&os_waiter_of(req)->link);
+		req->status = os_waiter_of(req)->status;
 		req->op.data = os_gate_value(req);
-		if (req->counter_region) {
-			u64 place = os_request_take_counter(req);
+		if (req->regions[OS_REGION_COUNTER]) {
+			u64 place = os_counter_take(req);
 
 			add(place, req->status);
 			wake_at(counters, place, waits);
@@ -186,7 +184,7 @@ void os_gate_await(struct os_counters *counters, struct os_request *req,
 		   struct os_gates *gates)
 {
 	const u64 least[OS_WAITER_ORDERS] = { req->op.gate_value, fatal_errors(req) };
-	struct os_waiter *waiter = &req->waiter;
+	struct os_waiter *waiter = os_waiter_of(req);
 	u64 place = gate_of(req);
 	LIST_HEAD(waits);
 	unsigned int i;
@@ -197,7 +195,7 @@ void os_gate_await(struct os_counters *counters, struct os_request *req,
 		};
 		rb_add(&waiter->nodes[i].rb, &trees_of(counters, place)[i], less);
 	}
-	req->waiting = true;
+	os_waiter_of(req)->waiting = true;
 	INIT_LIST_HEAD(&waiter->link);
 	if (gates)
 		list_add_tail(&waiter->link, &gates->waiting);

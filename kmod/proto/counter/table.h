@@ -10,11 +10,9 @@
 #include <linux/onesided.h>
 #include <linux/rbtree.h>
 
-#include "mem/region.h"
+#include "proto/op.h"
 
 #define OS_COUNTER_BITS	9
-
-struct os_request;
 
 /* A waiter is sorted both ways, so that a count meets none that it does not wake. */
 enum os_waiter_order { OS_BY_VALUE, OS_BY_ERRORS, OS_WAITER_ORDERS };
@@ -32,11 +30,12 @@ struct os_counters {
 	struct rb_root waiters[1 << OS_COUNTER_BITS][OS_WAITER_ORDERS];
 };
 
-/* A wait, or a gated request. */
+/* A wait, or a gated request. It is the start of the private area. */
 struct os_waiter {
 	struct os_waiter_node nodes[OS_WAITER_ORDERS];
 	struct list_head link;	/* in one of its peer's lists, if it has a peer */
 	int status;		/* once it is woken */
+	bool waiting;		/* it is in the trees */
 };
 
 /* The waiters that depend on one peer. */
@@ -45,6 +44,28 @@ struct os_gates {
 	struct list_head opened;	/* gated requests, for the peer to take */
 	bool closed;
 };
+
+extern struct os_proto os_counter_proto;
+
+static inline struct os_counters *os_counters_of(const struct os_context *ctx)
+{
+	return os_proto_state(&os_counter_proto, OS_IN_CONTEXT, ctx);
+}
+
+static inline struct os_gates *os_gates_of(const struct os_peer *peer)
+{
+	return os_proto_state(&os_counter_proto, OS_IN_PEER, peer);
+}
+
+static inline struct os_waiter *os_waiter_of(const struct os_request *req)
+{
+	return os_request_private(req, struct os_waiter);
+}
+
+static inline struct os_request *os_first_waiter(const struct list_head *list)
+{
+	return os_request_of(list_first_entry(list, struct os_waiter, link));
+}
 
 static inline bool os_counter_aligned(u64 offset)
 {
@@ -59,8 +80,8 @@ static inline u64 os_counter_place(const struct os_region *region, u64 offset)
 	       offset_in_page(span.offset);
 }
 
-/* Free it with kvfree(). */
-struct os_counters *os_counters_alloc(void);
+/* For an ending request that has a local counter: returns its place, to count once. */
+u64 os_counter_take(struct os_request *req);
 /* Counts a success, or a failure with @status, and wakes whom that concerns. */
 void os_counter_count(struct os_counters *counters, u64 place, int status);
 /* Whether the request need not wait at its gate; if so, with what @status. */

@@ -9,7 +9,8 @@
 
 #include "core/import.h"
 #include "core/progress.h"
-#include "proto/op.h"
+#include "proto/counter/counter.h"
+#include "proto/lock/lock.h"
 
 struct handle_name {
 	const struct os_flow *flow;
@@ -25,21 +26,20 @@ struct os_lock_handle {
 
 	/* While it waits for its verdict. */
 	struct os_request *req;
-	struct os_import *import;
+	struct os_key_waiter key_waiter;
 	struct list_head waiting;
 	unsigned long expires;
 };
 
-/* Under the peer's lock. */
-struct os_lock_handles {
-	struct xarray by_slot;
-	struct rb_root by_name;
-	struct list_head waiting;
-	u32 uses;
-	struct os_peer *peer;
-	struct delayed_work timer;
-	unsigned long timer_at;
+/* The private area of a lock. */
+struct lock_request {
+	struct os_lock_handle *handle;	/* while it waits for its reply */
 };
+
+static struct lock_request *private_of(const struct os_request *req)
+{
+	return os_request_private(req, struct lock_request);
+}
 
 static int compare_names(const void *name, const struct rb_node *node)
 {
@@ -65,19 +65,19 @@ static struct os_lock_handle *find_handle(struct os_peer *peer, const struct os_
 {
 	const struct handle_name name = name_of(req);
 
-	return rb_entry_safe(rb_find(&name, &peer->handles->by_name, compare_names),
+	return rb_entry_safe(rb_find(&name, &os_lock_peer(peer)->handles.by_name, compare_names),
 			     struct os_lock_handle, node);
 }
 
 static void unname(struct os_peer *peer, struct os_lock_handle *handle)
 {
-	rb_erase(&handle->node, &peer->handles->by_name);
+	rb_erase(&handle->node, &os_lock_peer(peer)->handles.by_name);
 	handle->name.flow = NULL;
 }
 
 static void free_handle(struct os_peer *peer, struct os_lock_handle *handle)
 {
-	xa_erase(&peer->handles->by_slot, handle->id % OS_WIRE_LOCK_SLOTS);
+	xa_erase(&os_lock_peer(peer)->handles.by_slot, handle->id % OS_WIRE_LOCK_SLOTS);
 	kfree(handle);
 }
 
@@ -105,7 +105,7 @@ static struct os_lock_handle *new_handle(struct os_peer *peer)
 {
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 	struct os_lock_handle *handle = kzalloc(sizeof(*handle), os_overdraft_gfp(&peer->ctx->mem));
-	struct os_lock_handles *handles = peer->handles;
+	struct os_lock_handles *handles = &os_lock_peer(peer)->handles;
 	int err = -ENOMEM;
 
 	if (handle)
@@ -150,17 +150,22 @@ static void timer_work(struct work_struct *work)
 	spin_unlock_bh(&peer->lock);
 }
 
+static void key_revoked(struct os_key_waiter *waiter, int status)
+{
+	os_flow_abort(container_of(waiter, struct os_lock_handle, key_waiter)->req, status);
+}
+
 static void start_waiting(struct os_peer *peer, struct os_lock_handle *handle,
 			  struct os_request *req, struct os_import *import)
 {
-	struct os_lock_handles *handles = peer->handles;
+	struct os_lock_handles *handles = &os_lock_peer(peer)->handles;
 
 	handle->name = name_of(req);
 	rb_add(&handle->node, &handles->by_name, handle_less);
 	handle->req = req;
-	req->handle = handle;
-	handle->import = import;
-	import->pins++;
+	private_of(req)->handle = handle;
+	handle->key_waiter.revoked = key_revoked;
+	list_add_tail(&handle->key_waiter.link, &import->waiters);
 	list_add_tail(&handle->waiting, &handles->waiting);
 	handle->expires = jiffies + peer->timeout;
 	if (req->op.timeout_ns) {
@@ -175,8 +180,8 @@ static void start_waiting(struct os_peer *peer, struct os_lock_handle *handle,
 static void stop_waiting(struct os_lock_handle *handle)
 {
 	list_del(&handle->waiting);
-	handle->import->pins--;
-	handle->req->handle = NULL;
+	list_del(&handle->key_waiter.link);
+	private_of(handle->req)->handle = NULL;
 	handle->req = NULL;
 }
 
@@ -215,9 +220,9 @@ static int request_step(struct os_peer *peer, struct os_request *req)
 
 	/* It holds its followers back by staying where it is. */
 	req->step = await_reply;
-	if (os_flow_has_followers(req))
+	if (os_chain_follower(req))
 		return OS_STEP_WAIT;
-	os_flow_move(req, OS_FLOW_LOCKS, await_reply);
+	os_flow_move(req, OS_FLOW_TARGET, await_reply);
 	return OS_STEP_MOVED;
 }
 
@@ -231,7 +236,7 @@ static int lock_step(struct os_peer *peer, struct os_request *req)
 
 static void lock_end(struct os_request *req)
 {
-	struct os_lock_handle *handle = req->handle;
+	struct os_lock_handle *handle = private_of(req)->handle;
 
 	if (handle) {
 		stop_waiting(handle);
@@ -251,7 +256,7 @@ int os_lock_execute_reply(struct os_peer *peer, const struct os_record *head)
 	if (!granted && status != -EBUSY && status != -ENOLCK && status != -ENOMEM)
 		return -EPROTO;
 	/* It may have crossed the withdrawal of its claim. */
-	handle = xa_load(&peer->handles->by_slot, id % OS_WIRE_LOCK_SLOTS);
+	handle = xa_load(&os_lock_peer(peer)->handles.by_slot, id % OS_WIRE_LOCK_SLOTS);
 	if (!handle || handle->id != id || !handle->req)
 		return 0;
 
@@ -286,7 +291,7 @@ static int unlock_step(struct os_peer *peer, struct os_request *req)
 		record->flags |= OS_RELEASE_CONSISTENT;
 	unname(peer, handle);
 	free_handle(peer, handle);
-	req->effect = true;
+	req->flags |= OS_REQ_EFFECT;
 	/* So that the entries of the work before it come first. */
 	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
@@ -299,90 +304,68 @@ static int lock_prepare(struct os_context *ctx, struct os_request *req)
 	if (op->length || op->local || op->region || op->data || op->atomic ||
 	    op->type || op->space || op->result || op->result_region)
 		return -EINVAL;
-	return op->flags & ONESIDED_F_TRY && op->timeout_ns ? -EINVAL : 0;
+	if (op->timeout_ns && (op->flags & ONESIDED_F_TRY || op->opcode == ONESIDED_OP_UNLOCK))
+		return -EINVAL;
+	private_of(req)->handle = NULL;
+	return os_counter_prepare(req);
 }
 
-const struct os_op_type os_lock_type = {
+const struct os_op_def os_lock_def = {
 	.flags = ONESIDED_F_TRY,
-	.extended = true,
 	.leads = true,
 	.prepare = lock_prepare,
 	.step = lock_step,
 	.end = lock_end,
 };
 
-const struct os_op_type os_unlock_type = {
+const struct os_op_def os_unlock_def = {
 	.flags = ONESIDED_F_CONSISTENT,
-	.flushes = true,
+	.reports = true,
 	.prepare = lock_prepare,
 	.step = unlock_step,
 };
 
-static void handles_recalled(struct os_peer *peer, u64 key, int why)
-{
-	struct os_lock_handle *handle, *next;
-
-	list_for_each_entry_safe(handle, next, &peer->handles->waiting, waiting)
-		if (handle->name.key == key)
-			os_flow_abort(handle->req, why);
-}
-
 /* The flow's requests have ended, so this follows all that it wrote. */
-static void handles_flow_ended(struct os_peer *peer, const struct os_flow *flow)
+void os_lock_handles_flow_exit(struct os_peer *peer, const struct os_flow *flow)
 {
 	struct os_lock_handle *handle;
 	unsigned long slot;
 
-	xa_for_each(&peer->handles->by_slot, slot, handle)
+	xa_for_each(&os_lock_peer(peer)->handles.by_slot, slot, handle)
 		if (handle->name.flow == flow)
 			give_up(peer, handle, OS_RELEASE_DIED);
 }
 
 /* A try waits for no holder, so the other module owes its verdict. */
-static int handles_tick(struct os_peer *peer)
+int os_lock_handles_tick(struct os_peer *peer)
 {
 	struct os_lock_handle *handle;
 
-	list_for_each_entry(handle, &peer->handles->waiting, waiting)
+	list_for_each_entry(handle, &os_lock_peer(peer)->handles.waiting, waiting)
 		if (handle->req->op.flags & ONESIDED_F_TRY &&
 		    time_after(jiffies, handle->expires))
 			return -ETIMEDOUT;
 	return 0;
 }
 
-static int handles_init(struct os_peer *peer)
+void os_lock_handles_init(struct os_peer *peer)
 {
-	struct os_lock_handles *handles = kzalloc(sizeof(*handles), OS_GFP);
+	struct os_lock_handles *handles = &os_lock_peer(peer)->handles;
 
-	if (!handles)
-		return -ENOMEM;
 	xa_init_flags(&handles->by_slot, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&handles->waiting);
 	INIT_DELAYED_WORK(&handles->timer, timer_work);
 	handles->peer = peer;
-	peer->handles = handles;
-	return 0;
 }
 
-static void handles_exit(struct os_peer *peer)
+void os_lock_handles_exit(struct os_peer *peer)
 {
-	struct os_lock_handles *handles = peer->handles;
+	struct os_lock_handles *handles = &os_lock_peer(peer)->handles;
 	struct os_lock_handle *handle;
 	unsigned long slot;
 
-	if (!handles)
-		return;
 	cancel_delayed_work_sync(&handles->timer);
 	xa_for_each(&handles->by_slot, slot, handle)
 		kfree(handle);
 	xa_destroy(&handles->by_slot);
-	kfree(handles);
 }
-
-const struct os_service os_handle_service = {
-	.init = handles_init,
-	.tick = handles_tick,
-	.recalled = handles_recalled,
-	.flow_ended = handles_flow_ended,
-	.exit = handles_exit,
-};

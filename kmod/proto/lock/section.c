@@ -5,10 +5,11 @@
  * saves a round trip and makes nobody wait. Otherwise it runs none of it, and
  * the requests go the ordinary way.
  */
-#include "base/trace.h"
 #include "core/grant.h"
 #include "core/import.h"
-#include "proto/op.h"
+#include "proto/lock/lock.h"
+#include "proto/lock/trace.h"
+#include "proto/rma/rma.h"
 
 #define MAX_PUTS	16
 /* After a refusal the lock is likely to stay busy, so this many do not try. */
@@ -22,7 +23,8 @@ static size_t put_size(const struct os_request *put)
 
 static bool is_plain(const struct os_request *req, enum onesided_kind opcode)
 {
-	return req->op.opcode == opcode && !req->doomed && !req->op.target_counter_key &&
+	return req->op.opcode == opcode && !(req->flags & OS_REQ_DOOMED) &&
+	       !req->op.target_counter_key &&
 	       !(req->op.flags & (ONESIDED_F_FENCE | ONESIDED_F_NOTIFY | ONESIDED_F_VECTOR));
 }
 
@@ -38,10 +40,10 @@ static int measure(const struct os_request *lock, size_t *size)
 	const struct os_request *req = lock;
 	int puts;
 
-	for (puts = 0; puts <= MAX_PUTS && os_flow_has_followers(req); puts++) {
+	for (puts = 0; puts <= MAX_PUTS && os_chain_follower(req); puts++) {
 		int err;
 
-		req = list_next_entry(req, link);
+		req = os_chain_follower(req);
 		if (is_plain(req, ONESIDED_OP_UNLOCK))
 			return req->op.key == lock->op.key &&
 			       req->op.offset == lock->op.offset ? puts : -EINVAL;
@@ -64,17 +66,18 @@ static int answered(struct os_peer *peer, const struct os_reply_wait *wait,
 	struct os_flow *flow = req->flow;
 	u64 members = wait->cookie;
 
-	if (!status) {
+	/* A refusal too was executed behind all that the flow had sent. */
+	if (!status || status == -EBUSY)
+		flow->settled = max(flow->settled, req->done);
+	if (!status)
 		req->op.data = le64_to_cpup(token);
-		flow->settled = req->done;
-	} else {
-		flow->section_backoff = BACKOFF;
-	}
-	req->replies--;
+	else
+		os_lock_flow(flow)->section_backoff = BACKOFF;
+	req->pending--;
 	for (; members--; req = next) {
-		next = list_next_entry(req, link);
-		req->committed = false;
-		req->effect = status != -EBUSY;
+		next = os_chain_follower(req);
+		os_request_set_state(req, OS_REQUEST_QUEUED);
+		os_request_set_effect(req, status != -EBUSY);
 		if (!status)
 			os_flow_abort(req, 0);
 		else if (req->abort_status)
@@ -85,16 +88,15 @@ static int answered(struct os_peer *peer, const struct os_reply_wait *wait,
 
 static void fill(struct os_request *req, void *to, int puts)
 {
-	req->committed = true;
+	os_request_set_state(req, OS_REQUEST_COMMITTED);
 	for (; puts--; to += put_size(req)) {
-		req = list_next_entry(req, link);
-		req->committed = true;
-		os_record_start(to, OS_RECORD_PUT,
-				cpu_to_le32(put_import(req)->slot),
+		req = os_chain_follower(req);
+		os_request_set_state(req, OS_REQUEST_COMMITTED);
+		os_record_start(to, OS_RECORD_PUT, cpu_to_le32(put_import(req)->slot),
 				sizeof(struct os_record_put) + req->op.length);
 		os_rma_fill_put(to, req);
 	}
-	list_next_entry(req, link)->committed = true;
+	os_request_set_state(os_chain_follower(req), OS_REQUEST_COMMITTED);
 }
 
 bool os_section_try(struct os_peer *peer, struct os_request *lock)
@@ -109,10 +111,10 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 	struct os_import *import;
 	int puts;
 
-	if (lock->committed)
+	if (lock->state == OS_REQUEST_COMMITTED)
 		return true;
-	if (flow->section_backoff) {
-		flow->section_backoff--;
+	if (os_lock_flow(flow)->section_backoff) {
+		os_lock_flow(flow)->section_backoff--;
 		return false;
 	}
 	/* Only a key that is not there can evict one, and that ends the attempt. */
@@ -133,6 +135,7 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 		fill(lock, record->puts, puts);
 		/* What its answer settles; an opened gate may let more go meanwhile. */
 		lock->done = ++flow->issued;
+		flow->asked = lock->done;
 	}
 	return true;
 }
@@ -158,7 +161,7 @@ int os_section_execute(struct os_peer *peer, const struct os_record *head)
 {
 	const struct os_record_section *record = os_record_as(section, head);
 	size_t length = os_record_length(head) - sizeof(*record);
-	struct os_locks *locks = &peer->ctx->locks;
+	struct os_locks *locks = os_locks_of(peer->ctx);
 	u64 offset = le64_to_cpu(record->offset), token;
 	struct os_key *key;
 	__le64 *reply;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/slab.h>
 
-#include "base/trace.h"
 #include "core/context.h"
 #include "mem/region.h"
 #include "proto/lock/table.h"
+#include "proto/lock/trace.h"
 
 /* A region's locks, which outlive it for as long as one is held. */
 struct os_lock_set {
@@ -107,7 +107,7 @@ static bool admits(const struct os_lock *lock, const struct os_lock_request *req
 
 static void trace(struct os_locks *locks, const struct os_lock_request *request, bool released)
 {
-	trace_onesided_lock(container_of(locks, struct os_context, locks)->id, request->peer,
+	trace_onesided_lock(locks->ctx->id, request->peer,
 			    request->lock->offset, request->shared, released);
 }
 

@@ -16,6 +16,7 @@
 /* One release may grant them all. */
 #define OS_MAX_WAITERS	65536U
 
+struct os_context;
 struct os_region;
 
 struct os_locks {
@@ -23,6 +24,7 @@ struct os_locks {
 	spinlock_t lock;
 	struct rb_root sets;	/* the locks of each region that has had one */
 	u64 last_token;
+	const struct os_context *ctx;
 };
 
 struct os_lock_request {

@@ -8,10 +8,7 @@
 
 #include "core/grant.h"
 #include "core/progress.h"
-#include "proto/op.h"
-
-/* Claims that could not be allocated, and whose refusal has yet to be sent. */
-#define MAX_UNSTORED	64
+#include "proto/lock/lock.h"
 
 struct remote_request {
 	struct os_lock_request request;
@@ -19,21 +16,13 @@ struct remote_request {
 	u32 id;
 	bool told;			/* its verdict has been sent */
 	struct list_head decided;
-	struct list_head untold;	/* among its grant's waiters, until then */
-};
-
-struct os_lock_requests {
-	struct xarray by_slot;		/* under the peer's lock */
-	struct list_head decided;	/* under the table's lock */
-	struct os_control replies;
-	u32 unstored[MAX_UNSTORED], nr_unstored;
-	bool executing;			/* under both: the pump will run anyway */
+	struct os_key_waiter untold;	/* among its grant's waiters, until then */
 };
 
 static void decided(struct os_lock_request *request)
 {
 	struct remote_request *remote = container_of(request, typeof(*remote), request);
-	struct os_lock_requests *requests = remote->peer->requests;
+	struct os_lock_requests *requests = &os_lock_peer(remote->peer)->requests;
 
 	list_add_tail(&remote->decided, &requests->decided);
 	if (requests->executing)
@@ -42,9 +31,9 @@ static void decided(struct os_lock_request *request)
 		os_peer_kick(remote->peer);
 }
 
-static void target_kicked(struct os_peer *peer)
+void os_lock_requests_kicked(struct os_peer *peer)
 {
-	os_control_queue(peer, &peer->requests->replies);
+	os_control_queue(peer, &os_lock_peer(peer)->requests.replies);
 }
 
 /* Needs the table's lock. */
@@ -53,21 +42,23 @@ static void drop(struct remote_request *remote, enum os_release how)
 	struct os_peer *peer = remote->peer;
 
 	list_del(&remote->decided);
-	list_del(&remote->untold);
+	list_del(&remote->untold.link);
 	/* A holder that never heard of its grant has changed nothing. */
-	os_lock_release(&peer->ctx->locks, &remote->request,
+	os_lock_release(os_locks_of(peer->ctx), &remote->request,
 			remote->told ? how : OS_LEFT_AS_FOUND);
-	xa_erase(&peer->requests->by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
+	xa_erase(&os_lock_peer(peer)->requests.by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
 	kfree(remote);
 }
 
-/* An honest peer has withdrawn them, or is about to. No other may keep its place. */
-static void requests_vacated(struct os_peer *peer, struct list_head *waiters)
+/* An honest peer has withdrawn it, or is about to. No other may keep its place. */
+static void slot_given_up(struct os_key_waiter *waiter, int status)
 {
-	spin_lock(&peer->ctx->locks.lock);
-	while (!list_empty(waiters))
-		drop(list_last_entry(waiters, struct remote_request, untold), OS_LEFT_AS_FOUND);
-	spin_unlock(&peer->ctx->locks.lock);
+	struct remote_request *remote = container_of(waiter, typeof(*remote), untold);
+	struct os_locks *locks = os_locks_of(remote->peer->ctx);
+
+	spin_lock(&locks->lock);
+	drop(remote, OS_LEFT_AS_FOUND);
+	spin_unlock(&locks->lock);
 }
 
 static bool send_reply(struct os_peer *peer, u32 id, int status, u64 token)
@@ -86,7 +77,7 @@ static bool send_reply(struct os_peer *peer, u32 id, int status, u64 token)
 
 static bool send_replies(struct os_peer *peer, struct os_control *control)
 {
-	struct os_lock_requests *requests = peer->requests;
+	struct os_lock_requests *requests = &os_lock_peer(peer)->requests;
 	struct remote_request *remote, *next;
 	bool all;
 
@@ -95,19 +86,19 @@ static bool send_replies(struct os_peer *peer, struct os_control *control)
 				  -ENOMEM, 0))
 			return false;
 
-	spin_lock(&peer->ctx->locks.lock);
+	spin_lock(&os_locks_of(peer->ctx)->lock);
 	list_for_each_entry_safe(remote, next, &requests->decided, decided) {
 		if (!send_reply(peer, remote->id, remote->request.status,
 				  remote->request.token))
 			break;
 		remote->told = true;
-		list_del_init(&remote->untold);
+		list_del_init(&remote->untold.link);
 		list_del_init(&remote->decided);
 		if (!remote->request.held)
 			drop(remote, OS_LEFT_AS_FOUND);
 	}
 	all = list_empty(&requests->decided);
-	spin_unlock(&peer->ctx->locks.lock);
+	spin_unlock(&os_locks_of(peer->ctx)->lock);
 	return all;
 }
 
@@ -115,8 +106,8 @@ static int add_request(struct os_peer *peer, const struct os_record_lock *record
 		     const struct os_key *key)
 {
 	struct remote_request *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(&peer->ctx->mem));
-	struct os_locks *locks = &peer->ctx->locks;
-	struct os_lock_requests *requests = peer->requests;
+	struct os_locks *locks = os_locks_of(peer->ctx);
+	struct os_lock_requests *requests = &os_lock_peer(peer)->requests;
 	int err;
 
 	if (!remote)
@@ -134,7 +125,8 @@ static int add_request(struct os_peer *peer, const struct os_record_lock *record
 		return err == -EBUSY ? -EPROTO : err;
 	}
 
-	list_add_tail(&remote->untold, os_grant_waiters(peer, &record->head));
+	remote->untold.revoked = slot_given_up;
+	os_grant_add_waiter(peer, &record->head, &remote->untold);
 	spin_lock(&locks->lock);
 	requests->executing = true;
 	os_lock_acquire(locks, &remote->request, key->region,
@@ -150,7 +142,7 @@ int os_lock_execute_lock(struct os_peer *peer, const struct os_record *head)
 	const struct os_record_lock *record = os_record_as(lock, head);
 	struct os_key *key = os_grant_check(peer, head, le64_to_cpu(record->offset),
 					    1, ONESIDED_LOCK);
-	struct os_lock_requests *requests = peer->requests;
+	struct os_lock_requests *requests = &os_lock_peer(peer)->requests;
 	struct mem_cgroup *old;
 	int err;
 
@@ -159,7 +151,7 @@ int os_lock_execute_lock(struct os_peer *peer, const struct os_record *head)
 	old = set_active_memcg(peer->ctx->mem.memcg);
 	err = add_request(peer, record, key);
 	set_active_memcg(old);
-	if (err != -ENOMEM || requests->nr_unstored == MAX_UNSTORED)
+	if (err != -ENOMEM || requests->nr_unstored == OS_MAX_UNSTORED)
 		return err;
 	requests->unstored[requests->nr_unstored++] = le32_to_cpu(record->id);
 	os_control_queue(peer, &requests->replies);
@@ -170,7 +162,7 @@ int os_lock_execute_lock(struct os_peer *peer, const struct os_record *head)
 int os_lock_execute_release(struct os_peer *peer, const struct os_record *record)
 {
 	u32 id = le32_to_cpu(record->slot);
-	struct remote_request *remote = xa_load(&peer->requests->by_slot,
+	struct remote_request *remote = xa_load(&os_lock_peer(peer)->requests.by_slot,
 					      id % OS_WIRE_LOCK_SLOTS);
 	enum os_release how = OS_LEFT_AS_FOUND;
 
@@ -183,46 +175,32 @@ int os_lock_execute_release(struct os_peer *peer, const struct os_record *record
 		how = OS_LEFT_BY_DEATH;
 	else if (record->flags & OS_RELEASE_CONSISTENT)
 		how = OS_LEFT_CONSISTENT;
-	spin_lock(&peer->ctx->locks.lock);
+	spin_lock(&os_locks_of(peer->ctx)->lock);
 	drop(remote, how);
-	spin_unlock(&peer->ctx->locks.lock);
+	spin_unlock(&os_locks_of(peer->ctx)->lock);
 	return 0;
 }
 
-static int requests_init(struct os_peer *peer)
+void os_lock_requests_init(struct os_peer *peer)
 {
-	struct os_lock_requests *requests = kzalloc(sizeof(*requests), OS_GFP);
+	struct os_lock_requests *requests = &os_lock_peer(peer)->requests;
 
-	if (!requests)
-		return -ENOMEM;
 	xa_init_flags(&requests->by_slot, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&requests->decided);
 	os_control_init(&requests->replies, send_replies);
-	peer->requests = requests;
-	return 0;
 }
 
 /* The link has stopped, so nothing of this holder's can land any more. */
-static void requests_exit(struct os_peer *peer)
+void os_lock_requests_exit(struct os_peer *peer)
 {
-	struct os_lock_requests *requests = peer->requests;
+	struct os_lock_requests *requests = &os_lock_peer(peer)->requests;
 	struct remote_request *remote;
 	unsigned long slot;
 
-	if (!requests)
-		return;
 	xa_for_each(&requests->by_slot, slot, remote) {
-		spin_lock_bh(&peer->ctx->locks.lock);
+		spin_lock_bh(&os_locks_of(peer->ctx)->lock);
 		drop(remote, OS_LEFT_BY_DEATH);
-		spin_unlock_bh(&peer->ctx->locks.lock);
+		spin_unlock_bh(&os_locks_of(peer->ctx)->lock);
 	}
 	xa_destroy(&requests->by_slot);
-	kfree(requests);
 }
-
-const struct os_service os_lock_target_service = {
-	.init = requests_init,
-	.kicked = target_kicked,
-	.vacated = requests_vacated,
-	.exit = requests_exit,
-};

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Taking a peer's messages in, and telling it what has become of them. */
-#include "abi/monitor.h"
 #include "core/progress.h"
 #include "proto/msg/msg.h"
 
@@ -29,11 +28,11 @@ static void report_flood(struct os_peer *peer, struct os_source *source)
 	    source->seen.envelopes - source->freed.envelopes < source->cap.envelopes)
 		return;
 	source->flooded = true;
-	os_monitor_tell(peer->ctx, ONESIDED_GENL_FLOOD, peer->handle, &peer->address, 0);
+	os_context_notify(peer->ctx, ONESIDED_GENL_FLOOD, peer->handle, &peer->address, 0);
 	os_inbox_post(peer->inbox, &(struct onesided_entry){
 		.kind = ONESIDED_EVENT_FLOOD,
 		.peer = peer->handle,
-	});
+	}, OS_EVENT_HINT);
 }
 
 static int confirm(struct os_peer *peer, u8 flags)
@@ -44,7 +43,7 @@ static int confirm(struct os_peer *peer, u8 flags)
 /* After an error the partial message stays, and goes with the peer. */
 static int take_fragment(struct os_peer *peer, const void *bytes, size_t length)
 {
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 	struct os_message *message = source->partial;
 	int err = os_message_append(message, bytes, length);
 
@@ -94,7 +93,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	bool offer = send->head.flags & OS_SEND_OFFER;
 	u64 carried = os_carried_bytes(envelope.length, envelope.buffers, offer);
 	struct os_credits cost = os_cost_of(&envelope, send->head.flags);
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 	struct os_message *message;
 
 	if (!envelope.buffers || envelope.buffers > (offer ? ONESIDED_BUFFERS_MAX : 1) ||
@@ -128,7 +127,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 
 int os_arrival_execute_send(struct os_peer *peer, const struct os_record *record)
 {
-	struct os_store *store = peer->ctx->store;
+	struct os_store *store = os_store_of(peer->ctx);
 	int err;
 
 	spin_lock(&store->lock);
@@ -140,11 +139,11 @@ int os_arrival_execute_send(struct os_peer *peer, const struct os_record *record
 int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_more *more = os_record_as(more, record);
-	struct os_store *store = peer->ctx->store;
+	struct os_store *store = os_store_of(peer->ctx);
 	int err = -EPROTO;
 
 	spin_lock(&store->lock);
-	if (peer->source->partial)
+	if (os_msg_peer(peer)->source->partial)
 		err = take_fragment(peer, more->bytes,
 				    os_record_length(record) - sizeof(*more));
 	spin_unlock(&store->lock);
@@ -154,7 +153,7 @@ int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record
 int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record)
 {
 	const u32 bytes = le32_to_cpu(record->slot);
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 
 	if (bytes > ONESIDED_EAGER_MAX)
 		return -EPROTO;
@@ -186,12 +185,12 @@ static bool withdraw(struct os_store *store, struct os_message *message, u8 flag
 int os_arrival_execute_withdraw(struct os_peer *peer,
 				const struct os_record *record)
 {
-	struct os_store *store = peer->ctx->store;
+	struct os_store *store = os_store_of(peer->ctx);
 	struct os_message *message;
 	bool unseen;
 
 	spin_lock(&store->lock);
-	message = os_message_find(peer->source, le32_to_cpu(record->slot));
+	message = os_message_find(os_msg_peer(peer)->source, le32_to_cpu(record->slot));
 	unseen = message && withdraw(store, message, record->flags);
 	spin_unlock(&store->lock);
 	return os_frame_reply(peer, unseen ? 0 : -EBUSY, 0) ? 0 : -EPROTO;
@@ -235,7 +234,7 @@ static bool send_credit(struct os_peer *peer, struct os_source *source)
 
 static bool attend(struct os_peer *peer, struct os_control *control)
 {
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 	bool done;
 
 	spin_lock(&source->store->lock);
@@ -245,14 +244,14 @@ static bool attend(struct os_peer *peer, struct os_control *control)
 	return done;
 }
 
-static void source_kicked(struct os_peer *peer)
+void os_source_kicked(struct os_peer *peer)
 {
-	os_control_queue(peer, &peer->source->attend);
+	os_control_queue(peer, &os_msg_peer(peer)->source->attend);
 }
 
-static void source_work(struct os_peer *peer)
+void os_source_work(struct os_peer *peer)
 {
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 	bool due;
 
 	spin_lock_bh(&source->store->lock);
@@ -264,9 +263,9 @@ static void source_work(struct os_peer *peer)
 	os_peer_kick(peer);
 }
 
-static int source_tick(struct os_peer *peer)
+void os_source_tick(struct os_peer *peer)
 {
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 
 	spin_lock(&source->store->lock);
 	if (source->withheld && !peer->crowded_out) {
@@ -284,39 +283,42 @@ static int source_tick(struct os_peer *peer)
 	if (source->starved || os_reserve_is_low(&source->reserve))
 		os_peer_defer(peer);
 	spin_unlock(&source->store->lock);
-	return 0;
 }
 
-static int source_init(struct os_peer *peer)
+int os_source_init(struct os_peer *peer)
 {
 	struct os_source *source = os_source_alloc(peer);
 
 	if (!source)
 		return -ENOMEM;
-	peer->source = source;
+	os_msg_peer(peer)->source = source;
+	peer->draining = true;
 	os_control_init(&source->attend, attend);
 	source->puller = os_puller_alloc(source);
-	return source->puller ? os_reserve_open(source) : -ENOMEM;
+	if (source->puller && !os_reserve_open(source))
+		return 0;
+	os_source_exit(peer);
+	return -ENOMEM;
 }
 
 /*
  * Stored messages stay. So do offers, which keep their place in the order: a
  * receive must fail for one, and not silently get the message after it.
  */
-static void source_exit(struct os_peer *peer)
+void os_source_exit(struct os_peer *peer)
 {
-	struct os_source *source = peer->source;
-	struct os_store *store = peer->ctx->store;
+	struct os_source *source = os_msg_peer(peer)->source;
+	struct os_store *store = os_store_of(peer->ctx);
 	struct os_message *message, *next;
 
-	if (!source)
-		return;
 	spin_lock_bh(&store->lock);
-	peer->source = NULL;
+	os_msg_peer(peer)->source = NULL;
 	source->peer = NULL;
 	source->cause = peer->cause;
-	WRITE_ONCE(store->orphans, store->orphans + 1);
+	atomic_inc(&peer->ctx->leftovers);
 	os_departed_add(&store->departed, &source->was, peer);
+	/* Before any receive fails, since its process may then dial again at once. */
+	WRITE_ONCE(peer->draining, false);
 	os_reserve_close(source);
 	drop_partial(source);
 	list_for_each_entry_safe(message, next, &source->answering, link)
@@ -334,19 +336,3 @@ static void source_exit(struct os_peer *peer)
 	os_source_put(source);
 	spin_unlock_bh(&store->lock);
 }
-
-static void source_home_closed(struct os_context *ctx, u32 home, int cause)
-{
-	spin_lock_bh(&ctx->store->lock);
-	os_receives_fail(ctx->store, &ctx->store->undirected, ONESIDED_PEER_AT(home), cause);
-	spin_unlock_bh(&ctx->store->lock);
-}
-
-const struct os_service os_source_service = {
-	.home_closed = source_home_closed,
-	.init = source_init,
-	.tick = source_tick,
-	.kicked = source_kicked,
-	.work = source_work,
-	.exit = source_exit,
-};

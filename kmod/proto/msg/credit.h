@@ -5,7 +5,7 @@
 
 #include <linux/kernel.h>
 
-#include "core/wire.h"
+#include "proto/msg/wire.h"
 
 struct os_credits {
 	u64 envelopes, bytes;

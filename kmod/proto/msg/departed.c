@@ -53,7 +53,7 @@ void os_departed_add(struct os_departures *all, struct os_departed *departed,
 {
 	if (!peer->home)
 		return;
-	departed->admission = peer->admission;
+	departed->admission = *os_admission_of(peer);
 	departed->home = peer->home;
 	departed->handle = peer->handle;
 	rb_add(&departed->by_address, &all->by_address, address_less);
@@ -67,25 +67,31 @@ void os_departed_remove(struct os_departures *all, struct os_departed *departed)
 		rb_erase(&departed->by_heir, &all->by_heir);
 }
 
-void os_departed_bequeath(struct os_departures *all, u32 home,
-			  const struct onesided_address *address, u32 heir,
-			  bool (*is_wanted)(const struct os_admission *admission, const void *arg),
-			  const void *arg)
+static void set_heir_at(struct os_departures *all, const struct os_dial_target *target,
+			const struct onesided_address *address, u32 heir)
 {
-	const struct place place = { home, address->port, address->ip };
+	const struct place place = { target->home, address->port, address->ip };
 	struct rb_node *node;
 
 	rb_for_each(node, &place, &all->by_address, compare_places) {
 		struct os_departed *departed = at_address(node);
 
 		if (departed->heir == heir || departed->handle == heir ||
-		    !is_wanted(&departed->admission, arg))
+		    !os_dial_matches(target, &departed->admission))
 			continue;
 		if (departed->heir)
 			rb_erase(&departed->by_heir, &all->by_heir);
 		departed->heir = heir;
 		rb_add(&departed->by_heir, &all->by_heir, heir_less);
 	}
+}
+
+void os_departed_set_heir(struct os_departures *all, const struct os_dial_target *target, u32 heir)
+{
+	unsigned int i;
+
+	for (i = 0; i < target->count; i++)
+		set_heir_at(all, target, &target->addresses[i], heir);
 }
 
 const struct os_departed *os_departed_next(const struct os_departures *all, u32 heir,

@@ -8,7 +8,7 @@
 #ifndef OS_PROTO_MSG_DEPARTED_H
 #define OS_PROTO_MSG_DEPARTED_H
 
-#include "core/peer.h"
+#include "cm/dial.h"
 
 struct os_departures {
 	struct rb_root by_address, by_heir;
@@ -26,11 +26,8 @@ struct os_departed {
 void os_departed_add(struct os_departures *all, struct os_departed *departed,
 		     const struct os_peer *peer);
 void os_departed_remove(struct os_departures *all, struct os_departed *departed);
-/* Gives @heir to the home's peers that listened at @address, and that @is_wanted. */
-void os_departed_bequeath(struct os_departures *all, u32 home,
-			  const struct onesided_address *address, u32 heir,
-			  bool (*is_wanted)(const struct os_admission *admission, const void *arg),
-			  const void *arg);
+/* Makes @heir the heir of those that a dial to @target would have found. */
+void os_departed_set_heir(struct os_departures *all, const struct os_dial_target *target, u32 heir);
 /* The heir's forebears, oldest first: the one after @last, or the first for NULL. */
 const struct os_departed *os_departed_next(const struct os_departures *all, u32 heir,
 					   const struct os_departed *last);

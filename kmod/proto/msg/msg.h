@@ -1,29 +1,105 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Messages, in six files. At the sender, send.c writes envelopes, offer.c keeps
- * those that wait to be taken, and loan.c lends out their pieces. At the
- * receiver, arrival.c takes envelopes in, receive.c gives them to receives, and
- * pull.c fetches what was only offered.
+ * Two-sided messages. A short one is sent eagerly, with its bytes. A long one is only
+ * offered, and the receiver pulls it once a receive has matched: a rendezvous.
+ *
+ *   sender     send.c        writes envelopes, within the receiver's credits
+ *              offer.c       keeps the messages that wait to be taken
+ *              rndv_send.c   answers each pull, with bytes or with an MR
+ *   receiver   arrival.c     takes envelopes in, and returns credits
+ *              store.c       keeps unexpected messages, in reserve.c's memory
+ *              receive.c     matches them with receives, through match.c
+ *              rndv_recv.c   pulls what was offered
  */
 #ifndef OS_PROTO_MSG_MSG_H
 #define OS_PROTO_MSG_MSG_H
 
 #include "mem/user_buf.h"
+#include "proto/counter/counter.h"
 #include "proto/msg/store.h"
-#include "proto/op.h"
 
 /* The most that is pulled at once. */
 #define OS_RNDV_CHUNK	SZ_512K
 /* So that the sum of a message's buffers cannot overflow. */
 #define OS_BUFFER_MAX	(S64_MAX / ONESIDED_BUFFERS_MAX)
 
+/* What has been sent of messages, against what the other end has room for. */
+struct os_outbox {
+	struct os_credits sent, limit;
+	struct os_credits taken, room;	/* the same for its memory; see os_room_for() */
+	u64 first_limit;	/* in envelopes, from its HELLO */
+	u64 received;		/* how many of those that were sent it has taken */
+	bool tight;		/* it may have no more bytes of room */
+	bool wanting;		/* it has been asked for room since its last credit */
+	/* One message at a time may be half sent. */
+	struct os_request *sending;
+	u32 id, bytes;
+	u8 flags;
+};
+
+/* Our messages that wait to be taken. */
+struct os_offers {
+	struct rb_root by_id;
+	u32 last_id;
+	struct os_offer *spare;
+	struct list_head withdrawing;
+	struct os_control withdraw;
+};
+
+/* The pieces of them that the receiver has asked for. */
+struct os_rndv_chunks {
+	struct list_head all;		/* oldest first */
+	struct rndv_chunk *slots[OS_WIRE_PULLS];
+	/* Those that came when there was no memory for a loan. The others have no length. */
+	struct os_record_pull postponed[OS_WIRE_PULLS];
+};
+
+/* Under the peer's lock. */
+struct os_msg_peer {
+	struct os_outbox outbox;
+	struct os_offers offers;
+	struct os_rndv_chunks chunks;
+	struct os_source *source;	/* cleared under the store's lock */
+};
+
+/* The private area of every operation on messages. */
+struct os_msg_request {
+	union {
+		struct os_posted posted;
+		struct os_mm_work mm_work;	/* copies a matched message out */
+	};
+	union {
+		struct os_offer *offer;		/* while a send waits to be taken */
+		struct os_message *message;	/* while a receive is being filled */
+	};
+	unsigned long pin_limit;		/* see os_user_buf_limit() */
+	bool eager;		/* a send whose bytes may go before it is matched */
+	bool is_posted;		/* a receive that waits for a message */
+	bool truncated;
+};
+
+static inline struct os_msg_peer *os_msg_peer(const struct os_peer *peer)
+{
+	return os_proto_state(&os_msg_proto, OS_IN_PEER, peer);
+}
+
+static inline struct os_msg_request *os_msg_of(const struct os_request *req)
+{
+	return os_request_private(req, struct os_msg_request);
+}
+
 /* send.c */
+extern const struct os_op_def os_send_def, os_send_sync_def;
+int os_send_execute_credit(struct os_peer *peer, const struct os_record *record);
 /* Checks the memory of a send or a receive, and the members that neither uses. */
 int os_message_prepare(struct os_request *req);
 /* What the other end says of a message, or -EPROTO. Needs the peer's lock. */
 int os_message_status(struct os_peer *peer, __le32 wire);
 
-/* offer.c; these need the peer's lock. */
+/* offer.c; all but the first two need the peer's lock. */
+void os_offers_init(struct os_peer *peer);
+void os_offers_exit(struct os_peer *peer);
+int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record);
 /* Makes sure that os_offer_make() will succeed, and gives the id to use. */
 int os_offer_reserve(struct os_peer *peer, u32 *id);
 void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id);
@@ -32,7 +108,26 @@ struct os_request *os_offer_buffer(struct os_peer *peer, u32 id, u16 buffer);
 /* Whether the receiver has been told, or has said, that it needs no more. */
 bool os_offer_is_over(const struct os_request *buffer);
 
-/* receive.c; these need the store's lock. */
+/* rndv_send.c */
+int os_rndv_execute_pull(struct os_peer *peer, const struct os_record *record);
+int os_rndv_execute_pulled(struct os_peer *peer, const struct os_record *record);
+int os_chunks_tick(struct os_peer *peer);
+void os_chunks_work(struct os_peer *peer);
+void os_chunks_exit(struct os_peer *peer);
+
+/* arrival.c */
+int os_arrival_execute_send(struct os_peer *peer, const struct os_record *record);
+int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record);
+int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record);
+int os_arrival_execute_withdraw(struct os_peer *peer, const struct os_record *record);
+int os_source_init(struct os_peer *peer);
+void os_source_tick(struct os_peer *peer);
+void os_source_kicked(struct os_peer *peer);
+void os_source_work(struct os_peer *peer);
+void os_source_exit(struct os_peer *peer);
+
+/* receive.c; the functions need the store's lock. */
+extern const struct os_op_def os_recv_def, os_probe_def, os_sizes_def;
 /* Returns false if no receive is posted that can take these bytes as they are. */
 bool os_receive_directly(struct os_store *store, const struct os_label *label,
 			 const struct os_envelope *envelope, const void *bytes);
@@ -42,7 +137,8 @@ void os_receive_end(struct os_message *message, int status);
 /* Those that name @peer, among @indexed and the masked ones. */
 void os_receives_fail(struct os_store *store, struct list_head *indexed, u32 peer, int cause);
 
-/* pull.c; all but the first need the store's lock. */
+/* rndv_recv.c; all but the first two need the store's lock. */
+int os_pull_execute_piece(struct os_peer *peer, const struct os_record *record);
 struct os_puller *os_puller_alloc(struct os_source *source);
 void os_pull_start(struct os_message *message);
 void os_pull_fail(struct os_message *message, int status);

@@ -13,17 +13,7 @@ struct os_offer {
 	u16 first, count;
 	struct os_request *buffers;	/* from number @first on */
 	int status;			/* once it is being withdrawn */
-	bool inject;
 	struct list_head link;		/* in the peer's list, until its WITHDRAW has gone */
-};
-
-/* Under the peer's lock. */
-struct os_offers {
-	struct rb_root by_id;
-	u32 last_id;
-	struct os_offer *spare;
-	struct list_head withdrawing;
-	struct os_control withdraw;
 };
 
 static int compare_ids(const void *id, const struct rb_node *node)
@@ -38,7 +28,7 @@ static bool offer_less(struct rb_node *a, const struct rb_node *b)
 
 static struct os_offer *find_offer(struct os_peer *peer, u32 id)
 {
-	return rb_entry_safe(rb_find(&id, &peer->offers->by_id, compare_ids),
+	return rb_entry_safe(rb_find(&id, &os_msg_peer(peer)->offers.by_id, compare_ids),
 			     struct os_offer, node);
 }
 
@@ -49,15 +39,14 @@ static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
 	for (; offer->first < end; offer->first++) {
 		struct os_request *req = offer->buffers;
 
-		offer->buffers = req->next_buffer;
-		req->next_buffer = NULL;
-		req->offer = NULL;
+		offer->buffers = os_chain_next_part(req);
+		req->chain.next = NULL;
+		os_msg_of(req)->offer = NULL;
 		os_request_unpark(req, status);
 	}
 	if (offer->buffers)
 		return;
-	peer->outbox.injects -= offer->inject;
-	rb_erase(&offer->node, &peer->offers->by_id);
+	rb_erase(&offer->node, &os_msg_peer(peer)->offers.by_id);
 	list_del(&offer->link);
 	kfree(offer);
 }
@@ -70,8 +59,8 @@ static int withdrawn(struct os_peer *peer, const struct os_reply_wait *wait,
 
 	if (!offer)
 		return 0;
-	for (req = offer->buffers; req; req = req->next_buffer)
-		req->effect = status;
+	for (req = offer->buffers; req; req = os_chain_next_part(req))
+		os_request_set_effect(req, status);
 	release(peer, offer, offer->count, offer->status ?: -ECANCELED);
 	return 0;
 }
@@ -87,7 +76,7 @@ static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
 {
 	struct os_offer *offer, *next;
 
-	list_for_each_entry_safe(offer, next, &peer->offers->withdrawing, link) {
+	list_for_each_entry_safe(offer, next, &os_msg_peer(peer)->offers.withdrawing, link) {
 		const struct os_reply_wait wait = {
 			.answered = offer->status ? withdrawn : withdrawn_if_unmatched,
 			.cookie = offer->id,
@@ -108,26 +97,26 @@ static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
  * the message after its entry. A closing context leaves the envelope where it
  * is: the receive that was meant for it must fail, and not get the next one.
  */
-static bool withdraw(struct os_request *req, int status)
+static bool withdraw(struct os_request *req, int status, u32 cancel_flags)
 {
 	struct os_peer *peer = req->flow->peer;
-	struct os_offer *offer = req->offer;
+	struct os_offer *offer = os_msg_of(req)->offer;
 
 	if (offer->status)
 		return true;
 	if (os_context_closed(peer->ctx) || peer->state != OS_PEER_UP) {
 		release(peer, offer, offer->count, status);
 	} else {
-		offer->status = req->unless_matched ? 0 : status;
-		list_move_tail(&offer->link, &peer->offers->withdrawing);
-		os_control_queue(peer, &peer->offers->withdraw);
+		offer->status = cancel_flags & ONESIDED_CANCEL_UNMATCHED ? 0 : status;
+		list_move_tail(&offer->link, &os_msg_peer(peer)->offers.withdrawing);
+		os_control_queue(peer, &os_msg_peer(peer)->offers.withdraw);
 	}
 	return true;
 }
 
 int os_offer_reserve(struct os_peer *peer, u32 *id)
 {
-	struct os_offers *offers = peer->offers;
+	struct os_offers *offers = &os_msg_peer(peer)->offers;
 
 	if (!offers->spare)
 		offers->spare = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*offers->spare));
@@ -139,22 +128,18 @@ int os_offer_reserve(struct os_peer *peer, u32 *id)
 
 void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id)
 {
-	struct os_offer *offer = peer->offers->spare;
+	struct os_offer *offer = os_msg_peer(peer)->offers.spare;
 	struct os_request *req;
 
-	peer->offers->spare = NULL;
+	os_msg_peer(peer)->offers.spare = NULL;
 	offer->id = id;
 	offer->buffers = head;
-	offer->inject = head->op.flags & OS_LINGER_FLAGS;
-	peer->outbox.injects += offer->inject;
 	INIT_LIST_HEAD(&offer->link);
-	rb_add(&offer->node, &peer->offers->by_id, offer_less);
-	for (req = head; req; req = req->next_buffer) {
+	rb_add(&offer->node, &os_msg_peer(peer)->offers.by_id, offer_less);
+	for (req = head; req; req = os_chain_next_part(req)) {
 		/* From here on each buffer ends by itself. */
-		req->head = NULL;
-		req->started = true;
-		req->effect = true;
-		req->offer = offer;
+		req->flags |= OS_REQ_EFFECT;
+		os_msg_of(req)->offer = offer;
 		os_request_park(req, withdraw);
 		offer->count++;
 	}
@@ -170,13 +155,13 @@ struct os_request *os_offer_buffer(struct os_peer *peer, u32 id, u16 buffer)
 	if (buffer < offer->first || buffer >= offer->count)
 		return ERR_PTR(-EPROTO);
 	for (req = offer->buffers; buffer > offer->first; buffer--)
-		req = req->next_buffer;
+		req = os_chain_next_part(req);
 	return req;
 }
 
 bool os_offer_is_over(const struct os_request *buffer)
 {
-	return !buffer->offer || buffer->offer->status;
+	return !os_msg_of(buffer)->offer || os_msg_of(buffer)->offer->status;
 }
 
 int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
@@ -197,23 +182,17 @@ int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
 	return 0;
 }
 
-static int offers_init(struct os_peer *peer)
+void os_offers_init(struct os_peer *peer)
 {
-	peer->offers = kzalloc(sizeof(*peer->offers), OS_GFP);
-	if (!peer->offers)
-		return -ENOMEM;
-	INIT_LIST_HEAD(&peer->offers->withdrawing);
-	os_control_init(&peer->offers->withdraw, send_withdrawals);
-	return 0;
+	INIT_LIST_HEAD(&os_msg_peer(peer)->offers.withdrawing);
+	os_control_init(&os_msg_peer(peer)->offers.withdraw, send_withdrawals);
 }
 
-static void offers_exit(struct os_peer *peer)
+void os_offers_exit(struct os_peer *peer)
 {
-	struct os_offers *offers = peer->offers;
+	struct os_offers *offers = &os_msg_peer(peer)->offers;
 	struct os_offer *offer;
 
-	if (!offers)
-		return;
 	do {
 		spin_lock_bh(&peer->lock);
 		offer = rb_entry_safe(rb_first(&offers->by_id), struct os_offer, node);
@@ -223,10 +202,4 @@ static void offers_exit(struct os_peer *peer)
 		cond_resched();
 	} while (offer);
 	kfree(offers->spare);
-	kfree(offers);
 }
-
-const struct os_service os_offer_service = {
-	.init = offers_init,
-	.exit = offers_exit,
-};

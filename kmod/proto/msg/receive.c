@@ -23,7 +23,7 @@ static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 	    (op->claim && (op->tag || op->ignore || op->peer || op->space)))
 		return -EINVAL;
 	/* A home that has closed may still have messages. */
-	if (home && (home < READ_ONCE(ctx->next_listener) || xa_load(&ctx->listeners, home)))
+	if (home && os_listener_is_known(ctx, home))
 		return 0;
 	return os_peer_check_handle(ctx, op->peer);
 }
@@ -64,14 +64,14 @@ static struct list_head *waiting_list(struct os_context *ctx, u32 handle)
 	struct os_peer *peer;
 
 	if (handle == ONESIDED_PEER_ANY)
-		return &ctx->store->undirected;
+		return &os_store_of(ctx)->undirected;
 	if (os_named_home(handle))
-		return xa_get_mark(&ctx->listeners, os_named_home(handle), OS_MARK_HOME) ?
-		       &ctx->store->undirected : NULL;
+		return os_home_is_open(ctx, os_named_home(handle)) ?
+		       &os_store_of(ctx)->undirected : NULL;
 	rcu_read_lock();
 	peer = xa_load(&ctx->peers, handle);
-	if (peer && peer->source)
-		list = &peer->source->receives;
+	if (peer && os_msg_peer(peer)->source)
+		list = &os_msg_peer(peer)->source->receives;
 	rcu_read_unlock();
 	return list;
 }
@@ -105,7 +105,7 @@ static void bind(struct os_request *req, const struct os_label *label,
 	unsigned int i = 0;
 	u64 room = 0;
 
-	for (dest = req; dest; dest = dest->next_buffer, i++) {
+	for (dest = req; dest; dest = os_chain_next_part(dest), i++) {
 		u64 size = message && i < envelope->buffers ? os_message_size(message, i) :
 			   i ? 0 : envelope->length;
 
@@ -114,13 +114,13 @@ static void bind(struct os_request *req, const struct os_label *label,
 	}
 	describe(req, label, envelope);
 	req->done = envelope->length;
-	req->truncated = room < envelope->length;
-	req->effect = true;
+	os_msg_of(req)->truncated = room < envelope->length;
+	req->flags |= OS_REQ_EFFECT;
 }
 
 static void end_matched(struct os_request *req, int status)
 {
-	req->status = status ?: req->truncated ? -EOVERFLOW : 0;
+	req->status = status ?: os_msg_of(req)->truncated ? -EOVERFLOW : 0;
 	req->op.length = req->done;
 	os_request_end(req);
 }
@@ -139,11 +139,11 @@ static int copy_out(const struct os_request *req)
 	u32 done, step;
 
 	for (done = 0; done < req->op.length; done += step) {
-		const void *bytes = req->small;
+		const void *bytes = req->copy.small;
 
 		step = req->op.length - done;
-		if (req->message)
-			bytes = os_message_bytes(req->message, done, &step);
+		if (os_msg_of(req)->message)
+			bytes = os_message_bytes(os_msg_of(req)->message, done, &step);
 		if (copy_to_user(to + done, bytes, step))
 			return os_fault_status();
 	}
@@ -152,13 +152,14 @@ static int copy_out(const struct os_request *req)
 
 static void land(struct os_mm_work *mm_work, int err)
 {
-	struct os_request *req = container_of(mm_work, struct os_request, mm_work);
-	struct os_store *store = req->lane->ring->ctx->store;
+	struct os_request *req = os_request_of(container_of(mm_work, struct os_msg_request,
+							    mm_work));
+	struct os_store *store = os_store_of(req->lane->ring->ctx);
 
 	err = err ?: copy_out(req);
 	spin_lock_bh(&store->lock);
-	if (req->message)
-		os_receive_end(req->message, err);
+	if (os_msg_of(req)->message)
+		os_receive_end(os_msg_of(req)->message, err);
 	else
 		end_matched(req, err);
 	spin_unlock_bh(&store->lock);
@@ -180,17 +181,22 @@ static void write_region(const struct os_request *req, const struct os_message *
 static void deliver(struct os_request *req, struct os_message *message)
 {
 	bind(req, &message->filed.label, &message->envelope, message);
-	req->message = message;
+	os_msg_of(req)->message = message;
 	message->req = req;
 	message->state = OS_MESSAGE_MATCHED;
 	if (message->flags & OS_SEND_OFFER) {
 		os_pull_start(message);
 	} else if (!req->region && req->op.length) {
-		os_mm_work_add(req->lane->ring, &req->mm_work, land);
+		os_mm_work_add(req->lane->ring, &os_msg_of(req)->mm_work, land);
 	} else {
 		write_region(req, message);
 		os_receive_end(message, 0);
 	}
+}
+
+static struct os_request *request_of(const struct os_posted *posted)
+{
+	return os_request_of(container_of(posted, struct os_msg_request, posted));
 }
 
 static struct os_request *first_posted(struct os_store *store,
@@ -198,13 +204,13 @@ static struct os_request *first_posted(struct os_store *store,
 {
 	struct os_posted *posted = os_match_find_receive(&store->match, label);
 
-	return posted ? container_of(posted, struct os_request, posted) : NULL;
+	return posted ? request_of(posted) : NULL;
 }
 
 static void unpost(struct os_store *store, struct os_request *req)
 {
-	os_match_unpost(&store->match, &req->posted);
-	req->waiting = false;
+	os_match_unpost(&store->match, &os_msg_of(req)->posted);
+	os_msg_of(req)->is_posted = false;
 }
 
 bool os_receive_message(struct os_message *message)
@@ -224,13 +230,13 @@ bool os_receive_directly(struct os_store *store, const struct os_label *label,
 {
 	struct os_request *req = first_posted(store, label);
 
-	if (!req || (!req->region && envelope->length > sizeof(req->small)))
+	if (!req || (!req->region && envelope->length > sizeof(req->copy.small)))
 		return false;
 	unpost(store, req);
 	bind(req, label, envelope, NULL);
 	if (!req->region && req->op.length) {
-		memcpy(req->small, bytes, req->op.length);
-		os_mm_work_add(req->lane->ring, &req->mm_work, land);
+		memcpy(req->copy.small, bytes, req->op.length);
+		os_mm_work_add(req->lane->ring, &os_msg_of(req)->mm_work, land);
 		return true;
 	}
 	if (req->region)
@@ -249,25 +255,25 @@ static void fail_posted(struct os_store *store, struct os_request *req, int stat
 void os_receives_fail(struct os_store *store, struct list_head *indexed, u32 peer, int cause)
 {
 	struct list_head *lists[] = { indexed, &store->match.masked };
-	struct os_request *req, *next;
+	struct os_posted *posted, *next;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(lists); i++)
-		list_for_each_entry_safe(req, next, lists[i], posted.link)
-			if (req->op.peer == peer)
-				fail_posted(store, req, cause);
+		list_for_each_entry_safe(posted, next, lists[i], link)
+			if (request_of(posted)->op.peer == peer)
+				fail_posted(store, request_of(posted), cause);
 }
 
 static int recv_prepare(struct os_context *ctx, struct os_request *req)
 {
 	if (!req->op.region)
-		req->pin_limit = os_user_buf_limit(req->op.length);
+		os_msg_of(req)->pin_limit = os_user_buf_limit(req->op.length);
 	return check_selection(ctx, &req->op) ?: os_message_prepare(req);
 }
 
 static void recv_start(struct os_context *ctx, struct os_request *req)
 {
-	struct os_store *store = ctx->store;
+	struct os_store *store = os_store_of(ctx);
 	struct os_message *message;
 	bool gone = false;
 	int err = 0;
@@ -286,9 +292,9 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 
 		gone = !list;
 		if (list) {
-			req->posted.label = label_of(&req->op);
-			err = os_match_post(&store->match, &req->posted, list);
-			req->waiting = !err;
+			os_msg_of(req)->posted.label = label_of(&req->op);
+			err = os_match_post(&store->match, &os_msg_of(req)->posted, list);
+			os_msg_of(req)->is_posted = !err;
 		}
 	}
 	spin_unlock_bh(&store->lock);
@@ -299,18 +305,18 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 static void recv_cancel(struct os_context *ctx, struct os_request *req,
 			struct os_cancel *cancel)
 {
-	struct os_store *store = ctx->store;
+	struct os_store *store = os_store_of(ctx);
 
 	spin_lock_bh(&store->lock);
-	if (req->live) {
+	if (os_request_is_live(req)) {
 		os_request_hold_region(req, cancel->region);
-		req = req->head ?: req;
-		if (req->waiting) {
+		req = os_chain_whole(req);
+		if (os_msg_of(req)->is_posted) {
 			fail_posted(store, req, -ECANCELED);
 			cancel->stopped++;
-		} else if (!cancel->gentle && req->message &&
-			   req->message->flags & OS_SEND_OFFER) {
-			os_pull_fail(req->message, -ECANCELED);
+		} else if (!cancel->by_user && os_msg_of(req)->message &&
+			   os_msg_of(req)->message->flags & OS_SEND_OFFER) {
+			os_pull_fail(os_msg_of(req)->message, -ECANCELED);
 			cancel->stopped++;
 		} else {
 			cancel->unstoppable++;
@@ -336,7 +342,7 @@ static int probe_prepare(struct os_context *ctx, struct os_request *req)
 
 static void probe_start(struct os_context *ctx, struct os_request *req)
 {
-	struct os_store *store = ctx->store;
+	struct os_store *store = os_store_of(ctx);
 	struct os_message *message;
 	bool alive;
 
@@ -378,7 +384,7 @@ static int sizes_prepare(struct os_context *ctx, struct os_request *req)
 
 static void sizes_start(struct os_context *ctx, struct os_request *req)
 {
-	struct os_store *store = ctx->store;
+	struct os_store *store = os_store_of(ctx);
 	struct os_message *message;
 	u64 *sizes = req->scratch;
 	u32 count = 0;
@@ -392,7 +398,7 @@ static void sizes_start(struct os_context *ctx, struct os_request *req)
 	spin_unlock_bh(&store->lock);
 
 	req->op.length = req->buffers * sizeof(u64);
-	req->effect = count;
+	os_request_set_effect(req, count);
 	if (!message)
 		os_request_end_now(req, -ENOMSG);
 	else if (copy_to_user(u64_to_user_ptr(req->op.local), sizes, count * sizeof(u64)))
@@ -401,24 +407,22 @@ static void sizes_start(struct os_context *ctx, struct os_request *req)
 		os_request_end_now(req, count < req->buffers ? -EOVERFLOW : 0);
 }
 
-const struct os_op_type os_recv_type = {
+const struct os_op_def os_recv_def = {
 	.flags = ONESIDED_F_MORE,
-	.extended = true,
+	.reads = true,
 	.receives = true,
 	.prepare = recv_prepare,
 	.start = recv_start,
 	.cancel = recv_cancel,
 };
 
-const struct os_op_type os_probe_type = {
-	.extended = true,
+const struct os_op_def os_probe_def = {
 	.receives = true,
 	.prepare = probe_prepare,
 	.start = probe_start,
 };
 
-const struct os_op_type os_sizes_type = {
-	.extended = true,
+const struct os_op_def os_sizes_def = {
 	.receives = true,
 	.prepare = sizes_prepare,
 	.start = sizes_start,

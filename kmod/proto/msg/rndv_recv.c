@@ -68,7 +68,7 @@ static void run_mm_work(struct os_mm_work *mm_work, int err)
 {
 	struct pull *pull = container_of(mm_work, struct pull, mm_work);
 	struct os_context *ctx = pull->dest->lane->ring->ctx;
-	struct os_store *store = ctx->store;
+	struct os_store *store = os_store_of(ctx);
 
 	if (pull->buf.pages) {
 		err = pull->span.length ? 0 : err ?: os_user_buf_copy_out(&pull->buf);
@@ -76,7 +76,7 @@ static void run_mm_work(struct os_mm_work *mm_work, int err)
 	} else if (!err) {
 		err = os_user_buf_get(&ctx->mem, &pull->buf, &pull->span,
 				    pull->dest->op.local + pull->offset,
-				    pull->end - pull->offset, pull->dest->pin_limit, true);
+				    pull->end - pull->offset, os_msg_of(pull->dest)->pin_limit, true);
 	}
 	spin_lock_bh(&store->lock);
 	pull->memory = pull->buf.pages ? READY : EMPTY;
@@ -114,7 +114,7 @@ static bool may_read(const struct os_peer *peer)
 {
 	return os_bulk_has_room(peer) &&
 	       (list_empty(&peer->flows) ||
-		os_work_completed(peer, peer->source->puller->last_read));
+		os_work_completed(peer, os_msg_peer(peer)->source->puller->last_read));
 }
 
 static bool read_and_return(struct os_peer *peer, struct pull *pull)
@@ -136,7 +136,7 @@ static bool read_and_return(struct os_peer *peer, struct pull *pull)
 		pull->address += length;
 		pull->length -= length;
 		pull->last_read = link->posted;
-		peer->source->puller->last_read = link->posted;
+		os_msg_peer(peer)->source->puller->last_read = link->posted;
 	}
 	if (!os_work_completed(peer, pull->last_read) ||
 	    !os_frame_add(peer, OS_RECORD_PULLED, slot_of(pull), sizeof(struct os_record)))
@@ -222,7 +222,7 @@ static bool step(struct os_peer *peer, struct pull *pull)
 static bool seek(struct os_message *message)
 {
 	while (message->dest && message->offset == message->dest->op.length) {
-		message->dest = message->dest->next_buffer;
+		message->dest = os_chain_next_part(message->dest);
 		message->buffer++;
 		message->offset = 0;
 	}
@@ -357,7 +357,7 @@ static int take_piece(struct os_peer *peer, struct pull *pull,
 
 int os_pull_execute_piece(struct os_peer *peer, const struct os_record *record)
 {
-	struct os_source *source = peer->source;
+	struct os_source *source = os_msg_peer(peer)->source;
 	u32 slot = le32_to_cpu(record->slot);
 	int err;
 

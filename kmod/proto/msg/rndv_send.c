@@ -37,14 +37,6 @@ struct rndv_chunk {
 	struct os_control control;
 };
 
-/* Under the peer's lock. */
-struct os_rndv_chunks {
-	struct list_head all;		/* oldest first */
-	struct rndv_chunk *slots[OS_WIRE_PULLS];
-	/* Those that came when there was no memory for a loan. The others have no length. */
-	struct os_record_pull postponed[OS_WIRE_PULLS];
-};
-
 static void end_chunk(struct rndv_chunk *chunk)
 {
 	list_del(&chunk->link);
@@ -80,8 +72,8 @@ static bool answer(struct os_peer *peer, struct rndv_chunk *chunk)
 	if (carried && chunk->span.pages)
 		os_span_read(chunk->span, piece->bytes);
 	else if (carried)
-		memcpy(piece->bytes, chunk->req->bytes + chunk->offset, carried);
-	peer->chunks->slots[chunk->slot] = NULL;
+		memcpy(piece->bytes, chunk->req->copy.bytes + chunk->offset, carried);
+	os_msg_peer(peer)->chunks.slots[chunk->slot] = NULL;
 	end_chunk(chunk);
 	return true;
 }
@@ -119,7 +111,7 @@ static void pin_chunk(struct os_mm_work *mm_work, int err)
 
 	chunk->status = err ?: os_user_buf_get(&peer->ctx->mem, &chunk->buf, &chunk->span,
 					    req->op.local + chunk->offset,
-					    chunk->span.length, req->pin_limit, false);
+					    chunk->span.length, os_msg_of(req)->pin_limit, false);
 	spin_lock_bh(&peer->lock);
 	if (chunk->state == ABANDONED) {
 		end_chunk(chunk);
@@ -136,7 +128,7 @@ static void begin(struct os_peer *peer, struct rndv_chunk *chunk, u32 length)
 	struct os_request *req = chunk->req;
 	u64 start = req->op.local + chunk->offset;
 
-	req->replies++;
+	req->pending++;
 	chunk->span = req->region ? os_region_span(req->region, start, 0) :
 				   (struct os_span){ .offset = start };
 	chunk->span.length = min3((u64)length, (u64)OS_RNDV_CHUNK,
@@ -144,7 +136,7 @@ static void begin(struct os_peer *peer, struct rndv_chunk *chunk, u32 length)
 				 offset_in_page(chunk->span.offset));
 	if (req->region) {
 		go_on(peer, chunk);
-	} else if (req->eager) {
+	} else if (os_msg_of(req)->eager) {
 		chunk->span.length = min_t(u32, length, OS_WIRE_FRAGMENT);
 		go_on(peer, chunk);
 	} else {
@@ -159,7 +151,7 @@ static struct rndv_chunk **slot_of(struct os_peer *peer, const struct os_record 
 
 	if (slot >= OS_WIRE_PULLS)
 		return NULL;
-	return &peer->chunks->slots[array_index_nospec(slot, OS_WIRE_PULLS)];
+	return &os_msg_peer(peer)->chunks.slots[array_index_nospec(slot, OS_WIRE_PULLS)];
 }
 
 static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct rndv_chunk **slot)
@@ -175,14 +167,14 @@ static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct
 		return -EPROTO;
 	chunk = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*chunk));
 	if (!chunk) {
-		peer->chunks->postponed[slot - peer->chunks->slots] = *pull;
+		os_msg_peer(peer)->chunks.postponed[slot - os_msg_peer(peer)->chunks.slots] = *pull;
 		return 0;
 	}
 	chunk->peer = peer;
-	chunk->slot = slot - peer->chunks->slots;
+	chunk->slot = slot - os_msg_peer(peer)->chunks.slots;
 	chunk->offset = offset;
 	os_control_init(&chunk->control, attend);
-	list_add_tail(&chunk->link, &peer->chunks->all);
+	list_add_tail(&chunk->link, &os_msg_peer(peer)->chunks.all);
 	*slot = chunk;
 	if (IS_ERR(req)) {
 		chunk->status = PTR_ERR(req);
@@ -198,14 +190,14 @@ int os_rndv_execute_pull(struct os_peer *peer, const struct os_record *record)
 {
 	struct rndv_chunk **slot = slot_of(peer, record);
 
-	if (!slot || *slot || peer->chunks->postponed[slot - peer->chunks->slots].length)
+	if (!slot || *slot || os_msg_peer(peer)->chunks.postponed[slot - os_msg_peer(peer)->chunks.slots].length)
 		return -EPROTO;
 	return serve(peer, os_record_as(pull, record), slot);
 }
 
 static int serve_postponed(struct os_peer *peer)
 {
-	struct os_rndv_chunks *chunks = peer->chunks;
+	struct os_rndv_chunks *chunks = &os_msg_peer(peer)->chunks;
 	unsigned int i;
 	int err = 0;
 
@@ -235,7 +227,7 @@ static struct rndv_chunk *next_job(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
 
-	list_for_each_entry(chunk, &peer->chunks->all, link)
+	list_for_each_entry(chunk, &os_msg_peer(peer)->chunks.all, link)
 		if (chunk->state == CREATING_MR || chunk->state == DESTROYING_MR)
 			return chunk;
 	return NULL;
@@ -246,7 +238,7 @@ static struct rndv_chunk *next_job(struct os_peer *peer)
  * stream of messages always has another job, so the worker's other services get a
  * turn after a few.
  */
-static void chunks_work(struct os_peer *peer)
+void os_chunks_work(struct os_peer *peer)
 {
 	unsigned int jobs = 2 * OS_WIRE_PULLS;
 	struct os_link *link = peer->link;
@@ -281,35 +273,24 @@ static void chunks_work(struct os_peer *peer)
 }
 
 /* A receiver may read for as long as it takes, until its sender needs to end. */
-static int chunks_tick(struct os_peer *peer)
+int os_chunks_tick(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
 
-	list_for_each_entry(chunk, &peer->chunks->all, link)
+	list_for_each_entry(chunk, &os_msg_peer(peer)->chunks.all, link)
 		if (os_watchdog_expired(peer, &chunk->watchdog,
 			       chunk->state == BEING_READ && os_offer_is_over(chunk->req), 0))
 			return -ETIMEDOUT;
 	return serve_postponed(peer);
 }
 
-static int chunks_init(struct os_peer *peer)
-{
-	peer->chunks = kzalloc(sizeof(*peer->chunks), OS_GFP);
-	if (!peer->chunks)
-		return -ENOMEM;
-	INIT_LIST_HEAD(&peer->chunks->all);
-	return 0;
-}
-
 /* The peer's end does not wait for a page fault. */
-static void chunks_exit(struct os_peer *peer)
+void os_chunks_exit(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
 
-	if (!peer->chunks)
-		return;
 	spin_lock_bh(&peer->lock);
-	while ((chunk = list_first_entry_or_null(&peer->chunks->all, struct rndv_chunk, link))) {
+	while ((chunk = list_first_entry_or_null(&os_msg_peer(peer)->chunks.all, struct rndv_chunk, link))) {
 		if (chunk->state == PINNING) {
 			chunk->state = ABANDONED;
 			list_del_init(&chunk->link);
@@ -323,12 +304,4 @@ static void chunks_exit(struct os_peer *peer)
 		end_chunk(chunk);
 	}
 	spin_unlock_bh(&peer->lock);
-	kfree(peer->chunks);
 }
-
-const struct os_service os_rndv_service = {
-	.init = chunks_init,
-	.tick = chunks_tick,
-	.work = chunks_work,
-	.exit = chunks_exit,
-};

@@ -38,13 +38,26 @@ int os_message_status(struct os_peer *peer, __le32 wire)
 
 int os_message_prepare(struct os_request *req)
 {
+	struct os_msg_request *msg = os_msg_of(req);
 	const struct onesided_op *op = &req->op;
+	int err;
 
 	if (op->atomic || op->type || op->result || op->result_region)
 		return -EINVAL;
+	if (req->chain.head) {
+		if (op->space | op->tag | op->claim | op->data | op->ignore)
+			return -EINVAL;
+		req->op.tag = req->chain.head->op.tag;
+	}
+	msg->message = NULL;
+	msg->eager = false;
+	msg->is_posted = false;
+	err = os_counter_prepare(req);
+	if (err)
+		return err;
 	if (op->region)
-		return os_request_use_region(req, &req->region, op->region,
-					     op->local, op->length, req->type->receives);
+		return os_request_use_region(req, OS_REGION_LOCAL, op->region,
+					     op->local, op->length, req->def->receives);
 	if (op->length > OS_BUFFER_MAX ||
 	    !os_range_fits(op->local, op->length, ULONG_MAX))
 		return -EFAULT;
@@ -67,10 +80,10 @@ static int copy_in(struct os_request *req)
 	req->scratch = kvmalloc(op->length, OS_GFP);
 	if (!req->scratch)
 		return -ENOMEM;
-	req->copied = op->length;
-	atomic_add(req->copied, &req->lane->copied);
-	req->bytes = req->scratch;
-	return copy_from_user(req->bytes, u64_to_user_ptr(op->local), op->length) ?
+	req->scratch_charge = op->length;
+	atomic_add(req->scratch_charge, &req->lane->scratch_charge);
+	req->copy.bytes = req->scratch;
+	return copy_from_user(req->copy.bytes, u64_to_user_ptr(op->local), op->length) ?
 	       -EFAULT : 0;
 }
 
@@ -78,23 +91,24 @@ static int send_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 	int err = op->claim || op->ignore ? -EINVAL : os_message_prepare(req);
-	bool several = req->head || op->flags & ONESIDED_F_MORE;
+	bool several = req->chain.head || op->flags & ONESIDED_F_MORE;
 
 	if (err)
 		return err;
 	if (op->flags & ONESIDED_F_INLINE) {
-		req->eager = true;
+		os_msg_of(req)->eager = true;
 		return several ? -EINVAL : os_request_copy_in(req, &op->local, 1);
 	}
 	if (op->flags & OS_LINGER_FLAGS)
 		return -EINVAL;
-	req->eager = !several && op->length <= os_option(ctx, ONESIDED_OPT_EAGER_BYTES);
+	os_msg_of(req)->eager = !several && op->length <= os_option(ctx, ONESIDED_OPT_EAGER_BYTES);
 	if (req->region)
 		return 0;
-	if (req->eager && (!needs_scratch(req) || atomic_read(&req->lane->copied) < MAX_COPIED))
+	if (os_msg_of(req)->eager &&
+	    (!needs_scratch(req) || atomic_read(&req->lane->scratch_charge) < MAX_COPIED))
 		return copy_in(req);
-	req->eager = false;
-	req->pin_limit = os_user_buf_limit(op->length);
+	os_msg_of(req)->eager = false;
+	os_msg_of(req)->pin_limit = os_user_buf_limit(op->length);
 	return 0;
 }
 
@@ -103,7 +117,7 @@ static void write_sizes(const struct os_request *req, __le64 *sizes, u32 length)
 {
 	u64 skip = req->done / sizeof(*sizes);
 
-	for (; length; req = req->next_buffer) {
+	for (; length; req = os_chain_next_part(req)) {
 		if (skip) {
 			skip--;
 		} else {
@@ -115,10 +129,10 @@ static void write_sizes(const struct os_request *req, __le64 *sizes, u32 length)
 
 /* Adds the record that holds the next fragment, and returns its header. */
 static void *add_fragment(struct os_peer *peer, struct os_request *req,
-			  enum os_record_type type, size_t header)
+			  u8 type, size_t header)
 {
 	const struct os_reply_wait wait = { .answered = os_request_confirmed };
-	const struct os_outbox *out = &peer->outbox;
+	const struct os_outbox *out = &os_msg_peer(peer)->outbox;
 	u32 length = min_t(u32, out->bytes - req->done, OS_WIRE_FRAGMENT);
 	void *record;
 
@@ -136,7 +150,7 @@ static void *add_fragment(struct os_peer *peer, struct os_request *req,
 		os_span_read(os_region_span(req->region, req->op.local + req->done,
 					    length), record + header);
 	else
-		memcpy(record + header, req->bytes + req->done, length);
+		memcpy(record + header, req->copy.bytes + req->done, length);
 	req->done += length;
 	return record;
 }
@@ -145,7 +159,7 @@ static struct os_envelope envelope_of(const struct os_request *req)
 {
 	struct os_envelope envelope = { .data = req->op.data };
 
-	for (; req; req = req->next_buffer) {
+	for (; req; req = os_chain_next_part(req)) {
 		envelope.length += req->op.length;
 		envelope.buffers++;
 	}
@@ -161,14 +175,14 @@ static bool has_room_for(const struct os_outbox *out, u64 carried)
 static bool goes_eagerly(const struct os_outbox *out, const struct os_request *req,
 			 const struct os_envelope *envelope)
 {
-	return req->eager && os_credits_cover(out->limit, out->sent, os_cost_of(envelope, 0)) &&
+	return os_msg_of(req)->eager && os_credits_cover(out->limit, out->sent, os_cost_of(envelope, 0)) &&
 	       (!out->tight ||
 		out->taken.bytes + os_room_for(envelope->length).bytes <= out->room.bytes);
 }
 
 static void ask_for_room(struct os_peer *peer)
 {
-	struct os_outbox *out = &peer->outbox;
+	struct os_outbox *out = &os_msg_peer(peer)->outbox;
 	const u32 bytes = out->taken.envelopes < out->room.envelopes ? out->bytes : 0;
 	struct os_record *want;
 
@@ -183,7 +197,7 @@ static void ask_for_room(struct os_peer *peer)
 static int begin(struct os_peer *peer, struct os_request *req,
 		 const struct os_envelope *envelope)
 {
-	struct os_outbox *out = &peer->outbox;
+	struct os_outbox *out = &os_msg_peer(peer)->outbox;
 	struct os_record_send *send;
 
 	if (out->sending ||
@@ -228,7 +242,7 @@ static int begin(struct os_peer *peer, struct os_request *req,
 static int fragments_step(struct os_peer *peer, struct os_request *req)
 {
 	const struct os_envelope envelope = envelope_of(req);
-	struct os_outbox *out = &peer->outbox;
+	struct os_outbox *out = &os_msg_peer(peer)->outbox;
 
 	if (out->sending != req) {
 		int result = begin(peer, req, &envelope);
@@ -243,24 +257,25 @@ static int fragments_step(struct os_peer *peer, struct os_request *req)
 
 	out->sending = NULL;
 	out->sent = os_credits_sum(out->sent, os_cost_of(&envelope, out->flags));
-	req->effect = true;
+	req->flags |= OS_REQ_EFFECT;
 	req->flow->unconfirmed = true;
-	if (out->flags & (OS_SEND_OFFER | OS_SEND_SYNC))
+	if (out->flags & (OS_SEND_OFFER | OS_SEND_SYNC)) {
 		os_offer_make(peer, req, out->id);
-	else
-		os_request_in_frame(peer, req);
+		return OS_STEP_MOVED;
+	}
+	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 
 static int send_step(struct os_peer *peer, struct os_request *req)
 {
-	os_flow_move(req, OS_FLOW_SENDS, fragments_step);
+	os_flow_move(req, OS_FLOW_DELIVER, fragments_step);
 	return OS_STEP_MOVED;
 }
 
 static void send_end(struct os_request *req)
 {
-	struct os_outbox *out = &req->flow->peer->outbox;
+	struct os_outbox *out = &os_msg_peer(req->flow->peer)->outbox;
 
 	if (out->sending == req)
 		out->sending = NULL;
@@ -270,32 +285,33 @@ static void send_end(struct os_request *req)
 int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_credit *credit = os_record_as(credit, record);
-	struct os_outbox *out = &peer->outbox;
+	struct os_outbox *out = &os_msg_peer(peer)->outbox;
+	u64 received;
 
 	out->limit = os_credits_from_wire(credit->limit);
 	out->room = os_credits_from_wire(credit->room);
 	out->tight = record->flags & OS_CREDIT_TIGHT;
 	out->wanting = false;
 	/* Bounded, or a receiver could keep a dead sender's memory for ever. */
-	out->received = clamp_t(u64, out->limit.envelopes - out->first_limit, out->received,
-				out->sent.envelopes);
-	out->credits++;
+	received = clamp_t(u64, out->limit.envelopes - out->first_limit, out->received,
+			   out->sent.envelopes);
+	peer->taken += received - out->received;
+	peer->signs++;
+	out->received = received;
 	return 0;
 }
 
-const struct os_op_type os_send_type = {
+const struct os_op_def os_send_def = {
 	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_MORE | ONESIDED_F_ARRIVED,
-	.extended = true,
-	.sends = true,
+	.delivers = true,
 	.prepare = send_prepare,
 	.step = send_step,
 	.end = send_end,
 };
 
-const struct os_op_type os_send_sync_type = {
+const struct os_op_def os_send_sync_def = {
 	.flags = ONESIDED_F_INLINE | ONESIDED_F_MORE,
-	.extended = true,
-	.sends = true,
+	.delivers = true,
 	.prepare = send_prepare,
 	.step = send_step,
 	.end = send_end,

@@ -4,20 +4,19 @@
 #include "core/progress.h"
 #include "proto/msg/store.h"
 
-struct os_store *os_store_alloc(void)
+void os_store_init(struct os_context *ctx)
 {
-	struct os_store *store = kvzalloc(sizeof(*store), OS_GFP);
+	struct os_store *store = os_store_of(ctx);
 
-	if (store) {
-		spin_lock_init(&store->lock);
-		INIT_LIST_HEAD(&store->undirected);
-		os_match_init(&store->match);
-	}
-	return store;
+	store->ctx = ctx;
+	spin_lock_init(&store->lock);
+	INIT_LIST_HEAD(&store->undirected);
+	os_match_init(&store->match);
 }
 
-void os_store_empty(struct os_store *store)
+void os_store_exit(struct os_context *ctx)
 {
+	struct os_store *store = os_store_of(ctx);
 	struct os_message *message, *next;
 
 	list_splice_init(&store->match.claimed, &store->match.arrived);
@@ -34,7 +33,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 
 	if (!source)
 		return NULL;
-	source->store = peer->ctx->store;
+	source->store = os_store_of(peer->ctx);
 	source->peer = peer;
 	source->refs = 1;
 	source->withheld = peer->crowded_out;
@@ -52,7 +51,7 @@ void os_source_put(struct os_source *source)
 {
 	if (--source->refs)
 		return;
-	WRITE_ONCE(source->store->orphans, source->store->orphans - 1);
+	atomic_dec(&source->store->ctx->leftovers);
 	os_departed_remove(&source->store->departed, &source->was);
 	kfree(source->puller);
 	kfree_sensitive(source);

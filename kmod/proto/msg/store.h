@@ -16,7 +16,7 @@ struct os_store {
 	spinlock_t lock;	/* see the top of this file */
 	u64 memory;		/* bytes of its messages and reserves */
 	u32 received;		/* messages, ever */
-	u32 orphans;		/* sources whose peers have gone */
+	struct os_context *ctx;
 	struct os_departures departed;
 	struct list_head undirected;	/* indexed receives that name no one peer */
 	struct os_match match;
@@ -117,10 +117,16 @@ static inline struct os_credits os_cost_of(const struct os_envelope *envelope,
 			       flags & OS_SEND_OFFER);
 }
 
-/* Free it with kvfree(), after os_store_empty(). */
-struct os_store *os_store_alloc(void);
-/* No peer and no receive is left. */
-void os_store_empty(struct os_store *store);
+extern struct os_proto os_msg_proto;
+
+static inline struct os_store *os_store_of(const struct os_context *ctx)
+{
+	return os_proto_state(&os_msg_proto, OS_IN_CONTEXT, ctx);
+}
+
+void os_store_init(struct os_context *ctx);
+/* Frees the messages that nobody has received. */
+void os_store_exit(struct os_context *ctx);
 struct os_source *os_source_alloc(struct os_peer *peer);
 
 /* These need the store's lock. */

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A flush is a record that is answered, sent behind the flow's earlier work. */
-#include "proto/op.h"
+#include "proto/rma/rma.h"
 
 static int flush_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
-	return op->key || op->offset || op->length || op->local || op->region ||
-	       op->data ? -EINVAL : 0;
+	if (op->key || op->offset || op->length || op->local || op->region || op->data ||
+	    os_op_has_extras(op))
+		return -EINVAL;
+	return os_counter_prepare(req);
 }
 
 static int flush_step(struct os_peer *peer, struct os_request *req)
@@ -28,17 +30,13 @@ static void flush_end(struct os_request *req)
 
 	if (!req->status || req->status != flow->peer->cause)
 		return;
-	if (req->parent && !os_flow_unsettled(flow))
+	if (req->flags & OS_REQ_CHILD && !os_flow_unsettled(flow))
 		req->status = 0;
 	flow->loss_reported = true;
 }
 
-int os_flush_execute(struct os_peer *peer, const struct os_record *record)
-{
-	return os_frame_reply(peer, 0, 0) ? 0 : -EPROTO;
-}
-
-const struct os_op_type os_flush_type = {
+const struct os_op_def os_flush_def = {
+	.reports = true,
 	.flushes = true,
 	.prepare = flush_prepare,
 	.step = flush_step,

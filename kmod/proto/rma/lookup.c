@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Asking a peer for the key that it has published under a name. */
 #include "core/grant.h"
-#include "proto/op.h"
+#include "proto/rma/rma.h"
 
 static int lookup_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
 
 	if (op->key || op->offset || op->data || !op->length ||
-	    op->length > ONESIDED_NAME_MAX)
+	    op->length > ONESIDED_NAME_MAX || os_op_has_extras(op))
 		return -EINVAL;
-	return os_request_copy_in(req, &op->local, 1);
+	return os_request_copy_in(req, &op->local, 1) ?: os_counter_prepare(req);
 }
 
 static int found(struct os_peer *peer, const struct os_reply_wait *wait,
@@ -40,7 +40,7 @@ static int lookup_step(struct os_peer *peer, struct os_request *req)
 				sizeof(*lookup) + req->op.length, wait);
 	if (!lookup)
 		return OS_STEP_WAIT;
-	memcpy(lookup->name, req->bytes, req->op.length);
+	memcpy(lookup->name, req->copy.bytes, req->op.length);
 	return OS_STEP_DONE;
 }
 
@@ -62,7 +62,7 @@ int os_lookup_execute(struct os_peer *peer, const struct os_record *record)
 	return err;
 }
 
-const struct os_op_type os_lookup_type = {
+const struct os_op_def os_lookup_def = {
 	.prepare = lookup_prepare,
 	.step = lookup_step,
 };

@@ -5,7 +5,7 @@
  */
 #include "core/grant.h"
 #include "core/import.h"
-#include "proto/op.h"
+#include "proto/rma/rma.h"
 
 static int notify_step(struct os_peer *peer, struct os_request *req)
 {
@@ -18,7 +18,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 
 	if (get && os_request_is_reading(req))
 		return OS_STEP_WAIT;
-	import = os_import_get(req, req->op.key, req->op.offset, req->extent,
+	import = os_import_get(req, req->op.key, req->op.offset, os_rma_of(req)->extent,
 			       get ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);
@@ -38,20 +38,43 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	notify->head.flags = (get ? OS_NOTIFY_GET : 0) |
 			     (answer ? OS_NOTIFY_ANSWER : 0);
 	notify->offset = cpu_to_le64(req->op.offset);
-	notify->length = cpu_to_le64(req->extent);
+	notify->length = cpu_to_le64(os_rma_of(req)->extent);
 	notify->data = cpu_to_le64(req->op.data);
 	frames->notifications_sent++;
-	req->effect = true;
+	req->flags |= OS_REQ_EFFECT;
 	req->flow->unconfirmed = true;
 	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 
-int os_notify_after(struct os_request *req)
+static int start_notifying(struct os_request *req)
 {
 	if (!(req->op.flags & ONESIDED_F_NOTIFY))
 		return OS_STEP_DONE;
 	os_flow_move(req, OS_FLOW_NOTIFY, notify_step);
+	return OS_STEP_MOVED;
+}
+
+static int count_step(struct os_peer *peer, struct os_request *req)
+{
+	int result;
+
+	if (os_is_get(req) && os_request_is_reading(req))
+		return OS_STEP_WAIT;
+	result = os_count_step(peer, req);
+	return result == OS_STEP_DONE ? start_notifying(req) : result;
+}
+
+int os_rma_announce(struct os_request *req)
+{
+	const bool notifies = req->op.flags & ONESIDED_F_NOTIFY;
+
+	if (!req->op.target_counter_key)
+		return start_notifying(req);
+	/* A get waits for its data on another list, and keeps its notification's place. */
+	if (os_is_get(req))
+		os_flow_move(req, notifies ? OS_FLOW_NOTIFY : OS_FLOW_READING, count_step);
+	req->step = count_step;
 	return OS_STEP_MOVED;
 }
 
@@ -79,6 +102,6 @@ int os_notify_execute(struct os_peer *peer, const struct os_record *record)
 		return -EPROTO;
 	entry.key = key->value;
 	frames->notifications_seen++;
-	os_inbox_post(peer->inbox, &entry);
+	os_inbox_post(peer->inbox, &entry, OS_EVENT_NOTIFICATION);
 	return 0;
 }

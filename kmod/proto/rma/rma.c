@@ -5,7 +5,7 @@
  */
 #include "core/grant.h"
 #include "core/import.h"
-#include "proto/op.h"
+#include "proto/rma/rma.h"
 
 static_assert(sizeof(struct os_record_put) + ONESIDED_PACK_MAX <= OS_RECORD_MAX &&
 	      ONESIDED_PACK_MAX <= OS_REPLY_MAX);
@@ -19,23 +19,34 @@ static int take_memory(struct os_request *req)
 		       os_vector_prepare(req);
 	if (op->shapes)
 		return -EINVAL;
-	req->extent = op->length;
+	os_rma_of(req)->extent = op->length;
 	if (op->flags & ONESIDED_F_INLINE)
 		return os_request_copy_in(req, &op->local, 1);
 	if (op->flags & OS_LINGER_FLAGS)
 		return -EINVAL;
-	return os_request_use_region(req, &req->region, op->region,
+	return os_request_use_region(req, OS_REGION_LOCAL, op->region,
 				     op->local, op->length, os_is_get(req));
+}
+
+/* A put with no key, no bytes and no notification is only its count. */
+static int count_only_step(struct os_peer *peer, struct os_request *req)
+{
+	return os_rma_data_sent(req);
 }
 
 static int rma_prepare(struct os_context *ctx, struct os_request *req)
 {
 	const struct onesided_op *op = &req->op;
+	int err;
 
 	if (op->atomic | op->type | op->space | op->result | op->result_region ||
 	    (op->data && !(op->flags & ONESIDED_F_NOTIFY)))
 		return -EINVAL;
-	return take_memory(req) ?: os_count_prepare(req);
+	err = take_memory(req);
+	if (unlikely(op->target_counter_key) && !os_is_get(req) && !op->key && !op->offset &&
+	    !op->length && !(op->flags & ONESIDED_F_NOTIFY))
+		req->step = count_only_step;
+	return err ?: os_counter_prepare(req);
 }
 
 static __always_inline void read_local(const struct os_request *req, void *to)
@@ -43,7 +54,7 @@ static __always_inline void read_local(const struct os_request *req, void *to)
 	if (req->region)
 		os_span_read(os_request_rest(req), to);
 	else if (req->op.length)
-		memcpy(to, req->bytes, req->op.length);
+		memcpy(to, req->copy.bytes, req->op.length);
 }
 
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
@@ -74,10 +85,10 @@ static int put_in_frame(struct os_peer *peer, struct os_request *req,
 	}
 	os_request_in_frame(peer, req);
 	os_request_issued(req);
-	return os_count_after(req);
+	return os_rma_data_sent(req);
 }
 
-int os_rma_execute_words(struct os_peer *peer, const struct os_record *record)
+static int execute_words(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_wire_word *word = os_record_as(words, record)->words;
 	const struct os_key *key = os_grant_check(peer, record, 0, 0, ONESIDED_WRITE);
@@ -138,10 +149,10 @@ static int get_in_frame(struct os_peer *peer, struct os_request *req,
 	get->length = cpu_to_le32(req->op.length);
 	get->reserved = 0;
 	os_request_issued(req);
-	return os_count_after(req);
+	return os_rma_data_sent(req);
 }
 
-int os_rma_execute_get(struct os_peer *peer, const struct os_record *record)
+static int execute_get(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_get *get = os_record_as(get, record);
 	u64 offset = le64_to_cpu(get->offset);
@@ -182,7 +193,7 @@ static int move_piece(struct os_peer *peer, struct os_request *req,
 
 	if (length <= 0)
 		return length ?: OS_STEP_WAIT;
-	return req->done < req->op.length ? OS_STEP_MORE : os_count_after(req);
+	return req->done < req->op.length ? OS_STEP_MORE : os_rma_data_sent(req);
 }
 
 static bool has_company(const struct os_peer *peer, const struct os_request *req)
@@ -202,7 +213,7 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 	if (IS_ERR(import))
 		return os_step_error(import);
 	if (!op->length)
-		return os_count_after(req);
+		return os_rma_data_sent(req);
 
 	if (req->region && (op->length > os_pack_bytes(req) || req->done))
 		mr = os_import_get_mr(peer, import, op->offset + req->done);
@@ -217,20 +228,37 @@ static int rma_step(struct os_peer *peer, struct os_request *req)
 				put_in_frame(peer, req, import);
 }
 
-const struct os_op_type os_put_type = {
+static const struct os_op_def put_def = {
 	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | OS_LINGER_FLAGS |
 		 ONESIDED_F_POISON | ONESIDED_F_VECTOR,
-	.extended = true,
-	.counts = true,
+	.accesses = true,
 	.prepare = rma_prepare,
 	.step = rma_step,
 };
 
-const struct os_op_type os_get_type = {
+static const struct os_op_def get_def = {
 	.reads = true,
 	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_POISON | ONESIDED_F_VECTOR,
-	.extended = true,
-	.counts = true,
+	.accesses = true,
 	.prepare = rma_prepare,
 	.step = rma_step,
+};
+
+OS_PROTO(os_rma_proto) = {
+	.ops = {
+		[ONESIDED_OP_PUT] = &put_def,
+		[ONESIDED_OP_GET] = &get_def,
+		[ONESIDED_OP_FLUSH] = &os_flush_def,
+		[ONESIDED_OP_LOOKUP] = &os_lookup_def,
+	},
+	.records = {
+		OS_RECORD_DEF(PUT, os_record_put, os_rma_execute_put),
+		OS_RECORD_DEF(WORDS, os_record_words, execute_words),
+		OS_RECORD_DEF(GET, os_record_get, execute_get),
+		OS_RECORD_DEF(SCATTER, os_record_vector, os_vector_execute_scatter),
+		OS_RECORD_DEF(GATHER, os_record_vector, os_vector_execute_gather),
+		OS_RECORD_DEF(NOTIFY, os_record_notify, os_notify_execute),
+		OS_RECORD_DEF(LOOKUP, os_record_lookup, os_lookup_execute),
+	},
+	.options[ONESIDED_OPT_PACK_BYTES] = { 0, ONESIDED_PACK_MAX, SZ_1K },
 };

@@ -9,7 +9,7 @@
 
 #include "core/grant.h"
 #include "core/import.h"
-#include "proto/op.h"
+#include "proto/rma/rma.h"
 #include "proto/rma/shape.h"
 
 #define RECORD_ROOM	(OS_RECORD_MAX - sizeof(struct os_record_vector))
@@ -184,12 +184,12 @@ static int vector_step(struct os_peer *peer, struct os_request *req)
 	struct os_import *import;
 	long moved;
 
-	import = os_import_get(req, op->key, op->offset, req->extent,
+	import = os_import_get(req, op->key, op->offset, os_rma_of(req)->extent,
 			       os_is_get(req) ? ONESIDED_READ : ONESIDED_WRITE);
 	if (IS_ERR(import))
 		return os_step_error(import);
 	if (!op->length)
-		return os_count_after(req);
+		return os_rma_data_sent(req);
 
 	if (min(vector->local.left, vector->remote.left) > os_pack_bytes(req))
 		moved = go_direct(peer, req, import);
@@ -199,7 +199,7 @@ static int vector_step(struct os_peer *peer, struct os_request *req)
 		moved = scatter(peer, req, import->slot);
 	if (moved <= 0)
 		return moved ?: OS_STEP_WAIT;
-	return req->done < op->length ? OS_STEP_MORE : os_count_after(req);
+	return req->done < op->length ? OS_STEP_MORE : os_rma_data_sent(req);
 }
 
 int os_vector_prepare(struct os_request *req)
@@ -226,10 +226,10 @@ int os_vector_prepare(struct os_request *req)
 	err = os_shape_load(&shapes[0], op->length, vector->pieces, &vector->local,
 			    &extent) ?:
 	      os_shape_load(&shapes[1], op->length, vector->pieces + local,
-			    &vector->remote, &req->extent);
+			    &vector->remote, &os_rma_of(req)->extent);
 	if (err)
 		return err;
-	return os_request_use_region(req, &req->region, op->region, op->local,
+	return os_request_use_region(req, OS_REGION_LOCAL, op->region, op->local,
 				     extent, os_is_get(req));
 }
 
