@@ -5,7 +5,8 @@ obj-m := onesided.o
 onesided-y += $(addprefix kmod/base/,alloc.o call.o report.o span.o trace.o user.o)
 onesided-y += $(addprefix kmod/link/,link.o port.o)
 onesided-y += $(addprefix kmod/link/local/,cm.o io.o)
-onesided-y += $(addprefix kmod/link/verbs/,cm.o io.o limits.o mr.o qp.o rxe.o)
+onesided-y += $(addprefix kmod/link/verbs/,cm.o drivers.o io.o iwarp.o limits.o mr.o qp.o \
+	rxe.o)
 onesided-y += $(addprefix kmod/mem/,invalidate.o key.o mem.o overdraft.o region.o \
 	user_buf.o)
 onesided-y += $(addprefix kmod/core/,barrier.o cancel.o context.o flow.o frame.o grant.o \

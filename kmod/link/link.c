@@ -20,7 +20,7 @@ struct os_link *os_link_create(struct net *net,
 	return link;
 }
 
-int os_links_init(void)
+int __init os_links_init(void)
 {
 	int err = os_local_init();
 

@@ -349,7 +349,7 @@ static void verbs_free(struct os_link *link)
 		free_work(&verbs->free_work);
 }
 
-static const struct os_link_ops verbs_ops = {
+const struct os_link_ops os_verbs_ops = {
 	.name = "verbs",
 	.kind = ONESIDED_LINK_VERBS,
 	.dial = verbs_dial,
@@ -377,7 +377,7 @@ static struct os_verbs *verbs_alloc(void)
 
 	if (!verbs)
 		return NULL;
-	verbs->link.ops = &verbs_ops;
+	verbs->link.ops = &os_verbs_ops;
 	mutex_init(&verbs->gate);
 	INIT_WORK(&verbs->connect_work, connect_work);
 	INIT_WORK(&verbs->free_work, free_work);
@@ -562,10 +562,11 @@ void os_verbs_unlisten(struct os_verbs_port *port)
 	kfree(port);
 }
 
-int os_verbs_init(void)
+int __init os_verbs_init(void)
 {
 	int err;
 
+	os_rxe_init();
 	verbs_wq = alloc_workqueue("onesided-link", WQ_UNBOUND, 0);
 	if (!verbs_wq)
 		return -ENOMEM;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What a device can do, which is not always what it says. */
-#include <linux/dma-map-ops.h>
+/* What a link may ask of its device. */
+#include <linux/iommu.h>
 #include <linux/moduleparam.h>
 
 #include "link/verbs/verbs.h"
@@ -29,51 +29,36 @@ static void tighten(struct os_verbs_limits *limits)
 }
 #endif
 
+static bool is_coherent(struct device *dev)
+{
+	dma_addr_t address;
+	bool coherent;
+
+	/* Behind an IOMMU, older kernels say that every mapping needs syncing. */
+	if (device_iommu_mapped(dev))
+		return device_iommu_capable(dev, IOMMU_CAP_CACHE_COHERENCY);
+	address = dma_map_page(dev, ZERO_PAGE(0), 0, PAGE_SIZE, DMA_TO_DEVICE);
+	if (dma_mapping_error(dev, address))
+		return false;
+	coherent = !dma_need_sync(dev, address);
+	dma_unmap_page(dev, address, PAGE_SIZE, DMA_TO_DEVICE);
+	return coherent;
+}
+
 /*
- * Nobody knows when a peer uses a window, so nobody could sync one. Only bounce
- * buffers limit the size of a mapping.
+ * Nobody knows when a peer uses an MR, so nobody could sync one for the CPU. Only
+ * bounce buffers limit the size of a mapping.
  */
 static bool shares_memory(struct ib_device *device)
 {
 	return ib_uses_virt_dma(device) ||
-	       (dev_is_dma_coherent(device->dma_device) &&
-		dma_max_mapping_size(device->dma_device) == SIZE_MAX);
-}
-
-static bool can_inline(const struct ib_device *device)
-{
-	/* An inline write is copied from its page's permanent address. */
-	if (IS_ENABLED(CONFIG_HIGHMEM))
-		return false;
-	/*
-	 * bnxt_re drops a kernel caller's inline bytes. cxgb4 takes their address
-	 * for a DMA address, in a write that a frame of 16 bytes follows.
-	 */
-	return device->ops.driver_id != RDMA_DRIVER_BNXT_RE &&
-	       device->ops.driver_id != RDMA_DRIVER_CXGB4;
-}
-
-/*
- * Advertising 2 MiB pages is not enough: the driver must pass each registration's
- * page size to its adapter. erdma does not, and would reach the wrong memory. irdma
- * sizes an MR for small pages before it learns which it will hold.
- */
-static bool takes_huge_pages(const struct ib_device *device)
-{
-	switch (device->ops.driver_id) {
-	case RDMA_DRIVER_BNXT_RE:
-	case RDMA_DRIVER_CXGB4:
-	case RDMA_DRIVER_HNS:
-	case RDMA_DRIVER_MLX5:
-	case RDMA_DRIVER_RXE:
-		return device->attrs.page_size_cap & SZ_2M;
-	default:
-		return false;
-	}
+	       (dma_max_mapping_size(device->dma_device) == SIZE_MAX &&
+		is_coherent(device->dma_device));
 }
 
 int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limits)
 {
+	const struct os_verbs_driver *driver = os_verbs_driver_of(device);
 	const struct ib_device_attr *attrs = &device->attrs;
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
@@ -85,7 +70,8 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 		return -ENODEV;
 	}
 
-	limits->inline_bytes = can_inline(device) ? OS_VERBS_INLINE : 0;
+	/* An inline write is copied from its page's permanent address, which high memory lacks. */
+	limits->inline_bytes = driver->no_inline || IS_ENABLED(CONFIG_HIGHMEM) ? 0 : OS_VERBS_INLINE;
 	limits->write_sges = min(attrs->max_send_sge, OS_VERBS_SGES);
 	limits->read_sges = clamp_t(u32, attrs->max_sge_rd, 1, limits->write_sges);
 	limits->reads_in = min(attrs->max_qp_rd_atom, OS_VERBS_READS);
@@ -94,14 +80,7 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	/* irdma takes 64 KiB for 4, and an IOMMU's pages may be less than the CPU's. */
 	limits->mr_page_size = !ib_uses_virt_dma(device) && attrs->page_size_cap & SZ_4K ?
 			       SZ_4K : PAGE_SIZE;
-	limits->huge_pages = takes_huge_pages(device);
-	limits->replays = device->ops.driver_id == RDMA_DRIVER_RXE;
-	limits->overruns_queue = device->ops.driver_id == RDMA_DRIVER_RXE;
-	/* 6.1's rxe interrupts from a tasklet, which it lets outlive the CQ. */
-	limits->interrupts_late = device->ops.driver_id == RDMA_DRIVER_RXE;
-	/* siw checks a read's key once, and then sends for as long as the peer lets it take. */
-	limits->reads_late = device->ops.driver_id == RDMA_DRIVER_SIW;
-	limits->lends_pages = device->ops.driver_id == RDMA_DRIVER_SIW;
+	limits->huge_pages = driver->huge_pages && attrs->page_size_cap & SZ_2M;
 	tighten(limits);
 	return 0;
 }

@@ -137,11 +137,6 @@ bool os_verbs_reg_mr(struct os_link *link, struct os_link_mr *link_mr)
 	struct os_verbs *verbs = to_verbs(link);
 	struct os_verbs_work *work;
 
-	/*
-	 * After a lost packet rxe runs all later work again, and fails a
-	 * registration that it has done already. So there, none may come first.
-	 */
-	verbs->draining = link->completed != link->posted && verbs->limits.replays;
 	if (!os_verbs_has_room(verbs, 1))
 		return false;
 	work = os_verbs_add_work(verbs, OS_VERBS_REGISTER, 0);

@@ -140,18 +140,20 @@ int os_verbs_prepare(struct os_link *link)
 	if (!ib_device_try_get(device))
 		return -ENETDOWN;
 	verbs->device = device;
+	verbs->driver = os_verbs_driver_of(device);
 	strscpy(link->device, device->name, sizeof(link->device));
 	verbs->iwarp = rdma_protocol_iwarp(device, verbs->id->port_num);
 	if (!verbs->iwarp)
 		link->packet_size = ib_mtu_enum_to_int(verbs->id->route.path_rec->mtu);
-	link->trusted_length = limits->replays ? link->packet_size : U32_MAX;
-	os_verbs_join_budget(verbs);
+	link->trusted_length = U32_MAX;
 	link->loses_greetings = !verbs->iwarp;
 	link->acknowledges = !verbs->iwarp;
-	link->needs_inv_mr = limits->reads_late;
-	link->quirks = limits->lends_pages ? OS_LINK_CONFIRM_READS : 0;
+	link->needs_inv_mr = verbs->driver->reads_after_dereg;
+	link->quirks = verbs->driver->lends_pages ? OS_LINK_CONFIRM_READS : 0;
 	link->mr_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
 				 MAX_MR_SHIFT);
+	if (verbs->driver->prepare)
+		verbs->driver->prepare(verbs);
 
 	/* The domain, the queue pair, two completion queues and the sinks. */
 	objects = 4 + (verbs->iwarp ? OS_VERBS_SINKS : 0);
@@ -182,21 +184,6 @@ int os_verbs_prepare(struct os_link *link)
 	return 0;
 }
 
-static long run_softirqs(void *unused)
-{
-	local_bh_disable();
-	local_bh_enable();
-	return 0;
-}
-
-static void finish_interrupts(void)
-{
-	int cpu;
-
-	for_each_online_cpu(cpu)
-		work_on_cpu(cpu, run_softirqs, NULL);
-}
-
 /* rdma_cm lets a device's removal go on before it gives back the device's GID. */
 void os_verbs_destroy_id(struct rdma_cm_id *id)
 {
@@ -221,19 +208,16 @@ void os_verbs_destroy_queues(struct os_verbs *verbs)
 	verbs->id = NULL;
 	if (verbs->qp)
 		ib_destroy_qp(verbs->qp);
-	if (verbs->link.started && verbs->limits.interrupts_late)
-		finish_interrupts();
+	if (verbs->link.started && verbs->driver->qp_destroyed)
+		verbs->driver->qp_destroyed(verbs);
 	if (verbs->send_cq)
 		ib_destroy_cq(verbs->send_cq);
 	if (verbs->recv_cq)
 		ib_destroy_cq(verbs->recv_cq);
 	for (i = 0; i < OS_VERBS_SINKS && verbs->sinks[i]; i++)
 		ib_dereg_mr(verbs->sinks[i]);
-	for (i = 0; verbs->works && i < OS_VERBS_SLOTS; i++) {
+	for (i = 0; verbs->works && i < OS_VERBS_SLOTS; i++)
 		os_verbs_unmap_work(verbs, &verbs->works[i]);
-		if (verbs->works[i].packets)
-			os_verbs_refund(verbs, &verbs->works[i]);
-	}
 }
 
 void os_verbs_release(struct os_verbs *verbs)

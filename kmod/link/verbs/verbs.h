@@ -20,6 +20,9 @@
 /* On iWARP the buffer of a read needs an MR of its own. */
 #define OS_VERBS_SINKS		8
 
+/* Keeps a wr_id even: bnxt_re takes 0x46454e43 for its own, and hides its completion. */
+#define OS_VERBS_WR_ID_SHIFT	1
+
 enum os_verbs_kind {
 	OS_VERBS_FRAME,
 	OS_VERBS_WRITE,
@@ -34,7 +37,7 @@ struct os_verbs_work {
 		struct ib_reg_wr reg;
 	};
 	u32 bytes;
-	u16 packets;		/* that it has of the device's budget */
+	u16 packets;		/* on rxe: its share of the device's budget */
 	u8 kind;		/* enum os_verbs_kind */
 	u8 mapped;		/* how many of sge[] hold a DMA mapping */
 	u8 sink_index;		/* of a read on iWARP */
@@ -55,12 +58,34 @@ struct os_verbs_limits {
 	u32 mr_pages, mr_page_size;
 	u8 reads_in, reads_out;		/* outstanding */
 	bool huge_pages;		/* whether an MR may have pages of 2 MiB */
-	/* After loss it runs finished work again, and may call half a read whole. */
-	bool replays;
-	bool reads_late;		/* from an MR that has been deregistered */
-	bool lends_pages;		/* to TCP, which may send them after the link has stopped */
-	bool overruns_queue;		/* see verbs_budget.c */
-	bool interrupts_late;		/* even after the completion queue has gone */
+};
+
+struct os_verbs;
+
+/* One row of drivers.c. */
+struct os_verbs_driver {
+	bool huge_pages;		/* an MR with pages of 2 MiB works */
+	bool no_inline;
+	/* It checks a READ's rkey once, and goes on answering after the MR is deregistered. */
+	bool reads_after_dereg;
+	/* It gives an MR's pages to TCP, which may still send them after the QP has gone. */
+	bool lends_pages;
+	/* A READ that it resends may find its MR gone, so an access error proves no malice. */
+	bool resends_late_reads;
+	/* Optional. The first may give the link a data path of the driver's own. */
+	void (*prepare)(struct os_verbs *verbs);
+	void (*qp_destroyed)(struct os_verbs *verbs);
+};
+
+/* The state of rxe.c. Work is named by its number. */
+struct os_rxe {
+	u64 last_long;			/* the latest WRITE or SEND of several packets */
+	u64 first_held, awaited;	/* work from the first is held until the second completes */
+	unsigned long moved;		/* when the device last completed work, or was idle */
+	struct os_rxe_budget *budget;	/* or NULL, if the link's packets pass no queue */
+	u32 packets;			/* that this link has of it */
+	bool draining;			/* a registration waits for an empty send queue */
+	u8 spare_byte;			/* where the READ behind a long READ lands */
 };
 
 struct os_verbs {
@@ -74,21 +99,15 @@ struct os_verbs {
 	struct os_verbs_work *works;
 	u32 lkey;
 	struct os_verbs_limits limits;
-	u64 last_long;			/* the latest write or frame above the trusted length */
-	u64 first_held, awaited;	/* the chain from the one waits for the other */
+	const struct os_verbs_driver *driver;
 	/* Reads that need confirming: the latest that is done, asked about, and confirmed. */
 	u64 last_lent, confirming, confirmed;
-	unsigned long moved;		/* when the device last completed work, or was idle */
 	unsigned long ack_timeout;	/* in jiffies */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
 	u32 frames_sent, frames_completed;
-	struct os_verbs_budget *budget;	/* or NULL, if the device needs none */
-	u32 packets;			/* that this link has of it */
 	u32 sinks_taken, sinks_returned;
 	u32 receives;			/* posted, and not yet polled */
-	u8 spare_byte;			/* where a read that only vouches lands */
 	bool iwarp;
-	bool draining;			/* an exposure waits for an empty queue */
 	bool send_failed;		/* no later success counts */
 	int send_armed;			/* cleared by the interrupt */
 	struct os_verbs_buffer tx[OS_VERBS_TX], rx[OS_LINK_FRAMES];
@@ -96,6 +115,7 @@ struct os_verbs {
 	struct ib_mr *sinks[OS_VERBS_SINKS];
 	struct scatterlist sink_list[OS_VERBS_SGES];
 	struct ib_wc wc[OS_LINK_FRAMES];
+	struct os_rxe rxe;
 
 	struct os_account *account;	/* held, as @device is */
 	u32 charged;			/* objects, not counting windows */
@@ -113,23 +133,50 @@ static inline struct os_verbs *to_verbs(struct os_link *link)
 	return container_of(link, struct os_verbs, link);
 }
 
-/* verbs_limits.c */
+static inline struct os_verbs_work *os_verbs_work_at(struct os_verbs *verbs, u64 number)
+{
+	return &verbs->works[number % OS_VERBS_SLOTS];
+}
+
+static inline void os_verbs_fail(struct os_verbs *verbs, int cause)
+{
+	if (!verbs->link.error)
+		verbs->link.error = cause;
+}
+
+/* cm.c */
+extern const struct os_link_ops os_verbs_ops;
+
+/* drivers.c and limits.c */
+const struct os_verbs_driver *os_verbs_driver_of(const struct ib_device *device);
 int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limits);
 
-/* verbs_budget.c; all but the first are for a link that has a budget. */
-void os_verbs_join_budget(struct os_verbs *verbs);
-/* How many more bytes the link may post now. */
-u32 os_verbs_budget_room(const struct os_verbs *verbs);
-void os_verbs_spend(struct os_verbs *verbs, struct os_verbs_work *work, u32 bytes);
-void os_verbs_refund(struct os_verbs *verbs, struct os_verbs_work *work);
+/* rxe.c */
+void os_rxe_init(void);
+void os_rxe_prepare(struct os_verbs *verbs);
+void os_rxe_qp_destroyed(struct os_verbs *verbs);
 
-/* verbs_qp.c */
+/* iwarp.c */
+long os_iwarp_transfer(struct os_verbs *verbs, const struct os_span *local, u32 rkey, u64 address,
+		       bool read);
+void os_iwarp_complete(struct os_verbs *verbs, u64 number);
+
+/* qp.c */
 int os_verbs_prepare(struct os_link *link);
 void os_verbs_destroy_id(struct rdma_cm_id *id);
 void os_verbs_destroy_queues(struct os_verbs *verbs);
 void os_verbs_release(struct os_verbs *verbs);
 
-/* verbs_io.c */
+/* io.c */
+/* Maps up to @max_sges contiguous runs of @span for DMA, and returns their length. */
+long os_verbs_map_sges(struct os_verbs *verbs, struct os_verbs_work *work, struct os_span span,
+		       unsigned int max_sges, enum dma_data_direction direction);
+long os_verbs_add_write(struct os_verbs *verbs, const struct os_span *local, u32 rkey, u64 address);
+/* Gives the chain to the device, up to @last. */
+void os_verbs_post(struct os_verbs *verbs, struct ib_send_wr *last);
+void os_verbs_retire_next(struct os_verbs *verbs);
+bool os_verbs_poll_sends(struct os_verbs *verbs);
+bool os_verbs_poll_receives(struct os_verbs *verbs);
 struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 					enum os_verbs_kind kind, u32 bytes);
 bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works);
@@ -143,7 +190,7 @@ void os_verbs_commit(struct os_link *link);
 bool os_verbs_poll(struct os_link *link, bool frames);
 bool os_verbs_arm(struct os_link *link, bool work);
 
-/* verbs_mr.c */
+/* mr.c */
 struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages);
 struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 				    const struct os_span *span, u32 address,
