@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Included by the top Makefile: one program for each selftests/*.c.
+# Included by the top Makefile: a program build/selftests/NAME for each test SUBJECT/NAME.c.
 
-TESTS := $(patsubst selftests/%.c,$(B)/selftests/%,$(wildcard selftests/*.c))
+# Every folder is a subject but these three. A subject keeps its helpers in a folder below its own.
+TEST_SOURCES := $(filter-out $(addprefix selftests/,support/% qemu/% fuzz/%), \
+	$(wildcard selftests/*/*.c))
+test_programs = $(addprefix $(B)/selftests/,$(basename $(notdir $(1))))
+TESTS := $(call test_programs,$(TEST_SOURCES))
 SUPPORT_SOURCES := $(wildcard selftests/support/*.c)
 HARNESS := $(B)/include/kselftest_harness.h
 
 .PHONY: selftests
-selftests: $(TESTS) $(if $(wildcard selftests/abi.c),$(B)/selftests/abi32)
+selftests: $(TESTS) $(B)/selftests/abi32
 
 # The harness is the kernel's own. KSOURCE may name a Linux 6.12 tree to take
 # it from.
@@ -24,7 +28,7 @@ $(B)/obj/selftests/%.o: selftests/%.c dkms.conf | $(HARNESS)
 	$(COMPILE) $(TEST_CFLAGS)
 
 # It includes a source file of the module.
-$(B)/obj/selftests/float.o: TEST_CFLAGS += -iquote kmod
+$(B)/obj/selftests/atomic/float.o: TEST_CFLAGS += -iquote kmod
 
 # Debian's own compiler, for which the rig installs the 32-bit runtime. Another may have none.
 $(B)/obj/32/%.o $(B)/selftests/abi32: CC = x86_64-linux-gnu-gcc
@@ -41,13 +45,21 @@ $(B)/obj/support.a $(B)/obj/32/support.a: $(call remember,support,$(SUPPORT_SOUR
 	@rm -f $@
 	$(AR) rcs $@ $(filter %.o,$^)
 
-# "// rig: verbs" marks a test that also speaks raw verbs.
-$(TESTS): $(B)/selftests/%: $(B)/obj/selftests/%.o $(B)/obj/support.a $(SHARED_LIB)
-	@mkdir -p $(@D)
-	$(LINK) $(USE_SHARED_LIB) -lm $(if $(filter fabric_%,$*),-lfabric) \
-		$(shell grep -qE '^// rig:.*\<verbs\>' selftests/$*.c && echo -libverbs -lrdmacm)
+$(foreach c,$(TEST_SOURCES),$(eval $(call test_programs,$(c)): $(call objects,$(c))))
 
-$(B)/selftests/abi32: $(B)/obj/32/selftests/abi.o $(B)/obj/32/support.a \
+# The archive must follow the objects that use it. "// rig: verbs" marks a test that also
+# speaks raw verbs.
+$(TESTS): $(B)/selftests/%: $(B)/obj/support.a $(SHARED_LIB)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+		$(USE_SHARED_LIB) -lm $(if $(filter fabric_%,$*),-lfabric) \
+		$(shell grep -qE '^// rig:.*\<verbs\>' $(filter %/$*.c,$(TEST_SOURCES)) && \
+			echo -libverbs -lrdmacm)
+
+# Both forms of the chaos test share its parts.
+$(B)/selftests/chaos $(B)/selftests/chaos_full: $(call objects,$(wildcard selftests/stress/chaos/*.c))
+
+$(B)/selftests/abi32: $(B)/obj/32/selftests/abi/abi.o $(B)/obj/32/support.a \
 		$(call objects,$(addprefix 32/,$(LIB_SOURCES)))
 	@mkdir -p $(@D)
 	$(LINK) -m32 -static -lm
@@ -77,5 +89,4 @@ install-media: deb
 	@$(RIG)/install-media $(VERSION) $(B)/media
 
 include selftests/mpi/Makefile
-include selftests/chaos/Makefile
 include selftests/fuzz/Makefile

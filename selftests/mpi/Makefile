@@ -3,9 +3,9 @@
 
 MPI_TEST_DIR := $(B)/selftests/mpi-programs
 # They read the module's statistics with the command's own code.
-MPI_TEST_TRAFFIC := selftests/mpi/traffic.c $(addprefix tools/,\
+MPI_TEST_TRAFFIC := selftests/mpi/support/traffic.c $(addprefix tools/,\
 	netlink.c record.c output.c progress.c quote.c size.c)
-MPI_TEST_SUITE := $(addprefix selftests/mpi/,suite.c point.c collective.c window.c progress.c)
+MPI_TEST_SUITE := $(addprefix selftests/mpi/support/,suite.c point.c collective.c window.c progress.c)
 mpi_test_objects = $(call objects,$(addprefix mpi-tests/,$(1) $(MPI_TEST_TRAFFIC)))
 MPI_TEST_LIBS = $(shell pkg-config --libs ompi-c) -lmnl $(USE_SHARED_LIB)
 
@@ -20,18 +20,18 @@ $(MPI_TEST_DIR)/suite: $(call mpi_test_objects,$(MPI_TEST_SUITE)) $(SHARED_LIB)
 	@mkdir -p $(@D)
 	$(LINK) $(MPI_TEST_LIBS)
 
-$(MPI_TEST_DIR)/deserted: $(call objects,mpi-tests/selftests/mpi/deserted.c)
+$(MPI_TEST_DIR)/deserted: $(call objects,mpi-tests/selftests/mpi/support/deserted.c)
 	@mkdir -p $(@D)
 	$(LINK) $(shell pkg-config --libs ompi-c)
 
-$(MPI_TEST_DIR)/witness.so: $(call mpi_test_objects,selftests/mpi/witness.c) $(SHARED_LIB)
+$(MPI_TEST_DIR)/witness.so: $(call mpi_test_objects,selftests/mpi/support/witness.c) $(SHARED_LIB)
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-z,defs $(MPI_TEST_LIBS)
 
 # The same and the provider's tests, as Debian 13 would build them, for in-debian13.
 # The benchmark is there to show that it draws no warning.
 DEBIAN13_PROGRAMS := bin/onesided bench/compare bench/rank \
-	$(basename $(wildcard selftests/fabric_*.c))
+	$(addprefix selftests/,$(basename $(notdir $(wildcard selftests/fabric/*.c))))
 DEBIAN13_RESULTS := $(B)/selftests/debian13
 
 # Objects are kept by tree, since make does not see a change in the system's headers.

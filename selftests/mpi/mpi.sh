@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317 # check calls the functions
 #
 # Open MPI in one guest, by the lines of docs/mpi.md.
-. selftests/mpi/jobs.sh
+. selftests/mpi/support/jobs.sh
 
 deserted() {
 	OMPI_MCA_orte_allowed_exit_without_sync=1 launch messages 2 "$programs/deserted" >output 2>&1

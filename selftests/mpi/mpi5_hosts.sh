@@ -3,4 +3,4 @@
 # rig: full guests=2 kernels=latest prepare=debian13-tests timeout=600
 #
 # The test mpi_hosts, on Debian 13's Open MPI 5.
-exec selftests/mpi/in-debian13 bash selftests/mpi_hosts.sh
+exec selftests/mpi/in-debian13 bash selftests/mpi/mpi_hosts.sh

@@ -3,7 +3,7 @@
 # rig: full guests=2 kernels=6.1,latest packages=mpi timeout=600
 #
 # libfabric's own programs, between two guests.
-. selftests/mpi/pingpong.sh
+. selftests/support/pingpong.sh
 
 every_tool all
 finish

@@ -3,4 +3,4 @@
 # rig: kernels=latest slow=latest-rxe prepare=debian13-tests timeout=600
 #
 # The test mpi, on Debian 13's Open MPI 5.
-exec selftests/mpi/in-debian13 bash selftests/mpi.sh
+exec selftests/mpi/in-debian13 bash selftests/mpi/mpi.sh

@@ -3,7 +3,7 @@
 # rig: kernels=6.1,latest slow=latest-rxe packages=mpi
 #
 # libfabric's own programs, in one guest.
-. selftests/mpi/pingpong.sh
+. selftests/support/pingpong.sh
 
 every_tool usual
 finish

@@ -12,7 +12,7 @@ read -ra hosts <<<"$GUEST_ADDRS"
 # The same in each guest. Open MPI and the loader split paths at spaces, which
 # the checkout's may have.
 scratch=/run/mpi
-mkdir "$scratch" && cp selftests/mpi/agent "$programs/witness.so" "$scratch" && cd "$scratch" || exit
+mkdir "$scratch" && cp selftests/mpi/support/agent "$programs/witness.so" "$scratch" && cd "$scratch" || exit
 
 export TMPDIR=$scratch AGENT_PORT=7470 FIRST_RANK_ADDRESS=${hosts[0]}
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

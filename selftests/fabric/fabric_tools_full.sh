@@ -3,7 +3,7 @@
 # rig: full kernels=6.1-rxe,latest-none packages=mpi timeout=600
 #
 # libfabric's own programs, in one guest, at all sizes.
-. selftests/mpi/pingpong.sh
+. selftests/support/pingpong.sh
 
 every_tool all
 finish

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # NetPIPE and HPC Challenge, as Debian builds them.
-. selftests/mpi/jobs.sh
+. selftests/mpi/support/jobs.sh
 
 # Its sizes are the powers of two, and the halves between, up to 1 MiB.
 netpipe() {

@@ -7,13 +7,13 @@
 # new to that list, and refuses if something in it has changed.
 set -o pipefail
 
-list=selftests/abi_stable.txt
+list=selftests/abi/abi_stable.txt
 library=build/lib/libonesided.so
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
 measure() {
-	awk -f selftests/abi_stable.awk uapi/linux/*.h lib/onesided/*.h |
+	awk -f selftests/abi/abi_stable.awk uapi/linux/*.h lib/onesided/*.h |
 		cc -Ilib -Iuapi -x c -o "$tmp/print" - || return
 	{
 		"$tmp/print" &&

@@ -11,7 +11,7 @@ rig=selftests/qemu
 media=$(readlink -m build/vendor)
 work=$media/dkms/onesided/$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)/build
 kernel=$($rig/kernel 6.12)
-stand_in=$(selftests/vendor/stand-in)
+stand_in=$(selftests/install/vendor/stand-in)
 
 rm -rf "$media"
 mkdir -p "$work"
@@ -31,4 +31,4 @@ rm "$objects"/{onesided.*,Module.symvers,.built} "$objects.rdma"
 find "$objects" -name '*.o' -exec strip -g {} +
 mv "$work" "$media/source"
 
-exec $rig/run --kernel 6.12 --memory 2G --timeout 1500 -- selftests/vendor/guest.sh
+exec $rig/run --kernel 6.12 --memory 2G --timeout 1500 -- selftests/install/vendor/guest.sh

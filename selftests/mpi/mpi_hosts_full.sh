@@ -3,7 +3,7 @@
 # rig: full guests=2 kernels=6.1 packages=mpi,netpipe,hpcc prepare=mpi-tests timeout=1800
 #
 # Open MPI across two guests: the other lines and sizes, and programs that are not ours.
-. selftests/mpi/programs.sh
+. selftests/mpi/support/programs.sh
 
 suite messages 2 "${message_groups[@]}"
 suite windows 2 window

@@ -8,5 +8,5 @@
 for name in memory message peers regress wait; do
 	check "fabric_$name" selftests/mpi/in-debian13 "build/selftests/fabric_$name"
 done
-check fabric_tools selftests/mpi/in-debian13 bash selftests/fabric_tools.sh
+check fabric_tools selftests/mpi/in-debian13 bash selftests/fabric/fabric_tools.sh
 finish

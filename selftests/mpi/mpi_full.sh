@@ -3,7 +3,7 @@
 # rig: full kernels=6.1-rxe,latest-none packages=mpi,netpipe,hpcc prepare=mpi-tests timeout=1800
 #
 # Open MPI in one guest: four ranks, and programs that are not ours.
-. selftests/mpi/programs.sh
+. selftests/mpi/support/programs.sh
 
 suite messages 4 "${message_groups[@]}"
 suite windows 4 window
