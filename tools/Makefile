@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Included by the top Makefile: the onesided command and the benchmark.
 
-TOOL_SOURCES := $(wildcard tools/*.c)
+TOOL_SOURCES := $(wildcard tools/onesided/*.c tools/onesided/*/*.c)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
 
 user: $(if $(TOOL_SOURCES),$(B)/bin/onesided)

@@ -177,5 +177,5 @@ check "so does one without RDMA" kernel_refused \
 	"the kernel in $tmp/kernel lacks CONFIG_INFINIBAND_ADDR_TRANS" 0x060100 MMU_NOTIFIER
 check "and a machine without libmnl" refused \
 	"Cannot build the command: libmnl's headers are missing (Debian: libmnl-dev)." \
-	"$tmp/refusing/obj/tools/main.o" CPPFLAGS=-nostdinc
+	"$tmp/refusing/obj/tools/onesided/main.o" CPPFLAGS=-nostdinc
 finish

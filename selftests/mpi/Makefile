@@ -3,7 +3,7 @@
 
 MPI_TEST_DIR := $(B)/selftests/mpi-programs
 # They read the module's statistics with the command's own code.
-MPI_TEST_TRAFFIC := selftests/mpi/support/traffic.c $(addprefix tools/,\
+MPI_TEST_TRAFFIC := selftests/mpi/support/traffic.c $(addprefix tools/onesided/util/,\
 	netlink.c record.c output.c progress.c quote.c size.c)
 MPI_TEST_SUITE := $(addprefix selftests/mpi/support/,suite.c point.c collective.c window.c progress.c)
 mpi_test_objects = $(call objects,$(addprefix mpi-tests/,$(1) $(MPI_TEST_TRAFFIC)))
@@ -14,7 +14,8 @@ mpi-tests: $(MPI_TEST_DIR)/suite $(MPI_TEST_DIR)/deserted $(MPI_TEST_DIR)/witnes
 
 $(B)/obj/mpi-tests/%.o: %.c dkms.conf
 	@mkdir -p $(@D)
-	$(COMPILE) -Werror -fPIC -fvisibility=hidden -iquote tools $(shell pkg-config --cflags ompi-c)
+	$(COMPILE) -Werror -fPIC -fvisibility=hidden -iquote tools/onesided/util \
+		$(shell pkg-config --cflags ompi-c)
 
 $(MPI_TEST_DIR)/suite: $(call mpi_test_objects,$(MPI_TEST_SUITE)) $(SHARED_LIB)
 	@mkdir -p $(@D)

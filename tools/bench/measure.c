@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "../clock.h"
+#include "../onesided/util/clock.h"
 #include "fail.h"
 
 #define ROUND_SECONDS 0.02

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-#include "../clock.h"
+#include "../onesided/util/clock.h"
 #include "fail.h"
 #include "message.h"
 

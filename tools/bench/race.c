@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../clock.h"
+#include "../onesided/util/clock.h"
 #include "fail.h"
 
 /* Long enough for every runner to get several time slices. */

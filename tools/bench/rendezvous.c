@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../clock.h"
+#include "../onesided/util/clock.h"
 #include "fail.h"
 
 /* Far more than an exchange through memory, and less than a time slice. */

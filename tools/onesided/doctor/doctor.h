@@ -19,18 +19,18 @@ void report(const char *verdict, const char *format, ...) __attribute__((format(
 /* Where no command is sure to help, one that tells more. */
 #define TRY "  try"
 
-/* doctor_device.c */
+/* device.c */
 
 /* Returns the device's minor number, or -1 if the module is not loaded. */
 int check_module(void);
 bool check_node(int minor);
 
-/* doctor_load.c */
+/* load.c */
 
 /* Reports a module that is not loaded, and what would make the kernel refuse it. */
 void explain_not_loaded(void);
 
-/* doctor_ports.c */
+/* ports.c */
 
 #define PORT_NAME_SIZE 80
 
@@ -50,7 +50,7 @@ size_t list_ports(struct port **ports);
 /* Gives the commands that make a software device anew. Says whether it is one. */
 bool advise_new_device(const struct port *port);
 
-/* doctor_transfer.c */
+/* transfer.c */
 
 /* Two contexts, and memory for a transfer between them. */
 struct ends {
@@ -69,7 +69,7 @@ void check_memlock(struct ends *ends);
 /* Dials the target's listener. */
 void check_transfer(struct ends *ends, const char *address, const char *interface);
 
-/* doctor_network.c */
+/* network.c */
 
 /* Gives an active port, if there is one. */
 bool check_ports(bool module_loaded, struct port *active);

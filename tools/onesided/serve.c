@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "notice.h"
-#include "output.h"
-#include "reachable.h"
-#include "size.h"
+#include "util/notice.h"
+#include "util/output.h"
+#include "util/reachable.h"
+#include "util/size.h"
 
 #define EVENTS 1024
 

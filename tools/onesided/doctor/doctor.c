@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "command.h"
+#include "../command.h"
+#include "../util/output.h"
 #include "doctor.h"
-#include "output.h"
 
 #define LINE_SIZE 1024
 

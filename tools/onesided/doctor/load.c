@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../util/output.h"
+#include "../util/quote.h"
 #include "doctor.h"
-#include "output.h"
-#include "quote.h"
 
 /* Room for a list of symbols. That of ib_core, the longest, has about 10 KiB. */
 #define LIST_SIZE (128U << 10)

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../util/output.h"
 #include "doctor.h"
-#include "output.h"
 
 #define BUFFER_SIZE 32768
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "output.h"
+#include "util/output.h"
 
 static const struct command *const commands[] = {
 	&serve_command, &put_command,	  &get_command,	 &bench_command,  &show_command,

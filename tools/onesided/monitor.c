@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "command.h"
-#include "netlink.h"
-#include "output.h"
-#include "repeat.h"
+#include "util/netlink.h"
+#include "util/output.h"
+#include "util/repeat.h"
 
 #define PART_SIZE 256
 

@@ -9,8 +9,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "../util/output.h"
 #include "doctor.h"
-#include "output.h"
 
 /* RoCE's smallest payload, and what the kernel sets aside for headers. */
 #define LEAST_MTU (256 + 96)

@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "../util/output.h"
+#include "../util/size.h"
 #include "doctor.h"
-#include "output.h"
-#include "size.h"
 
 /* What each end pins. */
 #define END_SIZE (512U << 10)

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "client.h"
-#include "clock.h"
 #include "command.h"
-#include "output.h"
-#include "size.h"
+#include "util/client.h"
+#include "util/clock.h"
+#include "util/output.h"
+#include "util/size.h"
 
 #define FIRST_SIZE 8
 #define SIZE_STEP 8

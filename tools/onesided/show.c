@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "command.h"
-#include "fields.h"
-#include "netlink.h"
-#include "output.h"
+#include "util/fields.h"
+#include "util/netlink.h"
+#include "util/output.h"
 
 enum {
 	JSON

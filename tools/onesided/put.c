@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client.h"
 #include "command.h"
-#include "notice.h"
-#include "output.h"
-#include "progress.h"
-#include "size.h"
+#include "util/client.h"
+#include "util/notice.h"
+#include "util/output.h"
+#include "util/progress.h"
+#include "util/size.h"
 
 enum {
 	ADDRESS,

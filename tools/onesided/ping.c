@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client.h"
-#include "clock.h"
 #include "command.h"
-#include "output.h"
+#include "util/client.h"
+#include "util/clock.h"
+#include "util/output.h"
 
 #define DEFAULT_COUNT 4
 /* The peer's coming and going. */

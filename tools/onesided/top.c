@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "output.h"
-#include "repeat.h"
-#include "sample.h"
-#include "size.h"
+#include "util/output.h"
+#include "util/repeat.h"
+#include "util/sample.h"
+#include "util/size.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 /* The heading, the count of what did not fit, and the cursor's line. */

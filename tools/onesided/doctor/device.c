@@ -11,8 +11,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "../util/output.h"
 #include "doctor.h"
-#include "output.h"
 
 #define GROUP_ACCESS (S_IRGRP | S_IWGRP)
 

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "client.h"
 #include "command.h"
-#include "destination.h"
-#include "output.h"
-#include "progress.h"
-#include "size.h"
+#include "util/client.h"
+#include "util/destination.h"
+#include "util/output.h"
+#include "util/progress.h"
+#include "util/size.h"
 
 enum {
 	ADDRESS,
