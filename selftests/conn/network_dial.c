@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: guests=2 slow=debug-rxe,debug-siw,latest-rxe
+/* Dials between two hosts that cross, fail or lose packets. Both guests run every test. */
+#include "support/guest_node.h"
+
+TEST_F(guests, crossing_dials)
+{
+	for (size_t round = 0; round < 4 + scaled(12); round++) {
+		node_open(&node, .size = 2 * PAGE);
+		node_connect(&node, guests_listen(&node, AF_INET));
+		ASSERT_TRUE(guests_exchange(&node, PAGE));
+		node_close(&node);
+	}
+}
+
+TEST_F(guests, no_host_at_the_address)
+{
+	node_open(&node);
+	/* On the guests' own network, where nobody answers ARP for it. */
+	node_dial(&node, "192.0.2.77");
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -EHOSTUNREACH);
+}
+
+static void dial_other_guest_at(const char *listening, int family)
+{
+	char theirs[ONESIDED_ADDRESS_SIZE], address[ONESIDED_ADDRESS_SIZE];
+
+	node_listen_at(&node, listening);
+	guests_swap(node.address, theirs, sizeof(theirs));
+	snprintf(address, sizeof(address), "%s%s", guest_host(!this_guest(), family),
+		 strrchr(theirs, ':'));
+	node_dial(&node, address);
+}
+
+TEST_F(guests, a_loopback_listener_admits_no_other_host)
+{
+	node_open(&node);
+	dial_other_guest_at("127.0.0.1", AF_INET);
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNREFUSED);
+	dial_other_guest_at("[::1]", AF_INET6);
+	expect(node.events, ONESIDED_EVENT_PEER_DOWN, -ECONNREFUSED);
+	guests_step();
+}
+
+/* Either the requests are lost or their answers, as one guest's packets are. */
+static void dial_through_loss(int lossy_guest, int ms, bool dial_back, const char *afterwards)
+{
+	const char *address;
+	uint32_t dialled = 0;
+
+	node_open(&node);
+	address = guests_listen(&node, AF_INET);
+	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
+	if (this_guest() == lossy_guest)
+		link_impair("loss 100%");
+	shell("guest-barrier");
+	if (first_guest())
+		node_dial(&node, address);
+	if (this_guest() == lossy_guest) {
+		usleep(ms * 1000);
+		if (dial_back) {
+			node_dial(&node, address);
+			dialled = node.peer;
+		}
+		link_impair(afterwards);
+	}
+	node_accept(&node);
+	link_mend();
+	CHECK(!dialled || dialled == node.peer);
+	CHECK(guests_exchange(&node, LARGE));
+	CHECK(stays_empty(node.events));
+	guests_step();
+	node_close(&node);
+}
+
+TEST_F(guests, a_dial_survives_the_loss_of_its_first_packets)
+{
+	dial_through_loss(0, 700, false, "loss 0%");
+	dial_through_loss(1, 700, false, "loss 0%");
+	/* Only the last repeat is answered. */
+	dial_through_loss(1, 2100, false, "loss 0%");
+}
+
+TEST_F(guests, a_lost_answer_keeps_the_handle_that_a_dial_back_gave)
+{
+	dial_through_loss(1, 700, true, "loss 0%");
+}
+
+/* Each answer comes just after the next repeat has left, which must not disown it. */
+TEST_F(guests, a_lost_answer_is_replaced_by_a_slow_one)
+{
+	if (slowness() > 1)
+		SKIP(return, "three such round trips leave this kernel no time for its own work");
+	dial_through_loss(1, 700, false, "delay 1100ms");
+}
+
+TEST_F(guests, a_listener_whose_answer_was_lost_closes_in_time)
+{
+	const char *address;
+	int64_t start;
+
+	node_open(&node);
+	address = guests_listen(&node, AF_INET);
+	if (!first_guest())
+		link_impair("loss 100%");
+	shell("guest-barrier");
+	if (first_guest())
+		node_dial(&node, address);
+	usleep(700 * 1000);
+	start = now_ms();
+	node_close(&node);
+	EXPECT_LE(now_ms() - start, DEFAULT_DEADLINE_MS);
+	if (!first_guest())
+		link_mend();
+	guests_step();
+}
+
+TEST_F(guests, a_listener_is_reached_once_its_device_comes)
+{
+	const char *address;
+
+	unsetenv("ONESIDED_LINK");
+	node_open(&node);
+	if (!first_guest())
+		shell("rdma link delete ${GUEST_RDMA}0");
+	address = guests_listen(&node, AF_INET);
+	if (!first_guest())
+		shell("rdma link add ${GUEST_RDMA}0 type $GUEST_RDMA netdev $GUEST_NETDEV");
+	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
+	if (first_guest())
+		node_dial(&node, address);
+	node_accept(&node);
+	EXPECT_TRUE(guests_exchange(&node, LARGE));
+}
+
+int main(int argc, char **argv)
+{
+	link_take();
+	guests_prepare();
+	return test_harness_run(argc, argv);
+}
