@@ -139,7 +139,7 @@ static struct tool listening(struct tool monitor)
 
 static char *fdinfo(const struct node *node)
 {
-	return read_all(fopen(text_of("/proc/self/fdinfo/%d", onesided_fd(node->ctx)), "r"));
+	return read_all(fopen(node_fdinfo_path(node), "r"));
 }
 
 static unsigned int id_of(const struct node *node)

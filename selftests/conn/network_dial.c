@@ -42,27 +42,44 @@ TEST_F(guests, a_loopback_listener_admits_no_other_host)
 	guests_step();
 }
 
-/* Either the requests are lost or their answers, as one guest's packets are. */
-static void dial_through_loss(int lossy_guest, int ms, bool dial_back, const char *afterwards)
+/* The first guest dials, so its packets are the requests and the other's are the answers. */
+enum lost {
+	REQUESTS,
+	ANSWERS
+};
+
+struct loss {
+	enum lost of;
+	int ms;
+	/* The guest whose packets are lost dials too, just before the loss ends. */
+	bool dial_back;
+	/* What netem does after the loss. NULL is a sound link. */
+	const char *afterwards;
+};
+
+#define dial_through_loss(...) dial_through((struct loss){ __VA_ARGS__ })
+
+static void dial_through(struct loss loss)
 {
+	const bool lossy = loss.of == (first_guest() ? REQUESTS : ANSWERS);
 	const char *address;
 	uint32_t dialled = 0;
 
 	node_open(&node);
 	address = guests_listen(&node, AF_INET);
 	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
-	if (this_guest() == lossy_guest)
+	if (lossy)
 		link_impair("loss 100%");
 	shell("guest-barrier");
 	if (first_guest())
 		node_dial(&node, address);
-	if (this_guest() == lossy_guest) {
-		usleep(ms * 1000);
-		if (dial_back) {
+	if (lossy) {
+		usleep(loss.ms * 1000);
+		if (loss.dial_back) {
 			node_dial(&node, address);
 			dialled = node.peer;
 		}
-		link_impair(afterwards);
+		link_impair(loss.afterwards ?: "loss 0%");
 	}
 	node_accept(&node);
 	link_mend();
@@ -75,15 +92,15 @@ static void dial_through_loss(int lossy_guest, int ms, bool dial_back, const cha
 
 TEST_F(guests, a_dial_survives_the_loss_of_its_first_packets)
 {
-	dial_through_loss(0, 700, false, "loss 0%");
-	dial_through_loss(1, 700, false, "loss 0%");
+	dial_through_loss(.of = REQUESTS, .ms = 700);
+	dial_through_loss(.of = ANSWERS, .ms = 700);
 	/* Only the last repeat is answered. */
-	dial_through_loss(1, 2100, false, "loss 0%");
+	dial_through_loss(.of = ANSWERS, .ms = 2100);
 }
 
 TEST_F(guests, a_lost_answer_keeps_the_handle_that_a_dial_back_gave)
 {
-	dial_through_loss(1, 700, true, "loss 0%");
+	dial_through_loss(.of = ANSWERS, .ms = 700, .dial_back = true);
 }
 
 /* Each answer comes just after the next repeat has left, which must not disown it. */
@@ -91,7 +108,7 @@ TEST_F(guests, a_lost_answer_is_replaced_by_a_slow_one)
 {
 	if (slowness() > 1)
 		SKIP(return, "three such round trips leave this kernel no time for its own work");
-	dial_through_loss(1, 700, false, "delay 1100ms");
+	dial_through_loss(.of = ANSWERS, .ms = 700, .afterwards = "delay 1100ms");
 }
 
 TEST_F(guests, a_listener_whose_answer_was_lost_closes_in_time)

@@ -129,7 +129,6 @@ static struct state state_now(void)
 	int context = onesided_fd(node.ctx), fd, length;
 	struct state state = {};
 	uint64_t deadline;
-	char path[64];
 
 	CHECK_EQ(-ENOBUFS, try_ioctl(context, IOC(QUEUE_CREATE), &too_deep));
 	MUST(onesided_get_option(node.ctx, ONESIDED_OPT_DEADLINE_MS, &deadline));
@@ -138,8 +137,7 @@ static struct state state_now(void)
 			  too_deep.out_limit.used, too_deep.out_limit.allowed, (uintmax_t)deadline,
 			  (intmax_t)bytes_charged(context), (uintmax_t)free_descriptors(),
 			  ring_is_readable(node.ring));
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", context);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	fd = open(node_fdinfo_path(&node), O_RDONLY | O_CLOEXEC);
 	CHECK(read(fd, state.text + length, sizeof(state.text) - length - 1) > 0);
 	close(fd);
 	return state;

@@ -106,12 +106,17 @@ void node_join(struct node *dialler, struct node *listener)
 	listener->peer_key = dialler->key;
 }
 
-int64_t node_fdinfo(const struct node *node, const char *label)
+const char *node_fdinfo_path(const struct node *node)
 {
-	char path[64];
+	static __thread char path[64];
 
 	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", onesided_fd(node->ctx));
-	return number_in(path, label);
+	return path;
+}
+
+int64_t node_fdinfo(const struct node *node, const char *label)
+{
+	return number_in(node_fdinfo_path(node), label);
 }
 
 uint32_t node_register(struct node *node, const void *memory, size_t length, unsigned int flags)

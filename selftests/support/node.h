@@ -74,6 +74,8 @@ void node_accept(struct node *node);
 /* Connects two open nodes of this process, and aims each at the other. */
 void node_join(struct node *dialler, struct node *listener);
 
+/* The path lasts until the thread's next call. */
+const char *node_fdinfo_path(const struct node *node);
 /* The number after @label in the context's fdinfo. */
 int64_t node_fdinfo(const struct node *node, const char *label);
 #define live_peers(node) node_fdinfo(node, "peers:")
