@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Included by the top Makefile: libonesided and its examples.
 
-LIB_SOURCES := $(wildcard lib/*.c)
+# The core, and the three optional parts.
+LIB_SOURCES := $(wildcard lib/*.c lib/group/*.c lib/channel/*.c lib/loop/*.c)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES)) $(call remember,lib,$(LIB_SOURCES))
 LIB_HEADERS := $(wildcard lib/onesided/*.h)
 UAPI_HEADERS := $(wildcard uapi/linux/*.h)
