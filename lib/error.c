@@ -174,3 +174,14 @@ int onesided_refused(int error, const struct onesided_limit *limit, const char *
 		return fail_limit(error, what, limit);
 	return onesided_fail(error, "%s: %s", what, reason ? reason : strerror(error));
 }
+
+int onesided_cancel_failed(int error)
+{
+	if (error == ENOENT)
+		return onesided_fail_fast(
+			ENOENT, "cannot cancel: no unfinished operation has that user_data");
+	if (error == EALREADY)
+		return onesided_fail_fast(
+			EALREADY, "cannot cancel: the operation is under way; wait for its entry");
+	return onesided_refused(error, NULL, "cannot cancel");
+}

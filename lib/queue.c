@@ -70,18 +70,13 @@ int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
 	return create(ring, depth, recv_ring, recv_depth, queue_data, queue);
 }
 
-int onesided_queue_close(struct onesided_queue *queue)
-{
-	return onesided_close_call(queue->fd, ONESIDED_IOC_QUEUE_CLOSE);
-}
-
 int onesided_queue_destroy(struct onesided_queue *queue)
 {
 	int ret;
 
 	if (!queue)
 		return 0;
-	ret = onesided_queue_close(queue);
+	ret = onesided_close_call(queue->fd, ONESIDED_IOC_QUEUE_CLOSE);
 	pthread_mutex_lock(&queue->ctx->lock);
 	LIST_REMOVE(queue, link);
 	if (queue->recv_ring)
@@ -150,48 +145,9 @@ int onesided_submit_sized(struct onesided_queue *queue, const struct onesided_op
 	return accepted < 0 ? onesided_submit_failed(errno) : accepted;
 }
 
-int onesided_submit_call(const struct onesided_queue *queue, struct onesided_cmd_submit *cmd,
-			 bool *interrupted)
-{
-	const int accepted = ioctl(queue->fd, ONESIDED_IOC_SUBMIT, cmd);
-
-	*interrupted = accepted < 0 && errno == EINTR && cmd->out_accepted;
-	return *interrupted ? (int)cmd->out_accepted : accepted;
-}
-
-int onesided_queue_sleep(const struct onesided_queue *queue, uint64_t deadline_ns,
-			 enum on_signal on_signal)
-{
-	struct onesided_cmd_submit cmd = {
-		.size = sizeof(cmd),
-		.wait_entries = 1,
-		.deadline_ns = deadline_ns,
-		.flags = ONESIDED_SUBMIT_RESTARTABLE,
-	};
-	int error;
-
-	if (on_signal == WAIT_ENDS_UNLESS_RESTART)
-		return ioctl(queue->fd, ONESIDED_IOC_SUBMIT, &cmd) < 0 ? errno : 0;
-	do
-		error = onesided_ring_sleep(queue->ring, 1, deadline_ns);
-	while (error == EINTR && on_signal == WAIT_GOES_ON);
-	return error;
-}
-
 int onesided_commit(struct onesided_queue *queue)
 {
 	return onesided_submit(queue, NULL, 0);
-}
-
-int onesided_cancel_failed(int error)
-{
-	if (error == ENOENT)
-		return onesided_fail_fast(
-			ENOENT, "cannot cancel: no unfinished operation has that user_data");
-	if (error == EALREADY)
-		return onesided_fail_fast(
-			EALREADY, "cannot cancel: the operation is under way; wait for its entry");
-	return onesided_refused(error, NULL, "cannot cancel");
 }
 
 int onesided_cancel(struct onesided_queue *queue, uint64_t user_data)

@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Taking entries from a ring, and waiting for them. */
 #include <sys/uio.h>
-#include <time.h>
 
 #include "internal.h"
-
-uint64_t onesided_deadline_after(int timeout_ms)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec + timeout_ms * UINT64_C(1000000);
-}
 
 /* Pairs with the kernel's release of tail, which follows its entries. */
 static inline uint32_t held(const struct onesided_ring_header *header)
@@ -40,18 +31,6 @@ static inline int take(struct onesided_ring *ring, struct onesided_entry *entrie
 	return (int)count;
 }
 
-int onesided_ring_sleep(const struct onesided_ring *ring, unsigned int entries,
-			uint64_t deadline_ns)
-{
-	struct onesided_cmd_wait cmd = {
-		.size = sizeof(cmd),
-		.entries = entries,
-		.deadline_ns = deadline_ns,
-	};
-
-	return ioctl(ring->fd, ONESIDED_IOC_RING_WAIT, &cmd) ? errno : 0;
-}
-
 /* Out of line, so that the usual dequeue needs no stack frame. */
 static __attribute__((noinline)) int take_backlog(struct onesided_ring *ring,
 						  struct onesided_entry *entries, int taken,
@@ -60,7 +39,7 @@ static __attribute__((noinline)) int take_backlog(struct onesided_ring *ring,
 	int more;
 
 	/* Entries already taken must be returned; an error will come again. */
-	if (onesided_ring_sleep(ring, 0, 0))
+	if (onesided_ring_sleep(ring->fd, 0, 0))
 		return taken;
 	more = take(ring, entries + taken, max - taken);
 	return more > 0 ? taken + more : taken;
@@ -96,7 +75,7 @@ int onesided_wait(struct onesided_ring *ring, struct onesided_entry *entries, un
 	if (held(ring->header) >= min)
 		return onesided_dequeue(ring, entries, max);
 
-	error = onesided_ring_sleep(ring, min, onesided_deadline(timeout_ms));
+	error = onesided_ring_sleep(ring->fd, min, onesided_deadline(timeout_ms));
 	if (error == EINTR)
 		return onesided_interrupted();
 	if (error && error != ETIME)

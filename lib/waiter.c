@@ -46,19 +46,6 @@ static void return_waiter(struct onesided *ctx, struct onesided_waiter *waiter)
 	pthread_mutex_unlock(&ctx->lock);
 }
 
-/* If it is too late to cancel, the operation ends by itself, and that stands. */
-static bool cancel(const struct onesided_waiter *waiter, uint64_t user_data, int why)
-{
-	/* A signal is no reason to break off a message that a receive has begun to take. */
-	struct onesided_cmd_cancel cmd = {
-		.size = sizeof(cmd),
-		.flags = why == EINTR ? ONESIDED_CANCEL_UNMATCHED : 0,
-		.user_data = user_data,
-	};
-
-	return !ioctl(waiter->queue->fd, ONESIDED_IOC_CANCEL, &cmd);
-}
-
 int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op_size,
 		   enum on_signal on_signal, struct onesided_entry *entry, int timeout_ms)
 {
@@ -74,33 +61,29 @@ int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op
 		.flags = restarts ? ONESIDED_SUBMIT_RESTARTABLE : 0,
 	};
 	struct onesided_waiter *waiter;
-	int ret = take_waiter(ctx, &waiter), gave_up = 0;
-	bool interrupted;
+	struct awaited awaited;
+	int ret = take_waiter(ctx, &waiter);
 
 	if (!waiter)
 		return ret;
-	if (onesided_submit_call(waiter->queue, &cmd, &interrupted) < 0) {
+	awaited = (struct awaited){
+		.queue = waiter->queue,
+		.ring = waiter->ring,
+		.user_data = op->user_data,
+		.deadline_ns = cmd.deadline_ns,
+		.on_signal = on_signal,
+	};
+	if (onesided_submit_call(waiter->queue, &cmd, &awaited.interrupted) < 0) {
 		ret = onesided_submit_failed(errno);
 		return_waiter(ctx, waiter);
 		return ret;
 	}
-	for (; !(ret = onesided_dequeue(waiter->ring, entry, 1)); interrupted = false) {
-		ret = interrupted ? EINTR :
-				    onesided_queue_sleep(waiter->queue, cmd.deadline_ns, on_signal);
-		if (ret != ETIME && ret != EINTR && ret) {
-			ret = -ret;
-			break;
-		}
-		if (ret && cancel(waiter, op->user_data, ret))
-			gave_up = ret;
-		if (ret == ETIME)
-			cmd.deadline_ns = ONESIDED_FOREVER;
-	}
+	ret = onesided_await_or_cancel(&awaited, entry);
 	if (ret < 0) {
 		/* Closing the queue is what frees the caller's buffer now. */
 		free_waiter(waiter);
 		return onesided_refused(-ret, NULL, "cannot wait for the operation");
 	}
 	return_waiter(ctx, waiter);
-	return gave_up;
+	return ret;
 }

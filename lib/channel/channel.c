@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "channel.h"
 
@@ -309,9 +310,12 @@ static void revoke_key(const struct onesided_channel *channel, uint64_t key)
 {
 	struct onesided_cmd_key_revoke cmd = { .size = sizeof(cmd), .key = key };
 
-	/* It is gone already if the user has deregistered its region, which is no error. */
+	/*
+	 * The key is gone already if the user has deregistered its region. That is no error
+	 * here, but onesided_revoke() would overwrite the error text.
+	 */
 	if (key)
-		ioctl(channel->set->ctx->fd, ONESIDED_IOC_KEY_REVOKE, &cmd);
+		ioctl(onesided_fd(channel->set->ctx), ONESIDED_IOC_KEY_REVOKE, &cmd);
 }
 
 void onesided_channel_destroy(struct onesided_channel *channel)

@@ -6,9 +6,12 @@
 #ifndef ONESIDED_CHANNEL_INTERNAL_H
 #define ONESIDED_CHANNEL_INTERNAL_H
 
+#include <onesided.h>
 #include <stddef.h>
+#include <sys/queue.h>
 
-#include "internal.h"
+#include "../blocking.h"
+#include "../error_text.h"
 
 /* Where one end's slots are, as the other end needs to know it. */
 struct channel_slots {

@@ -113,35 +113,21 @@ int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_
 	return 0;
 }
 
-static void cancel(struct onesided_channel_set *set, const void *owner)
-{
-	struct onesided_cmd_cancel cmd = { .size = sizeof(cmd), .user_data = (uintptr_t)owner };
-
-	/* What is past cancelling ends by itself. */
-	ioctl(set->queue->fd, ONESIDED_IOC_CANCEL, &cmd);
-}
-
 int onesided_set_await(struct onesided_channel_set *set, uint64_t deadline_ns,
 		       enum on_signal on_signal, struct onesided_entry *entry)
 {
-	int taken, gave_up = 0;
+	struct awaited op = {
+		.queue = set->queue,
+		.ring = set->ring,
+		.user_data = (uintptr_t)set,
+		.deadline_ns = deadline_ns,
+		.on_signal = on_signal,
+		.interrupted = set->interrupted,
+	};
+	const int gave_up = onesided_await_or_cancel(&op, entry);
 
-	while (!(taken = onesided_dequeue(set->ring, entry, 1))) {
-		const int error = set->interrupted && on_signal != WAIT_GOES_ON ?
-					  EINTR :
-					  onesided_queue_sleep(set->queue, deadline_ns, on_signal);
-
-		if (error == ETIME || error == EINTR) {
-			cancel(set, set);
-			gave_up = error;
-			deadline_ns = ONESIDED_FOREVER;
-			on_signal = WAIT_GOES_ON;
-		} else if (error) {
-			return -error;
-		}
-	}
-	if (taken < 0)
-		return taken;
+	if (gave_up < 0)
+		return gave_up;
 	return gave_up && entry->status == -ECANCELED ? -gave_up : entry->status;
 }
 
@@ -174,7 +160,7 @@ void onesided_set_settle(struct onesided_channel_set *set, const void *owner,
 		if (onesided_counter_value(counter) + errors >= total)
 			return;
 		if (owner) {
-			cancel(set, owner);
+			onesided_try_cancel(set->queue, (uintptr_t)owner, 0);
 			owner = NULL;
 			continue;
 		}

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "group.h"
 
@@ -322,6 +323,7 @@ static int form(int (*meet)(struct onesided_group *, const char *const *),
 	group = calloc(1, sizeof(*group) + size * sizeof(*group->members));
 	if (!group)
 		return onesided_fail_fast(ENOMEM, "there is no memory for a group");
+	group->creator = getpid();
 	group->rank = rank;
 	group->size = size;
 	group->forming = &forming;

@@ -204,7 +204,7 @@ void onesided_group_destroy(struct onesided_group *group)
 
 	if (!group)
 		return;
-	if (!group->forming && group->ctx->opener == getpid())
+	if (!group->forming && group->creator == getpid())
 		for (unsigned int rank = 0; rank < group->size; rank++)
 			if (rank != group->rank)
 				onesided_signal(group, rank, SIGNAL_GOODBYE, group->finished);

@@ -3,9 +3,13 @@
 #ifndef ONESIDED_GROUP_INTERNAL_H
 #define ONESIDED_GROUP_INTERNAL_H
 
+#include <onesided.h>
 #include <stdbool.h>
+#include <sys/queue.h>
+#include <sys/types.h>
 
-#include "internal.h"
+#include "../blocking.h"
+#include "../error_text.h"
 
 #define GROUP_EVENTS 256
 #define GROUP_DEPTH 256
@@ -69,6 +73,8 @@ struct onesided_group {
 	struct onesided *ctx;
 	struct onesided_ring *ring;
 	struct onesided_queue *queue;
+	/* A forked child that destroys its copy of the group must send nothing. */
+	pid_t creator;
 	unsigned int rank, size;
 	struct letter *mailbox;
 	uint64_t mailbox_key;
@@ -156,8 +162,6 @@ struct onesided_window {
 
 #pragma GCC visibility push(hidden)
 
-uint64_t onesided_now(void);
-int onesided_ms_until(uint64_t deadline);
 int onesided_check_rank(const struct onesided_group *group, unsigned int rank);
 /* Handles the entries that are there, or the first to come. Gives their number. */
 int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_signal on_signal);

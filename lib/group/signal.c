@@ -2,29 +2,10 @@
 /* Sending a group's signals, and sorting what comes into its ring. */
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "group.h"
 
 #define BATCH 32
-
-uint64_t onesided_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-int onesided_ms_until(uint64_t deadline)
-{
-	uint64_t now;
-
-	if (deadline == ONESIDED_FOREVER)
-		return -1;
-	now = onesided_now();
-	return now < deadline ? (int)((deadline - now + 999999) / 1000000) : 0;
-}
 
 int onesided_send_signal(struct onesided_group *group, const struct member *to,
 			 enum signal_type type, uint32_t argument, const void *bytes, size_t offset,
@@ -181,8 +162,8 @@ int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_sign
 	int count = onesided_dequeue(group->ring, entries, BATCH);
 
 	if (!count && timeout_ms) {
-		const int error = onesided_queue_sleep(group->queue, onesided_deadline(timeout_ms),
-						       on_signal);
+		const int error = onesided_queue_sleep(group->queue, group->ring,
+						       onesided_deadline(timeout_ms), on_signal);
 
 		if (error == EINTR)
 			return onesided_interrupted();

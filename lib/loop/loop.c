@@ -24,6 +24,7 @@ int onesided_loop_create(struct onesided *ctx, unsigned int max_depth, unsigned 
 	made = calloc(1, sizeof(*made));
 	if (!made)
 		return onesided_fail_fast(ENOMEM, "out of memory");
+	made->creator = getpid();
 	made->depth = MIN(max_depth, FIRST_DEPTH);
 	made->max_depth = max_depth;
 	made->event_entries = event_entries;
@@ -43,7 +44,7 @@ int onesided_loop_create(struct onesided *ctx, unsigned int max_depth, unsigned 
 
 int onesided_loop_fd(const struct onesided_loop *loop)
 {
-	return loop->ring->fd;
+	return onesided_ring_fd(loop->ring);
 }
 
 int onesided_loop_on(struct onesided_loop *loop, enum onesided_kind kind, onesided_callback handler,
@@ -115,15 +116,15 @@ int onesided_loop_destroy(struct onesided_loop *loop)
 		return reentered();
 
 	loop->closed = true;
-	onesided_queue_close(loop->queue);
+	onesided_queue_destroy(loop->queue);
+	loop->queue = NULL;
 	onesided_control_close(loop);
-	/* Every operation's entry is in the ring now, but events may keep coming. A forked child has no ring. */
-	if (loop->ring->ctx->opener == getpid())
+	/* Every operation's entry is in the ring now, but events may keep coming. */
+	if (loop->creator == getpid())
 		for (int left = (int)loop_ring_entries(loop, loop->depth); left > 0; left -= BATCH)
 			if (run_batch(loop, 0) < BATCH)
 				break;
 
-	onesided_queue_destroy(loop->queue);
 	onesided_ring_destroy(loop->ring);
 	free(loop->control);
 	free(loop->copies);

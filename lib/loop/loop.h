@@ -2,9 +2,11 @@
 #ifndef ONESIDED_LOOP_INTERNAL_H
 #define ONESIDED_LOOP_INTERNAL_H
 
+#include <onesided.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
-#include "internal.h"
+#include "../error_text.h"
 
 /* Above every opcode and event. */
 #define LOOP_KINDS 256
@@ -28,7 +30,10 @@ struct loop_slot {
 
 struct onesided_loop {
 	struct onesided_ring *ring;
+	/* NULL once the loop is closed. */
 	struct onesided_queue *queue;
+	/* The ring is mapped only in this process, and not in its forked children. */
+	pid_t creator;
 	unsigned int depth, max_depth, event_entries;
 	bool running, closed;
 	/* While it runs: the entries that it has taken, and whose callbacks are still to come. */

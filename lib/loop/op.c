@@ -165,8 +165,11 @@ int onesided_loop_cancel(struct onesided_loop *loop, uint64_t user_data)
 {
 	const char *const earlier = onesided_last_error();
 	const uint64_t quiet = user_data ^ QUIET_DISGUISE;
-	int best = quiet > UINT32_MAX ? onesided_cancel(loop->queue, quiet) : -ENOENT;
+	int best;
 
+	if (loop->closed)
+		return onesided_cancel_failed(EBADFD);
+	best = quiet > UINT32_MAX ? onesided_cancel(loop->queue, quiet) : -ENOENT;
 	if (best && best != -ENOENT && best != -EALREADY)
 		return best;
 	for (uint32_t i = 1; i < loop->slot_count; i++) {
