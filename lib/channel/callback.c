@@ -5,7 +5,7 @@
 #include "channel.h"
 
 /* It outlives its channel if the loop still has its wait. */
-struct channel_watch {
+struct channel_handler {
 	struct onesided_channel *channel;
 	struct onesided_loop *loop;
 	onesided_channel_callback callback;
@@ -16,34 +16,35 @@ struct channel_watch {
 
 static void wait_ended(const struct onesided_entry *entry, void *arg)
 {
-	struct channel_watch *watch = arg;
-	const uint64_t generation = watch->generation;
+	struct channel_handler *handler = arg;
+	const uint64_t generation = handler->generation;
 
-	if (!watch->channel) {
-		free(watch);
+	if (!handler->channel) {
+		free(handler);
 		return;
 	}
-	watch->waiting = false;
+	handler->waiting = false;
 	if (!entry->status)
-		watch->generation++;
-	watch->callback(watch->channel, generation, channel_status(entry->status), watch->arg);
+		handler->generation++;
+	handler->callback(handler->channel, generation, channel_status(entry->status),
+			  handler->arg);
 }
 
 int onesided_channel_resume(struct onesided_channel *channel)
 {
-	struct channel_watch *watch = channel->watch;
-	struct onesided_op wait = { .opcode = ONESIDED_OP_WAIT, .user_data = (uintptr_t)watch };
+	struct channel_handler *handler = channel->handler;
+	struct onesided_op wait = { .opcode = ONESIDED_OP_WAIT, .user_data = (uintptr_t)handler };
 	int ret;
 
-	if (!watch || watch->waiting)
+	if (!handler || handler->waiting)
 		return 0;
 	wait.peer = channel->peer->handle;
-	wait.gate = cell_ref(channel->cell, done_of(channel, watch->generation));
-	wait.gate_value = round_of(channel, watch->generation);
-	ret = onesided_loop_submit(watch->loop, &wait, 1, wait_ended, watch);
+	wait.gate = cell_ref(channel->cell, done_of(channel, handler->generation));
+	wait.gate_value = round_of(channel, handler->generation);
+	ret = onesided_loop_submit(handler->loop, &wait, 1, wait_ended, handler);
 	if (ret < 0)
 		return ret;
-	watch->waiting = true;
+	handler->waiting = true;
 	return 0;
 }
 
@@ -62,12 +63,12 @@ int onesided_channel_on(struct onesided_channel *channel, struct onesided_loop *
 	if (!loop || !callback)
 		return onesided_fail_fast(EINVAL,
 					  "a channel's callback needs a loop and a function");
-	if (channel->watch)
+	if (channel->handler)
 		return onesided_fail_fast(EBUSY, "the channel has a callback already");
-	channel->watch = malloc(sizeof(*channel->watch));
-	if (!channel->watch)
+	channel->handler = malloc(sizeof(*channel->handler));
+	if (!channel->handler)
 		return onesided_fail_fast(ENOMEM, "out of memory");
-	*channel->watch = (struct channel_watch){
+	*channel->handler = (struct channel_handler){
 		.channel = channel,
 		.loop = loop,
 		.callback = callback,
@@ -76,22 +77,22 @@ int onesided_channel_on(struct onesided_channel *channel, struct onesided_loop *
 	};
 	ret = onesided_channel_resume(channel);
 	if (ret)
-		onesided_channel_unwatch(channel);
+		onesided_channel_drop_handler(channel);
 	return ret;
 }
 
-void onesided_channel_unwatch(struct onesided_channel *channel)
+void onesided_channel_drop_handler(struct onesided_channel *channel)
 {
-	struct channel_watch *watch = channel->watch;
+	struct channel_handler *handler = channel->handler;
 	const char *earlier = onesided_last_error();
 
-	channel->watch = NULL;
-	if (!watch || !watch->waiting) {
-		free(watch);
+	channel->handler = NULL;
+	if (!handler || !handler->waiting) {
+		free(handler);
 		return;
 	}
-	watch->channel = NULL;
+	handler->channel = NULL;
 	/* If it is too late for that, the entry is on its way. */
-	if (onesided_loop_cancel(watch->loop, (uintptr_t)watch))
+	if (onesided_loop_cancel(handler->loop, (uintptr_t)handler))
 		onesided_restore_error(earlier);
 }

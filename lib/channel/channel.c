@@ -125,7 +125,7 @@ static int open_end(struct onesided_channel_set *set, uint32_t peer,
 	LIST_INSERT_HEAD(&set->channels, channel, link);
 	ret = open_slots(channel, buffer);
 	if (!ret)
-		ret = onesided_peer_hold(set, peer, &channel->peer);
+		ret = onesided_peer_ref(set, peer, &channel->peer);
 	if (!ret)
 		ret = open_block(channel);
 	if (ret)
@@ -202,7 +202,7 @@ static int describe_slots(struct onesided_channel *channel)
 static int introduce(struct onesided_channel *channel, uint64_t far_block_key)
 {
 	const struct channel_block *block = block_of(channel);
-	struct onesided_op claim = {
+	struct onesided_op swap = {
 		.opcode = ONESIDED_OP_FETCH,
 		.atomic = ONESIDED_COMPARE_SWAP,
 		.type = ONESIDED_U64,
@@ -216,10 +216,10 @@ static int introduce(struct onesided_channel *channel, uint64_t far_block_key)
 	int ret;
 
 	if (channel->active) {
-		claim.target_counter_key = far_block_key;
-		claim.target_counter_offset = far_offset(channel, &block->attached);
+		swap.target_counter_key = far_block_key;
+		swap.target_counter_offset = far_offset(channel, &block->attached);
 	}
-	ret = onesided_set_call(channel->set, claim, &entry);
+	ret = onesided_set_call(channel->set, swap, &entry);
 	if (ret)
 		return onesided_channel_failed(ret);
 	if (entry.data)
@@ -293,14 +293,14 @@ static void settle(struct onesided_channel *channel)
 static void say_goodbye(struct onesided_channel *channel)
 {
 	const struct channel_block *block = block_of(channel);
-	const struct channel_cell *tallies = channel->set->tallies;
+	const struct channel_cell *counters = channel->set->counters;
 	const uint32_t count = channel->active ? channel->depth : 1;
 	struct onesided_op ops[ONESIDED_CHANNEL_DEPTH_MAX];
 	size_t accepted;
 
 	for (uint32_t i = 0; i < count; i++) {
 		ops[i] = signal_op(channel, channel->active ? &block->done[i] : &block->marks,
-				   cell_ref(tallies, &tallies->memory->tallies.ignored));
+				   cell_ref(counters, &counters->memory->counters.ignored));
 		ops[i].flags |= ONESIDED_F_POISON;
 	}
 	onesided_set_submit(channel->set, ops, count, 0, &accepted);
@@ -322,7 +322,7 @@ void onesided_channel_destroy(struct onesided_channel *channel)
 {
 	if (!channel)
 		return;
-	onesided_channel_unwatch(channel);
+	onesided_channel_drop_handler(channel);
 	if (channel->cell) {
 		settle(channel);
 		revoke_key(channel, channel->block_key);
@@ -337,7 +337,7 @@ void onesided_channel_destroy(struct onesided_channel *channel)
 		onesided_cell_return(channel->set, channel->cell);
 	}
 	if (channel->peer)
-		onesided_peer_release(channel->set, channel->peer);
+		onesided_peer_unref(channel->set, channel->peer);
 	LIST_REMOVE(channel, link);
 	free(channel);
 }

@@ -36,11 +36,11 @@ struct channel_block {
 };
 
 /* A peer's death, as an error that can be read with no system call. */
-struct channel_vigil {
+struct channel_liveness {
 	struct onesided_counter never, down;
 };
 
-struct channel_tallies {
+struct set_counters {
 	/* Adds up the waits of one call. */
 	struct onesided_counter joined;
 	/* Takes the ends of operations whose failure changes nothing. */
@@ -49,8 +49,8 @@ struct channel_tallies {
 
 union channel_memory {
 	struct channel_block block;
-	struct channel_vigil vigil;
-	struct channel_tallies tallies;
+	struct channel_liveness liveness;
+	struct set_counters counters;
 };
 
 /* A piece of a set's pinned memory. */
@@ -74,7 +74,7 @@ struct onesided_channel_set {
 	/* A signal handler has ended the wait of the last submission. */
 	bool interrupted;
 	unsigned int depth;
-	struct channel_cell *tallies;
+	struct channel_cell *counters;
 	SLIST_HEAD(, channel_slab) slabs;
 	SLIST_HEAD(, channel_cell) free_cells;
 	LIST_HEAD(, channel_peer) peers;
@@ -98,7 +98,7 @@ struct onesided_channel {
 	uint64_t far_block_key, far_data_key, far_stride;
 	/* The last generation started or marked, and the last seen complete. */
 	uint64_t issued, generation;
-	struct channel_watch *watch;
+	struct channel_handler *handler;
 	LIST_ENTRY(onesided_channel) link;
 };
 
@@ -107,9 +107,9 @@ struct onesided_channel {
 /* The cell's memory is zero. */
 int onesided_cell_take(struct onesided_channel_set *set, struct channel_cell **cell);
 void onesided_cell_return(struct onesided_channel_set *set, struct channel_cell *cell);
-int onesided_peer_hold(struct onesided_channel_set *set, uint32_t handle,
-		       struct channel_peer **peer);
-void onesided_peer_release(struct onesided_channel_set *set, struct channel_peer *peer);
+int onesided_peer_ref(struct onesided_channel_set *set, uint32_t handle,
+		      struct channel_peer **peer);
+void onesided_peer_unref(struct onesided_channel_set *set, struct channel_peer *peer);
 
 /*
  * Submits all of @ops, or fails and says how many it did. Only the last may have an entry,
@@ -132,7 +132,7 @@ void onesided_set_settle(struct onesided_channel_set *set, const void *owner,
 bool onesided_channel_meet(struct onesided_channel *channel);
 /* Sets the last error for a transfer's status, and gives that as users see it. */
 int onesided_channel_failed(int status);
-void onesided_channel_unwatch(struct onesided_channel *channel);
+void onesided_channel_drop_handler(struct onesided_channel *channel);
 
 #pragma GCC visibility pop
 

@@ -25,7 +25,7 @@ uint64_t onesided_channel_generation(struct onesided_channel *channel)
 
 static int peer_status(const struct onesided_channel *channel)
 {
-	return onesided_counter_status(&channel->peer->cell->memory->vigil.down);
+	return onesided_counter_status(&channel->peer->cell->memory->liveness.down);
 }
 
 int onesided_channel_status(const struct onesided_channel *channel)
@@ -199,8 +199,8 @@ static int add_wait(struct batch *batch, struct onesided_channel *channel, uint6
 static void join_waits(struct batch *batch)
 {
 	struct onesided_channel_set *set = batch->set;
-	struct onesided_counter *joined = &set->tallies->memory->tallies.joined;
-	const struct onesided_counter_ref where = cell_ref(set->tallies, joined);
+	struct onesided_counter *joined = &set->counters->memory->counters.joined;
+	const struct onesided_counter_ref where = cell_ref(set->counters, joined);
 
 	*joined = (struct onesided_counter){ 0 };
 	for (size_t i = batch->moves; i < batch->count; i++) {
@@ -233,7 +233,8 @@ static int submit(struct batch *batch, const struct onesided_channel_step *steps
 	else if (waits)
 		status = onesided_set_await(set, deadline_ns, WAIT_ENDS_UNLESS_RESTART, &entry);
 	if (waits > 1 && accepted > batch->moves)
-		onesided_set_settle(set, set, set->tallies, &set->tallies->memory->tallies.joined,
+		onesided_set_settle(set, set, set->counters,
+				    &set->counters->memory->counters.joined,
 				    ret ? accepted - batch->moves : waits);
 	return status ? onesided_channel_failed(status) : ret;
 }

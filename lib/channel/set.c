@@ -171,16 +171,16 @@ void onesided_set_settle(struct onesided_channel_set *set, const void *owner,
 	}
 }
 
-static int keep_vigil(struct onesided_channel_set *set, const struct channel_peer *peer)
+static int monitor_peer(struct onesided_channel_set *set, const struct channel_peer *peer)
 {
-	const struct channel_vigil *vigil = &peer->cell->memory->vigil;
+	const struct channel_liveness *liveness = &peer->cell->memory->liveness;
 	const struct onesided_op wait = {
 		.opcode = ONESIDED_OP_WAIT,
 		.flags = ONESIDED_F_QUIET,
 		.peer = peer->handle,
 		.user_data = (uintptr_t)peer,
-		.counter = cell_ref(peer->cell, &vigil->down),
-		.gate = cell_ref(peer->cell, &vigil->never),
+		.counter = cell_ref(peer->cell, &liveness->down),
+		.gate = cell_ref(peer->cell, &liveness->never),
 		.gate_value = 1,
 	};
 	size_t accepted;
@@ -188,8 +188,7 @@ static int keep_vigil(struct onesided_channel_set *set, const struct channel_pee
 	return onesided_set_submit(set, &wait, 1, 0, &accepted);
 }
 
-int onesided_peer_hold(struct onesided_channel_set *set, uint32_t handle,
-		       struct channel_peer **held)
+int onesided_peer_ref(struct onesided_channel_set *set, uint32_t handle, struct channel_peer **held)
 {
 	struct channel_peer *peer;
 	int ret;
@@ -210,7 +209,7 @@ int onesided_peer_hold(struct onesided_channel_set *set, uint32_t handle,
 	*peer = (struct channel_peer){ .handle = handle, .channels = 1 };
 	ret = onesided_cell_take(set, &peer->cell);
 	if (!ret)
-		ret = keep_vigil(set, peer);
+		ret = monitor_peer(set, peer);
 	if (ret) {
 		if (peer->cell)
 			onesided_cell_return(set, peer->cell);
@@ -222,11 +221,11 @@ int onesided_peer_hold(struct onesided_channel_set *set, uint32_t handle,
 	return 0;
 }
 
-void onesided_peer_release(struct onesided_channel_set *set, struct channel_peer *peer)
+void onesided_peer_unref(struct onesided_channel_set *set, struct channel_peer *peer)
 {
 	if (--peer->channels)
 		return;
-	onesided_set_settle(set, peer, peer->cell, &peer->cell->memory->vigil.down, 1);
+	onesided_set_settle(set, peer, peer->cell, &peer->cell->memory->liveness.down, 1);
 	onesided_cell_return(set, peer->cell);
 	LIST_REMOVE(peer, link);
 	free(peer);
@@ -245,7 +244,7 @@ int onesided_channel_set_create(struct onesided *ctx, struct onesided_channel_se
 	if (!ret)
 		ret = onesided_queue_create(set->ring, set->depth, 0, &set->queue);
 	if (!ret)
-		ret = onesided_cell_take(set, &set->tallies);
+		ret = onesided_cell_take(set, &set->counters);
 	if (ret)
 		onesided_channel_set_destroy(set);
 	else

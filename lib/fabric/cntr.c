@@ -20,8 +20,8 @@ static struct osfi_cntr *look_at(void *fid, bool *changed)
 	pthread_mutex_lock(&cntr->domain->lock);
 	osfi_poll(cntr->domain);
 	if (changed) {
-		*changed = cntr->beacon.lit;
-		osfi_beacon_set(&cntr->beacon, false);
+		*changed = cntr->wait_fd.readable;
+		osfi_wait_fd_set(&cntr->wait_fd, false);
 	}
 	return cntr;
 }
@@ -45,7 +45,7 @@ static int write_word(struct fid_cntr *fid, uint64_t *word, uint64_t value, bool
 	*word = add ? *word + value : value;
 	if (word == &cntr->errors)
 		cntr->errors_told = *word;
-	osfi_beacon_set(&cntr->beacon, true);
+	osfi_wait_fd_set(&cntr->wait_fd, true);
 	osfi_wake(cntr->domain);
 	pthread_mutex_unlock(&cntr->domain->lock);
 	return 0;
@@ -94,7 +94,7 @@ static int cntr_wait(struct fid_cntr *fid, uint64_t value, int timeout_ms)
 	struct osfi_cntr *cntr = OSFI_OF(cntr, fid);
 	int ret;
 
-	if (cntr->beacon.kind == FI_WAIT_NONE)
+	if (cntr->wait_fd.kind == FI_WAIT_NONE)
 		return -FI_EINVAL;
 	pthread_mutex_lock(&cntr->domain->lock);
 	ret = osfi_wait(cntr->domain, is_decided, &(struct goal){ cntr, value, cntr->errors_told },
@@ -118,8 +118,8 @@ int osfi_cntr_trywait(struct fid *fid)
 static int cntr_control(struct fid *fid, int command, void *arg)
 {
 	struct osfi_cntr *cntr = look_at(fid, NULL);
-	const int ret = osfi_beacon_control(&cntr->beacon, onesided_ring_fd(cntr->domain->ring),
-					    command, arg);
+	const int ret = osfi_wait_fd_control(&cntr->wait_fd, onesided_ring_fd(cntr->domain->ring),
+					     command, arg);
 
 	pthread_mutex_unlock(&cntr->domain->lock);
 	return ret;
@@ -131,7 +131,7 @@ static int cntr_close(struct fid *fid)
 
 	if (osfi_domain_release(cntr->domain, &cntr->users))
 		return -FI_EBUSY;
-	osfi_beacon_close(&cntr->beacon);
+	osfi_wait_fd_close(&cntr->wait_fd);
 	free(cntr);
 	return 0;
 }
@@ -158,12 +158,12 @@ static struct fi_ops_cntr cntr_ops = {
 int osfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct fid_cntr **opened,
 		   void *context)
 {
-	struct osfi_beacon beacon;
+	struct osfi_wait_fd wait_fd;
 	struct osfi_cntr *cntr;
 
 	if (!attr || attr->events != FI_CNTR_EVENTS_COMP || attr->flags)
 		return -FI_EINVAL;
-	if (osfi_beacon_init(&beacon, attr->wait_obj))
+	if (osfi_wait_fd_init(&wait_fd, attr->wait_obj))
 		return -FI_ENOSYS;
 	cntr = malloc(sizeof(*cntr));
 	if (!cntr)
@@ -171,7 +171,7 @@ int osfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct 
 	*cntr = (struct osfi_cntr){
 		.fid = { { FI_CLASS_CNTR, context, &cntr_fid_ops }, &cntr_ops },
 		.domain = OSFI_OF(domain, domain),
-		.beacon = beacon,
+		.wait_fd = wait_fd,
 	};
 	osfi_domain_hold(cntr->domain);
 	*opened = &cntr->fid;

@@ -97,7 +97,7 @@ static ssize_t take(struct osfi_cq *cq, char *buffer, size_t count, fi_addr_t *s
 		ret = take_anonymous(cq, op);
 	else
 		ret = op->status ? -FI_EAVAIL : 0;
-	osfi_beacon_set(&cq->beacon, is_ready(cq));
+	osfi_wait_fd_set(&cq->wait_fd, is_ready(cq));
 	return ret;
 }
 
@@ -123,7 +123,7 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count, fi_a
 {
 	struct osfi_cq *cq = lock(fid);
 	const struct waiter waiter = { cq, cq->signals };
-	const int ret = cq->beacon.kind == FI_WAIT_NONE ?
+	const int ret = cq->wait_fd.kind == FI_WAIT_NONE ?
 				-FI_EINVAL :
 				osfi_wait(cq->domain, may_return, &waiter, timeout_ms);
 
@@ -175,7 +175,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *error, uin
 	};
 	memcpy(error, &entry, osfi_error_size(cq->domain->fabric->version));
 	pop(cq, op);
-	osfi_beacon_set(&cq->beacon, is_ready(cq));
+	osfi_wait_fd_set(&cq->wait_fd, is_ready(cq));
 	return unlock(cq, 1);
 }
 
@@ -183,11 +183,11 @@ static int cq_signal(struct fid_cq *fid)
 {
 	struct osfi_cq *cq = lock(fid);
 
-	if (cq->beacon.kind == FI_WAIT_NONE)
+	if (cq->wait_fd.kind == FI_WAIT_NONE)
 		return (int)unlock(cq, -FI_EINVAL);
 	cq->signalled = true;
 	cq->signals++;
-	osfi_beacon_set(&cq->beacon, true);
+	osfi_wait_fd_set(&cq->wait_fd, true);
 	osfi_wake(cq->domain);
 	return (int)unlock(cq, 0);
 }
@@ -200,7 +200,7 @@ int osfi_cq_trywait(struct fid *fid)
 	osfi_progress(cq->domain);
 	ready = is_ready(cq);
 	cq->signalled = false;
-	osfi_beacon_set(&cq->beacon, is_ready(cq));
+	osfi_wait_fd_set(&cq->wait_fd, is_ready(cq));
 	return (int)unlock(cq, ready ? -FI_EAGAIN : 0);
 }
 
@@ -214,8 +214,9 @@ static int cq_control(struct fid *fid, int command, void *arg)
 {
 	struct osfi_cq *cq = lock(fid);
 
-	return (int)unlock(cq, osfi_beacon_control(&cq->beacon, onesided_ring_fd(cq->domain->ring),
-						   command, arg));
+	return (int)unlock(cq,
+			   osfi_wait_fd_control(&cq->wait_fd, onesided_ring_fd(cq->domain->ring),
+						command, arg));
 }
 
 static int cq_close(struct fid *fid)
@@ -227,7 +228,7 @@ static int cq_close(struct fid *fid)
 	TAILQ_CONCAT(&cq->domain->spare, &cq->ended, link);
 	cq->domain->users--;
 	unlock(cq, 0);
-	osfi_beacon_close(&cq->beacon);
+	osfi_wait_fd_close(&cq->wait_fd);
 	free(cq);
 	return 0;
 }
@@ -260,14 +261,14 @@ int osfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_
 		[FI_CQ_FORMAT_DATA] = sizeof(struct fi_cq_data_entry),
 		[FI_CQ_FORMAT_TAGGED] = sizeof(struct fi_cq_tagged_entry),
 	};
-	struct osfi_beacon beacon;
+	struct osfi_wait_fd wait_fd;
 	struct osfi_cq *cq;
 
 	if (!attr || attr->format > FI_CQ_FORMAT_TAGGED)
 		return -FI_EINVAL;
 	if (attr->flags & ~FI_AFFINITY)
 		return -FI_EBADFLAGS;
-	if (osfi_beacon_init(&beacon, attr->wait_obj))
+	if (osfi_wait_fd_init(&wait_fd, attr->wait_obj))
 		return -FI_ENOSYS;
 	cq = malloc(sizeof(*cq));
 	if (!cq)
@@ -280,7 +281,7 @@ int osfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_
 		.entry_size = entry_sizes[attr->format],
 		.size = attr->size ?: OSFI_QUEUE_SIZE,
 		.ended = TAILQ_HEAD_INITIALIZER(cq->ended),
-		.beacon = beacon,
+		.wait_fd = wait_fd,
 	};
 	osfi_domain_hold(cq->domain);
 	*opened = &cq->fid;

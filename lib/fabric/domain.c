@@ -169,7 +169,7 @@ static int open_context(struct osfi_domain *domain)
 		ret = onesided_ring_create(domain->ctx, FIRST_CAPACITY, EVENT_ENTRIES,
 					   &domain->ring);
 	if (!ret)
-		ret = onesided_queue_create(domain->ring, 1, 0, &domain->bell);
+		ret = onesided_queue_create(domain->ring, 1, 0, &domain->wake_queue);
 	domain->capacity = FIRST_CAPACITY;
 	domain->reserved = EVENT_ENTRIES + 1;
 	return ret ? osfi_failed(ret) : set_deadline(domain->ctx);

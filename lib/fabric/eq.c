@@ -18,7 +18,7 @@ struct osfi_eq {
 	pthread_mutex_t lock;
 	pthread_cond_t written;
 	STAILQ_HEAD(, event) events;
-	struct osfi_beacon beacon;
+	struct osfi_wait_fd wait_fd;
 };
 
 static ssize_t take(struct osfi_eq *eq, uint32_t *kind, void *buffer, size_t room, uint64_t flags)
@@ -35,7 +35,7 @@ static ssize_t take(struct osfi_eq *eq, uint32_t *kind, void *buffer, size_t roo
 	if (!(flags & FI_PEEK)) {
 		STAILQ_REMOVE_HEAD(&eq->events, link);
 		free(event);
-		osfi_beacon_set(&eq->beacon, !STAILQ_EMPTY(&eq->events));
+		osfi_wait_fd_set(&eq->wait_fd, !STAILQ_EMPTY(&eq->events));
 	}
 	return (ssize_t)length;
 }
@@ -48,7 +48,7 @@ static ssize_t eq_sread(struct fid_eq *fid, uint32_t *kind, void *buffer, size_t
 	bool late = !timeout_ms;
 	ssize_t ret;
 
-	if (timeout_ms && eq->beacon.kind == FI_WAIT_NONE)
+	if (timeout_ms && eq->wait_fd.kind == FI_WAIT_NONE)
 		return -FI_EINVAL;
 	pthread_mutex_lock(&eq->lock);
 	while (STAILQ_EMPTY(&eq->events) && !late)
@@ -87,7 +87,7 @@ static ssize_t eq_write(struct fid_eq *fid, uint32_t kind, const void *bytes, si
 	memcpy(event->bytes, bytes, length);
 	pthread_mutex_lock(&eq->lock);
 	STAILQ_INSERT_TAIL(&eq->events, event, link);
-	osfi_beacon_set(&eq->beacon, true);
+	osfi_wait_fd_set(&eq->wait_fd, true);
 	pthread_cond_broadcast(&eq->written);
 	pthread_mutex_unlock(&eq->lock);
 	return (ssize_t)length;
@@ -116,7 +116,7 @@ static int eq_control(struct fid *fid, int command, void *arg)
 	int ret;
 
 	pthread_mutex_lock(&eq->lock);
-	ret = osfi_beacon_control(&eq->beacon, -1, command, arg);
+	ret = osfi_wait_fd_control(&eq->wait_fd, -1, command, arg);
 	pthread_mutex_unlock(&eq->lock);
 	return ret;
 }
@@ -130,7 +130,7 @@ static int eq_close(struct fid *fid)
 		next = STAILQ_NEXT(event, link);
 		free(event);
 	}
-	osfi_beacon_close(&eq->beacon);
+	osfi_wait_fd_close(&eq->wait_fd);
 	eq->fabric->users--;
 	free(eq);
 	return 0;
@@ -156,14 +156,14 @@ static struct fi_ops_eq eq_ops = {
 int osfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_eq **opened,
 		 void *context)
 {
-	struct osfi_beacon beacon;
+	struct osfi_wait_fd wait_fd;
 	struct osfi_eq *eq;
 
 	if (!attr)
 		return -FI_EINVAL;
 	if (attr->flags & ~(FI_WRITE | FI_AFFINITY))
 		return -FI_EBADFLAGS;
-	if (osfi_beacon_init(&beacon, attr->wait_obj))
+	if (osfi_wait_fd_init(&wait_fd, attr->wait_obj))
 		return -FI_ENOSYS;
 	eq = malloc(sizeof(*eq));
 	if (!eq)
@@ -175,7 +175,7 @@ int osfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.written = PTHREAD_COND_INITIALIZER,
 		.events = STAILQ_HEAD_INITIALIZER(eq->events),
-		.beacon = beacon,
+		.wait_fd = wait_fd,
 	};
 	eq->fabric->users++;
 	*opened = &eq->fid;

@@ -23,7 +23,7 @@ static bool is_outgoing(const struct osfi_post *post)
 	return post->kind & FI_SEND || post->op.flags & ONESIDED_F_NOTIFY;
 }
 
-static bool is_patient(const struct osfi_post *post)
+static bool waits_on_peer(const struct osfi_post *post)
 {
 	return is_message(post) || is_outgoing(post);
 }
@@ -77,19 +77,20 @@ static bool has_unread_failure(const struct osfi_cq *cq, uint32_t peer)
 }
 
 /* RMA needs a region, so a buffer that came without is registered while it is in use. */
-static int borrow(struct osfi_domain *domain, const struct osfi_post *post, struct osfi_op *op)
+static int register_temp_region(struct osfi_domain *domain, const struct osfi_post *post,
+				struct osfi_op *op)
 {
 	const int ret = onesided_register(domain->ctx, post->buffer, post->op.length,
 					  post->kind & FI_READ ? 0 : ONESIDED_REGION_READ_ONLY,
-					  &op->borrowed);
+					  &op->temp_region);
 
-	if (ret == -EDQUOT && domain->borrowed) {
+	if (ret == -EDQUOT && domain->temp_regions) {
 		osfi_progress(domain);
 		return -FI_EAGAIN;
 	}
 	if (ret)
 		return osfi_failed(ret);
-	domain->borrowed++;
+	domain->temp_regions++;
 	return 0;
 }
 
@@ -119,8 +120,8 @@ static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, stru
 		op->result = (void *)post->buffer;
 		return 0;
 	}
-	ret = borrow(domain, post, op);
-	*region = op->borrowed;
+	ret = register_temp_region(domain, post, op);
+	*region = op->temp_region;
 	return ret;
 }
 
@@ -155,14 +156,14 @@ static bool may_go_out(struct osfi_ep *ep, const struct osfi_post *post)
  * for them, unless what fills it will end by itself. Injects that have no osfi_op may not,
  * but they are made only at the queue's first depth.
  */
-static void make_room(struct osfi_ep *ep, bool patient)
+static void make_room(struct osfi_ep *ep, bool peer_wait)
 {
-	const unsigned int before = ep->patient;
+	const unsigned int before = ep->peer_waits;
 
 	osfi_progress(ep->domain);
-	if ((patient ? ep->depth >= 2 * (ep->first_depth + ep->patient) :
-		       ep->patient < ep->depth / 2) ||
-	    ep->patient < before || osfi_domain_reserve(ep->domain, ep->depth))
+	if ((peer_wait ? ep->depth >= 2 * (ep->first_depth + ep->peer_waits) :
+			 ep->peer_waits < ep->depth / 2) ||
+	    ep->peer_waits < before || osfi_domain_reserve(ep->domain, ep->depth))
 		return;
 	if (onesided_queue_resize(ep->queue, 2 * ep->depth))
 		ep->domain->reserved -= ep->depth;
@@ -171,7 +172,7 @@ static void make_room(struct osfi_ep *ep, bool patient)
 }
 
 /* Returns how many were accepted, counting the flush. */
-static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush, bool patient)
+static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush, bool peer_wait)
 {
 	struct onesided_op pair[2];
 	int ret;
@@ -190,7 +191,7 @@ static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool fl
 		osfi_commit(ep->domain);
 	ret = onesided_submit(ep->queue, request, 1 + flush);
 	if (ret == -EAGAIN) {
-		make_room(ep, patient);
+		make_room(ep, peer_wait);
 		ret = onesided_submit(ep->queue, request, 1 + flush);
 	}
 	if (ret < 0)
@@ -227,7 +228,8 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	if (post->flags & OSFI_SILENT)
 		post->op.flags |= ONESIDED_F_LINGER;
 	post->op.user_data = (uintptr_t)op;
-	ret = place_buffer(ep->domain, post, op) ?: submit(ep, &post->op, flush, is_patient(post));
+	ret = place_buffer(ep->domain, post, op) ?:
+						   submit(ep, &post->op, flush, waits_on_peer(post));
 	if (ret < 0) {
 		osfi_op_free(ep->domain, op);
 		return ret;
@@ -247,7 +249,7 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	op->report =
 		!(post->flags & OSFI_SILENT) && (!side->selective || post->flags & FI_COMPLETION);
 	op->anonymous = post->flags & OSFI_SILENT;
-	op->patient = is_patient(post);
+	op->waits_on_peer = waits_on_peer(post);
 	op->outgoing = is_outgoing(post);
 	if (op->outgoing) {
 		op->address = post->address;
@@ -255,7 +257,7 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 		ep->outgoing++;
 	}
 	ep->domain->active++;
-	ep->patient += op->patient;
+	ep->peer_waits += op->waits_on_peer;
 	TAILQ_INSERT_TAIL(&ep->active, op, link);
 	return 0;
 }

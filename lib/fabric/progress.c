@@ -17,18 +17,18 @@ struct osfi_op *osfi_op_take(struct osfi_domain *domain)
 	return op;
 }
 
-static void return_region(struct osfi_domain *domain, struct osfi_op *op)
+static void drop_temp_region(struct osfi_domain *domain, struct osfi_op *op)
 {
-	if (op->borrowed) {
-		onesided_deregister(domain->ctx, op->borrowed);
-		domain->borrowed--;
-		op->borrowed = 0;
+	if (op->temp_region) {
+		onesided_deregister(domain->ctx, op->temp_region);
+		domain->temp_regions--;
+		op->temp_region = 0;
 	}
 }
 
 void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op)
 {
-	return_region(domain, op);
+	drop_temp_region(domain, op);
 	TAILQ_INSERT_HEAD(&domain->spare, op, link);
 }
 
@@ -55,7 +55,7 @@ static void report(struct osfi_ep *ep, struct osfi_op *op)
 	}
 	TAILQ_INSERT_TAIL(&cq->ended, op, link);
 	cq->failures += op->status != 0;
-	osfi_beacon_set(&cq->beacon, true);
+	osfi_wait_fd_set(&cq->wait_fd, true);
 	op->anonymous &= op->status && ep->needs_contexts;
 	if (op->entry.flags & FI_REMOTE_WRITE) {
 		cq->remote++;
@@ -177,16 +177,16 @@ static void end_op(struct osfi_op *op, const struct onesided_entry *entry)
 		return;
 	TAILQ_REMOVE(&ep->active, op, link);
 	ep->domain->active--;
-	ep->patient -= op->patient;
+	ep->peer_waits -= op->waits_on_peer;
 	if (op->outgoing) {
 		ep->outgoing--;
 		ep->routes[op->address].outgoing--;
 		ep->routes[op->address].stalled_since = 0;
 	}
-	return_region(ep->domain, op);
+	drop_temp_region(ep->domain, op);
 	if (op->cntr && !ep->closing) {
 		++*(op->status ? &op->cntr->errors : &op->cntr->value);
-		osfi_beacon_set(&op->cntr->beacon, true);
+		osfi_wait_fd_set(&op->cntr->wait_fd, true);
 	}
 	report(ep, op);
 }
@@ -291,7 +291,7 @@ void osfi_wake(struct osfi_domain *domain)
 
 	/* If the bell's queue is full, it has been rung. The sleeper wakes the others. */
 	if (domain->sleeper)
-		onesided_submit(domain->bell, &nothing, 1);
+		onesided_submit(domain->wake_queue, &nothing, 1);
 }
 
 struct timespec osfi_deadline(int timeout_ms)
@@ -321,7 +321,7 @@ static int sleep_on_ring(struct osfi_domain *domain, int timeout_ms)
 
 	domain->sleeper = true;
 	pthread_mutex_unlock(&domain->lock);
-	ret = onesided_submit_and_wait(domain->bell, NULL, 0, 1, timeout_ms);
+	ret = onesided_submit_and_wait(domain->wake_queue, NULL, 0, 1, timeout_ms);
 	pthread_mutex_lock(&domain->lock);
 	domain->sleeper = false;
 	pthread_cond_broadcast(&domain->changed);

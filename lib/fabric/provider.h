@@ -17,9 +17,9 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "beacon.h"
 #include "name.h"
 #include "source.h"
+#include "wait_fd.h"
 
 #define OSFI_NAME "onesided"
 /* Whether libfabric's headers are of this version or later. It works in #if. */
@@ -71,11 +71,11 @@ struct osfi_op {
 	struct osfi_ep *ep; /* until it has ended */
 	struct osfi_cntr *cntr;
 	uint32_t peer;
-	uint32_t borrowed; /* a region that was made for it alone */
+	uint32_t temp_region; /* a region that was made for it alone */
 	void *result; /* for a fetch of one element */
 	uint8_t entries; /* that are still to come */
 	bool report; /* even a success goes to the completion queue */
-	bool patient; /* it may wait for the other process */
+	bool waits_on_peer; /* it may wait for the other process */
 	bool outgoing; /* it is patient and no receive, and counts in the route of this address */
 	bool anonymous; /* a failed inject, which its program could not find by a context */
 	fi_addr_t address;
@@ -98,7 +98,7 @@ struct osfi_domain {
 	unsigned int capacity, reserved; /* of the ring */
 	/* One thread at a time sleeps on the ring, and no other takes entries meanwhile. */
 	bool sleeper;
-	struct onesided_queue *bell; /* its entries only wake that thread */
+	struct onesided_queue *wake_queue; /* its entries only wake that thread */
 	pthread_cond_t changed; /* where the others sleep */
 	size_t active; /* operations of all its endpoints */
 	bool fresh; /* entries have been taken since the last poll began */
@@ -106,7 +106,7 @@ struct osfi_domain {
 	LIST_HEAD(, osfi_ep) endpoints;
 	struct osfi_ops spare;
 	struct osfi_mr **mrs; /* by descriptor, less one */
-	size_t nr_mrs, first_free_mr, borrowed;
+	size_t nr_mrs, first_free_mr, temp_regions;
 };
 
 struct osfi_av {
@@ -129,7 +129,7 @@ struct osfi_cq {
 	size_t failures; /* among @ended */
 	bool signalled; /* kept for the next thread to wait, if none is waiting */
 	uint64_t signals; /* each ends the wait of every thread */
-	struct osfi_beacon beacon;
+	struct osfi_wait_fd wait_fd;
 };
 
 struct osfi_cntr {
@@ -138,7 +138,7 @@ struct osfi_cntr {
 	unsigned int users;
 	uint64_t value, errors;
 	uint64_t errors_told; /* what the program last read, wrote or was woken for */
-	struct osfi_beacon beacon; /* lit from a change until the next look */
+	struct osfi_wait_fd wait_fd; /* readable from a change until the next look */
 };
 
 /* An endpoint's transmit or receive side. */
@@ -168,7 +168,7 @@ struct osfi_ep {
 	struct osfi_side tx, rx;
 	struct osfi_cntr *cntrs[OSFI_COUNTS];
 	struct onesided_queue *queue; /* once it is enabled */
-	unsigned int tx_size, first_depth, depth, patient, outgoing;
+	unsigned int tx_size, first_depth, depth, peer_waits, outgoing;
 	bool needs_contexts; /* its program has said that each operation has one */
 	struct osfi_ops active;
 	struct osfi_ops claims; /* yet to be received or discarded; each is an entry's tag */

@@ -27,7 +27,7 @@ struct forming {
 	bool makes_roster;
 	struct arrival *arrivals;
 	size_t arrival_count;
-	unsigned int hellos, roster_letters;
+	unsigned int hellos, roster_slots;
 	/* An errno and its detail, and the peer that caused it if this member found it. */
 	uint32_t refusal, offender;
 };
@@ -84,7 +84,7 @@ void onesided_forming_event(struct onesided_group *group, const struct onesided_
 	if (type == SIGNAL_HELLO)
 		take_hello(group, entry);
 	else if (type == SIGNAL_ROSTER)
-		forming->roster_letters += (uint32_t)entry->data;
+		forming->roster_slots += (uint32_t)entry->data;
 	else if (type == SIGNAL_REFUSE)
 		forming->refusal = (uint32_t)entry->data;
 }
@@ -232,15 +232,15 @@ static int meet_by_list(struct onesided_group *group, const char *const *address
 /* A member needs the addresses up to its own. */
 static int send_roster(struct onesided_group *group, unsigned int rank)
 {
-	const unsigned int most = ONESIDED_INLINE_MAX / sizeof(struct letter);
+	const unsigned int most = ONESIDED_INLINE_MAX / sizeof(struct mailbox_slot);
 	int ret = 0;
 
 	for (unsigned int first = 1; !ret && first <= rank; first += most) {
 		const unsigned int count = rank + 1 - first < most ? rank + 1 - first : most;
 
-		ret = onesided_send_signal(group, &group->members[rank], SIGNAL_ROSTER, count,
-					   &group->mailbox[first], first * sizeof(struct letter),
-					   count * sizeof(struct letter));
+		ret = onesided_send_signal(
+			group, &group->members[rank], SIGNAL_ROSTER, count, &group->mailbox[first],
+			first * sizeof(struct mailbox_slot), count * sizeof(struct mailbox_slot));
 	}
 	return ret;
 }
@@ -265,7 +265,7 @@ static int meet_as_guest(struct onesided_group *group, const char *const *addres
 		ret = listen_at(group, ":0");
 	if (!ret)
 		ret = dial(group, 0, *address);
-	while (!ret && group->forming->roster_letters < group->rank)
+	while (!ret && group->forming->roster_slots < group->rank)
 		ret = onesided_collective_step(group, WAIT_ENDS_UNLESS_RESTART);
 	for (unsigned int rank = 1; !ret && rank <= group->rank; rank++) {
 		struct onesided_address other = group->mailbox[rank].address;
@@ -279,9 +279,9 @@ static int meet_as_guest(struct onesided_group *group, const char *const *addres
 	return ret ? ret : await_higher_ranks(group);
 }
 
-static int equip(struct onesided_group *group, unsigned int deadline_ms)
+static int set_up(struct onesided_group *group, unsigned int deadline_ms)
 {
-	const size_t length = group->size * sizeof(struct letter);
+	const size_t length = group->size * sizeof(struct mailbox_slot);
 	uint32_t region;
 	int ret;
 
@@ -331,7 +331,7 @@ static int form(int (*meet)(struct onesided_group *, const char *const *),
 		onesided_deadline(options.timeout_ms ? options.timeout_ms : DEFAULT_TIMEOUT_MS);
 	STAILQ_INIT(&group->notifications);
 
-	ret = equip(group, options.deadline_ms);
+	ret = set_up(group, options.deadline_ms);
 	if (!ret)
 		ret = meet(group, addresses);
 	/* Before the barrier, so that no member's next group can dial this one. */

@@ -56,9 +56,9 @@ int onesided_check_broken(struct onesided_group *group)
 		for (unsigned int rank = 0; rank < group->size; rank++)
 			if (rank != group->rank && group->members[rank].mailbox_key)
 				onesided_signal(group, rank, SIGNAL_BROKEN,
-						SIGNAL_PAIR(-group->broken, group->culprit));
+						SIGNAL_PAIR(-group->broken, group->broken_rank));
 	}
-	return onesided_member_gone(group, group->culprit);
+	return onesided_member_gone(group, group->broken_rank);
 }
 
 static int check_collective(struct onesided_group *group)
@@ -189,10 +189,10 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 	free(first);
 	/* If the signal is refused, the next one says both. */
 	from = &group->members[ret];
-	from->untold++;
-	if (from->untold >= NOTIFICATIONS_PER_SIGNAL &&
-	    !onesided_signal(group, ret, SIGNAL_TAKEN, from->untold))
-		from->untold = 0;
+	from->unreported++;
+	if (from->unreported >= NOTIFICATIONS_PER_SIGNAL &&
+	    !onesided_signal(group, ret, SIGNAL_TAKEN, from->unreported))
+		from->unreported = 0;
 	return ret;
 }
 

@@ -45,7 +45,7 @@ struct share {
 };
 
 /* A mailbox is one of these for each rank. */
-struct letter {
+struct mailbox_slot {
 	struct onesided_address address;
 	/* Two, because a member can be one exchange ahead of its reader. */
 	struct share shares[2];
@@ -60,7 +60,7 @@ struct member {
 	/* Signals that have come and that no call has used yet. */
 	unsigned int barriers, shares;
 	/* Notifications: ours that it has not said are taken, and its that we have yet to. */
-	unsigned int untaken, untold;
+	unsigned int untaken, unreported;
 };
 
 struct notification {
@@ -76,7 +76,7 @@ struct onesided_group {
 	/* A forked child that destroys its copy of the group must send nothing. */
 	pid_t creator;
 	unsigned int rank, size;
-	struct letter *mailbox;
+	struct mailbox_slot *mailbox;
 	uint64_t mailbox_key;
 	/* NULL once the group is formed. */
 	struct forming *forming;
@@ -84,7 +84,7 @@ struct onesided_group {
 	uint64_t until;
 	/* The first death, which fails every collective call from then on. */
 	int broken;
-	unsigned int culprit, departures;
+	unsigned int broken_rank, departures;
 	bool told_broken;
 	uint32_t finished, exchanges;
 	/* A barrier that a signal has interrupted: whose it is, and the step that it waits in. */

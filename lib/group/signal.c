@@ -58,7 +58,7 @@ static void note_death(struct onesided_group *group, unsigned int rank, int caus
 	group->members[rank].status = cause;
 	if (!group->broken) {
 		group->broken = cause;
-		group->culprit = rank;
+		group->broken_rank = rank;
 	}
 }
 

@@ -7,8 +7,8 @@
 
 #define DATA_RIGHTS (ONESIDED_READ | ONESIDED_WRITE | ONESIDED_ATOMIC)
 
-static int expose(struct onesided *ctx, void *memory, size_t length, unsigned int rights,
-		  uint32_t *region, uint64_t *key)
+static int register_with_key(struct onesided *ctx, void *memory, size_t length, unsigned int rights,
+			     uint32_t *region, uint64_t *key)
 {
 	int ret = onesided_register(ctx, memory, length, 0, region);
 
@@ -39,7 +39,7 @@ static int make_room(struct onesided_group *group)
 	return ret;
 }
 
-static int equip(struct onesided_window *window, void *memory, struct share *mine)
+static int set_up(struct onesided_window *window, void *memory, struct share *mine)
 {
 	struct onesided_group *group = window->group;
 	int ret = make_room(group);
@@ -50,11 +50,11 @@ static int equip(struct onesided_window *window, void *memory, struct share *min
 		ret = onesided_queue_create(group->ring, WINDOW_DEPTH, window->number,
 					    &window->queue);
 	if (!ret)
-		ret = expose(group->ctx, memory, mine->length, DATA_RIGHTS, &window->region,
-			     &mine->key);
+		ret = register_with_key(group->ctx, memory, mine->length, DATA_RIGHTS,
+					&window->region, &mine->key);
 	if (!ret)
-		ret = expose(group->ctx, &window->lock_byte, 1, ONESIDED_LOCK, &window->lock_region,
-			     &mine->lock_key);
+		ret = register_with_key(group->ctx, &window->lock_byte, 1, ONESIDED_LOCK,
+					&window->lock_region, &mine->lock_key);
 	return ret;
 }
 
@@ -122,7 +122,7 @@ int onesided_window_create(struct onesided_group *group, void *memory, size_t le
 	window->number = group->window_count;
 	/* Before the exchange, which a faster member's first post can overtake. */
 	LIST_INSERT_HEAD(&group->windows, window, link);
-	mine.status = equip(window, memory, &mine);
+	mine.status = set_up(window, memory, &mine);
 	ret = onesided_exchange(group, &mine);
 	if (ret >= 0)
 		ret = mine.status ? (int)mine.status : take_shares(window, ret);
@@ -161,8 +161,8 @@ int onesided_window_attach(struct onesided_window *window, void *memory, size_t 
 
 	if (!attached)
 		return onesided_fail_fast(ENOMEM, "there is no memory for an attachment");
-	ret = expose(window->group->ctx, memory, length, DATA_RIGHTS, &attached->region,
-		     &attached->key);
+	ret = register_with_key(window->group->ctx, memory, length, DATA_RIGHTS, &attached->region,
+				&attached->key);
 	if (ret) {
 		free(attached);
 		return ret;

@@ -78,14 +78,14 @@ static int run_batch(struct onesided_loop *loop, int timeout_ms)
 	}
 	loop->running = true;
 	for (int i = 0; i < taken; i++) {
-		loop->untold = entries + i + 1;
-		loop->untold_end = entries + taken;
+		loop->unreported = entries + i + 1;
+		loop->unreported_end = entries + taken;
 		if (entries[i].queue_data == CONTROL_QUEUE)
 			onesided_control_complete(loop, &entries[i]);
 		else
 			onesided_loop_complete(loop, &entries[i]);
 	}
-	loop->untold = loop->untold_end = NULL;
+	loop->unreported = loop->unreported_end = NULL;
 	loop->running = false;
 	return taken;
 }

@@ -37,7 +37,7 @@ struct onesided_loop {
 	unsigned int depth, max_depth, event_entries;
 	bool running, closed;
 	/* While it runs: the entries that it has taken, and whose callbacks are still to come. */
-	const struct onesided_entry *untold, *untold_end;
+	const struct onesided_entry *unreported, *unreported_end;
 
 	/* Slot 0 is never busy: it ends the free list, and stands for injects. */
 	struct loop_slot *slots;

@@ -58,9 +58,10 @@ static void free_slots(struct onesided_loop *loop, size_t op_size, unsigned int 
 			free_slot(loop, copy_at(loop, op_size, i)->user_data);
 }
 
-static bool has_untold_failure(const struct onesided_loop *loop, uint32_t peer)
+static bool has_unreported_failure(const struct onesided_loop *loop, uint32_t peer)
 {
-	for (const struct onesided_entry *entry = loop->untold; entry != loop->untold_end; entry++)
+	for (const struct onesided_entry *entry = loop->unreported; entry != loop->unreported_end;
+	     entry++)
 		if (entry->status && entry->peer == peer && entry->queue_data != CONTROL_QUEUE &&
 		    (entry->kind == ONESIDED_OP_PUT || entry->kind == ONESIDED_OP_GET ||
 		     entry->kind == ONESIDED_OP_ATOMIC || entry->kind == ONESIDED_OP_FETCH))
@@ -86,7 +87,7 @@ static int prepare(struct onesided_loop *loop, const struct onesided_op *ops, si
 	for (unsigned int i = 0; i < count; i++) {
 		struct onesided_op *const op = copy_at(loop, op_size, i);
 
-		if (op->flags & ONESIDED_F_FENCE && has_untold_failure(loop, op->peer))
+		if (op->flags & ONESIDED_F_FENCE && has_unreported_failure(loop, op->peer))
 			op->flags |= ONESIDED_F_AFTER_FAILURE;
 		if (function.run && op->flags & ONESIDED_F_INJECT)
 			op->flags = (op->flags & ~ONESIDED_F_INJECT) | ONESIDED_F_LINGER;

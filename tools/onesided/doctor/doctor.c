@@ -12,7 +12,7 @@
 
 static unsigned int failures;
 
-void report(const char *verdict, const char *format, ...)
+void report(const char *label, const char *format, ...)
 {
 	char line[LINE_SIZE];
 	va_list args;
@@ -20,8 +20,8 @@ void report(const char *verdict, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	print("%-5s %s\n", verdict, line);
-	failures += !strcmp(verdict, FAIL);
+	print("%-5s %s\n", label, line);
+	failures += !strcmp(label, FAIL);
 }
 
 /* A check is left out when one that it rests on has failed. */

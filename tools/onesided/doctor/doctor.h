@@ -10,7 +10,7 @@
 /* doctor.c */
 
 /* Prints one line. FAIL makes the command fail, and a FIX or a TRY follows it. */
-void report(const char *verdict, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void report(const char *label, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #define OK "ok"
 #define NOTE "note"
