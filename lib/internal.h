@@ -32,14 +32,20 @@ struct onesided_waiter {
 
 struct onesided_ring {
 	struct onesided_ring_header *header;
-	/* The header's copy is writable, so it cannot bound an index. */
+	/*
+	 * A private copy of the header's mask: the mapping is writable, so that one cannot be
+	 * trusted.
+	 */
 	uint32_t mask;
 	int fd;
 	size_t map_length;
 	struct onesided *ctx;
 	LIST_ENTRY(onesided_ring) link;
 	LIST_HEAD(, onesided_queue) queues;
-	/* Queues that have it as recv_ring; those are listed in their other ring. */
+	/*
+	 * How many split queues have this as their recv_ring. They are listed in their
+	 * other ring.
+	 */
 	unsigned int receiving_queues;
 };
 
@@ -60,7 +66,7 @@ struct onesided_secret {
 
 #pragma GCC visibility push(hidden)
 
-/* For what onesided_block() gives when it has cancelled: ETIME or EINTR. */
+/* Sets the error for a cancelled onesided_block(). @why is its result: ETIME or EINTR. */
 int onesided_gave_up(int why, const char *too_late);
 
 int onesided_handle_call(struct onesided *ctx, unsigned long request, uint32_t handle,
@@ -73,7 +79,7 @@ int onesided_submit_failed(int error);
  */
 int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op_size,
 		   enum on_signal on_signal, struct onesided_entry *entry, int timeout_ms);
-/* Gives -ECOMM if an inject was lost, or else 0. */
+/* Makes a context's or a queue's close ioctl. Gives -ECOMM if an inject was lost, or else 0. */
 int onesided_close_call(int fd, unsigned long request);
 /* Frees the ring and its queues, without unlinking it or asking the module. */
 void onesided_ring_free(struct onesided_ring *ring);

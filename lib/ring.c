@@ -7,7 +7,10 @@
 
 #include "internal.h"
 
-/* Stands in for a mapping that failed. Readers see damage, and write nothing. */
+/*
+ * The header of a ring that has no mapping. Its tail makes a dequeue report damage, and write
+ * nothing.
+ */
 static struct onesided_ring_header unmapped = { .tail = UINT32_MAX };
 
 static void unmap(struct onesided_ring *ring)

@@ -55,7 +55,10 @@ int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op
 		.op_size = op_size,
 		.ops = (uintptr_t)op,
 		.count = 1,
-		/* Only a restartable wait says that a signal has ended it. */
+		/*
+		 * A plain submission does not report a signal, so it leaves the waiting to the next
+		 * step.
+		 */
 		.wait_entries = restarts,
 		.deadline_ns = onesided_deadline(timeout_ms),
 		.flags = restarts ? ONESIDED_SUBMIT_RESTARTABLE : 0,
@@ -80,7 +83,10 @@ int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op
 	}
 	ret = onesided_await_or_cancel(&awaited, entry);
 	if (ret < 0) {
-		/* Closing the queue is what frees the caller's buffer now. */
+		/*
+		 * The operation may still be running. Closing its queue ends it, so its buffer is
+		 * free.
+		 */
 		free_waiter(waiter);
 		return onesided_refused(-ret, NULL, "cannot wait for the operation");
 	}

@@ -4,7 +4,7 @@
 
 #include "channel.h"
 
-/* It outlives its channel if the loop still has its wait. */
+/* If the channel is destroyed while the wait is pending, the wait's callback frees this. */
 struct channel_handler {
 	struct onesided_channel *channel;
 	struct onesided_loop *loop;
@@ -92,7 +92,7 @@ void onesided_channel_drop_handler(struct onesided_channel *channel)
 		return;
 	}
 	handler->channel = NULL;
-	/* If it is too late for that, the entry is on its way. */
+	/* Whether or not the cancel is in time, wait_ended() will run. */
 	if (onesided_loop_cancel(handler->loop, (uintptr_t)handler))
 		onesided_restore_error(earlier);
 }

@@ -145,7 +145,10 @@ static void aim(struct onesided_channel *channel, const struct channel_slots *sl
 	channel->far_data_key = slots->key;
 	channel->far_stride = slots->stride;
 	channel->shapes[1] = slots->shape;
-	/* It is the peer's word, and would be taken for an address in this process. */
+	/*
+	 * The shape comes from the peer, and the module would read a list of pieces at this
+	 * address.
+	 */
 	channel->shapes[1].pieces = 0;
 }
 
@@ -194,11 +197,11 @@ static int describe_slots(struct onesided_channel *channel)
 	if (ret)
 		return ret;
 	ret = onesided_set_call(channel->set, flush, &entry);
-	/* The put has succeeded, so an earlier failure is another channel's. */
+	/* A flush also reports earlier failures on the set's queue. Those are another channel's. */
 	return entry.flags & ONESIDED_ENTRY_EARLIER ? 0 : ret;
 }
 
-/* Leaves this end's key with the receiver, unless another sender was first. */
+/* Swaps this end's key into the receiver's block, unless another sender has attached first. */
 static int introduce(struct onesided_channel *channel, uint64_t far_block_key)
 {
 	const struct channel_block *block = block_of(channel);
@@ -224,7 +227,10 @@ static int introduce(struct onesided_channel *channel, uint64_t far_block_key)
 		return onesided_channel_failed(ret);
 	if (entry.data)
 		return onesided_fail_fast(EBUSY, "a sender has attached to that channel before");
-	/* Only now may this end's destruction break the channel. */
+	/*
+	 * Set only now: a sender that was refused must not poison the channel when it
+	 * is destroyed.
+	 */
 	channel->far_block_key = far_block_key;
 	ret = channel->active ? 0 : describe_slots(channel);
 	return ret ? onesided_channel_failed(ret) : 0;
@@ -326,7 +332,10 @@ void onesided_channel_destroy(struct onesided_channel *channel)
 	if (channel->cell) {
 		settle(channel);
 		revoke_key(channel, channel->block_key);
-		/* With the key gone, a sender has either left its own or will fail to attach. */
+		/*
+		 * After the revoke no sender can attach, so this is the last value of
+		 * sender_key.
+		 */
 		if (channel->receiver)
 			channel->far_block_key = block_of(channel)->sender_key;
 	}

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * What the files of channels share. The end that starts transfers is called active
- * here, and the end that marks slots passive.
+ * What the files of channels share.
+ *
+ * A transfer is a put or get that waits in the module behind a counter, its gate. The end that
+ * submits transfers is called active here. The other end is passive: it marks a slot as ready by
+ * adding one to the active end's gate. Each transfer then adds one to its slot's counter at both
+ * ends, which is how they see it complete.
  */
 #ifndef ONESIDED_CHANNEL_INTERNAL_H
 #define ONESIDED_CHANNEL_INTERNAL_H
@@ -21,29 +25,36 @@ struct channel_slots {
 };
 
 /*
- * An end's pinned memory. A passive end's key leaves out @marks and an active end's leaves
- * out @done, so the peer cannot falsify the count of this end's own operations.
+ * An end's counters, in registered memory. The key that the peer gets leaves out the counter of
+ * this end's own operations, so that the peer cannot falsify it: @marks at a passive end, and @done
+ * at an active one.
  */
 struct channel_block {
-	/* One for each slot, so that a later transfer cannot stand in for one that failed. */
+	/* Completed transfers, by slot, so that a later success cannot hide an earlier failure. */
 	struct onesided_counter done[ONESIDED_CHANNEL_DEPTH_MAX];
-	/* These three are the receiver's, and the sender's attach writes them. */
+	/* These three are used only at the receiver. The sender writes them when it attaches. */
 	struct onesided_counter attached;
 	uint64_t sender_key;
 	struct channel_slots sender_slots;
-	/* The active end's gate. At the passive end it counts the marks that have left. */
+	/* At the active end, the gate: marks received. At the passive end: marks sent. */
 	struct onesided_counter marks;
 };
 
-/* A peer's death, as an error that can be read with no system call. */
+/*
+ * Shows a peer's death with no system call. A wait on @never, which nothing raises, can end only
+ * when the peer goes down, and then counts that error in @down.
+ */
 struct channel_liveness {
 	struct onesided_counter never, down;
 };
 
 struct set_counters {
-	/* Adds up the waits of one call. */
+	/*
+	 * Counts the waits of one onesided_channel_run() as they end, so that it
+	 * sleeps only once.
+	 */
 	struct onesided_counter joined;
-	/* Takes the ends of operations whose failure changes nothing. */
+	/* A quiet operation needs a counter. This one is for those whose result nobody reads. */
 	struct onesided_counter ignored;
 };
 
@@ -96,7 +107,10 @@ struct onesided_channel {
 	uint64_t block_key, data_key;
 	/* Zero until they are known. */
 	uint64_t far_block_key, far_data_key, far_stride;
-	/* The last generation started or marked, and the last seen complete. */
+	/*
+	 * The last generation that this end has started or marked; the last that it has seen
+	 * complete.
+	 */
 	uint64_t issued, generation;
 	struct channel_handler *handler;
 	LIST_ENTRY(onesided_channel) link;
@@ -117,18 +131,24 @@ void onesided_peer_unref(struct onesided_channel_set *set, struct channel_peer *
  */
 int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_op *ops,
 			size_t count, uint64_t deadline_ns, size_t *accepted);
-/* Gives that entry's status, or -ETIME. The operation's user_data must be the set's address. */
+/*
+ * Waits for the entry of that last operation, whose user_data must be the set's address. Gives its
+ * status, or -ETIME or -EINTR after cancelling it.
+ */
 int onesided_set_await(struct onesided_channel_set *set, uint64_t deadline_ns,
 		       enum on_signal on_signal, struct onesided_entry *entry);
 /* Runs one operation to its end, and gives its status. */
 int onesided_set_call(struct onesided_channel_set *set, struct onesided_op op,
 		      struct onesided_entry *entry);
-/* Cancels what has @owner as its user_data, and waits until a counter has @total ends. */
+/*
+ * Cancels the operations whose user_data is @owner, unless that is NULL. Then waits until
+ * @counter's successes and errors add up to @total.
+ */
 void onesided_set_settle(struct onesided_channel_set *set, const void *owner,
 			 const struct channel_cell *cell, const struct onesided_counter *counter,
 			 uint64_t total);
 
-/* Reads what the sender's attach has left with the receiver. False if it has not come. */
+/* Learns the sender's keys and slots, once it has attached. Gives false until then. */
 bool onesided_channel_meet(struct onesided_channel *channel);
 /* Sets the last error for a transfer's status, and gives that as users see it. */
 int onesided_channel_failed(int status);
@@ -156,7 +176,7 @@ static inline uint32_t block_key_start(bool active)
 	return active ? offsetof(struct channel_block, attached) : 0;
 }
 
-/* Where the other end has what this end has at @member, from the start of its key. */
+/* The offset, within the other end's key, of the member that is at @member in this end's block. */
 static inline uint32_t far_offset(const struct onesided_channel *channel, const void *member)
 {
 	return (uint32_t)((const char *)member - (const char *)block_of(channel)) -
@@ -186,13 +206,16 @@ static inline bool is_done(const struct onesided_channel *channel, uint64_t gene
 	       round_of(channel, generation);
 }
 
-/* A key that is gone means that the other end was destroyed, and its word is on the way. */
+/* The other end revokes its keys when it is destroyed, so a missing key is reported as that. */
 static inline int channel_status(int status)
 {
 	return status == -ENOKEY ? -EPIPE : status;
 }
 
-/* Adds one to the other end's counterpart of @theirs, and counts its own end in @ours. */
+/*
+ * An empty put that adds one to a counter at the other end. @theirs names it, by the same member of
+ * this end's block. The put's own completion is counted in @ours.
+ */
 static inline struct onesided_op signal_op(const struct onesided_channel *channel,
 					   const struct onesided_counter *theirs,
 					   struct onesided_counter_ref ours)

@@ -105,11 +105,17 @@ static int make_room(struct onesided_channel_set *set, size_t count)
 	return 0;
 }
 
-/* The operations of one call: its marks and starts, and then its waits. */
+/*
+ * The operations of one onesided_channel_run(). The first @moves are marks and starts, and the rest
+ * of the @count are waits.
+ */
 struct batch {
 	struct onesided_channel_set *set;
 	size_t moves, count;
-	/* Why a wait is sure to fail, which does not keep the moves from being made. */
+	/*
+	 * The error of a wait that is known to fail. The marks and starts are submitted all the
+	 * same.
+	 */
 	int doomed;
 };
 
@@ -151,7 +157,10 @@ static void take_back(const struct batch *batch, const struct onesided_channel_s
 	}
 }
 
-/* A transfer that this end started ends by itself, and only that end says how it went. */
+/*
+ * Adds a wait for @counter to reach @value, unless it has. If this end has @started the transfer,
+ * the counter will show its outcome, so the peer's death need not end the wait.
+ */
 static void add_counter(struct batch *batch, const struct onesided_channel *channel,
 			const struct onesided_counter *counter, uint64_t value, bool started)
 {
@@ -195,7 +204,10 @@ static int add_wait(struct batch *batch, struct onesided_channel *channel, uint6
 	return 0;
 }
 
-/* Has several waits add up in one counter, so that the last success or first failure wakes. */
+/*
+ * Makes the waits quiet, counts them in one counter, and adds a wait for that. The caller is then
+ * woken once: when all have succeeded, or at the first failure.
+ */
 static void join_waits(struct batch *batch)
 {
 	struct onesided_channel_set *set = batch->set;

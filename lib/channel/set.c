@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What the channels of a set share: a queue, pinned memory, and a watch on each peer. */
+/* What the channels of a set share: a queue, registered memory, and each peer's liveness. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,7 +80,10 @@ int onesided_set_submit(struct onesided_channel_set *set, const struct onesided_
 			size_t count, uint64_t deadline_ns, size_t *accepted)
 {
 	*accepted = 0;
-	/* With room for the batch before it too, a repeated batch is never cut in two. */
+	/*
+	 * Twice the batch, so that it fits in one submission while the last one is
+	 * still running.
+	 */
 	while (set->depth < 2 * count && set->depth < ONESIDED_RING_MAX) {
 		const int ret = grow(set);
 
@@ -260,7 +263,7 @@ void onesided_channel_set_destroy(struct onesided_channel_set *set)
 		return;
 	while (!LIST_EMPTY(&set->channels))
 		onesided_channel_destroy(LIST_FIRST(&set->channels));
-	/* This delivers the channels' last words, which deregistering would cancel. */
+	/* First, to deliver the puts that tell the other ends. Deregistering would cancel them. */
 	onesided_queue_destroy(set->queue);
 	onesided_ring_destroy(set->ring);
 	while ((slab = SLIST_FIRST(&set->slabs))) {

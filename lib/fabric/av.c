@@ -96,7 +96,7 @@ static int av_insert(struct fid_av *fid, const void *names, size_t count, fi_add
 static int av_insertsvc(struct fid_av *fid, const char *node, const char *service,
 			fi_addr_t *address, uint64_t flags, void *context)
 {
-	/* Left as it is, it fails as any bad name does. */
+	/* If resolving fails the name stays zero, and av_insert() refuses it. */
 	struct osfi_name name = { 0 };
 
 	osfi_name_resolve(node, service, 0, &name);

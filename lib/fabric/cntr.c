@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Counters. They are not the module's, because some operations are whole only when
- * progress.c has seen two entries, or copied a result out.
+ * Libfabric's counters. They are kept here and not by the module, because some operations are
+ * complete only when progress.c has seen two entries, or has copied a result out.
  */
 #include <stdlib.h>
 
@@ -12,7 +12,10 @@ struct goal {
 	uint64_t value, errors;
 };
 
-/* Whatever has ended by now is counted, and whoever waits next waits for more. */
+/*
+ * Takes the domain's lock and makes progress. With @changed, it also says whether the counter has
+ * changed since the last such call, and lowers its wait descriptor.
+ */
 static struct osfi_cntr *look_at(void *fid, bool *changed)
 {
 	struct osfi_cntr *cntr = fid;
@@ -88,7 +91,7 @@ static bool is_decided(const void *arg)
 	return goal->cntr->value >= goal->value || goal->cntr->errors != goal->errors;
 }
 
-/* An error ends it even if it came before the call, unless the program has been told. */
+/* An error that the program has not yet seen ends the wait, even if it came before the call. */
 static int cntr_wait(struct fid_cntr *fid, uint64_t value, int timeout_ms)
 {
 	struct osfi_cntr *cntr = OSFI_OF(cntr, fid);

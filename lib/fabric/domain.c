@@ -72,7 +72,7 @@ static int domain_close(struct fid *fid)
 	return 0;
 }
 
-/* Nothing is ever reported to an event queue, so one can be bound only for nothing. */
+/* The provider posts no events, so an event queue can be bound only with no flags. */
 static int domain_bind(struct fid *fid, struct fid *other, uint64_t flags)
 {
 	if (other->fclass != FI_CLASS_EQ)

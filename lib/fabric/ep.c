@@ -13,8 +13,8 @@ static const uint64_t counted_flags[OSFI_COUNTS] = {
 };
 
 /*
- * A name with a port of the program's choice can be worked out by peers that have
- * never heard from it, so that one takes the user's own secret.
+ * An endpoint's name normally carries a random secret. If the program chooses the port, peers may
+ * build the name without hearing from the endpoint, so it uses the user's secret file.
  */
 static int listen_at(struct osfi_ep *ep, struct osfi_name name)
 {
@@ -38,7 +38,10 @@ static int listen_at(struct osfi_ep *ep, struct osfi_name name)
 	return 0;
 }
 
-/* Its messages would otherwise stay until the domain closes. */
+/*
+ * Closes the listener and discards its unreceived messages, which would otherwise stay until the
+ * domain closes.
+ */
 static void leave(struct onesided *ctx, uint32_t home)
 {
 	onesided_unlisten(ctx, home);
@@ -140,7 +143,7 @@ static int ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	return ret;
 }
 
-/* Whether some operation that it may post would end unseen. */
+/* Whether the endpoint can post something that has neither a CQ nor a counter. */
 static bool lacks_a_queue(const struct osfi_ep *ep)
 {
 	for (int i = 0; i < OSFI_COUNTS; i++)
@@ -366,7 +369,10 @@ int osfi_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 		.claims = TAILQ_HEAD_INITIALIZER(ep->claims),
 	};
 	ep->first_depth = ep->depth;
-	/* Another thread would take the events of an unlisted home for those of a closed one. */
+	/*
+	 * Listen and join the list under one lock. A thread that found an event for a listener with
+	 * no endpoint would take the endpoint for closed, and discard its messages.
+	 */
 	pthread_mutex_lock(&domain->lock);
 	ret = listen_at(ep, info->src_addr ? *(const struct osfi_name *)info->src_addr :
 					     domain->source.name);

@@ -97,7 +97,7 @@ static int pin(struct osfi_mr *mr, const void *buffer, uint64_t access)
 
 	if (ret)
 		return osfi_failed(ret);
-	/* Otherwise the domain has no RMA, and the key is the one asked for. */
+	/* A domain without provider keys has no RMA, and reports the key that was asked for. */
 	if (domain->provider_keys && rights)
 		ret = onesided_key_create(domain->ctx, mr->region, 0, mr->length, rights,
 					  &mr->fid.key);

@@ -5,8 +5,8 @@
 #include "progress.h"
 
 /*
- * How many of an endpoint's sends may wait: as a matter of course, and for a peer that has
- * taken none for a while, since that may be waiting until they have all been posted.
+ * How many of an endpoint's sends may be unfinished. The higher limit applies once a peer has
+ * received none for STALL_MS, since it may be waiting until all of them are posted.
  */
 #define OUTGOING_FREELY 16384
 #define OUTGOING_MAX 262144
@@ -17,7 +17,7 @@ static bool is_message(const struct osfi_post *post)
 	return post->kind & (FI_MSG | FI_TAGGED);
 }
 
-/* Whether it is for a peer, whose process it may have to wait for. */
+/* A send, or a write with CQ data: either can be held up by a peer that does not make progress. */
 static bool is_outgoing(const struct osfi_post *post)
 {
 	return post->kind & FI_SEND || post->op.flags & ONESIDED_F_NOTIFY;
@@ -50,8 +50,8 @@ static int choose_peer(struct osfi_ep *ep, struct osfi_post *post)
 }
 
 /*
- * The module's fence waits until earlier messages are at the peer, which is all that an
- * inject needs. A send that is only offered completes later, when it has been received.
+ * Whether FI_FENCE must wait here. The module's fence waits only until earlier messages are at the
+ * peer. That is enough for an inject, but a rendezvous send completes later, once it is received.
  */
 static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 {
@@ -94,7 +94,10 @@ static int register_temp_region(struct osfi_domain *domain, const struct osfi_po
 	return 0;
 }
 
-/* Without an osfi_op it is an inject. */
+/*
+ * Names the buffer in the operation: inline, by address, or by a region. @op is NULL
+ * for an inject.
+ */
 static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, struct osfi_op *op)
 {
 	struct onesided_op *request = &post->op;
@@ -152,9 +155,9 @@ static bool may_go_out(struct osfi_ep *ep, const struct osfi_post *post)
 }
 
 /*
- * Receives and sends may wait for a process that waits for this one. So the queue grows
- * for them, unless what fills it will end by itself. Injects that have no osfi_op may not,
- * but they are made only at the queue's first depth.
+ * Grows a full queue, unless its operations will complete without help. Sends and receives may wait
+ * for a process that is waiting for this one, so FI_EAGAIN could deadlock. Untracked injects are
+ * not counted, and so are used only until the queue first grows.
  */
 static void make_room(struct osfi_ep *ep, bool peer_wait)
 {
@@ -214,7 +217,7 @@ static int post_inject(struct osfi_ep *ep, struct osfi_post *post)
 static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 {
 	const struct osfi_side *side = post->kind & FI_RECV ? &ep->rx : &ep->tx;
-	/* A send that has completed is at its peer already, and so is what has been read. */
+	/* Only a write needs a flush: a completed send or read has reached its peer already. */
 	const bool flush = post->kind & FI_WRITE &&
 			   post->flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE);
 	struct osfi_op *op;
@@ -282,7 +285,10 @@ static int post_locked(struct osfi_ep *ep, struct osfi_post *post)
 	if (post->flags & OSFI_SILENT && !counter_of(ep, post) &&
 	    (ep->depth == ep->first_depth || !is_outgoing(post))) {
 		ret = post_inject(ep, post);
-		/* What fills the queue may be waiting for another peer. */
+		/*
+		 * The queue may be full of work for another peer. A tracked operation can make it
+		 * grow.
+		 */
 		if (ret != -FI_EAGAIN || !is_outgoing(post))
 			return ret;
 	}

@@ -126,7 +126,7 @@ static void take_element(const struct osfi_op *op, const struct onesided_entry *
 	memcpy(op->result, (const char *)&entry->data + skip, entry->length);
 }
 
-/* The entry that has just been taken has made room for it. */
+/* Submits a write's flush that did not fit in the queue. Taking the write's entry has made room. */
 static void flush_late(struct osfi_op *op)
 {
 	const struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH,
@@ -151,7 +151,7 @@ static void notice_failure(struct osfi_ep *ep, const struct onesided_entry *entr
 
 static void take_outcome(struct osfi_op *op, const struct onesided_entry *entry)
 {
-	/* A write's flush has done its work, and the failure has an entry of its own. */
+	/* This flush only repeats an earlier operation's failure, which has its own entry. */
 	if (entry->flags & ONESIDED_ENTRY_EARLIER)
 		return;
 	op->status = op->status ?: entry->status;
@@ -208,7 +208,7 @@ void osfi_drain(struct onesided *ctx, uint32_t home)
 	}
 }
 
-/* An event, a failed inject, or the bell. The endpoint may have gone. */
+/* An entry with no osfi_op: an event, a failed inject, or a wake-up. Its endpoint may be closed. */
 static void take_unowned(struct osfi_domain *domain, const struct onesided_entry *entry)
 {
 	struct osfi_op *op;
@@ -269,7 +269,10 @@ void osfi_progress(struct osfi_domain *domain)
 	}
 }
 
-/* Programs read until they get nothing, and that last read should not hold them up. */
+/*
+ * Makes progress, and polls the link if there was none. It skips the link just after taking
+ * entries: programs read until they get nothing, and that last read should be quick.
+ */
 void osfi_poll(struct osfi_domain *domain)
 {
 	const bool was_fresh = domain->fresh;
@@ -289,7 +292,10 @@ void osfi_wake(struct osfi_domain *domain)
 	static const struct onesided_op nothing = { .opcode = ONESIDED_OP_PROBE,
 						    .space = OSFI_SPACE_UNUSED };
 
-	/* If the bell's queue is full, it has been rung. The sleeper wakes the others. */
+	/*
+	 * A full wake_queue means that a wake-up is on its way. The sleeper wakes the other
+	 * threads.
+	 */
 	if (domain->sleeper)
 		onesided_submit(domain->wake_queue, &nothing, 1);
 }

@@ -16,7 +16,10 @@ void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op);
 /* The claim has been given to a receive or a discard. */
 void osfi_claim_end(struct osfi_ep *ep, uint64_t claim);
 void osfi_claims_discard(struct osfi_ep *ep);
-/* Has peers wait with their writes' completions while the queue is full of those. */
+/*
+ * Back-pressure: holds peers' notifications back while the queue is full of
+ * remote-write entries.
+ */
 void osfi_cq_regulate(struct osfi_cq *cq);
 /* Starts what was posted with FI_MORE. */
 void osfi_commit(struct osfi_domain *domain);
@@ -28,7 +31,7 @@ void osfi_poll(struct osfi_domain *domain);
 /* Drops the lock while it sleeps. Gives 0 once ready, or -FI_ETIMEDOUT or -FI_EINTR. */
 int osfi_wait(struct osfi_domain *domain, bool (*ready)(const void *arg), const void *arg,
 	      int timeout_ms);
-/* For a change that came through no entry. */
+/* Wakes the waiting threads, after a change that put no entry in the ring. */
 void osfi_wake(struct osfi_domain *domain);
 
 /* This one needs no lock. */

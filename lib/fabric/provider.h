@@ -71,12 +71,12 @@ struct osfi_op {
 	struct osfi_ep *ep; /* until it has ended */
 	struct osfi_cntr *cntr;
 	uint32_t peer;
-	uint32_t temp_region; /* a region that was made for it alone */
+	uint32_t temp_region; /* registered for this operation alone */
 	void *result; /* for a fetch of one element */
-	uint8_t entries; /* that are still to come */
+	uint8_t entries; /* ring entries still to come: its own, and a flush's */
 	bool report; /* even a success goes to the completion queue */
-	bool waits_on_peer; /* it may wait for the other process */
-	bool outgoing; /* it is patient and no receive, and counts in the route of this address */
+	bool waits_on_peer; /* it can end only when the peer's process acts */
+	bool outgoing; /* a send or notifying write, counted in the route of @address */
 	bool anonymous; /* a failed inject, which its program could not find by a context */
 	fi_addr_t address;
 	bool owes_flush, discard;
@@ -98,7 +98,7 @@ struct osfi_domain {
 	unsigned int capacity, reserved; /* of the ring */
 	/* One thread at a time sleeps on the ring, and no other takes entries meanwhile. */
 	bool sleeper;
-	struct onesided_queue *wake_queue; /* its entries only wake that thread */
+	struct onesided_queue *wake_queue; /* an entry from this wakes that thread */
 	pthread_cond_t changed; /* where the others sleep */
 	size_t active; /* operations of all its endpoints */
 	bool fresh; /* entries have been taken since the last poll began */
@@ -123,7 +123,10 @@ struct osfi_cq {
 	unsigned int users;
 	size_t entry_size;
 	struct osfi_ops ended;
-	/* Completions of peers' writes in it, and how many make it hold further ones back. */
+	/*
+	 * Remote-write completions in the queue, and how many it takes before peers
+	 * are held back.
+	 */
 	size_t remote, size;
 	bool holding;
 	size_t failures; /* among @ended */
@@ -138,7 +141,7 @@ struct osfi_cntr {
 	unsigned int users;
 	uint64_t value, errors;
 	uint64_t errors_told; /* what the program last read, wrote or was woken for */
-	struct osfi_wait_fd wait_fd; /* readable from a change until the next look */
+	struct osfi_wait_fd wait_fd; /* readable from a change until the next read */
 };
 
 /* An endpoint's transmit or receive side. */
@@ -152,7 +155,7 @@ struct osfi_side {
 struct osfi_route {
 	uint32_t peer; /* zero until first used */
 	uint32_t outgoing;
-	int64_t stalled_since; /* in ms: when one was first refused after the last had ended */
+	int64_t stalled_since; /* in ms: the first refusal of a send since one completed */
 };
 
 struct osfi_ep {
@@ -169,7 +172,7 @@ struct osfi_ep {
 	struct osfi_cntr *cntrs[OSFI_COUNTS];
 	struct onesided_queue *queue; /* once it is enabled */
 	unsigned int tx_size, first_depth, depth, peer_waits, outgoing;
-	bool needs_contexts; /* its program has said that each operation has one */
+	bool needs_contexts; /* FI_CONTEXT mode: the program expects one in each entry */
 	struct osfi_ops active;
 	struct osfi_ops claims; /* yet to be received or discarded; each is an entry's tag */
 	bool closing;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The descriptor that FI_GETWAIT gives: readable while it is readable, or a ring has entries. */
+/*
+ * The descriptor that FI_GETWAIT gives. It is an epoll set of an eventfd, which its owner raises
+ * and lowers, and of the domain's ring.
+ */
 #ifndef OSFI_WAIT_FD_H
 #define OSFI_WAIT_FD_H
 

@@ -55,7 +55,10 @@ static int check_ranks(const struct onesided_group *group, const unsigned int *r
 	return 0;
 }
 
-/* Any death counts: the member may itself be waiting for the dead one. */
+/*
+ * Fails if @rank's signal may never come. Any member's death counts, since @rank may be waiting for
+ * that member.
+ */
 static int check_can_come(struct onesided_group *group, unsigned int rank)
 {
 	const int ret = onesided_check_broken(group);
@@ -132,7 +135,10 @@ int onesided_window_complete(struct onesided_window *window)
 	return ret;
 }
 
-/* Gives 1 once every posted member has completed, and ends the post unless it gives 0. */
+/*
+ * Gives 0 while a member that was posted to has yet to complete. Otherwise it ends the exposure
+ * epoch, and gives 1 or a negative errno.
+ */
 static int try_to_end_post(struct onesided_window *window)
 {
 	int ret = 1;

@@ -50,7 +50,7 @@ static int acquire(struct onesided_window *window, unsigned int rank, bool share
 	return 0;
 }
 
-/* The result comes with the next settling of the rank. */
+/* Submits the unlock without waiting. onesided_window_settle() gives its result. */
 static void release(struct onesided_window *window, unsigned int rank, unsigned int flags)
 {
 	struct part *part = &window->parts[rank];
@@ -132,8 +132,9 @@ static int try_lock_all(struct onesided_window *window, int patience_ms)
 }
 
 /*
- * Waiting without limit could deadlock with a holder that goes against rank
- * order. Merely trying would never get past locks that always have a queue.
+ * Takes the locks in rank order, each with a timeout, and starts again with a longer one if that
+ * expires. Waiting without limit could deadlock with a holder that goes against rank order, and a
+ * try-lock would never win a lock that always has waiters.
  */
 int onesided_window_lock_all(struct onesided_window *window)
 {

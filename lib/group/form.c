@@ -28,7 +28,10 @@ struct forming {
 	struct arrival *arrivals;
 	size_t arrival_count;
 	unsigned int hellos, roster_slots;
-	/* An errno and its detail, and the peer that caused it if this member found it. */
+	/*
+	 * Why forming was refused, as SIGNAL_PAIR(errno, rank or size); and the peer at fault, if
+	 * it was this member that noticed.
+	 */
 	uint32_t refusal, offender;
 };
 
@@ -109,7 +112,7 @@ static int refuse(struct onesided_group *group)
 	const int error = (int)(forming->refusal >> 16);
 	const unsigned int detail = (uint16_t)forming->refusal;
 
-	/* Everybody passes it on, so that nobody sees only a hang-up. */
+	/* Every member forwards the reason, or some would see only a lost connection. */
 	tell_refusal(group, &(struct member){ .peer = forming->offender });
 	for (unsigned int rank = 0; rank < group->size; rank++)
 		if (rank != group->rank)
@@ -271,7 +274,10 @@ static int meet_as_guest(struct onesided_group *group, const char *const *addres
 		struct onesided_address other = group->mailbox[rank].address;
 		char text[ONESIDED_ADDRESS_SIZE];
 
-		/* Rank 0's number for the link means nothing on this host. */
+		/*
+		 * A link-local address came with rank 0's interface index. Use this
+		 * host's instead.
+		 */
 		if (other.scope_id)
 			other.scope_id = host.scope_id;
 		ret = dial(group, rank, onesided_address_text(&other, text));

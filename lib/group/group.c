@@ -69,7 +69,7 @@ static int check_collective(struct onesided_group *group)
 		ret = onesided_check_broken(group);
 	if (ret || !group->departures)
 		return ret;
-	/* One that left after finishing this call has sent all that it owes. */
+	/* A member that finished this collective call before it left has sent its part of it. */
 	for (unsigned int rank = 0; rank < group->size; rank++) {
 		const struct member *member = &group->members[rank];
 
@@ -100,7 +100,10 @@ static int take_one(struct onesided_group *group, unsigned int *signals, enum on
 	return 0;
 }
 
-/* Dissemination: each step has its own sender, so a count per sender tells the steps apart. */
+/*
+ * A dissemination barrier: in each round a member signals the rank at twice the last distance. Each
+ * round has another sender, so counting signals by sender tells the rounds apart.
+ */
 static int run_barrier(struct onesided_group *group, enum on_signal on_signal)
 {
 	const unsigned int rank = group->rank, size = group->size;
@@ -124,7 +127,7 @@ static int run_barrier(struct onesided_group *group, enum on_signal on_signal)
 	return ret;
 }
 
-/* The others count a barrier that a signal has interrupted here, so it cannot be left out. */
+/* The other members are still in a barrier that -EINTR ended here, so it must be finished. */
 static int finish_barrier(struct onesided_group *group)
 {
 	return group->barrier_distance ? run_barrier(group, WAIT_GOES_ON) : 0;
@@ -187,7 +190,7 @@ int onesided_group_notification(struct onesided_group *group, struct onesided_en
 	*entry = first->entry;
 	ret = (int)first->rank;
 	free(first);
-	/* If the signal is refused, the next one says both. */
+	/* Returns credit to the sender. If that fails, the count is kept for the next try. */
 	from = &group->members[ret];
 	from->unreported++;
 	if (from->unreported >= NOTIFICATIONS_PER_SIGNAL &&

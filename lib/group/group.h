@@ -14,13 +14,22 @@
 #define GROUP_EVENTS 256
 #define GROUP_DEPTH 256
 #define WINDOW_DEPTH 256
-/* Of a window's slots. The rest are for work that needs nothing of its target's process. */
+/*
+ * How many of a window's operations may notify. Those can wait for the target process to take
+ * notifications, so the other slots are kept for operations that never do.
+ */
 #define WINDOW_NOTIFYING (WINDOW_DEPTH / 2)
-/* Notifications of one member that another may have yet to take; and how it says that it has. */
+/*
+ * Flow control: a member may have this many notifications outstanding at another, which returns the
+ * credit in steps of NOTIFICATIONS_PER_SIGNAL.
+ */
 #define GROUP_NOTIFICATIONS 65536
 #define NOTIFICATIONS_PER_SIGNAL 1024
 
-/* A signal is a notifying put to a mailbox. Its 64 bits are type, sender and argument. */
+/*
+ * Members talk by signals: notifying puts to a member's mailbox, which is a region that each
+ * publishes. The notification's 64 bits hold the type, the sender's rank and an argument.
+ */
 enum signal_type {
 	SIGNAL_HELLO = 1, /* the sender's size, and its port */
 	SIGNAL_REFUSE, /* an errno, and the rank or size at fault */
@@ -31,7 +40,7 @@ enum signal_type {
 	SIGNAL_GOODBYE, /* how many collective calls the sender finished */
 	SIGNAL_POST, /* the window's number */
 	SIGNAL_COMPLETE, /* likewise */
-	SIGNAL_TAKEN, /* how many more of its notifications have been */
+	SIGNAL_TAKEN, /* how many more notifications the sender has taken */
 };
 
 #define SIGNAL_TYPE_SHIFT 56
@@ -44,7 +53,7 @@ struct share {
 	int64_t status;
 };
 
-/* A mailbox is one of these for each rank. */
+/* A mailbox has a slot for each rank, with that rank's address and what it last shared. */
 struct mailbox_slot {
 	struct onesided_address address;
 	/* Two, because a member can be one exchange ahead of its reader. */
@@ -59,7 +68,10 @@ struct member {
 	uint32_t finished;
 	/* Signals that have come and that no call has used yet. */
 	unsigned int barriers, shares;
-	/* Notifications: ours that it has not said are taken, and its that we have yet to. */
+	/*
+	 * Notifications sent to this member, for which it has not returned the credit; and
+	 * notifications taken from it, for which the credit is still owed.
+	 */
 	unsigned int untaken, unreported;
 };
 
@@ -80,14 +92,20 @@ struct onesided_group {
 	uint64_t mailbox_key;
 	/* NULL once the group is formed. */
 	struct forming *forming;
-	/* When waits give up. Only forming has such a time. */
+	/* The deadline for forming the group. After that it is ONESIDED_FOREVER. */
 	uint64_t until;
-	/* The first death, which fails every collective call from then on. */
+	/*
+	 * The negative errno of the first member to die. Every collective call then
+	 * fails with it.
+	 */
 	int broken;
 	unsigned int broken_rank, departures;
 	bool told_broken;
 	uint32_t finished, exchanges;
-	/* A barrier that a signal has interrupted: whose it is, and the step that it waits in. */
+	/*
+	 * After a barrier has returned -EINTR: the group or window that called it, and the distance
+	 * of the round that it was waiting in.
+	 */
 	const void *barrier_caller;
 	unsigned int barrier_distance;
 	unsigned int window_count, window_room;
@@ -100,7 +118,7 @@ struct onesided_group {
 struct part {
 	struct share share;
 	unsigned int unfinished;
-	/* Those of them that notify, which last for as long as the target holds that back. */
+	/* How many of the unfinished operations notify. The target process can hold those up. */
 	unsigned int notifying;
 	/* The first failure that no flush has reported. */
 	int status;
@@ -127,7 +145,10 @@ struct attachment {
 	LIST_ENTRY(attachment) link;
 };
 
-/* How far operations must have come. Only the last may need their target's process. */
+/*
+ * What a wait for operations waits for: their local buffers are free; their data is at the target;
+ * or their notifications are too. Only the last can depend on the target process.
+ */
 enum settle {
 	SETTLE_BUFFERS,
 	SETTLE_DATA,
@@ -151,7 +172,7 @@ struct onesided_window {
 	LIST_ENTRY(onesided_window) link;
 	LIST_HEAD(, attachment) attachments;
 	uint32_t region, lock_region;
-	/* Names the lock, which an empty part needs too. */
+	/* A lock is named by a byte of a region, and the window's own memory may be empty. */
 	char lock_byte;
 	enum access_epoch access;
 	bool exposed;
@@ -166,7 +187,7 @@ int onesided_check_rank(const struct onesided_group *group, unsigned int rank);
 /* Handles the entries that are there, or the first to come. Gives their number. */
 int onesided_progress(struct onesided_group *group, int timeout_ms, enum on_signal on_signal);
 int onesided_drain(struct onesided_group *group);
-/* With a length, it also writes those bytes at the offset of the member's mailbox. */
+/* Sends a signal. With a @length, it also writes @bytes at @offset in the member's mailbox. */
 int onesided_send_signal(struct onesided_group *group, const struct member *to,
 			 enum signal_type type, uint32_t argument, const void *bytes, size_t offset,
 			 size_t length);
@@ -175,24 +196,30 @@ int onesided_signal(struct onesided_group *group, unsigned int rank, enum signal
 /* Gives the group's first death as an error, and makes sure that all hear of it. */
 int onesided_check_broken(struct onesided_group *group);
 int onesided_member_gone(const struct onesided_group *group, unsigned int rank);
-/* One wait of a collective call, unless that can no longer finish. */
+/* Waits once for the group's ring, or fails if a collective call can no longer finish. */
 int onesided_collective_step(struct onesided_group *group, enum on_signal on_signal);
-/* A barrier. After -EINTR, the same @caller goes on with it; any other finishes it first. */
+/*
+ * A barrier. After -EINTR, a call with the same @caller resumes it. A call with another first
+ * finishes the interrupted barrier, and then runs its own.
+ */
 int onesided_meet(struct onesided_group *group, const void *caller, enum on_signal on_signal);
-/* Collective. Each member's share is then in its letter, at the index returned. */
+/* An all-gather. Each member's share is then in its mailbox slot, at the index returned. */
 int onesided_exchange(struct onesided_group *group, const struct share *mine);
 
 void onesided_forming_event(struct onesided_group *group, const struct onesided_entry *entry);
 int onesided_forming_check(struct onesided_group *group);
 
 void onesided_window_entry(struct onesided_window *window, const struct onesided_entry *entry);
-/* Fills in the peer and user_data. The entry's data and status go where the pointers say. */
+/*
+ * Submits @op to a rank, filling in its peer and user_data. When it completes, its entry's data and
+ * status are stored through the pointers that are not NULL.
+ */
 int onesided_window_issue(struct onesided_window *window, unsigned int rank, struct onesided_op *op,
 			  uint64_t *data, int *status);
 /* Waits for the operations to a rank, or to all. */
 int onesided_window_await(struct onesided_window *window, unsigned int rank, enum settle how,
 			  enum on_signal on_signal);
-/* The same whatever signal comes, and takes their first failure. */
+/* The same, but no signal ends it, and it returns and clears the operations' failure. */
 int onesided_window_settle(struct onesided_window *window, unsigned int rank, enum settle how);
 /* Frees only the library's memory. */
 void onesided_window_free(struct onesided_window *window);

@@ -151,7 +151,10 @@ static void take_entry(struct onesided_group *group, const struct onesided_entry
 		if (window)
 			onesided_window_entry(window, entry);
 	} else if (entry->kind == ONESIDED_OP_PUT && entry->status == -ENOMEM) {
-		/* Any other loss of a signal is followed by news of its target. */
+		/*
+		 * A signal was lost for want of memory. Any other loss is followed by a peer-down
+		 * event.
+		 */
 		note_death(group, group->rank, -ENOMEM);
 	}
 }

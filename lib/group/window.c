@@ -120,7 +120,10 @@ int onesided_window_create(struct onesided_group *group, void *memory, size_t le
 	}
 	window->group = group;
 	window->number = group->window_count;
-	/* Before the exchange, which a faster member's first post can overtake. */
+	/*
+	 * Listed before the exchange: a faster member's post may arrive while this one is still in
+	 * it.
+	 */
 	LIST_INSERT_HEAD(&group->windows, window, link);
 	mine.status = set_up(window, memory, &mine);
 	ret = onesided_exchange(group, &mine);

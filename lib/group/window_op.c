@@ -68,7 +68,10 @@ static unsigned int end_of(const struct onesided_window *window, unsigned int ra
 	return rank == ONESIDED_RANK_ALL ? window->group->size : rank + 1;
 }
 
-/* The entry of what notifies may be long in coming, so a flush speaks for its data. */
+/*
+ * Submits a flush, if one is needed. A notifying operation completes only when the target has room
+ * for the notification, so a flush is used to learn sooner that its data has arrived.
+ */
 static void start_flush(struct onesided_window *window, unsigned int rank, enum settle how)
 {
 	struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH };
@@ -126,7 +129,10 @@ int onesided_window_settle(struct onesided_window *window, unsigned int rank, en
 	return ret ? ret : report(window, rank);
 }
 
-/* Waiting for the target to take some could deadlock with its waiting for this member. */
+/*
+ * Out of credit, this fails with EAGAIN. Waiting could deadlock with a target that is itself
+ * waiting for this member.
+ */
 static int make_room_to_notify(struct onesided_window *window, unsigned int rank)
 {
 	const struct member *target = &window->group->members[rank];
@@ -188,7 +194,7 @@ int onesided_window_submit_sized(struct onesided_window *window, unsigned int ra
 				    NULL);
 	if (ret)
 		return ret;
-	/* The entry of a get or fetch already speaks for the target. */
+	/* A get or fetch needs no flush: its completion shows that the target has done it. */
 	if (op.opcode == ONESIDED_OP_PUT || op.opcode == ONESIDED_OP_ATOMIC)
 		window->parts[rank].unflushed = true;
 	if (window->access == ACCESS_FENCE_IDLE)

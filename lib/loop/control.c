@@ -125,7 +125,10 @@ int onesided_loop_send_control(struct onesided_loop *loop, uint32_t peer, unsign
 			       const void *bytes, size_t length, onesided_callback callback,
 			       void *arg)
 {
-	/* Not an inject, whose place would come free with no entry to end a wait for room. */
+	/*
+	 * Not an inject: that frees its place in the queue without an entry, so a caller that is
+	 * waiting for room would never be woken.
+	 */
 	const struct onesided_op op = {
 		.opcode = ONESIDED_OP_SEND,
 		.flags = ONESIDED_F_INLINE,

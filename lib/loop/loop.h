@@ -20,7 +20,7 @@ struct loop_function {
 	void *arg;
 };
 
-/* An operation that will have an entry. The module knows it by its index. */
+/* The callback of a submitted operation. The module gets the slot's index as the user_data. */
 struct loop_slot {
 	struct loop_function function;
 	uint64_t user_data;
@@ -36,7 +36,7 @@ struct onesided_loop {
 	pid_t creator;
 	unsigned int depth, max_depth, event_entries;
 	bool running, closed;
-	/* While it runs: the entries that it has taken, and whose callbacks are still to come. */
+	/* During a callback: the rest of the batch of entries, whose callbacks have not run yet. */
 	const struct onesided_entry *unreported, *unreported_end;
 
 	/* Slot 0 is never busy: it ends the free list, and stands for injects. */

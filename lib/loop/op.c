@@ -8,8 +8,8 @@
 
 #define FIRST_SLOTS 64
 /*
- * A quiet operation has no entry that could free a slot. So that it can be cancelled, the
- * module knows it by its own user data, moved by this to where no slot's index is likely.
+ * A quiet operation has no entry that could free a slot, so it gets none. To let it be cancelled,
+ * the module gets the caller's user_data XORed with this, which is unlikely to be a slot's index.
  */
 #define QUIET_DISGUISE UINT64_C(0x9e3779b900000000)
 
@@ -91,7 +91,7 @@ static int prepare(struct onesided_loop *loop, const struct onesided_op *ops, si
 			op->flags |= ONESIDED_F_AFTER_FAILURE;
 		if (function.run && op->flags & ONESIDED_F_INJECT)
 			op->flags = (op->flags & ~ONESIDED_F_INJECT) | ONESIDED_F_LINGER;
-		/* In place of the rare disguise that could be an index, it cannot be cancelled. */
+		/* If the result could be a slot's index, use 0 and give up cancelling. */
 		if (op->flags & ONESIDED_F_QUIET) {
 			op->user_data ^= QUIET_DISGUISE;
 			op->user_data = op->user_data > UINT32_MAX ? op->user_data : 0;

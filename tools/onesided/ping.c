@@ -12,7 +12,7 @@
 #include "util/output.h"
 
 #define DEFAULT_COUNT 4
-/* The peer's coming and going. */
+/* One for the peer-up event, and one for the peer-down event. */
 #define EVENTS 2
 
 enum {

@@ -211,7 +211,7 @@ static void serve(const struct arguments *arguments)
 	while (!(wait_for(&server, onesided_ring_fd(server.ring), POLLIN) & STOP))
 		report_some(&server, EVENTS);
 
-	/* Every put that succeeded gets its line, and after these no other can succeed. */
+	/* Shut the peers out first, so that no put can succeed after the last lines are printed. */
 	must(onesided_unlisten(server.ctx, listener));
 	must(onesided_revoke(server.ctx, server.key));
 	report_some(&server, UINT32_MAX);

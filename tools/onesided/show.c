@@ -77,7 +77,7 @@ static void show(const struct arguments *arguments)
 	size_t length;
 	char *text;
 
-	/* In memory, so that a failure prints no half of a list, and a pager stretches no dump. */
+	/* Buffered, so that a failure prints no partial list, and a pager cannot stall the dump. */
 	listing.out = open_memstream(&text, &length);
 	if (!listing.out)
 		die("out of memory");

@@ -38,7 +38,7 @@ static void add_rates(const struct table *table, const struct row *row, struct l
 	const struct row *old = sample_find(&table->before, row);
 
 	for (int i = 0; i < TOTALS; i++) {
-		/* A peer that is new since then began at 0. */
+		/* A peer that the older sample lacks began at 0. */
 		const uint64_t base = old && old->totals[i] <= row->totals[i] ? old->totals[i] : 0;
 
 		line->rates[i] +=

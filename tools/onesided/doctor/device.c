@@ -75,7 +75,7 @@ bool check_node(int minor)
 		return false;
 	}
 
-	/* A bad value would pass for a fault of the node's, and doctor picks its own link. */
+	/* A bad ONESIDED_LINK would look like a fault of the device node, and doctor needs none. */
 	unsetenv("ONESIDED_LINK");
 	ret = onesided_open(&ctx);
 	onesided_close(ctx);

@@ -24,7 +24,10 @@ static struct ifaddrs *list_addresses(void)
 	return all;
 }
 
-/* Whether another host could dial it. A link-local one comes unasked, so it proves nothing. */
+/*
+ * Whether another host could dial the address. Every interface gets a link-local one, so that does
+ * not count.
+ */
 static bool is_dialable(const struct ifaddrs *each)
 {
 	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)each->ifa_addr;
@@ -129,8 +132,8 @@ static bool check_mtu(const char *interface)
 }
 
 /*
- * Only the module knows whether it can use an address, be that on a VLAN, a
- * bond or IPoIB, and it tells a listener. Returns whether it can.
+ * Returns whether the module can use an address, by listening there. Nothing else can tell for a
+ * VLAN, a bond or IPoIB.
  */
 static bool check_address(struct ends *ends, const struct ifaddrs *each)
 {

@@ -25,7 +25,7 @@ static void end_open(struct end *end)
 void ends_open(struct ends *ends)
 {
 	*ends = (struct ends){ 0 };
-	/* The user's own would be created if it were missing. */
+	/* A throw-away secret, since using the user's would create its file. */
 	must(onesided_secret_generate(ends->secret));
 	end_open(&ends->source);
 	end_open(&ends->target);

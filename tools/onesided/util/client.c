@@ -11,7 +11,7 @@
 #include "client.h"
 #include "output.h"
 
-/* The peer's coming and going. */
+/* One for the peer-up event, and one for the peer-down event. */
 #define EVENTS 2
 
 static _Noreturn void failed(const struct client *client, const char *action, int status)
@@ -105,7 +105,7 @@ static void take_entries(struct client *client)
 	const int count = next_entries(client, entries, CLIENT_SLOTS);
 
 	for (const struct onesided_entry *entry = entries; entry < entries + count; entry++) {
-		/* No failure by itself: all that was wanted may have ended well. */
+		/* Only noted: the operations may all have succeeded before the peer went down. */
 		if (entry->kind == ONESIDED_EVENT_PEER_DOWN)
 			client->cause = entry->status;
 		else if (entry->status)

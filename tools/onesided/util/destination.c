@@ -18,7 +18,7 @@
 #define ACL "system.posix_acl_access"
 #define MAX_LINKS 40
 
-/* Random, so it is ours to remove whether or not it exists yet. */
+/* The name is random, so a clean-up may unlink it without knowing whether it was created. */
 static char temporary[PATH_MAX + 32];
 
 static _Noreturn void failed(const struct destination *destination)
@@ -100,7 +100,10 @@ static bool is_mount_point(const char *path)
 	       status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
-/* A container that has a file mounted often has a read-only root, so its bytes wait elsewhere. */
+/*
+ * For a target that is a mount point, the data is first collected in a temporary file elsewhere: in
+ * a container the target's own folder is often read-only.
+ */
 static void open_spool(struct destination *destination)
 {
 	const char *const folders[] = { secure_getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm" };
@@ -149,7 +152,7 @@ void destination_open(struct destination *destination, const char *path)
 		return;
 	}
 
-	/* This also lets the kernel refuse a link that it would not follow. */
+	/* stat() also fails on a symbolic link that the kernel forbids following. */
 	exists = !stat(path, &status);
 	if (exists ? eaccess(path, W_OK) : errno != ENOENT || !*path)
 		failed(destination);
@@ -175,7 +178,7 @@ void destination_write(const struct destination *destination, const void *data, 
 		failed(destination);
 }
 
-/* With an access list, the group's bits are its mask, and would mean more without it. */
+/* Copies the ACL. With one, the mode's group bits are its mask, and alone they could grant more. */
 static void keep_access_list(const struct destination *destination)
 {
 	static char list[XATTR_SIZE_MAX];

@@ -33,7 +33,7 @@ static enum rank rank_of(const struct ifaddrs *each, int listener_family)
 	return v6->sin6_scope_id ? LINK_LOCAL : IPV6;
 }
 
-/* Only the module knows whether it can use an address, and it tells a listener. */
+/* Only the module knows whether it can use an address, so this tries to listen there. */
 static bool can_listen(struct onesided *ctx, const struct sockaddr *ip,
 		       struct onesided_address *address)
 {
