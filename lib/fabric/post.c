@@ -5,8 +5,8 @@
 #include "progress.h"
 
 /*
- * How many of an endpoint's sends may wait: as a matter of course, and for a peer that has
- * taken none for a while, since that may be waiting until they have all been posted.
+ * How many of an endpoint's sends may be unfinished. The higher limit applies once a peer has
+ * received none for STALL_MS, since it may be waiting until all of them are posted.
  */
 #define OUTGOING_FREELY 16384
 #define OUTGOING_MAX 262144
@@ -17,13 +17,13 @@ static bool is_message(const struct osfi_post *post)
 	return post->kind & (FI_MSG | FI_TAGGED);
 }
 
-/* Whether it is for a peer, whose process it may have to wait for. */
+/* A send, or a write with CQ data: either can be held up by a peer that does not make progress. */
 static bool is_outgoing(const struct osfi_post *post)
 {
 	return post->kind & FI_SEND || post->op.flags & ONESIDED_F_NOTIFY;
 }
 
-static bool is_patient(const struct osfi_post *post)
+static bool waits_on_peer(const struct osfi_post *post)
 {
 	return is_message(post) || is_outgoing(post);
 }
@@ -50,8 +50,8 @@ static int choose_peer(struct osfi_ep *ep, struct osfi_post *post)
 }
 
 /*
- * The module's fence waits until earlier messages are at the peer, which is all that an
- * inject needs. A send that is only offered completes later, when it has been received.
+ * Whether FI_FENCE must wait here. The module's fence waits only until earlier messages are at the
+ * peer. That is enough for an inject, but a rendezvous send completes later, once it is received.
  */
 static bool waits_for_a_send(struct osfi_ep *ep, uint32_t peer)
 {
@@ -77,23 +77,27 @@ static bool has_unread_failure(const struct osfi_cq *cq, uint32_t peer)
 }
 
 /* RMA needs a region, so a buffer that came without is registered while it is in use. */
-static int borrow(struct osfi_domain *domain, const struct osfi_post *post, struct osfi_op *op)
+static int register_temp_region(struct osfi_domain *domain, const struct osfi_post *post,
+				struct osfi_op *op)
 {
 	const int ret = onesided_register(domain->ctx, post->buffer, post->op.length,
 					  post->kind & FI_READ ? 0 : ONESIDED_REGION_READ_ONLY,
-					  &op->borrowed);
+					  &op->temp_region);
 
-	if (ret == -EDQUOT && domain->borrowed) {
+	if (ret == -EDQUOT && domain->temp_regions) {
 		osfi_progress(domain);
 		return -FI_EAGAIN;
 	}
 	if (ret)
 		return osfi_failed(ret);
-	domain->borrowed++;
+	domain->temp_regions++;
 	return 0;
 }
 
-/* Without an osfi_op it is an inject. */
+/*
+ * Names the buffer in the operation: inline, by address, or by a region. @op is NULL
+ * for an inject.
+ */
 static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, struct osfi_op *op)
 {
 	struct onesided_op *request = &post->op;
@@ -119,8 +123,8 @@ static int place_buffer(struct osfi_domain *domain, struct osfi_post *post, stru
 		op->result = (void *)post->buffer;
 		return 0;
 	}
-	ret = borrow(domain, post, op);
-	*region = op->borrowed;
+	ret = register_temp_region(domain, post, op);
+	*region = op->temp_region;
 	return ret;
 }
 
@@ -151,18 +155,18 @@ static bool may_go_out(struct osfi_ep *ep, const struct osfi_post *post)
 }
 
 /*
- * Receives and sends may wait for a process that waits for this one. So the queue grows
- * for them, unless what fills it will end by itself. Injects that have no osfi_op may not,
- * but they are made only at the queue's first depth.
+ * Grows a full queue, unless its operations will complete without help. Sends and receives may wait
+ * for a process that is waiting for this one, so FI_EAGAIN could deadlock. Untracked injects are
+ * not counted, and so are used only until the queue first grows.
  */
-static void make_room(struct osfi_ep *ep, bool patient)
+static void make_room(struct osfi_ep *ep, bool peer_wait)
 {
-	const unsigned int before = ep->patient;
+	const unsigned int before = ep->peer_waits;
 
 	osfi_progress(ep->domain);
-	if ((patient ? ep->depth >= 2 * (ep->first_depth + ep->patient) :
-		       ep->patient < ep->depth / 2) ||
-	    ep->patient < before || osfi_domain_reserve(ep->domain, ep->depth))
+	if ((peer_wait ? ep->depth >= 2 * (ep->first_depth + ep->peer_waits) :
+			 ep->peer_waits < ep->depth / 2) ||
+	    ep->peer_waits < before || osfi_domain_reserve(ep->domain, ep->depth))
 		return;
 	if (onesided_queue_resize(ep->queue, 2 * ep->depth))
 		ep->domain->reserved -= ep->depth;
@@ -171,7 +175,7 @@ static void make_room(struct osfi_ep *ep, bool patient)
 }
 
 /* Returns how many were accepted, counting the flush. */
-static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush, bool patient)
+static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush, bool peer_wait)
 {
 	struct onesided_op pair[2];
 	int ret;
@@ -190,7 +194,7 @@ static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool fl
 		osfi_commit(ep->domain);
 	ret = onesided_submit(ep->queue, request, 1 + flush);
 	if (ret == -EAGAIN) {
-		make_room(ep, patient);
+		make_room(ep, peer_wait);
 		ret = onesided_submit(ep->queue, request, 1 + flush);
 	}
 	if (ret < 0)
@@ -213,7 +217,7 @@ static int post_inject(struct osfi_ep *ep, struct osfi_post *post)
 static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 {
 	const struct osfi_side *side = post->kind & FI_RECV ? &ep->rx : &ep->tx;
-	/* A send that has completed is at its peer already, and so is what has been read. */
+	/* Only a write needs a flush: a completed send or read has reached its peer already. */
 	const bool flush = post->kind & FI_WRITE &&
 			   post->flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE);
 	struct osfi_op *op;
@@ -227,7 +231,8 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	if (post->flags & OSFI_SILENT)
 		post->op.flags |= ONESIDED_F_LINGER;
 	post->op.user_data = (uintptr_t)op;
-	ret = place_buffer(ep->domain, post, op) ?: submit(ep, &post->op, flush, is_patient(post));
+	ret = place_buffer(ep->domain, post, op) ?:
+						   submit(ep, &post->op, flush, waits_on_peer(post));
 	if (ret < 0) {
 		osfi_op_free(ep->domain, op);
 		return ret;
@@ -247,7 +252,7 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 	op->report =
 		!(post->flags & OSFI_SILENT) && (!side->selective || post->flags & FI_COMPLETION);
 	op->anonymous = post->flags & OSFI_SILENT;
-	op->patient = is_patient(post);
+	op->waits_on_peer = waits_on_peer(post);
 	op->outgoing = is_outgoing(post);
 	if (op->outgoing) {
 		op->address = post->address;
@@ -255,7 +260,7 @@ static int post_tracked(struct osfi_ep *ep, struct osfi_post *post)
 		ep->outgoing++;
 	}
 	ep->domain->active++;
-	ep->patient += op->patient;
+	ep->peer_waits += op->waits_on_peer;
 	TAILQ_INSERT_TAIL(&ep->active, op, link);
 	return 0;
 }
@@ -280,7 +285,10 @@ static int post_locked(struct osfi_ep *ep, struct osfi_post *post)
 	if (post->flags & OSFI_SILENT && !counter_of(ep, post) &&
 	    (ep->depth == ep->first_depth || !is_outgoing(post))) {
 		ret = post_inject(ep, post);
-		/* What fills the queue may be waiting for another peer. */
+		/*
+		 * The queue may be full of work for another peer. A tracked operation can make it
+		 * grow.
+		 */
 		if (ret != -FI_EAGAIN || !is_outgoing(post))
 			return ret;
 	}

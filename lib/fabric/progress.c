@@ -17,18 +17,18 @@ struct osfi_op *osfi_op_take(struct osfi_domain *domain)
 	return op;
 }
 
-static void return_region(struct osfi_domain *domain, struct osfi_op *op)
+static void drop_temp_region(struct osfi_domain *domain, struct osfi_op *op)
 {
-	if (op->borrowed) {
-		onesided_deregister(domain->ctx, op->borrowed);
-		domain->borrowed--;
-		op->borrowed = 0;
+	if (op->temp_region) {
+		onesided_deregister(domain->ctx, op->temp_region);
+		domain->temp_regions--;
+		op->temp_region = 0;
 	}
 }
 
 void osfi_op_free(struct osfi_domain *domain, struct osfi_op *op)
 {
-	return_region(domain, op);
+	drop_temp_region(domain, op);
 	TAILQ_INSERT_HEAD(&domain->spare, op, link);
 }
 
@@ -55,7 +55,7 @@ static void report(struct osfi_ep *ep, struct osfi_op *op)
 	}
 	TAILQ_INSERT_TAIL(&cq->ended, op, link);
 	cq->failures += op->status != 0;
-	osfi_beacon_set(&cq->beacon, true);
+	osfi_wait_fd_set(&cq->wait_fd, true);
 	op->anonymous &= op->status && ep->needs_contexts;
 	if (op->entry.flags & FI_REMOTE_WRITE) {
 		cq->remote++;
@@ -126,7 +126,7 @@ static void take_element(const struct osfi_op *op, const struct onesided_entry *
 	memcpy(op->result, (const char *)&entry->data + skip, entry->length);
 }
 
-/* The entry that has just been taken has made room for it. */
+/* Submits a write's flush that did not fit in the queue. Taking the write's entry has made room. */
 static void flush_late(struct osfi_op *op)
 {
 	const struct onesided_op flush = { .opcode = ONESIDED_OP_FLUSH,
@@ -151,7 +151,7 @@ static void notice_failure(struct osfi_ep *ep, const struct onesided_entry *entr
 
 static void take_outcome(struct osfi_op *op, const struct onesided_entry *entry)
 {
-	/* A write's flush has done its work, and the failure has an entry of its own. */
+	/* This flush only repeats an earlier operation's failure, which has its own entry. */
 	if (entry->flags & ONESIDED_ENTRY_EARLIER)
 		return;
 	op->status = op->status ?: entry->status;
@@ -177,16 +177,16 @@ static void end_op(struct osfi_op *op, const struct onesided_entry *entry)
 		return;
 	TAILQ_REMOVE(&ep->active, op, link);
 	ep->domain->active--;
-	ep->patient -= op->patient;
+	ep->peer_waits -= op->waits_on_peer;
 	if (op->outgoing) {
 		ep->outgoing--;
 		ep->routes[op->address].outgoing--;
 		ep->routes[op->address].stalled_since = 0;
 	}
-	return_region(ep->domain, op);
+	drop_temp_region(ep->domain, op);
 	if (op->cntr && !ep->closing) {
 		++*(op->status ? &op->cntr->errors : &op->cntr->value);
-		osfi_beacon_set(&op->cntr->beacon, true);
+		osfi_wait_fd_set(&op->cntr->wait_fd, true);
 	}
 	report(ep, op);
 }
@@ -208,7 +208,7 @@ void osfi_drain(struct onesided *ctx, uint32_t home)
 	}
 }
 
-/* An event, a failed inject, or the bell. The endpoint may have gone. */
+/* An entry with no osfi_op: an event, a failed inject, or a wake-up. Its endpoint may be closed. */
 static void take_unowned(struct osfi_domain *domain, const struct onesided_entry *entry)
 {
 	struct osfi_op *op;
@@ -269,7 +269,10 @@ void osfi_progress(struct osfi_domain *domain)
 	}
 }
 
-/* Programs read until they get nothing, and that last read should not hold them up. */
+/*
+ * Makes progress, and polls the link if there was none. It skips the link just after taking
+ * entries: programs read until they get nothing, and that last read should be quick.
+ */
 void osfi_poll(struct osfi_domain *domain)
 {
 	const bool was_fresh = domain->fresh;
@@ -289,9 +292,12 @@ void osfi_wake(struct osfi_domain *domain)
 	static const struct onesided_op nothing = { .opcode = ONESIDED_OP_PROBE,
 						    .space = OSFI_SPACE_UNUSED };
 
-	/* If the bell's queue is full, it has been rung. The sleeper wakes the others. */
+	/*
+	 * A full wake_queue means that a wake-up is on its way. The sleeper wakes the other
+	 * threads.
+	 */
 	if (domain->sleeper)
-		onesided_submit(domain->bell, &nothing, 1);
+		onesided_submit(domain->wake_queue, &nothing, 1);
 }
 
 struct timespec osfi_deadline(int timeout_ms)
@@ -321,7 +327,7 @@ static int sleep_on_ring(struct osfi_domain *domain, int timeout_ms)
 
 	domain->sleeper = true;
 	pthread_mutex_unlock(&domain->lock);
-	ret = onesided_submit_and_wait(domain->bell, NULL, 0, 1, timeout_ms);
+	ret = onesided_submit_and_wait(domain->wake_queue, NULL, 0, 1, timeout_ms);
 	pthread_mutex_lock(&domain->lock);
 	domain->sleeper = false;
 	pthread_cond_broadcast(&domain->changed);
