@@ -13,7 +13,7 @@
 #   make check-full  the same, with the slow tests, and the share of kmod's lines that they run
 #   make coverage    only the debug kernel's part of that; KEEP=1 adds to earlier runs
 #   make bench       compare with libibverbs, libfabric and MPI; ROWS="a b" picks
-#   make bench-plot  measure puts by size, and redraw docs/sizes.svg
+#   make bench-plot  measure puts by size, and redraw docs/reference/sizes.svg
 #   make instructions  count the instructions of a put, ours and the driver's
 #   make lint, make format, make clean
 

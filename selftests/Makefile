@@ -54,7 +54,7 @@ $(B)/selftests/abi32: $(B)/obj/32/selftests/abi.o $(B)/obj/32/support.a \
 
 # The tutorial's programs come from the page: a C block that starts "// NAME" is
 # the file NAME. They belong to "user", which is all that a shell test gets.
-TUTORIAL_PAGE := $(wildcard docs/tutorial.md)
+TUTORIAL_PAGE := $(wildcard docs/start/tutorial.md)
 TUTORIAL_DIR := $(B)/examples/tutorial
 TUTORIAL_FILES := $(addprefix $(TUTORIAL_DIR)/, \
 	$(shell sed -n 's,^// \([a-z]*\.[ch]\)$$,\1,p' $(TUTORIAL_PAGE) </dev/null))

@@ -8,7 +8,7 @@
 
 #include "support/harness.h"
 
-/* From docs/wire.md, so that a change to the wire shows here. */
+/* From docs/internals/wire.md, so that a change to the wire shows here. */
 #define WIRE_MAGIC 0x44495331
 #define WIRE_VERSION 4
 #define WIRE_BAD_VERSION 1

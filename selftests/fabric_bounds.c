@@ -6,7 +6,7 @@
 #include "support/fabric_ends.h"
 #include "support/footprint.h"
 
-/* From docs/limits.md. */
+/* From docs/reference/limits.md. */
 #define ENVELOPES 65536
 #define STORED (4 * MIB)
 #define INJECT_SIZE (2 * KIB)

@@ -3,7 +3,7 @@
 /* A group's notifications, while their target does not take them. */
 #include "support/members.h"
 
-/* From docs/groups.md. */
+/* From docs/guides/groups.md. */
 #define UNTAKEN_MAX 65536
 /* The target's ring and its module hold this many, and then a window holds some more. */
 #define HELD (256 + NOTIFY_CREDITS + 64)

@@ -4,7 +4,7 @@
 #include "support/clients.h"
 #include "support/harness.h"
 
-/* From docs/limits.md. */
+/* From docs/reference/limits.md. */
 #define CLIENTS 65536
 
 FIXTURE(full){};

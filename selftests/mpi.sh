@@ -3,7 +3,7 @@
 # rig: kernels=6.1,latest slow=latest-rxe packages=mpi prepare=mpi-tests timeout=600
 # shellcheck disable=SC2317 # check calls the functions
 #
-# Open MPI in one guest, by the lines of docs/mpi.md.
+# Open MPI in one guest, by the lines of docs/guides/mpi.md.
 . selftests/mpi/jobs.sh
 
 deserted() {

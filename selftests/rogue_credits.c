@@ -98,7 +98,7 @@ TEST_F(credits, are_refused)
 	check_dropped(-EPROTO);
 }
 
-/* From docs/limits.md. */
+/* From docs/reference/limits.md. */
 #define WAITERS_MAX 65536
 #define LOCKS_PER_FRAME 128
 

@@ -165,7 +165,7 @@ TEST_F(mapped, invalidates_a_token)
 	check_dropped(-EPROTO);
 }
 
-/* rxe lets this close the other's window, as docs/threats.md says. It must open nothing. */
+/* rxe lets this close the other's MR, as docs/reference/threats.md says. It must open nothing. */
 TEST_F(mapped, invalidates_another_connections_token)
 {
 	static struct rogue other;

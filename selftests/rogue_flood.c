@@ -5,7 +5,7 @@
 
 #include "support/rogue_fixture.h"
 
-/* From docs/limits.md. */
+/* From docs/reference/limits.md. */
 #define HALF_OPEN_MAX 1024
 
 static enum os_wire_status knock(struct rogue *caller)

@@ -201,7 +201,7 @@ TEST_F(table, of_bad_ranges_rights_and_slots)
 	check_unharmed();
 }
 
-/* From docs/wire.md. A new type has a length of zero here, and fails until it is added. */
+/* From docs/internals/wire.md. A new type has length 0 here, and fails until it is added. */
 static const uint8_t least_lengths[OS_RECORD_TYPES] = {
 	64, 8,	8,  16, 16, 8,	24, 16, 8,  16, 24, 32, 8,  24, 24, 24,
 	8,  16, 40, 8,	40, 32, 24, 8,	16, 8,	16, 16, 16, 8,	8,

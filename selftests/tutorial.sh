@@ -8,7 +8,7 @@
 . selftests/support/cli.sh
 
 programs=$top/build/examples/tutorial
-mapfile -t page <"$top/docs/tutorial.md"
+mapfile -t page <"$top/docs/start/tutorial.md"
 # By terminal: its process, the descriptor of its output, and the status it owes.
 declare -A pids=() outputs=() statuses=()
 
@@ -121,5 +121,5 @@ names_exist() {
 mkfifo terminal-a terminal-b
 check_sessions
 check "every C block is built, and every program run" leaves_no_code_out
-check "the pages name only what the headers have" names_exist "$top"/docs/{tutorial,porting}.md
+check "the pages name only what the headers have" names_exist "$top"/docs/{start/tutorial,guides/porting}.md
 finish

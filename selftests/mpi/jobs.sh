@@ -54,14 +54,14 @@ major=$(mpirun --version | sed -nE '1s/[^0-9]*([0-9]+).*/\1/p')
 message_groups=(point collective progress)
 ((major > 4)) || message_groups+=(window)
 
-# launch LINE RANKS ARGUMENT...: the command under "# LINE, Open MPI N" in docs/mpi.md,
+# launch LINE RANKS ARGUMENT...: the command under "# LINE, Open MPI N" in docs/guides/mpi.md,
 # with ARGUMENTs for its program. Each guest gets an equal share of the ranks.
 launch() {
 	# Open MPI 5.0.7 finds no slots on its own host if that is given as an address.
 	local line words places=("$HOSTNAME" "${hosts[@]:1}") link=any
 
 	places=("${places[@]/%/:$(($2 / ${#hosts[@]}))}")
-	line=$(sed -n "/^# $1, Open MPI $major\$/,/program\$/{/^#/d;s/\\\\\$//;p}" "$top/docs/mpi.md")
+	line=$(sed -n "/^# $1, Open MPI $major\$/,/program\$/{/^#/d;s/\\\\\$//;p}" "$top/docs/guides/mpi.md")
 	[[ $line == 'mpirun -n 4 '*' ./program' ]] || { echo "the page has no line for $1" && return 1; }
 	read -rd '' -a words <<<"${line%./program}"
 	[[ $links != verbs ]] || link=verbs

@@ -29,7 +29,7 @@ static const char usage[] =
 	"  --serve            be such a target, on standard input and output\n"
 	"  --list             only print the names of the rows\n"
 	"\n"
-	"See docs/performance.md.\n";
+	"See docs/reference/performance.md.\n";
 
 struct command {
 	struct settings settings;

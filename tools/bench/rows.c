@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What is compared with what. docs/performance.md describes each row. */
+/* What is compared with what. docs/reference/performance.md describes each row. */
 #include "rows.h"
 
 #include <string.h>
