@@ -2,7 +2,7 @@
 /*
  * Where a secret comes from, and how its text becomes the bytes that the module
  * hashes. Hosts with different releases read one file, so that mapping, which
- * docs/reference/library.md states, must never change.
+ * docs/guides/connecting.md states, must never change.
  */
 #include <fcntl.h>
 #include <limits.h>

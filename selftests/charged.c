@@ -2,7 +2,7 @@
 // rig: full alone kernels=6.1,latest rdma=rxe
 /*
  * What each kind of object takes of the kernel's memory, and how much of that its
- * owner's cgroup pays for. The table in docs/reference/scale.md is what this prints.
+ * owner's cgroup pays for. docs/reference/performance.md has what this prints.
  */
 #include <sys/mman.h>
 

@@ -25,7 +25,7 @@ is_short() {
 }
 
 is_in_manual() {
-	[[ $(<"$top/docs/reference/library.md") == *"$(tail -n +2 "$source")"* ]]
+	[[ $(<"$top/docs/start/examples.md") == *"$(tail -n +2 "$source")"* ]]
 }
 
 check "it puts, with a notification" greets

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Included by the top Makefile: `make instructions`. See docs/reference/instructions.md.
+# Included by the top Makefile: `make instructions`. See docs/reference/performance.md.
 
 METER_SOURCES := $(wildcard tools/bench/meter/*.c)
 # Later kernels run rxe in workqueues, where the meter does not look.

@@ -218,7 +218,7 @@ int main(int argc, char **argv)
 	       "target", "driver", "all", "unmetered");
 	for (int i = 0; i < count; i++)
 		sound &= report(&rows[i], measure(&rows[i]));
-	puts("\nInstructions for each put or call. See docs/reference/instructions.md.");
+	puts("\nInstructions for each put or call. See docs/reference/performance.md.");
 
 	for (int i = 0; i < links; i++)
 		pair_close(&pairs[i]);
