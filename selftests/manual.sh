@@ -3,7 +3,8 @@
 # rig: host
 # shellcheck disable=SC2317 # check calls the functions
 #
-# The man pages cover all that is public, and say what their sources say.
+# The man pages cover all that is public, and say what their sources say. The
+# links between the Markdown pages lead somewhere.
 . selftests/support/tap.sh
 set -o pipefail
 export LC_ALL=C
@@ -80,6 +81,29 @@ contract() {
 		shows man7/onesided.7 "${clauses[@]}" "ECONNREFUSED No context listens there."
 }
 
+# anchors PAGE: one for each heading outside a code block, as GitHub forms them.
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+anchors() {
+	sed -n '/^```/,/^```/d; s/^##* //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+links() {
+	local page link file status=0
+
+	for page in ./*.md docs/*.md docs/*/*.md; do
+		while read -r link; do
+			file=${page%/*}/${link%%#*}
+			[[ $link != '#'* ]] || file=$page
+			if [[ $link == *'#'* ]]; then
+				grep -qxFe "${link#*#}" <(anchors "$file")
+			else
+				[[ -e $file ]]
+			fi || { echo "$page: $link leads nowhere" && status=1; }
+		done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
+	done
+	return "$status"
+}
+
 stray_comment() {
 	printf '/**\n * onesided_a() - do a\n */\nint onesided_b(void);\n' >"$tmp/stray.h"
 	! awk -v out="$tmp" -f lib/man/roff.awk -f lib/man/header.awk "$tmp/stray.h" 2>"$tmp/said" &&
@@ -103,4 +127,5 @@ check "a structure's page has its members" shows man3/onesided_op.3type \
 check "onesided(1) has every line of every command's help" commands
 check "onesided(7) has the contract" contract
 check "a comment above the wrong function is refused" stray_comment
+check "every relative link and anchor of the Markdown pages exists" links
 finish
