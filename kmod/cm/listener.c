@@ -109,7 +109,7 @@ static int publish(struct os_listener *listener)
 	} else {
 		listener->open = true;
 		os_context_notify(ctx, ONESIDED_GENL_LISTENING, listener->handle,
-				&listener->address, 0);
+				  &listener->address, 0);
 		xa_store(&os_cm_of(ctx)->listeners, listener->handle, listener, OS_GFP);
 		if (listener->is_home)
 			xa_set_mark(&os_cm_of(ctx)->listeners, listener->handle, OS_MARK_HOME);

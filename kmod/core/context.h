@@ -43,7 +43,7 @@ struct os_context {
 
 	/* Read-mostly. */
 	struct net *net;
-	const struct cred *cred;	/* keeps mem.user: most of Linux 6.1 exports no free_uid() */
+	const struct cred *cred;	/* keeps mem.user: Linux 6.1 may lack free_uid() */
 	struct os_account *account;	/* set at most once, and kept until it ends */
 	/* Its own, so that a page fault that never ends stalls nobody else. */
 	struct workqueue_struct *mm_wq;

@@ -172,7 +172,7 @@ void os_flow_move(struct os_request *req, enum os_flow_list list, os_step_fn *st
 	list_add_tail(&req->link, req->list);
 }
 
-void os_request_park(struct os_request *req, os_abort_fn *abort)
+void os_request_park(struct os_request *req, os_abort_fn abort)
 {
 	if (req->state == OS_REQUEST_QUEUED)
 		unlink_started(req);

@@ -151,7 +151,7 @@ static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
  * Meanwhile an abort goes to @abort, and the protocol must unpark it when the peer
  * goes down. A step that parks its request returns OS_STEP_MOVED.
  */
-void os_request_park(struct os_request *req, os_abort_fn *abort);
+void os_request_park(struct os_request *req, os_abort_fn abort);
 /* It sends nothing more, and ends with @status once nothing is pending. */
 void os_request_unpark(struct os_request *req, int status);
 /* For the end of each function that such a reply is given to. */

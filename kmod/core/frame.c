@@ -52,7 +52,7 @@ int os_frames_init(struct os_frames *frames)
 	frames->notifications_acked = -OS_WIRE_NOTIFICATIONS;
 	frames->notifications_told = -OS_WIRE_NOTIFICATIONS;
 	frames->waits = kvmalloc_array(OS_REPLY_WAITS,
-					   sizeof(*frames->waits), OS_GFP);
+				       sizeof(*frames->waits), OS_GFP);
 	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, OS_GFP);
 	return frames->waits && frames->replies ? 0 : -ENOMEM;
 }
@@ -238,7 +238,7 @@ bool os_frames_stalled(struct os_peer *peer)
 	return os_watchdog_expired(peer, &frames->credit_watchdog,
 			  unacked >= OS_WIRE_FRAMES - 1, frames->acked) ||
 	       os_watchdog_expired(peer, &frames->reply_watchdog,
-			  frames->asked != frames->answered, frames->answered);
+				   frames->asked != frames->answered, frames->answered);
 }
 
 /* Credits may only rise, and only for what was sent. */

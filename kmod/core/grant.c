@@ -104,7 +104,7 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
 
 /* A recalled key's windows inherit its clock, or a revoke could take two. */
 static void retire_mr(struct os_peer *peer, struct granted_mr *mr,
-			  unsigned long since)
+		      unsigned long since)
 {
 	struct os_grants *grants = peer->grants;
 
@@ -383,7 +383,7 @@ void os_grants_work(struct os_peer *peer)
 		return;
 	/* Nothing changes a job, or drops its grant, until it is answered. */
 	mr = make_mr(peer->link, grants->job.grant->key,
-			     grants->job.index);
+		     grants->job.index);
 
 	spin_lock_bh(&peer->lock);
 	if (mr) {

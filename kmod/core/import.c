@@ -56,7 +56,7 @@ static void free_mrs(struct os_imports *imports, struct os_import *import)
 {
 	while (import->mrs.rb_node)
 		free_mr(imports, rb_entry(import->mrs.rb_node,
-					      struct os_remote_mr, node));
+					  struct os_remote_mr, node));
 }
 
 static bool is_quiet(struct os_peer *peer, const struct os_import *import)
@@ -268,7 +268,7 @@ static struct os_remote_mr *pick_mr(struct os_peer *peer)
 }
 
 static int ask_for_mr(struct os_peer *peer, struct os_import *import,
-			  u64 index)
+		      u64 index)
 {
 	struct os_imports *imports = peer->imports;
 	struct os_record_map *record;
@@ -321,7 +321,7 @@ static struct os_remote_mr *find_mr(struct os_import *import, u64 index)
 }
 
 struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
-				u64 offset)
+				      u64 offset)
 {
 	struct os_remote_mr *mr = find_mr(import, index_of(import, offset));
 	int status;
@@ -336,7 +336,7 @@ struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *im
 }
 
 struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
-				    struct os_import *import, u64 offset)
+				      struct os_import *import, u64 offset)
 {
 	struct os_remote_mr *mr = find_mr(import, index_of(import, offset));
 

@@ -81,10 +81,10 @@ os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 }
 
 struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
-				u64 offset);
+				      u64 offset);
 /* The window over @offset if it is ready; a much-used one soon will be. */
 struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
-				    struct os_import *import, u64 offset);
+				      struct os_import *import, u64 offset);
 /*
  * Posts a piece of @local to or from @offset, within the window. Returns its
  * length, or 0 while there is no room.

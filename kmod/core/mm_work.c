@@ -24,7 +24,7 @@ static void call_runner(struct os_ring *ring)
 }
 
 void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
-		  void (*run)(struct os_mm_work *mm_work, int err))
+		    void (*run)(struct os_mm_work *mm_work, int err))
 {
 	struct os_mm_queue *mm_queue = &ring->mm_queue;
 

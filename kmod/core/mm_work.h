@@ -32,7 +32,7 @@ struct os_mm_queue {
 void os_mm_queue_init(struct os_mm_queue *mm_queue);
 /* Needs bottom halves off, and a context that has not ended. */
 void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
-		  void (*run)(struct os_mm_work *mm_work, int err));
+		    void (*run)(struct os_mm_work *mm_work, int err));
 /* Between these two, a thread of the owner's promises to call os_mm_work_run(). */
 void os_mm_work_enter(struct os_ring *ring);
 void os_mm_work_leave(struct os_ring *ring);

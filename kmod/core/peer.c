@@ -94,7 +94,7 @@ void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 		return;
 	/* First, so that a process that has seen the event can rely on this one. */
 	os_context_notify(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
-			peer->handle, &peer->address, entry.status);
+			  peer->handle, &peer->address, entry.status);
 	os_inbox_post(peer->inbox, &entry, OS_EVENT_PLAIN);
 }
 
@@ -117,7 +117,7 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 		return;
 	/* A program may have heard the last word already, so the cause agrees. */
 	if (!peer->cause)
-		peer->cause = peer->reported_errno && cause != -EPROTO ? peer->reported_errno : cause;
+		peer->cause = cause == -EPROTO ? cause : peer->reported_errno ?: cause;
 	os_peer_set_state(peer, OS_PEER_DYING);
 	queue_work(peer->ctx->mem.owner->wq, &peer->end_work);
 }
@@ -232,7 +232,7 @@ void os_peers_leave_home(struct os_context *ctx, u32 home, int cause)
 }
 
 bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdog, bool waiting,
-		u64 progress)
+			 u64 progress)
 {
 	if (!waiting || !watchdog->waiting || progress != watchdog->progress)
 		*watchdog = (struct os_watchdog){ progress, jiffies, waiting };
@@ -258,7 +258,7 @@ static int check_clocks(struct os_peer *peer)
 		return 0;
 	if (os_frames_stalled(peer) ||
 	    os_watchdog_expired(peer, &peer->work_watchdog,
-		       peer->link->completed != peer->link->posted,
+				peer->link->completed != peer->link->posted,
 		       peer->link->completed + peer->link->reads_held))
 		return -ETIMEDOUT;
 	err = os_imports_tick(peer) ?: os_grants_tick(peer);

@@ -229,7 +229,7 @@ void os_peer_put(struct os_peer *peer);
 /* These need the peer's lock. */
 /* For each tick: whether it has waited too long for @progress to change. */
 bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdog, bool waiting,
-		u64 progress);
+			 u64 progress);
 /* Changes whenever the other process is seen to take messages or notifications. */
 u64 os_peer_intake(const struct os_peer *peer);
 void os_peer_set_state(struct os_peer *peer, enum os_peer_state state);

@@ -158,7 +158,7 @@ void os_ring_reap(struct os_ring *ring)
 }
 
 static int check_reservations(struct os_ring *ring, const struct os_ring_reservation *reservations,
-			unsigned int count, struct os_ring_refusal *refusal)
+			      unsigned int count, struct os_ring_refusal *refusal)
 {
 	os_ring_reap(ring);
 	*refusal = (struct os_ring_refusal){ 0, ring->reserved, ring->entries };

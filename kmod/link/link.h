@@ -73,7 +73,7 @@ struct os_link_ops {
 	 * span's offset in its page, and its pages stay listed until unmap().
 	 */
 	struct os_link_mr *(*create_mr)(struct os_link *link,
-				      const struct os_span *span, u32 address,
+					const struct os_span *span, u32 address,
 				      unsigned int rights);
 	/* Its expose() and conceal() must have completed, or the link have stopped. */
 	void (*destroy_mr)(struct os_link *link, struct os_link_mr *mr);
@@ -144,7 +144,7 @@ struct os_link {
  * false while there is no room. It may be repeated.
  */
 static inline bool os_link_inv_mr(struct os_link *link, struct os_link_mr *mr,
-				   u64 *work)
+				  u64 *work)
 {
 	return !link->needs_inv_mr || link->ops->inv_mr(link, mr, work);
 }

@@ -64,7 +64,7 @@ static bool invalidate(struct mmu_interval_notifier *interval,
 	mmu_interval_set_seq(interval, sequence);
 	if (!region->stale) {
 		notifier->first = min(notifier->first,
-				     (max(range->start, start) - start) >> PAGE_SHIFT);
+				      (max(range->start, start) - start) >> PAGE_SHIFT);
 		notifier->end = max(notifier->end, ((last - start) >> PAGE_SHIFT) + 1);
 		notifier->invalidations++;
 		WRITE_ONCE(region->suspect, true);
@@ -77,7 +77,7 @@ static bool invalidate(struct mmu_interval_notifier *interval,
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
 
 int os_notifier_insert(struct os_mem *mem, struct os_region *region,
-		     unsigned long start, unsigned long pages)
+		       unsigned long start, unsigned long pages)
 {
 	struct os_notifier *notifier = &region->notifier;
 	int err;

@@ -28,7 +28,7 @@ struct os_notifier {
 
 /* Before the pages are pinned, so that no change is missed. */
 int os_notifier_insert(struct os_mem *mem, struct os_region *region,
-		     unsigned long start, unsigned long pages);
+		       unsigned long start, unsigned long pages);
 /* The region is whole, and has its handle. */
 void os_notifier_arm(struct os_region *region);
 /* Afterwards no new work is queued. */

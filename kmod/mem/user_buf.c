@@ -56,7 +56,7 @@ static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count,
 	buf->charged = charged;
 	buf->nr_pages = pinned;
 	buf->length = min_t(u32, buf->length,
-			      pinned * PAGE_SIZE - offset_in_page(address));
+			    pinned * PAGE_SIZE - offset_in_page(address));
 	return true;
 }
 
@@ -91,7 +91,7 @@ static int allocate(struct os_user_buf *buf)
 }
 
 int os_user_buf_get(struct os_mem *mem, struct os_user_buf *buf,
-		  struct os_span *span, u64 address, u32 length,
+		    struct os_span *span, u64 address, u32 length,
 		  unsigned long limit, bool write)
 {
 	u32 count = DIV_ROUND_UP(offset_in_page(address) + length, PAGE_SIZE);

@@ -29,7 +29,7 @@ int os_fault_status(void);
 /* These two run in the owner's address space. */
 /* Stages at least the start of the range, and gives that part in @span. */
 int os_user_buf_get(struct os_mem *mem, struct os_user_buf *buf,
-		  struct os_span *span, u64 address, u32 length,
+		    struct os_span *span, u64 address, u32 length,
 		  unsigned long limit, bool write);
 /* All of a stage for writing has been filled. */
 int os_user_buf_copy_out(const struct os_user_buf *buf);

@@ -46,7 +46,7 @@ static inline struct os_local *to_local(struct os_link *link)
 /* local_io.c */
 void os_local_cut(struct os_link *link);
 struct os_link_mr *os_local_create_mr(struct os_link *link,
-				    const struct os_span *span, u32 address,
+				      const struct os_span *span, u32 address,
 				    unsigned int rights);
 void os_local_destroy_mr(struct os_link *link, struct os_link_mr *mr);
 void *os_local_open_frame(struct os_link *link);

@@ -8,7 +8,7 @@
 static const struct os_verbs_driver drivers[] = {
 	/* It drops a kernel caller's inline bytes. */
 	[RDMA_DRIVER_BNXT_RE] = { .huge_pages = true, .no_inline = true },
-	/* It takes the address of inline bytes for a DMA address, in a write before a short SEND. */
+	/* In a WRITE that a short SEND follows, it takes an inline address for a DMA address. */
 	[RDMA_DRIVER_CXGB4] = { .huge_pages = true, .no_inline = true },
 	[RDMA_DRIVER_HNS] = { .huge_pages = true },
 	[RDMA_DRIVER_MLX5] = { .huge_pages = true },

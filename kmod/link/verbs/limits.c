@@ -71,7 +71,8 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	}
 
 	/* An inline write is copied from its page's permanent address, which high memory lacks. */
-	limits->inline_bytes = driver->no_inline || IS_ENABLED(CONFIG_HIGHMEM) ? 0 : OS_VERBS_INLINE;
+	if (!driver->no_inline && !IS_ENABLED(CONFIG_HIGHMEM))
+		limits->inline_bytes = OS_VERBS_INLINE;
 	limits->write_sges = min(attrs->max_send_sge, OS_VERBS_SGES);
 	limits->read_sges = clamp_t(u32, attrs->max_sge_rd, 1, limits->write_sges);
 	limits->reads_in = min(attrs->max_qp_rd_atom, OS_VERBS_READS);

@@ -53,7 +53,7 @@ static unsigned int page_size_for(const struct os_verbs_limits *limits,
 }
 
 struct os_link_mr *os_verbs_create_mr(struct os_link *link,
-				    const struct os_span *span, u32 address,
+				      const struct os_span *span, u32 address,
 				    unsigned int rights)
 {
 	unsigned int offset = offset_in_page(span->offset);
@@ -85,7 +85,7 @@ struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 		goto out_free_table;
 	page_size = page_size_for(&verbs->limits, span, table, address);
 	ib_mr = os_verbs_alloc_mr(verbs,
-			       DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
+				  DIV_ROUND_UP_ULL(address % page_size + span->length, page_size));
 	if (!ib_mr)
 		goto out_unmap;
 	if (ib_map_mr_sg(ib_mr, table->sgl, table->nents, NULL, page_size) !=

@@ -151,7 +151,7 @@ int os_verbs_prepare(struct os_link *link)
 	link->needs_inv_mr = verbs->driver->reads_after_dereg;
 	link->quirks = verbs->driver->lends_pages ? OS_LINK_CONFIRM_READS : 0;
 	link->mr_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
-				 MAX_MR_SHIFT);
+			     MAX_MR_SHIFT);
 	if (verbs->driver->prepare)
 		verbs->driver->prepare(verbs);
 

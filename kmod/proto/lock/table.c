@@ -141,7 +141,7 @@ static int refusal(const struct os_lock_set *set, const struct os_lock *lock,
 }
 
 void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
-		   struct os_region *region, u64 offset, bool try)
+		     struct os_region *region, u64 offset, bool try)
 {
 	struct os_lock_set *set = find_set(locks, region) ?: add_set(locks, region);
 	struct os_lock *lock = set ? find_or_add(set, offset) : NULL;

@@ -56,7 +56,7 @@ enum os_release {
 
 /* These two need the table's lock. The first allocates, under the caller's cgroup. */
 void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
-		   struct os_region *region, u64 offset, bool try);
+		     struct os_region *region, u64 offset, bool try);
 void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
 		     enum os_release how);
 /*

@@ -83,13 +83,13 @@ static bool send_replies(struct os_peer *peer, struct os_control *control)
 
 	for (; requests->nr_unstored; requests->nr_unstored--)
 		if (!send_reply(peer, requests->unstored[requests->nr_unstored - 1],
-				  -ENOMEM, 0))
+				-ENOMEM, 0))
 			return false;
 
 	spin_lock(&os_locks_of(peer->ctx)->lock);
 	list_for_each_entry_safe(remote, next, &requests->decided, decided) {
 		if (!send_reply(peer, remote->id, remote->request.status,
-				  remote->request.token))
+				remote->request.token))
 			break;
 		remote->told = true;
 		list_del_init(&remote->untold.link);
@@ -103,7 +103,7 @@ static bool send_replies(struct os_peer *peer, struct os_control *control)
 }
 
 static int add_request(struct os_peer *peer, const struct os_record_lock *record,
-		     const struct os_key *key)
+		       const struct os_key *key)
 {
 	struct remote_request *remote = kzalloc(sizeof(*remote), os_overdraft_gfp(&peer->ctx->mem));
 	struct os_locks *locks = os_locks_of(peer->ctx);
@@ -130,7 +130,7 @@ static int add_request(struct os_peer *peer, const struct os_record_lock *record
 	spin_lock(&locks->lock);
 	requests->executing = true;
 	os_lock_acquire(locks, &remote->request, key->region,
-		      key->offset + le64_to_cpu(record->offset),
+			key->offset + le64_to_cpu(record->offset),
 		      record->head.flags & OS_LOCK_TRY);
 	requests->executing = false;
 	spin_unlock(&locks->lock);

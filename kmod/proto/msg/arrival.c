@@ -109,7 +109,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 		source->seen = os_credits_sum(source->seen, cost);
 		/* It has left the reserve as it was, so its room is the sender's again. */
 		source->reserve.taken = os_credits_sum(source->reserve.taken,
-							 os_room_for(carried));
+						       os_room_for(carried));
 		os_source_refund(source, cost);
 		return confirm(peer, send->head.flags);
 	}

@@ -21,7 +21,7 @@ static inline u64 os_carried_bytes(u64 length, unsigned int buffers, bool offer)
 
 /* Against the limit. Sizes are paid for in envelopes, so stored data never holds up an offer. */
 static inline struct os_credits os_message_cost(u64 length, unsigned int buffers,
-						  bool offer)
+						bool offer)
 {
 	return (struct os_credits){
 		.envelopes = DIV_ROUND_UP(buffers * sizeof(__le64), OS_WIRE_ENVELOPE),
@@ -40,7 +40,7 @@ static inline struct os_credits os_room_for(u64 carried)
 
 /* One envelope is enough, or a message of many buffers might never fit. */
 static inline bool os_credits_cover(struct os_credits limit,
-				       struct os_credits spent,
+				    struct os_credits spent,
 				       struct os_credits cost)
 {
 	return spent.envelopes < limit.envelopes &&
@@ -48,7 +48,7 @@ static inline bool os_credits_cover(struct os_credits limit,
 }
 
 static inline struct os_credits os_credits_sum(struct os_credits a,
-						   struct os_credits b)
+					       struct os_credits b)
 {
 	return (struct os_credits){ a.envelopes + b.envelopes, a.bytes + b.bytes };
 }

@@ -75,8 +75,9 @@ static void run_mm_work(struct os_mm_work *mm_work, int err)
 		os_user_buf_put(&ctx->mem, &pull->buf);
 	} else if (!err) {
 		err = os_user_buf_get(&ctx->mem, &pull->buf, &pull->span,
-				    pull->dest->op.local + pull->offset,
-				    pull->end - pull->offset, os_msg_of(pull->dest)->pin_limit, true);
+				      pull->dest->op.local + pull->offset,
+				    pull->end - pull->offset,
+				    os_msg_of(pull->dest)->pin_limit, true);
 	}
 	spin_lock_bh(&store->lock);
 	pull->memory = pull->buf.pages ? READY : EMPTY;

@@ -37,6 +37,11 @@ struct rndv_chunk {
 	struct os_control control;
 };
 
+static struct os_rndv_chunks *chunks_of(const struct os_peer *peer)
+{
+	return &os_msg_peer(peer)->chunks;
+}
+
 static void end_chunk(struct rndv_chunk *chunk)
 {
 	list_del(&chunk->link);
@@ -73,7 +78,7 @@ static bool answer(struct os_peer *peer, struct rndv_chunk *chunk)
 		os_span_read(chunk->span, piece->bytes);
 	else if (carried)
 		memcpy(piece->bytes, chunk->req->copy.bytes + chunk->offset, carried);
-	os_msg_peer(peer)->chunks.slots[chunk->slot] = NULL;
+	chunks_of(peer)->slots[chunk->slot] = NULL;
 	end_chunk(chunk);
 	return true;
 }
@@ -132,7 +137,7 @@ static void begin(struct os_peer *peer, struct rndv_chunk *chunk, u32 length)
 	chunk->span = req->region ? os_region_span(req->region, start, 0) :
 				   (struct os_span){ .offset = start };
 	chunk->span.length = min3((u64)length, (u64)OS_RNDV_CHUNK,
-				 BIT_ULL(peer->link->mr_shift) -
+				  BIT_ULL(peer->link->mr_shift) -
 				 offset_in_page(chunk->span.offset));
 	if (req->region) {
 		go_on(peer, chunk);
@@ -151,7 +156,7 @@ static struct rndv_chunk **slot_of(struct os_peer *peer, const struct os_record 
 
 	if (slot >= OS_WIRE_PULLS)
 		return NULL;
-	return &os_msg_peer(peer)->chunks.slots[array_index_nospec(slot, OS_WIRE_PULLS)];
+	return &chunks_of(peer)->slots[array_index_nospec(slot, OS_WIRE_PULLS)];
 }
 
 static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct rndv_chunk **slot)
@@ -167,14 +172,14 @@ static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct
 		return -EPROTO;
 	chunk = os_mem_alloc_atomic(&peer->ctx->mem, sizeof(*chunk));
 	if (!chunk) {
-		os_msg_peer(peer)->chunks.postponed[slot - os_msg_peer(peer)->chunks.slots] = *pull;
+		chunks_of(peer)->postponed[slot - chunks_of(peer)->slots] = *pull;
 		return 0;
 	}
 	chunk->peer = peer;
-	chunk->slot = slot - os_msg_peer(peer)->chunks.slots;
+	chunk->slot = slot - chunks_of(peer)->slots;
 	chunk->offset = offset;
 	os_control_init(&chunk->control, attend);
-	list_add_tail(&chunk->link, &os_msg_peer(peer)->chunks.all);
+	list_add_tail(&chunk->link, &chunks_of(peer)->all);
 	*slot = chunk;
 	if (IS_ERR(req)) {
 		chunk->status = PTR_ERR(req);
@@ -190,14 +195,15 @@ int os_rndv_execute_pull(struct os_peer *peer, const struct os_record *record)
 {
 	struct rndv_chunk **slot = slot_of(peer, record);
 
-	if (!slot || *slot || os_msg_peer(peer)->chunks.postponed[slot - os_msg_peer(peer)->chunks.slots].length)
+	if (!slot || *slot ||
+	    chunks_of(peer)->postponed[slot - chunks_of(peer)->slots].length)
 		return -EPROTO;
 	return serve(peer, os_record_as(pull, record), slot);
 }
 
 static int serve_postponed(struct os_peer *peer)
 {
-	struct os_rndv_chunks *chunks = &os_msg_peer(peer)->chunks;
+	struct os_rndv_chunks *chunks = chunks_of(peer);
 	unsigned int i;
 	int err = 0;
 
@@ -227,7 +233,7 @@ static struct rndv_chunk *next_job(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
 
-	list_for_each_entry(chunk, &os_msg_peer(peer)->chunks.all, link)
+	list_for_each_entry(chunk, &chunks_of(peer)->all, link)
 		if (chunk->state == CREATING_MR || chunk->state == DESTROYING_MR)
 			return chunk;
 	return NULL;
@@ -277,9 +283,10 @@ int os_chunks_tick(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
 
-	list_for_each_entry(chunk, &os_msg_peer(peer)->chunks.all, link)
+	list_for_each_entry(chunk, &chunks_of(peer)->all, link)
 		if (os_watchdog_expired(peer, &chunk->watchdog,
-			       chunk->state == BEING_READ && os_offer_is_over(chunk->req), 0))
+					chunk->state == BEING_READ &&
+					os_offer_is_over(chunk->req), 0))
 			return -ETIMEDOUT;
 	return serve_postponed(peer);
 }
@@ -290,7 +297,7 @@ void os_chunks_exit(struct os_peer *peer)
 	struct rndv_chunk *chunk;
 
 	spin_lock_bh(&peer->lock);
-	while ((chunk = list_first_entry_or_null(&os_msg_peer(peer)->chunks.all, struct rndv_chunk, link))) {
+	while ((chunk = list_first_entry_or_null(&chunks_of(peer)->all, typeof(*chunk), link))) {
 		if (chunk->state == PINNING) {
 			chunk->state = ABANDONED;
 			list_del_init(&chunk->link);

@@ -175,7 +175,8 @@ static bool has_room_for(const struct os_outbox *out, u64 carried)
 static bool goes_eagerly(const struct os_outbox *out, const struct os_request *req,
 			 const struct os_envelope *envelope)
 {
-	return os_msg_of(req)->eager && os_credits_cover(out->limit, out->sent, os_cost_of(envelope, 0)) &&
+	return os_msg_of(req)->eager &&
+	       os_credits_cover(out->limit, out->sent, os_cost_of(envelope, 0)) &&
 	       (!out->tight ||
 		out->taken.bytes + os_room_for(envelope->length).bytes <= out->room.bytes);
 }

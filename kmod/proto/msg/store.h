@@ -111,7 +111,7 @@ static inline u64 os_message_size(const struct os_message *message,
 }
 
 static inline struct os_credits os_cost_of(const struct os_envelope *envelope,
-					     u8 flags)
+					   u8 flags)
 {
 	return os_message_cost(envelope->length, envelope->buffers,
 			       flags & OS_SEND_OFFER);
