@@ -110,7 +110,7 @@ static bool check_rdma_stack(const char *version)
 			     !has_field("ib_core", "intree");
 	const char *stack = vendors ? "a vendor's" : "the kernel's own";
 
-	/* A kernel without symbol versions has only the mark that kmod/vendor.c leaves. */
+	/* A kernel without symbol versions has only the mark that kmod/abi/vendor.c leaves. */
 	if (vendors != has_field("onesided", "rdma_tree")) {
 		report(FAIL, "module: built for %s RDMA modules, but this host has %s",
 		       vendors ? "the kernel's own" : "a vendor's (MLNX_OFED or DOCA)",
