@@ -47,6 +47,7 @@ ccflags-y += -DONESIDED_VERSION='"$(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)
 ccflags-y += -Werror=int-conversion -Werror=incompatible-pointer-types
 ccflags-y += $(call os-feature,BLAKE2S_OUT_FIRST,void blake2s.u8 .out,crypto/blake2s.h)
 ccflags-y += $(call os-feature,WITH_INIT_FS,define scoped_with_init_fs,linux/fs_struct.h)
+ccflags-y += $(call os-feature,DEV_DMA_COHERENT,DEV_FLAG_DMA_COHERENT,linux/device.h)
 ccflags-y += $(call os-feature,VM_FLAGS_SET,void vm_flags_set,linux/mm.h)
 ccflags-y += $(call os-feature,EVENTFD_SIGNAL_COUNT,eventfd_signal.struct eventfd_ctx .ctx. __u64,linux/eventfd.h)
 ccflags-y += $(call os-feature,GUP_VMAS,vm_area_struct ..vmas. int .locked,linux/mm.h)

@@ -32,6 +32,10 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 	blake2s(out, in, key, out_length, in_length, key_length)
 #endif
 
+#ifndef OS_HAVE_DEV_DMA_COHERENT
+#define dev_dma_coherent(dev) ((dev)->dma_coherent)
+#endif
+
 /* Kernel threads used to have the root of the first process at all times. */
 #ifndef OS_HAVE_WITH_INIT_FS
 #define scoped_with_init_fs()

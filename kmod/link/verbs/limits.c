@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What a link may ask of its device. */
-#include <linux/iommu.h>
+#include <linux/device.h>
 #include <linux/moduleparam.h>
 
 #include "link/verbs/verbs.h"
@@ -29,20 +29,15 @@ static void tighten(struct os_verbs_limits *limits)
 }
 #endif
 
+/* Only an architecture that can have other devices keeps the flag. */
 static bool is_coherent(struct device *dev)
 {
-	dma_addr_t address;
-	bool coherent;
-
-	/* Behind an IOMMU, older kernels say that every mapping needs syncing. */
-	if (device_iommu_mapped(dev))
-		return device_iommu_capable(dev, IOMMU_CAP_CACHE_COHERENCY);
-	address = dma_map_page(dev, ZERO_PAGE(0), 0, PAGE_SIZE, DMA_TO_DEVICE);
-	if (dma_mapping_error(dev, address))
-		return false;
-	coherent = !dma_need_sync(dev, address);
-	dma_unmap_page(dev, address, PAGE_SIZE, DMA_TO_DEVICE);
-	return coherent;
+#if defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_DEVICE) || defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_CPU) || \
+	defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_CPU_ALL)
+	return dev_dma_coherent(dev);
+#else
+	return true;
+#endif
 }
 
 /*
