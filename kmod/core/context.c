@@ -84,8 +84,8 @@ static void end_work(struct work_struct *work)
 
 	xa_erase(&contexts_by_id, ctx->id);
 	destroy_workqueue(ctx->mm_wq);
-	os_protos_call(context_exit, ctx);
 	os_mem_exit(&ctx->mem);
+	os_protos_call(context_exit, ctx);
 	os_account_put(ctx->account);
 	/* Pairs with os_context_ended(): the refunds come first. */
 	smp_mb__before_atomic();
@@ -199,7 +199,6 @@ struct os_context *os_context_open(void)
 	init_waitqueue_head(&ctx->settled);
 	INIT_WORK(&ctx->end_work, end_work);
 	kref_init(&ctx->ref);
-	os_protos_call(context_init, ctx);
 
 	ctx->mem.owner = os_user_enter();
 	if (IS_ERR(ctx->mem.owner)) {
@@ -230,6 +229,7 @@ struct os_context *os_context_open(void)
 	ctx->born = ktime_get_ns();
 	ctx->opener = get_pid(task_tgid(current));
 	get_task_comm(ctx->comm, current->group_leader);
+	os_protos_call(context_init, ctx);
 	xa_store(&contexts_by_id, ctx->id, ctx, GFP_KERNEL);
 	os_context_notify(ctx, ONESIDED_GENL_OPENED, 0, NULL, 0);
 	return ctx;
