@@ -51,7 +51,7 @@ static struct os_peer *find_live(struct os_context *ctx, const struct os_dial_ta
  * The handle of a peer that is going and may yet leave messages. Those would miss
  * the receives that name a newer connection, whose own messages could pass them.
  */
-static u32 find_going(struct os_context *ctx, const struct os_dial_target *target)
+static u32 find_draining(struct os_context *ctx, const struct os_dial_target *target)
 {
 	const struct os_peer *peer;
 
@@ -125,7 +125,7 @@ static struct os_peer *find_or_dial(struct os_context *ctx, struct os_dial_plan 
 		return ERR_PTR(err);
 	/* In this order, so that a peer that dies meanwhile is found by one of them. */
 	peer = find_live(ctx, target);
-	*handle = home ? find_going(ctx, target) : 0;
+	*handle = home ? find_draining(ctx, target) : 0;
 	if (*handle) {
 		peer = NULL;
 	} else {

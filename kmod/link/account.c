@@ -13,7 +13,7 @@
 #include "link/rdma_max.h"
 
 /* Shared by the contexts of one set of cgroups, so that opening makes no threads. */
-struct clerk {
+struct charge_thread {
 	struct list_head link;
 	struct kthread_worker *worker;
 	unsigned int accounts;
@@ -21,7 +21,7 @@ struct clerk {
 
 struct os_account {
 	struct kref ref;
-	struct clerk *clerk;
+	struct charge_thread *thread;
 	struct mutex lock;	/* guards the balances */
 	struct list_head balances;
 };
@@ -40,37 +40,37 @@ struct charge {
 	int err;
 };
 
-static DEFINE_MUTEX(clerks_lock);
-static LIST_HEAD(clerks);
+static DEFINE_MUTEX(threads_lock);
+static LIST_HEAD(threads);
 
-static struct clerk *hire(void)
+static struct charge_thread *find_or_start_thread(void)
 {
-	struct clerk *clerk;
+	struct charge_thread *thread;
 	int err;
 
-	list_for_each_entry(clerk, &clerks, link)
-		if (rcu_access_pointer(clerk->worker->task->cgroups) ==
+	list_for_each_entry(thread, &threads, link)
+		if (rcu_access_pointer(thread->worker->task->cgroups) ==
 		    rcu_access_pointer(current->cgroups))
-			return clerk;
+			return thread;
 
-	clerk = kzalloc(sizeof(*clerk), OS_GFP);
-	if (!clerk)
+	thread = kzalloc(sizeof(*thread), OS_GFP);
+	if (!thread)
 		return ERR_PTR(-ENOMEM);
-	clerk->worker = kthread_create_worker(0, "onesided-clerk");
-	err = PTR_ERR_OR_ZERO(clerk->worker);
+	thread->worker = kthread_create_worker(0, "onesided-clerk");
+	err = PTR_ERR_OR_ZERO(thread->worker);
 	if (err)
 		goto out_free;
-	wake_up_process(clerk->worker->task);
-	err = cgroup_attach_task_all(current, clerk->worker->task);
+	wake_up_process(thread->worker->task);
+	err = cgroup_attach_task_all(current, thread->worker->task);
 	if (err)
 		goto out_destroy;
-	list_add(&clerk->link, &clerks);
-	return clerk;
+	list_add(&thread->link, &threads);
+	return thread;
 
 out_destroy:
-	kthread_destroy_worker(clerk->worker);
+	kthread_destroy_worker(thread->worker);
 out_free:
-	kfree(clerk);
+	kfree(thread);
 	return ERR_PTR(err);
 }
 
@@ -79,23 +79,23 @@ struct os_account *os_account_open(struct workqueue_struct *wq)
 	/* A cgroup that holds a kernel thread never finishes freezing, so most get none. */
 	int limited = os_rdma_max_applies(wq);
 	struct os_account *account;
-	struct clerk *clerk;
+	struct charge_thread *thread;
 
 	if (limited <= 0)
 		return limited ? ERR_PTR(limited) : NULL;
 	account = kzalloc(sizeof(*account), OS_GFP);
 	if (!account)
 		return ERR_PTR(-ENOMEM);
-	mutex_lock(&clerks_lock);
-	clerk = hire();
-	if (!IS_ERR(clerk))
-		clerk->accounts++;
-	mutex_unlock(&clerks_lock);
-	if (IS_ERR(clerk)) {
+	mutex_lock(&threads_lock);
+	thread = find_or_start_thread();
+	if (!IS_ERR(thread))
+		thread->accounts++;
+	mutex_unlock(&threads_lock);
+	if (IS_ERR(thread)) {
 		kfree(account);
-		return ERR_CAST(clerk);
+		return ERR_CAST(thread);
 	}
-	account->clerk = clerk;
+	account->thread = thread;
 	kref_init(&account->ref);
 	mutex_init(&account->lock);
 	INIT_LIST_HEAD(&account->balances);
@@ -112,18 +112,18 @@ struct os_account *os_account_get(struct os_account *account)
 static void account_free(struct kref *ref)
 {
 	struct os_account *account = container_of(ref, struct os_account, ref);
-	struct clerk *clerk = account->clerk;
+	struct charge_thread *thread = account->thread;
 	bool last;
 
 	kfree(account);
-	mutex_lock(&clerks_lock);
-	last = !--clerk->accounts;
+	mutex_lock(&threads_lock);
+	last = !--thread->accounts;
 	if (last)
-		list_del(&clerk->link);
-	mutex_unlock(&clerks_lock);
+		list_del(&thread->link);
+	mutex_unlock(&threads_lock);
 	if (last) {
-		kthread_destroy_worker(clerk->worker);
-		kfree(clerk);
+		kthread_destroy_worker(thread->worker);
+		kfree(thread);
 	}
 }
 
@@ -204,7 +204,7 @@ int os_account_charge(struct os_account *account, struct ib_device *device, u32 
 	charge.balance = balance_for(account, device);
 	if (charge.balance) {
 		kthread_init_work(&charge.work, charge_work);
-		kthread_queue_work(account->clerk->worker, &charge.work);
+		kthread_queue_work(account->thread->worker, &charge.work);
 		kthread_flush_work(&charge.work);
 	}
 	if (charge.err)

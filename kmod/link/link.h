@@ -74,7 +74,7 @@ struct os_link_ops {
 	 */
 	struct os_link_mr *(*create_mr)(struct os_link *link,
 					const struct os_span *span, u32 address,
-				      unsigned int rights);
+					unsigned int rights);
 	/* Its expose() and conceal() must have completed, or the link have stopped. */
 	void (*destroy_mr)(struct os_link *link, struct os_link_mr *mr);
 

@@ -16,7 +16,7 @@
 #define LEGACY_MOUNT	"/sys/fs/cgroup/rdma"
 
 /* The caller and the worker each hold a reference, since the caller may be killed. */
-struct inquiry {
+struct query {
 	struct kref ref;
 	struct work_struct work;
 	struct completion done;
@@ -76,48 +76,48 @@ static bool has_pools(struct cgroup_subsys_state *css)
 	return !list_empty(&container_of(css, struct rdma_cgroup, css)->rpools);
 }
 
-static void inquiry_free(struct kref *ref)
+static void query_free(struct kref *ref)
 {
-	struct inquiry *inquiry = container_of(ref, struct inquiry, ref);
+	struct query *query = container_of(ref, struct query, ref);
 
-	css_put(inquiry->css);
-	kfree(inquiry);
+	css_put(query->css);
+	kfree(query);
 }
 
 /*
  * This runs in a worker, which has the host's mounts and the kernel's credentials.
  * A process in a container cannot see the cgroups above its own, and could fake them.
  */
-static void inquire(struct work_struct *work)
+static void query_work(struct work_struct *work)
 {
-	struct inquiry *inquiry = container_of(work, struct inquiry, work);
+	struct query *query = container_of(work, struct query, work);
 	struct cgroup_subsys_state *css;
 
-	for (css = inquiry->css; css->parent && !inquiry->limited; css = css->parent)
-		inquiry->limited = has_pools(css) && !shows_no_limit(css->cgroup, inquiry->buffer);
-	complete(&inquiry->done);
-	kref_put(&inquiry->ref, inquiry_free);
+	for (css = query->css; css->parent && !query->limited; css = css->parent)
+		query->limited = has_pools(css) && !shows_no_limit(css->cgroup, query->buffer);
+	complete(&query->done);
+	kref_put(&query->ref, query_free);
 }
 
 /* Takes over the reference to @css. */
 static int ask_worker(struct workqueue_struct *wq, struct cgroup_subsys_state *css)
 {
-	struct inquiry *inquiry = kzalloc(sizeof(*inquiry), OS_GFP);
+	struct query *query = kzalloc(sizeof(*query), OS_GFP);
 	int ret;
 
-	if (!inquiry) {
+	if (!query) {
 		css_put(css);
 		return -ENOMEM;
 	}
-	inquiry->css = css;
-	kref_init(&inquiry->ref);
-	kref_get(&inquiry->ref);
-	init_completion(&inquiry->done);
-	INIT_WORK(&inquiry->work, inquire);
-	queue_work(wq, &inquiry->work);
+	query->css = css;
+	kref_init(&query->ref);
+	kref_get(&query->ref);
+	init_completion(&query->done);
+	INIT_WORK(&query->work, query_work);
+	queue_work(wq, &query->work);
 	/* Another user can hold a directory's lock, and so the worker, for any time. */
-	ret = wait_for_completion_killable(&inquiry->done) ? -EINTR : inquiry->limited;
-	kref_put(&inquiry->ref, inquiry_free);
+	ret = wait_for_completion_killable(&query->done) ? -EINTR : query->limited;
+	kref_put(&query->ref, query_free);
 	return ret;
 }
 

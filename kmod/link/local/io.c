@@ -55,7 +55,7 @@ void os_local_cut(struct os_link *link)
 
 struct os_link_mr *os_local_create_mr(struct os_link *link,
 				      const struct os_span *span, u32 address,
-				    unsigned int rights)
+				      unsigned int rights)
 {
 	struct os_local_mr *mr = kmalloc(sizeof(*mr), OS_GFP);
 

@@ -47,7 +47,7 @@ static inline struct os_local *to_local(struct os_link *link)
 void os_local_cut(struct os_link *link);
 struct os_link_mr *os_local_create_mr(struct os_link *link,
 				      const struct os_span *span, u32 address,
-				    unsigned int rights);
+				      unsigned int rights);
 void os_local_destroy_mr(struct os_link *link, struct os_link_mr *mr);
 void *os_local_open_frame(struct os_link *link);
 void os_local_send_frame(struct os_link *link, size_t length);

@@ -17,8 +17,7 @@ static struct verbs_mr *to_mr(struct os_link_mr *mr)
 
 static enum dma_data_direction direction_of(const struct verbs_mr *mr)
 {
-	return mr->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL :
-							 DMA_TO_DEVICE;
+	return mr->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 }
 
 /* Adapters refuse too many pages and rxe does not, so tests would not notice. */
@@ -54,7 +53,7 @@ static unsigned int page_size_for(const struct os_verbs_limits *limits,
 
 struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 				      const struct os_span *span, u32 address,
-				    unsigned int rights)
+				      unsigned int rights)
 {
 	unsigned int offset = offset_in_page(span->offset);
 	unsigned int count = DIV_ROUND_UP(offset + span->length, PAGE_SIZE);

@@ -194,7 +194,7 @@ bool os_verbs_arm(struct os_link *link, bool work);
 struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages);
 struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 				      const struct os_span *span, u32 address,
-				    unsigned int rights);
+				      unsigned int rights);
 void os_verbs_destroy_mr(struct os_link *link, struct os_link_mr *mr);
 bool os_verbs_inv_mr(struct os_link *link, struct os_link_mr *mr, u64 *work);
 bool os_verbs_reg_mr(struct os_link *link, struct os_link_mr *mr);

@@ -14,9 +14,9 @@ struct remote_request {
 	struct os_lock_request request;
 	struct os_peer *peer;
 	u32 id;
-	bool told;			/* its verdict has been sent */
+	bool replied;			/* its verdict has been sent */
 	struct list_head decided;
-	struct os_key_waiter untold;	/* among its grant's waiters, until then */
+	struct os_key_waiter key_waiter;	/* among its grant's waiters, until then */
 };
 
 static void decided(struct os_lock_request *request)
@@ -42,10 +42,10 @@ static void drop(struct remote_request *remote, enum os_release how)
 	struct os_peer *peer = remote->peer;
 
 	list_del(&remote->decided);
-	list_del(&remote->untold.link);
+	list_del(&remote->key_waiter.link);
 	/* A holder that never heard of its grant has changed nothing. */
 	os_lock_release(os_locks_of(peer->ctx), &remote->request,
-			remote->told ? how : OS_LEFT_AS_FOUND);
+			remote->replied ? how : OS_LEFT_AS_FOUND);
 	xa_erase(&os_lock_peer(peer)->requests.by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
 	kfree(remote);
 }
@@ -53,7 +53,7 @@ static void drop(struct remote_request *remote, enum os_release how)
 /* An honest peer has withdrawn it, or is about to. No other may keep its place. */
 static void slot_given_up(struct os_key_waiter *waiter, int status)
 {
-	struct remote_request *remote = container_of(waiter, typeof(*remote), untold);
+	struct remote_request *remote = container_of(waiter, typeof(*remote), key_waiter);
 	struct os_locks *locks = os_locks_of(remote->peer->ctx);
 
 	spin_lock(&locks->lock);
@@ -91,8 +91,8 @@ static bool send_replies(struct os_peer *peer, struct os_control *control)
 		if (!send_reply(peer, remote->id, remote->request.status,
 				remote->request.token))
 			break;
-		remote->told = true;
-		list_del_init(&remote->untold.link);
+		remote->replied = true;
+		list_del_init(&remote->key_waiter.link);
 		list_del_init(&remote->decided);
 		if (!remote->request.held)
 			drop(remote, OS_LEFT_AS_FOUND);
@@ -125,13 +125,13 @@ static int add_request(struct os_peer *peer, const struct os_record_lock *record
 		return err == -EBUSY ? -EPROTO : err;
 	}
 
-	remote->untold.revoked = slot_given_up;
-	os_grant_add_waiter(peer, &record->head, &remote->untold);
+	remote->key_waiter.revoked = slot_given_up;
+	os_grant_add_waiter(peer, &record->head, &remote->key_waiter);
 	spin_lock(&locks->lock);
 	requests->executing = true;
 	os_lock_acquire(locks, &remote->request, key->region,
 			key->offset + le64_to_cpu(record->offset),
-		      record->head.flags & OS_LOCK_TRY);
+			record->head.flags & OS_LOCK_TRY);
 	requests->executing = false;
 	spin_unlock(&locks->lock);
 	return 0;
@@ -163,7 +163,7 @@ int os_lock_execute_release(struct os_peer *peer, const struct os_record *record
 {
 	u32 id = le32_to_cpu(record->slot);
 	struct remote_request *remote = xa_load(&os_lock_peer(peer)->requests.by_slot,
-					      id % OS_WIRE_LOCK_SLOTS);
+						id % OS_WIRE_LOCK_SLOTS);
 	enum os_release how = OS_LEFT_AS_FOUND;
 
 	if (record->flags & OS_RELEASE_ANSWER && !os_frame_reply(peer, 0, 0))

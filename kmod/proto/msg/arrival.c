@@ -5,7 +5,7 @@
 
 static int charge(struct os_source *source, struct os_credits cost)
 {
-	if (!os_credits_cover(source->told, source->seen, cost))
+	if (!os_credits_cover(source->advertised, source->seen, cost))
 		return -EPROTO;
 	source->seen = os_credits_sum(source->seen, cost);
 	return 0;
@@ -59,9 +59,9 @@ static int take_fragment(struct os_peer *peer, const void *bytes, size_t length)
 	source->partial = NULL;
 	message->state = OS_MESSAGE_STORED;
 	if (os_source_owes_credit(source))
-		os_control_queue(peer, &source->attend);
+		os_control_queue(peer, &source->control);
 	if (!os_receive_message(message)) {
-		os_match_store(&source->store->match, &message->filed);
+		os_match_store(&source->store->match, &message->unexpected);
 		report_flood(peer, source);
 		if (os_reserve_is_low(&source->reserve))
 			os_peer_defer(peer);
@@ -104,7 +104,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	if (unlikely(source->withheld))
 		return -EPROTO;
 	if (length == carried && !(send->head.flags & (OS_SEND_OFFER | OS_SEND_SYNC)) &&
-	    os_credits_cover(source->told, source->seen, cost) &&
+	    os_credits_cover(source->advertised, source->seen, cost) &&
 	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
 		source->seen = os_credits_sum(source->seen, cost);
 		/* It has left the reserve as it was, so its room is the sender's again. */
@@ -117,7 +117,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	message = os_message_alloc(source, carried);
 	if (!message)
 		return -EPROTO;
-	message->filed.label = label;
+	message->unexpected.label = label;
 	message->envelope = envelope;
 	message->id = le32_to_cpu(send->head.slot);
 	message->flags = send->head.flags;
@@ -168,13 +168,13 @@ int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record
 /* Returns whether the message is gone unseen. */
 static bool withdraw(struct os_store *store, struct os_message *message, u8 flags)
 {
-	bool unseen = message->state == OS_MESSAGE_STORED && !message->filed.claim;
+	bool unseen = message->state == OS_MESSAGE_STORED && !message->unexpected.claim;
 
 	if (!unseen && flags & OS_WITHDRAW_UNMATCHED)
 		return false;
 	os_message_forget_sender(message);
 	if (unseen)
-		os_match_remove(&store->match, &message->filed);
+		os_match_remove(&store->match, &message->unexpected);
 	if (unseen || message->state == OS_MESSAGE_ANSWERING)
 		os_message_free(message);
 	else if (message->flags & OS_SEND_OFFER)
@@ -214,7 +214,7 @@ static bool send_credit(struct os_peer *peer, struct os_source *source)
 	const bool owed = os_source_owes_credit(source);
 	struct os_record_credit *credit;
 
-	if (!owed && !source->owes_sign)
+	if (!owed && !source->owes_progress)
 		return true;
 	credit = os_frame_add(peer, OS_RECORD_CREDIT, 0, sizeof(*credit));
 	if (!credit)
@@ -223,16 +223,16 @@ static bool send_credit(struct os_peer *peer, struct os_source *source)
 	if (owed && !source->starved && !source->reserve.tight &&
 	    os_reserve_widen(&source->reserve))
 		os_peer_defer(peer);
-	source->owes_sign = false;
-	source->received_told = source->store->received;
-	source->told = os_credits_sum(source->freed, source->cap);
-	credit->limit = os_credits_to_wire(source->told);
-	credit->room = os_source_tell_room(source);
-	credit->head.flags = source->tight_told ? OS_CREDIT_TIGHT : 0;
+	source->owes_progress = false;
+	source->received_at_credit = source->store->received;
+	source->advertised = os_credits_sum(source->freed, source->cap);
+	credit->limit = os_credits_to_wire(source->advertised);
+	credit->room = os_source_advertise_room(source);
+	credit->head.flags = source->tight_advertised ? OS_CREDIT_TIGHT : 0;
 	return true;
 }
 
-static bool attend(struct os_peer *peer, struct os_control *control)
+static bool send_pending(struct os_peer *peer, struct os_control *control)
 {
 	struct os_source *source = os_msg_peer(peer)->source;
 	bool done;
@@ -246,7 +246,7 @@ static bool attend(struct os_peer *peer, struct os_control *control)
 
 void os_source_kicked(struct os_peer *peer)
 {
-	os_control_queue(peer, &os_msg_peer(peer)->source->attend);
+	os_control_queue(peer, &os_msg_peer(peer)->source->control);
 }
 
 void os_source_work(struct os_peer *peer)
@@ -270,14 +270,14 @@ void os_source_tick(struct os_peer *peer)
 	spin_lock(&source->store->lock);
 	if (source->withheld && !peer->crowded_out) {
 		source->withheld = false;
-		os_control_queue(peer, &source->attend);
+		os_control_queue(peer, &source->control);
 	}
 	/* Its sender may be closing, and waits for as long as anything is received here. */
-	if (source->received_told != source->store->received &&
-	    (source->seen.envelopes + source->cap.envelopes != source->told.envelopes ||
+	if (source->received_at_credit != source->store->received &&
+	    (source->seen.envelopes + source->cap.envelopes != source->advertised.envelopes ||
 	     source->starved)) {
-		source->owes_sign = true;
-		os_control_queue(peer, &source->attend);
+		source->owes_progress = true;
+		os_control_queue(peer, &source->control);
 	}
 	/* Memory that was refused may be there now. */
 	if (source->starved || os_reserve_is_low(&source->reserve))
@@ -293,7 +293,7 @@ int os_source_init(struct os_peer *peer)
 		return -ENOMEM;
 	os_msg_peer(peer)->source = source;
 	peer->draining = true;
-	os_control_init(&source->attend, attend);
+	os_control_init(&source->control, send_pending);
 	source->puller = os_puller_alloc(source);
 	if (source->puller && !os_reserve_open(source))
 		return 0;
@@ -316,7 +316,7 @@ void os_source_exit(struct os_peer *peer)
 	source->peer = NULL;
 	source->cause = peer->cause;
 	atomic_inc(&peer->ctx->leftovers);
-	os_departed_add(&store->departed, &source->was, peer);
+	os_departed_add(&store->departed, &source->departed, peer);
 	/* Before any receive fails, since its process may then dial again at once. */
 	WRITE_ONCE(peer->draining, false);
 	os_reserve_close(source);

@@ -41,7 +41,7 @@ static inline struct os_credits os_room_for(u64 carried)
 /* One envelope is enough, or a message of many buffers might never fit. */
 static inline bool os_credits_cover(struct os_credits limit,
 				    struct os_credits spent,
-				       struct os_credits cost)
+				    struct os_credits cost)
 {
 	return spent.envelopes < limit.envelopes &&
 	       spent.bytes + cost.bytes <= limit.bytes;

@@ -8,7 +8,7 @@ struct place {
 };
 
 #define at_address(node)	rb_entry(node, struct os_departed, by_address)
-#define with_heir(node)		rb_entry(node, struct os_departed, by_heir)
+#define with_successor(node)	rb_entry(node, struct os_departed, by_successor)
 
 /* Where it listened: by its own word if it dialled, and by ours if we did. */
 static struct place place_of(const struct os_departed *departed)
@@ -37,15 +37,15 @@ static bool address_less(struct rb_node *a, const struct rb_node *b)
 	return compare_places(&place, b) < 0;
 }
 
-static int compare_heirs(const void *heir, const struct rb_node *node)
+static int compare_successors(const void *successor, const struct rb_node *node)
 {
-	return os_compare(*(const u32 *)heir, with_heir(node)->heir);
+	return os_compare(*(const u32 *)successor, with_successor(node)->successor);
 }
 
-static bool heir_less(struct rb_node *a, const struct rb_node *b)
+static bool successor_less(struct rb_node *a, const struct rb_node *b)
 {
-	return (compare_heirs(&with_heir(a)->heir, b) ?:
-		os_compare(with_heir(a)->handle, with_heir(b)->handle)) < 0;
+	return (compare_successors(&with_successor(a)->successor, b) ?:
+		os_compare(with_successor(a)->handle, with_successor(b)->handle)) < 0;
 }
 
 void os_departed_add(struct os_departures *all, struct os_departed *departed,
@@ -63,12 +63,12 @@ void os_departed_remove(struct os_departures *all, struct os_departed *departed)
 {
 	if (departed->home)
 		rb_erase(&departed->by_address, &all->by_address);
-	if (departed->heir)
-		rb_erase(&departed->by_heir, &all->by_heir);
+	if (departed->successor)
+		rb_erase(&departed->by_successor, &all->by_successor);
 }
 
-static void set_heir_at(struct os_departures *all, const struct os_dial_target *target,
-			const struct onesided_address *address, u32 heir)
+static void set_successor_at(struct os_departures *all, const struct os_dial_target *target,
+			     const struct onesided_address *address, u32 successor)
 {
 	const struct place place = { target->home, address->port, address->ip };
 	struct rb_node *node;
@@ -76,29 +76,30 @@ static void set_heir_at(struct os_departures *all, const struct os_dial_target *
 	rb_for_each(node, &place, &all->by_address, compare_places) {
 		struct os_departed *departed = at_address(node);
 
-		if (departed->heir == heir || departed->handle == heir ||
+		if (departed->successor == successor || departed->handle == successor ||
 		    !os_dial_matches(target, &departed->admission))
 			continue;
-		if (departed->heir)
-			rb_erase(&departed->by_heir, &all->by_heir);
-		departed->heir = heir;
-		rb_add(&departed->by_heir, &all->by_heir, heir_less);
+		if (departed->successor)
+			rb_erase(&departed->by_successor, &all->by_successor);
+		departed->successor = successor;
+		rb_add(&departed->by_successor, &all->by_successor, successor_less);
 	}
 }
 
-void os_departed_set_heir(struct os_departures *all, const struct os_dial_target *target, u32 heir)
+void os_departed_set_successor(struct os_departures *all, const struct os_dial_target *target,
+			       u32 successor)
 {
 	unsigned int i;
 
 	for (i = 0; i < target->count; i++)
-		set_heir_at(all, target, &target->addresses[i], heir);
+		set_successor_at(all, target, &target->addresses[i], successor);
 }
 
-const struct os_departed *os_departed_next(const struct os_departures *all, u32 heir,
+const struct os_departed *os_departed_next(const struct os_departures *all, u32 successor,
 					   const struct os_departed *last)
 {
-	const struct rb_node *node = last ? rb_next(&last->by_heir) :
-					    rb_find_first(&heir, &all->by_heir, compare_heirs);
+	const struct rb_node *node = last ? rb_next(&last->by_successor) :
+		rb_find_first(&successor, &all->by_successor, compare_successors);
 
-	return node && !compare_heirs(&heir, node) ? with_heir(node) : NULL;
+	return node && !compare_successors(&successor, node) ? with_successor(node) : NULL;
 }

@@ -11,15 +11,15 @@
 #include "cm/dial.h"
 
 struct os_departures {
-	struct rb_root by_address, by_heir;
+	struct rb_root by_address, by_successor;
 };
 
 /* Enough for a dial from that home to recognise the peer. */
 struct os_departed {
 	struct os_admission admission;
 	u32 home, handle;
-	u32 heir;		/* or zero */
-	struct rb_node by_address, by_heir;
+	u32 successor;		/* or zero */
+	struct rb_node by_address, by_successor;
 };
 
 /* On zeroed memory, which stays so for a peer with no home. */
@@ -27,9 +27,10 @@ void os_departed_add(struct os_departures *all, struct os_departed *departed,
 		     const struct os_peer *peer);
 void os_departed_remove(struct os_departures *all, struct os_departed *departed);
 /* Makes @heir the heir of those that a dial to @target would have found. */
-void os_departed_set_heir(struct os_departures *all, const struct os_dial_target *target, u32 heir);
+void os_departed_set_successor(struct os_departures *all, const struct os_dial_target *target,
+			       u32 successor);
 /* The heir's forebears, oldest first: the one after @last, or the first for NULL. */
-const struct os_departed *os_departed_next(const struct os_departures *all, u32 heir,
+const struct os_departed *os_departed_next(const struct os_departures *all, u32 successor,
 					   const struct os_departed *last);
 
 #endif

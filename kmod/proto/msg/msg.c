@@ -19,7 +19,7 @@ static void msg_dialled(struct os_context *ctx, const struct os_dial_target *tar
 	struct os_store *store = os_store_of(ctx);
 
 	spin_lock_bh(&store->lock);
-	os_departed_set_heir(&store->departed, target, handle);
+	os_departed_set_successor(&store->departed, target, handle);
 	spin_unlock_bh(&store->lock);
 }
 
@@ -56,7 +56,7 @@ static void msg_hello_write(struct os_peer *peer, void *ours)
 
 	hello->limit = os_credits_to_wire(source->cap);
 	spin_lock(&source->store->lock);
-	hello->room = os_source_tell_room(source);
+	hello->room = os_source_advertise_room(source);
 	spin_unlock(&source->store->lock);
 }
 
@@ -78,11 +78,11 @@ static void msg_report_context(struct os_context *ctx, struct os_report *report)
 
 	spin_lock_bh(&store->lock);
 	os_report_u64(report, ONESIDED_A_MESSAGES, store->match.nr_arrived);
-	list_for_each_entry(message, &store->match.arrived, filed.link) {
+	list_for_each_entry(message, &store->match.arrived, unexpected.link) {
 		os_report_begin_nest(report, ONESIDED_A_UNEXPECTED);
-		os_report_u32(report, ONESIDED_A_HANDLE, message->filed.label.peer);
-		os_report_u32(report, ONESIDED_A_SPACE, message->filed.label.space);
-		os_report_u64(report, ONESIDED_A_TAG, message->filed.label.tag);
+		os_report_u32(report, ONESIDED_A_HANDLE, message->unexpected.label.peer);
+		os_report_u32(report, ONESIDED_A_SPACE, message->unexpected.label.space);
+		os_report_u64(report, ONESIDED_A_TAG, message->unexpected.label.tag);
 		os_report_u64(report, ONESIDED_A_LENGTH, message->envelope.length);
 		os_report_end_nest(report);
 		if (++listed == ONESIDED_GENL_LISTED)

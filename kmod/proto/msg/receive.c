@@ -30,17 +30,17 @@ static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 
 static struct os_unexpected *find_matching(struct os_store *store, const struct onesided_op *op)
 {
-	const struct os_departed *forebear = NULL;
+	const struct os_departed *predecessor = NULL;
 	struct os_label label = label_of(op);
 
-	while (unlikely(!RB_EMPTY_ROOT(&store->departed.by_heir)) &&
-	       (forebear = os_departed_next(&store->departed, op->peer, forebear))) {
-		struct os_unexpected *filed;
+	while (unlikely(!RB_EMPTY_ROOT(&store->departed.by_successor)) &&
+	       (predecessor = os_departed_next(&store->departed, op->peer, predecessor))) {
+		struct os_unexpected *unexpected;
 
-		label.peer = forebear->handle;
-		filed = os_match_find_message(&store->match, &label);
-		if (filed)
-			return filed;
+		label.peer = predecessor->handle;
+		unexpected = os_match_find_message(&store->match, &label);
+		if (unexpected)
+			return unexpected;
 	}
 	label.peer = op->peer;
 	return os_match_find_message(&store->match, &label);
@@ -48,10 +48,10 @@ static struct os_unexpected *find_matching(struct os_store *store, const struct 
 
 static struct os_message *find(struct os_store *store, const struct onesided_op *op)
 {
-	struct os_unexpected *filed = op->claim ? os_match_find_claim(&store->match, op->claim) :
-						  find_matching(store, op);
+	struct os_unexpected *unexpected = op->claim ?
+		os_match_find_claim(&store->match, op->claim) : find_matching(store, op);
 
-	return filed ? container_of(filed, struct os_message, filed) : NULL;
+	return unexpected ? container_of(unexpected, struct os_message, unexpected) : NULL;
 }
 
 /*
@@ -180,7 +180,7 @@ static void write_region(const struct os_request *req, const struct os_message *
 
 static void deliver(struct os_request *req, struct os_message *message)
 {
-	bind(req, &message->filed.label, &message->envelope, message);
+	bind(req, &message->unexpected.label, &message->envelope, message);
 	os_msg_of(req)->message = message;
 	message->req = req;
 	message->state = OS_MESSAGE_MATCHED;
@@ -216,7 +216,7 @@ static void unpost(struct os_store *store, struct os_request *req)
 bool os_receive_message(struct os_message *message)
 {
 	struct os_store *store = message->source->store;
-	struct os_request *req = first_posted(store, &message->filed.label);
+	struct os_request *req = first_posted(store, &message->unexpected.label);
 
 	if (req) {
 		unpost(store, req);
@@ -283,7 +283,7 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
 	if (message) {
-		os_match_remove(&store->match, &message->filed);
+		os_match_remove(&store->match, &message->unexpected);
 		deliver(req, message);
 	} else if (req->op.claim) {
 		err = -ENOMSG;
@@ -352,14 +352,14 @@ static void probe_start(struct os_context *ctx, struct os_request *req)
 	message = find(store, &req->op);
 	alive = waiting_list(ctx, req->op.peer);
 	if (message) {
-		describe(req, &message->filed.label, &message->envelope);
+		describe(req, &message->unexpected.label, &message->envelope);
 		req->op.length = message->envelope.length;
 	}
 	if (message && req->op.opcode == ONESIDED_OP_CLAIM) {
-		os_match_claim(&store->match, &message->filed);
-		req->op.claim = message->filed.claim;
+		os_match_claim(&store->match, &message->unexpected);
+		req->op.claim = message->unexpected.claim;
 	} else if (message && req->op.opcode == ONESIDED_OP_DISCARD) {
-		os_match_remove(&store->match, &message->filed);
+		os_match_remove(&store->match, &message->unexpected);
 		os_message_finish(message, message->envelope.buffers > 1 ? -ENOMSG : 0);
 	}
 	spin_unlock_bh(&store->lock);
@@ -392,7 +392,7 @@ static void sizes_start(struct os_context *ctx, struct os_request *req)
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
 	if (message)
-		describe(req, &message->filed.label, &message->envelope);
+		describe(req, &message->unexpected.label, &message->envelope);
 	for (; count < min_t(u32, req->buffers, sizes_room(req)); count++)
 		sizes[count] = os_message_size(message, count);
 	spin_unlock_bh(&store->lock);

@@ -76,8 +76,8 @@ static void run_mm_work(struct os_mm_work *mm_work, int err)
 	} else if (!err) {
 		err = os_user_buf_get(&ctx->mem, &pull->buf, &pull->span,
 				      pull->dest->op.local + pull->offset,
-				    pull->end - pull->offset,
-				    os_msg_of(pull->dest)->pin_limit, true);
+				      pull->end - pull->offset,
+				      os_msg_of(pull->dest)->pin_limit, true);
 	}
 	spin_lock_bh(&store->lock);
 	pull->memory = pull->buf.pages ? READY : EMPTY;
@@ -368,7 +368,7 @@ int os_pull_execute_piece(struct os_peer *peer, const struct os_record *record)
 	err = take_piece(peer, &source->puller->pulls[array_index_nospec(slot, OS_WIRE_PULLS)],
 			 os_record_as(piece, record));
 	spin_unlock(&source->store->lock);
-	os_control_queue(peer, &source->attend);
+	os_control_queue(peer, &source->control);
 	return err;
 }
 

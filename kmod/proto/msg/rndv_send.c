@@ -83,7 +83,7 @@ static bool answer(struct os_peer *peer, struct rndv_chunk *chunk)
 	return true;
 }
 
-static bool attend(struct os_peer *peer, struct os_control *control)
+static bool answer_or_invalidate(struct os_peer *peer, struct os_control *control)
 {
 	struct rndv_chunk *chunk = container_of(control, struct rndv_chunk, control);
 
@@ -115,8 +115,9 @@ static void pin_chunk(struct os_mm_work *mm_work, int err)
 	struct os_peer *peer = chunk->peer;
 
 	chunk->status = err ?: os_user_buf_get(&peer->ctx->mem, &chunk->buf, &chunk->span,
-					    req->op.local + chunk->offset,
-					    chunk->span.length, os_msg_of(req)->pin_limit, false);
+					       req->op.local + chunk->offset,
+					       chunk->span.length, os_msg_of(req)->pin_limit,
+					       false);
 	spin_lock_bh(&peer->lock);
 	if (chunk->state == ABANDONED) {
 		end_chunk(chunk);
@@ -138,7 +139,7 @@ static void begin(struct os_peer *peer, struct rndv_chunk *chunk, u32 length)
 				   (struct os_span){ .offset = start };
 	chunk->span.length = min3((u64)length, (u64)OS_RNDV_CHUNK,
 				  BIT_ULL(peer->link->mr_shift) -
-				 offset_in_page(chunk->span.offset));
+				  offset_in_page(chunk->span.offset));
 	if (req->region) {
 		go_on(peer, chunk);
 	} else if (os_msg_of(req)->eager) {
@@ -178,7 +179,7 @@ static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct
 	chunk->peer = peer;
 	chunk->slot = slot - chunks_of(peer)->slots;
 	chunk->offset = offset;
-	os_control_init(&chunk->control, attend);
+	os_control_init(&chunk->control, answer_or_invalidate);
 	list_add_tail(&chunk->link, &chunks_of(peer)->all);
 	*slot = chunk;
 	if (IS_ERR(req)) {
@@ -262,8 +263,8 @@ void os_chunks_work(struct os_peer *peer)
 			os_user_buf_put(&peer->ctx->mem, &chunk->buf);
 		} else {
 			chunk->mr = link->ops->create_mr(link, &chunk->span,
-						      offset_in_page(chunk->span.offset),
-						      ONESIDED_READ);
+							 offset_in_page(chunk->span.offset),
+							 ONESIDED_READ);
 			chunk->status = chunk->mr ? 0 : -ENOMEM;
 		}
 		cond_resched();

@@ -203,7 +203,7 @@ static int begin(struct os_peer *peer, struct os_request *req,
 
 	if (out->sending ||
 	    !os_credits_cover(out->limit, out->sent,
-				 os_cost_of(envelope, OS_SEND_OFFER)))
+			      os_cost_of(envelope, OS_SEND_OFFER)))
 		return OS_STEP_WAIT;
 	out->id = 0;
 	out->flags = req->op.opcode == ONESIDED_OP_SEND_SYNC ? OS_SEND_SYNC : 0;

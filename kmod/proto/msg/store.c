@@ -20,7 +20,7 @@ void os_store_exit(struct os_context *ctx)
 	struct os_message *message, *next;
 
 	list_splice_init(&store->match.claimed, &store->match.arrived);
-	list_for_each_entry_safe(message, next, &store->match.arrived, filed.link) {
+	list_for_each_entry_safe(message, next, &store->match.arrived, unexpected.link) {
 		os_message_free(message);
 		cond_resched();
 	}
@@ -39,7 +39,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	source->withheld = peer->crowded_out;
 	source->cap.envelopes = os_option(peer->ctx, ONESIDED_OPT_MAX_ENVELOPES);
 	source->cap.bytes = os_option(peer->ctx, ONESIDED_OPT_MAX_STORED);
-	source->told = source->cap;
+	source->advertised = source->cap;
 	INIT_LIST_HEAD(&source->reserve.envelopes);
 	INIT_LIST_HEAD(&source->receives);
 	INIT_LIST_HEAD(&source->pulling);
@@ -52,30 +52,31 @@ void os_source_put(struct os_source *source)
 	if (--source->refs)
 		return;
 	atomic_dec(&source->store->ctx->leftovers);
-	os_departed_remove(&source->store->departed, &source->was);
+	os_departed_remove(&source->store->departed, &source->departed);
 	kfree(source->puller);
 	kfree_sensitive(source);
 }
 
 /* When the sender would gain at least as much as it has left. */
-static bool worth_telling(u64 limit, u64 told, u64 seen)
+static bool worth_advertising(u64 limit, u64 advertised, u64 seen)
 {
-	return limit != told && (s64)(limit - told) >= (s64)(told - seen);
+	return limit != advertised && (s64)(limit - advertised) >= (s64)(advertised - seen);
 }
 
 static bool owes_room(const struct os_source *source)
 {
 	const struct os_reserve *reserve = &source->reserve;
-	const struct os_credits room = os_reserve_room(reserve), told = source->room_told;
+	const struct os_credits room = os_reserve_room(reserve);
+	const struct os_credits advertised = source->room_advertised;
 
 	if (unlikely(source->withheld))
 		return false;
-	if (unlikely(reserve->tight != source->tight_told))
+	if (unlikely(reserve->tight != source->tight_advertised))
 		return true;
 	if (unlikely(source->starved))
-		return room.envelopes != told.envelopes || room.bytes != told.bytes;
-	return worth_telling(room.envelopes, told.envelopes, reserve->taken.envelopes) ||
-	       worth_telling(room.bytes, told.bytes, reserve->taken.bytes);
+		return room.envelopes != advertised.envelopes || room.bytes != advertised.bytes;
+	return worth_advertising(room.envelopes, advertised.envelopes, reserve->taken.envelopes) ||
+	       worth_advertising(room.bytes, advertised.bytes, reserve->taken.bytes);
 }
 
 bool os_source_owes_credit(const struct os_source *source)
@@ -83,19 +84,19 @@ bool os_source_owes_credit(const struct os_source *source)
 	struct os_credits limit = os_credits_sum(source->freed, source->cap);
 
 	return owes_room(source) ||
-	       worth_telling(limit.envelopes, source->told.envelopes,
-			     source->seen.envelopes) ||
-	       worth_telling(limit.bytes, source->told.bytes, source->seen.bytes);
+	       worth_advertising(limit.envelopes, source->advertised.envelopes,
+				 source->seen.envelopes) ||
+	       worth_advertising(limit.bytes, source->advertised.bytes, source->seen.bytes);
 }
 
-struct os_wire_credits os_source_tell_room(struct os_source *source)
+struct os_wire_credits os_source_advertise_room(struct os_source *source)
 {
 	if (!source->withheld) {
-		source->room_told = os_reserve_room(&source->reserve);
-		source->tight_told = source->reserve.tight;
+		source->room_advertised = os_reserve_room(&source->reserve);
+		source->tight_advertised = source->reserve.tight;
 		source->starved = false;
 	}
-	return os_credits_to_wire(source->room_told);
+	return os_credits_to_wire(source->room_advertised);
 }
 
 void os_source_refund(struct os_source *source, struct os_credits cost)

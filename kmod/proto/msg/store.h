@@ -29,12 +29,12 @@ struct os_source {
 	int cause;
 	u32 refs;
 	struct os_credits cap;	/* constant */
-	struct os_credits seen, freed, told;
+	struct os_credits seen, freed, advertised;
 	struct os_reserve reserve;
-	struct os_credits room_told;
-	u32 received_told;		/* the store's count when it was last told */
-	bool owes_sign;			/* that the process goes on receiving */
-	bool tight_told;
+	struct os_credits room_advertised;
+	u32 received_at_credit;		/* the store's count when it was last told */
+	bool owes_progress;			/* that the process goes on receiving */
+	bool tight_advertised;
 	bool withheld;			/* it is told of no room; see os_peer.crowded_out */
 	bool starved;			/* it has asked for room, and been told of none */
 	bool flooded;
@@ -44,8 +44,8 @@ struct os_source {
 	struct list_head pulling;	/* messages with something left to ask for */
 	struct list_head answering;	/* those whose sender is yet to be told */
 	struct os_puller *puller;
-	struct os_control attend;	/* under the peer's lock */
-	struct os_departed was;
+	struct os_control control;	/* under the peer's lock */
+	struct os_departed departed;
 };
 
 struct os_envelope {
@@ -62,7 +62,7 @@ enum os_message_state {
 
 struct os_message {
 	struct os_source *source;
-	struct os_unexpected filed;
+	struct os_unexpected unexpected;
 	struct os_envelope envelope;
 	struct rb_node awaited;
 	u32 id;
@@ -134,7 +134,7 @@ void os_source_put(struct os_source *source);
 /* Whether the sender should hear of the room that has been made. */
 bool os_source_owes_credit(const struct os_source *source);
 /* For a record that tells it. */
-struct os_wire_credits os_source_tell_room(struct os_source *source);
+struct os_wire_credits os_source_advertise_room(struct os_source *source);
 void os_source_refund(struct os_source *source, struct os_credits cost);
 
 /* Returns NULL if its sender was promised no room for it. */
