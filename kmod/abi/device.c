@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The three kinds of descriptor, context, ring and queue, and their ioctls. */
+/* The three kinds of descriptor (context, ring and queue) and their ioctls. */
 #include <linux/anon_inodes.h>
 #include <linux/compat.h>
 #include <linux/file.h>
@@ -17,7 +17,7 @@
 #include "core/wait.h"
 #include "mem/key.h"
 
-/* A descriptor may be inherited or passed on, but its addresses may not. */
+/* A descriptor can pass to another process, but its ioctls' addresses are valid in only one mm. */
 static long run_ioctl(struct os_context *ctx, const struct os_ioctl *table,
 		      void *object, unsigned int number, unsigned long arg)
 {
@@ -76,7 +76,7 @@ static long ring_resize_ioctl(struct os_call *call)
 	struct onesided_cmd_ring *cmd = &call->cmd.ring;
 	struct os_ring *ring = call->object;
 	struct os_events *events = &ring->ctx->events;
-	/* It stays the event ring, or not, for as long as its file is open. */
+	/* No lock: whether this is the event ring cannot change while its file is open. */
 	bool has_events = READ_ONCE(events->ring) == ring;
 	int err;
 
@@ -160,14 +160,16 @@ static long ring_create_ioctl(struct os_call *call)
 		drop_ring(ring);
 		return PTR_ERR(file);
 	}
-	/* Attaching comes last: held notifications move in, and must not be lost. */
+	/*
+	 * Attach last: held notifications move into the ring, and a later failure would lose them.
+	 */
 	fd = os_call_respond_fd(call, &cmd->out_fd);
 	if (fd >= 0 && cmd->event_entries)
 		err = os_events_attach(&ctx->events, ring, cmd->event_entries);
 	return os_call_install_fd(fd, file, err);
 }
 
-/* Returns it with a reference. */
+/* Returns the context's ring that @fd names, with a reference. */
 static struct os_ring *ring_of(const struct os_context *ctx, int fd)
 {
 	struct os_ring *ring = ERR_PTR(-EINVAL);
@@ -268,7 +270,7 @@ static long context_ioctl(struct file *file, unsigned int number,
 	struct os_context *ctx = file->private_data;
 	long result;
 
-	/* Closing waits for the context's end, so it cannot hold that off. */
+	/* The close ioctl waits for the context to end, so it must not enter the context. */
 	if (number == ONESIDED_IOC_CLOSE)
 		return run_ioctl(ctx, context_ioctls, ctx, number, arg);
 	if (os_context_closed(ctx) || !os_context_enter(ctx))

@@ -14,9 +14,9 @@
 
 #define CORE_PARTS	5
 
-/* The next object to give. */
+/* Where the dump resumes. It lives in netlink_callback.ctx. */
 struct cursor {
-	u64 started;	/* what is born later is left out, or a dump might never end */
+	u64 started;	/* later objects are left out, or a dump might never end */
 	unsigned long context, index;
 	u64 offset;
 	unsigned int part;
@@ -91,7 +91,7 @@ static enum onesided_genl_state state_of(const struct os_peer *peer)
 						 ONESIDED_STATE_DIALLING;
 }
 
-/* Under the peer's lock. It keeps its link and its protocols' state until it is dead. */
+/* Needs the peer's lock. A peer keeps its link and its protocols' state until it is DEAD. */
 static int dump_peer(struct dump *d, struct os_peer *peer)
 {
 	struct os_report *r = &d->report;
@@ -162,7 +162,7 @@ static int dump_queues(struct dump *d)
 
 	xa_lock(queues);
 	xa_for_each_start(queues, d->at->index, queue, d->at->index) {
-		/* Likewise. */
+		/* Read without the queue's mutex, as in put_lane(). */
 		if (data_race(queue->shut) || queue->born > d->at->started)
 			continue;
 		os_report_begin(r, ONESIDED_CMD_QUEUE);
@@ -207,7 +207,7 @@ static int dump_proto_region(struct dump *d, const struct os_region *region)
 	return proto->report_region(d->ctx, region, &d->report, &d->at->offset);
 }
 
-/* A deregistration takes keys_lock after the region has left the table. */
+/* keys_lock keeps a region alive: its deregistration takes that lock after it leaves the table. */
 static int for_regions(struct dump *d,
 		       int (*describe)(struct dump *d, const struct os_region *region))
 {
@@ -264,7 +264,7 @@ int os_dump_start(struct netlink_callback *cb)
 {
 	BUILD_BUG_ON(sizeof(struct cursor) > sizeof(cb->ctx));
 	((struct cursor *)cb->ctx)->started = ktime_get_ns();
-	/* A region with all its names is more than a page. */
+	/* The message for a region with all its keys' names can be larger than a page. */
 	cb->min_dump_alloc = SZ_8K;
 	return 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Events go straight to each subscriber's socket. A multicast group cannot give
- * each user only their own, and a port id may have passed to another user.
+ * Netlink events. Each is queued directly on the subscribers' sockets. A multicast group cannot
+ * give each user only their own events, and a port id may have passed to another user's socket.
  */
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
@@ -11,7 +11,7 @@
 #define MAX_PER_USER	64
 #define EVENT_SIZE	128
 
-/* It holds its socket, which holds the viewer's namespace. */
+/* A subscriber. It holds a reference on its socket, which keeps the viewer's network namespace. */
 struct monitor {
 	struct list_head link;
 	struct os_viewer viewer;
@@ -20,7 +20,7 @@ struct monitor {
 	struct pid_namespace *pid_ns;
 };
 
-/* For changing the list. It is read under RCU, so no user's monitor delays another. */
+/* Guards changes to the list. Readers use RCU, so that no user's monitor delays another's. */
 static DEFINE_MUTEX(monitors_lock);
 static LIST_HEAD(monitors);
 
@@ -120,7 +120,7 @@ static int socket_closed(struct notifier_block *block, unsigned long event, void
 		return NOTIFY_DONE;
 	mutex_lock(&monitors_lock);
 	list_for_each_entry(monitor, &monitors, link) {
-		/* Each that closes comes here once, and takes one away. */
+		/* Each closing socket calls this once, so removing one dead monitor is enough. */
 		if (sock_flag(monitor->socket, SOCK_DEAD)) {
 			found = monitor;
 			list_del_rcu(&monitor->link);

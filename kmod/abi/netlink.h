@@ -9,6 +9,7 @@
 
 #include "core/context.h"
 
+/* The sender of a netlink request. It sees its own contexts, or all if @admin, in its namespace. */
 struct os_viewer {
 	struct net *net;
 	kuid_t uid;

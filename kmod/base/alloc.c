@@ -32,9 +32,9 @@ out_free:
 }
 
 /*
- * The first kernels whose __vmalloc() checks its flags warn of __GFP_RETRY_MAYFAIL
- * and drop it, so a full cgroup would have a process killed. Older kernels keep
- * __vmalloc(), since some miscount their pages when a vmap() is freed.
+ * The first kernels whose __vmalloc() checks its flags warn about __GFP_RETRY_MAYFAIL and drop
+ * it, so a full cgroup would call the OOM killer. There the pages are allocated here instead.
+ * Older kernels use __vmalloc(), since some miscount their pages when a vmap() is freed.
  */
 void *os_vzalloc(size_t size)
 {

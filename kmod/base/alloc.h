@@ -5,9 +5,9 @@
 
 #include <linux/gfp.h>
 
-/* A full cgroup refuses, so that no peer can have a process killed or the log filled. */
+/* In a full cgroup this fails quietly, so no peer can set off the OOM killer or fill the log. */
 #define OS_GFP		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-/* A cgroup never refuses this, so it only follows one made with os_overdraft_gfp(). */
+/* A cgroup never refuses this. So use it only after an allocation with os_overdraft_gfp(). */
 #define OS_GFP_ATOMIC	(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
 
 /* Zeroed whole pages, as by OS_GFP. Free them with vfree(). */

@@ -10,7 +10,7 @@
 struct os_call {
 	void *object;		/* the context, ring or queue */
 	void __user *user;
-	u32 size;		/* how much of it both sides know */
+	u32 size;		/* bytes of @cmd that both the caller and the module know */
 	union {
 		struct onesided_cmd_arm arm;
 		struct onesided_cmd_cancel cancel;
@@ -37,7 +37,7 @@ struct os_ioctl {
 	long (*run)(struct os_call *call);
 };
 
-/* @last is the last member that the structure had when it was released. */
+/* @last is the last member of the structure's first released version, which sets its least size. */
 #define OS_IOCTL(name, handler, type, last) {				\
 	.number = ONESIDED_IOC_##name,					\
 	.min_size = offsetofend(struct onesided_cmd_##type, last),	\
@@ -74,7 +74,7 @@ int os_call_refuse(struct os_call *call, struct onesided_limit *limit,
 		   enum onesided_limit_id id, u64 asked, u64 used, u64 allowed);
 /* Reserves a descriptor, and responds with it in @out_fd. Returns it. */
 int os_call_respond_fd(struct os_call *call, s32 *out_fd);
-/* Gives @file that descriptor; or, if @fd or @err is an errno, puts both. */
+/* Installs @file at @fd. If @fd or @err is an errno, releases both and returns that errno. */
 int os_call_install_fd(int fd, struct file *file, int err);
 
 #endif

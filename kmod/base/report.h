@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Writing the messages of a netlink dump. The first failure sticks, so only an end is checked. */
+/* Writing a netlink dump's messages. The first error sticks, so check only os_report_end(). */
 #ifndef OS_BASE_REPORT_H
 #define OS_BASE_REPORT_H
 
@@ -18,7 +18,7 @@ struct os_report {
 void os_report_begin(struct os_report *report, enum onesided_genl_cmd cmd);
 /* Returns -EMSGSIZE, and leaves nothing of the message, if it did not fit. */
 int os_report_end(struct os_report *report);
-/* Nests do not nest. */
+/* Only one nested attribute may be open at a time. */
 void os_report_begin_nest(struct os_report *report, enum onesided_genl_attr type);
 void os_report_end_nest(struct os_report *report);
 void os_report_put(struct os_report *report, enum onesided_genl_attr type, const void *data,
@@ -36,7 +36,7 @@ static inline void os_report_flag(struct os_report *report, enum onesided_genl_a
 		os_report_put(report, type, "", 0);
 }
 
-/* What is left of a @limit. */
+/* Reports how much of @limit is left. */
 static inline void os_report_left(struct os_report *report, enum onesided_genl_attr type,
 				  u64 limit, u64 used)
 {

@@ -64,7 +64,7 @@ static __always_inline void os_span_write(struct os_span span, const void *from)
 	kunmap_local(word);
 }
 
-/* Both have the same length. */
+/* The two spans must have the same length. */
 static inline void os_span_copy(struct os_span to, struct os_span from)
 {
 	while (to.length) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Tracepoints. A tracer may be less trusted than a process, so none has a key. */
+/* Tracepoints. None records a key, since a tracer may be less trusted than the traced process. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM onesided
 

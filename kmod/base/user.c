@@ -18,18 +18,22 @@ kuid_t os_user_id(void)
 		return current_uid();
 	while (ns->parent->parent)
 		ns = ns->parent;
-	/* The containers that root has made are one user, but not root. */
+	/* All the containers that root has made count as one user, which is not root. */
 	return uid_eq(ns->owner, GLOBAL_ROOT_UID) ? INVALID_UID : ns->owner;
 }
 
-/* Not charged: it would keep the first caller's cgroup for ever. */
+/*
+ * Not charged to a cgroup, since it would keep the first caller's alive until the module unloads.
+ */
 static struct os_user *add_user(uid_t uid)
 {
 	struct os_user *user = kzalloc(sizeof(*user), GFP_KERNEL);
 
 	if (!user)
 		return NULL;
-	/* A transfer waits for its window, while MPI ranks spin on every CPU. */
+	/*
+	 * High priority: transfers wait for MRs made here, while MPI ranks may spin on every CPU.
+	 */
 	user->wq = alloc_workqueue("onesided-%u", WQ_UNBOUND | WQ_HIGHPRI, 0, uid);
 	if (!user->wq)
 		goto out_free;

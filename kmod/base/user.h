@@ -6,23 +6,25 @@
 #include <linux/atomic.h>
 #include <linux/uidgid.h>
 
-/* Each may keep two kernel threads waiting, which no other limit counts. */
+/* For each user. A context can keep two kernel threads blocked, which no other limit counts. */
 #define OS_MAX_CONTEXTS	4096
 
-/* It lasts until the module is unloaded, since its last work could not free it. */
+/*
+ * Lasts until the module is unloaded, since a user's last work item cannot destroy its workqueue.
+ */
 struct os_user {
 	/* Work here may wait for this user's cgroups or pages, but never for a peer. */
 	struct workqueue_struct *wq;
 	atomic_t contexts;
-	atomic_long_t passing_pins;	/* pages of messages under way; see stage.c */
+	atomic_long_t passing_pins;	/* pages pinned for user buffers; see mem/user_buf.c */
 };
 
-/* Who answers for the caller, whatever subordinate ID it runs as. */
+/* The user whose limits apply: in a user namespace, the owner of the outermost such namespace. */
 kuid_t os_user_id(void);
-/* Counts one more context for the caller. */
+/* Counts one more context for the calling user, or fails with -EMFILE at the limit. */
 struct os_user *os_user_enter(void);
 void os_user_leave(struct os_user *user);
-/* No context is left. */
+/* Frees every user. No context may be left. */
 void os_users_exit(void);
 
 #endif

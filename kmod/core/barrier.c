@@ -49,7 +49,7 @@ void os_barrier_end(struct os_request *req)
 		failures->unreported = 0;
 }
 
-/* A request that was cancelled for an earlier failure passes that one on. */
+/* A request that was cancelled because of an earlier failure passes on that failure's status. */
 static int root_cause(const struct os_request *req, int status)
 {
 	return status == -ECANCELED ? req->barrier.inherited ?: status : status;

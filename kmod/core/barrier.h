@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A failed put, get or atomic must not be announced as a success. So it is passed on
- * to the barriers behind it in its flow: a fenced request is cancelled, and a flush
- * or unlock reports it. That holds for those submitted before the process took the
- * failed entry; or, if there is no entry, before a flush has reported it.
+ * A barrier is a request that depends on the earlier work of its flow: one that is fenced, or
+ * one that reports failures, such as a flush. When an access to remote memory fails, the
+ * barriers behind it inherit the failure, so that it is never announced as a success: a fenced
+ * request is cancelled, and the others report it. This applies to barriers submitted before
+ * the process took the failed entry or, if there is no entry, before a flush reported it.
  *
- * All but the first two need the peer's lock.
+ * os_barrier_add() and os_barrier_remove() take the peer's lock. The others need it held.
  */
 #ifndef OS_CORE_BARRIER_H
 #define OS_CORE_BARRIER_H
@@ -14,24 +15,24 @@
 
 struct os_request;
 
-/* Of one flow. */
+/* The failures of one flow. */
 struct os_failures {
-	struct list_head barriers;	/* that have inherited none, by ordinal */
-	int status;			/* of the latest, or zero once all have been seen */
-	u32 unended;
-	u64 entries;			/* of its ring, up to the last of theirs */
-	int unreported;			/* the status of one that had no entry */
-	u64 unreported_ordinal;		/* the highest of those */
+	struct list_head barriers;	/* those that have inherited no failure, by ordinal */
+	int status;			/* of the latest failure, or zero once all were read */
+	u32 unended;			/* failed requests that have yet to end */
+	u64 entries;			/* all are read once os_ring.reaped reaches this */
+	int unreported;			/* the status of a failure that had no entry */
+	u64 unreported_ordinal;		/* the highest ordinal among such failures */
 };
 
-/* When a barrier is accepted, and if that is taken back. */
+/* Called when a barrier is accepted, and if the submission then takes it back. */
 void os_barrier_add(struct os_request *req);
 void os_barrier_remove(struct os_request *req);
 
 void os_barrier_end(struct os_request *req);
-/* The request is sure to end with @status. It may be said again. */
+/* Passes @status, with which the request is sure to end, to later barriers. May be repeated. */
 void os_failure_begin(struct os_request *req, int status);
-/* After that, and under the ring's lock too: its entry, unless it is silent, is the next. */
+/* Called just before that request's entry is written, if it has one. Also needs the ring's lock. */
 void os_failure_end(struct os_request *req, bool silent);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Stopping a queue's requests: by name, for a region's sake, or to close. */
+/* Cancelling a queue's requests: by user data, by region, or all of them when it closes. */
 #include "base/call.h"
 #include "core/progress.h"
 #include "core/queue.h"
@@ -8,7 +8,7 @@
 struct sweep {
 	struct os_queue *queue;
 	bool (*test)(const struct os_request *req, const struct sweep *sweep);
-	/* Where the requests that can pass the test are filed, or OS_INDEX_TREES for anywhere. */
+	/* The index tree to search for @key, or OS_INDEX_TREES to test every request. */
 	enum os_index_tree tree;
 	u64 key;
 	struct os_cancel cancel;
@@ -21,7 +21,7 @@ static void cancel_flowless(struct os_queue *queue, struct os_request *req,
 	struct os_request *head = os_chain_whole(req);
 
 	if (READ_ONCE(head->state) == OS_REQUEST_DEFERRED) {
-		/* It has no effect to stop, and only needs to end. */
+		/* The request has not started, so it only needs to end. */
 		os_request_hold_region(req, cancel->region);
 		WRITE_ONCE(head->status, -ECANCELED);
 		cancel->stopped++;
@@ -40,7 +40,7 @@ static void cancel_in_flow(struct os_request *req, struct os_cancel *cancel)
 		cancel->unstoppable++;
 }
 
-/* The mutex keeps an ended request from being reused, and its flow in place. */
+/* The request may end meanwhile, but the queue's mutex keeps it from reuse, and keeps its flow. */
 static void cancel_if_matching(struct os_request *req, void *arg)
 {
 	struct sweep *sweep = arg;
@@ -54,7 +54,7 @@ static void cancel_if_matching(struct os_request *req, void *arg)
 	}
 	peer = req->flow->peer;
 	spin_lock_bh(&peer->lock);
-	/* Or an unlock could slip out behind a put that was cut short. */
+	/* Pause the flow until the sweep ends, or an unlock could follow a half-cancelled put. */
 	if (!req->flow->paused) {
 		req->flow->paused = true;
 		req->flow->next_in_batch = sweep->paused;
@@ -129,7 +129,10 @@ long os_queue_cancel_ioctl(struct os_call *call)
 	return sweep.cancel.unstoppable ? -EALREADY : -ENOENT;
 }
 
-/* The region has left the table or is stale, so past each mutex no new request names it. */
+/*
+ * The region has left the table or is stale. So once a queue's mutex has been taken
+ * here and its cached region cleared, no new request of that queue can name the region.
+ */
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region)
 {
 	struct os_queue *queue;

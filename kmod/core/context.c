@@ -18,7 +18,7 @@ ATOMIC_NOTIFIER_HEAD(os_context_chain);
 bool os_unloading;
 
 static atomic_t contexts;
-/* Until each ends. */
+/* A context is listed here until it ends. */
 static DEFINE_XARRAY_ALLOC1(contexts_by_id);
 static u32 next_id;
 
@@ -77,7 +77,7 @@ struct os_context *os_context_next(unsigned long *id)
 	return ctx;
 }
 
-/* With no peer, ioctl or chore left, nothing uses the keys or the memory. */
+/* Runs when no peer, ioctl or mm work is left, so nothing uses the keys or the memory. */
 static void end_work(struct work_struct *work)
 {
 	struct os_context *ctx = container_of(work, typeof(*ctx), end_work);
@@ -87,7 +87,7 @@ static void end_work(struct work_struct *work)
 	os_protos_call(context_exit, ctx);
 	os_mem_exit(&ctx->mem);
 	os_account_put(ctx->account);
-	/* Pairs with os_context_ended(): the refunds come first. */
+	/* Pairs with os_context_ended(): whoever sees the end also sees the charges undone. */
 	smp_mb__before_atomic();
 	set_bit(1, &ctx->closed);
 	wake_up_all(&ctx->settled);
@@ -95,10 +95,10 @@ static void end_work(struct work_struct *work)
 	os_context_put(ctx);
 }
 
-/* The ports are free, and no request can start, by the time this returns. */
+/* By the time this returns, the listeners' ports are free and no request can start. */
 void os_context_close(struct os_context *ctx, bool orderly)
 {
-	/* First, so that one who loses the race still leaves a cause behind. */
+	/* Set the cause first, so that it is in place even when another caller wins the race. */
 	cmpxchg(&ctx->bye_errno, 0, orderly ? -ESHUTDOWN : -ECONNRESET);
 	if (!orderly)
 		WRITE_ONCE(ctx->abandoned, true);
@@ -126,7 +126,7 @@ void os_context_notice_exit(struct os_context *ctx)
 		os_context_close(ctx, false);
 }
 
-/* The descriptor may live on in a child; the context does not. */
+/* The context closes with its address space, even if a child still has the descriptor. */
 static void address_space_ended(struct mmu_notifier *notifier,
 				struct mm_struct *mm)
 {
@@ -216,7 +216,7 @@ struct os_context *os_context_open(void)
 			    GFP_KERNEL) < 0)
 		goto out_exit_mem;
 
-	/* The notifier holds the mm_struct, but not the address space. */
+	/* The notifier keeps the mm_struct allocated, but does not keep the address space alive. */
 	ctx->mem.mm = current->mm;
 	ctx->notifier.ops = &notifier_ops;
 	err = mmu_notifier_register(&ctx->notifier, ctx->mem.mm);
@@ -244,7 +244,7 @@ out_leave:
 	os_user_leave(ctx->mem.owner);
 out_free:
 	kvfree(ctx);
-	/* Any signal stops a notifier's registration, though it waits for nothing. */
+	/* mmu_notifier_register() fails if any signal is pending, so restart the open. */
 	return ERR_PTR(err == -EINTR ? -ERESTARTNOINTR : err);
 }
 

@@ -21,7 +21,7 @@ struct os_flow *os_flow_alloc(struct os_peer *peer)
 	return flow;
 }
 
-/* Its requests have ended, but whoever ended the last may still be using it. */
+/* The flow's requests have ended, but whoever ended the last may still hold the peer's lock. */
 void os_flow_free(struct os_flow *flow)
 {
 	struct os_peer *peer = flow->peer;
@@ -48,7 +48,7 @@ static __always_inline void add_to_totals(struct os_totals *totals, const struct
 		totals->bytes_out += req->op.length;
 }
 
-/* If the request is idle, its flow is done with it, and the caller must end it. */
+/* Returns true if the request waits for nothing more. The caller must then end it. */
 static __always_inline bool release_if_idle(struct os_request *req)
 {
 	if (req->state != OS_REQUEST_IN_FLIGHT || !list_empty(&req->sent) || req->pending)
@@ -93,8 +93,8 @@ void os_flow_unlink(struct os_request *req)
 }
 
 /*
- * The follower is only marked. It ends when its turn comes, and marks the next, so
- * that no lock is held for the length of a sequence.
+ * The follower is only marked here. It ends when its turn comes, and then marks the
+ * next, so that no lock is held for the length of a sequence.
  */
 static void doom_follower(struct os_request *req, int status)
 {
@@ -151,7 +151,7 @@ void os_flow_start(struct os_flow *flow)
 	struct os_request *req, *next;
 
 	lockdep_assert_held(&peer->lock);
-	/* A dying peer's cause may yet change, so its teardown ends these too. */
+	/* A dying peer's cause may yet change, so queue the requests for its teardown to fail. */
 	if (unlikely(peer->cause) && peer->state != OS_PEER_DYING) {
 		list_for_each_entry_safe(req, next, &flow->batch, link)
 			dequeue(req, peer->cause);
@@ -213,7 +213,7 @@ void os_request_answered(struct os_request *req, int status)
 {
 	req->pending--;
 	set_status(req, status);
-	/* Nothing may follow a piece that failed, least of all a notification. */
+	/* After a failed piece the request sends nothing more, above all no notification. */
 	if (status && req->state == OS_REQUEST_QUEUED) {
 		unlink_started(req);
 		os_request_set_state(req, OS_REQUEST_IN_FLIGHT);
@@ -240,7 +240,7 @@ static int settled(struct os_peer *peer, const struct os_reply_wait *wait,
 	return status ? -EPROTO : 0;
 }
 
-/* The flow's other lists go on, and must not keep moving the goal. */
+/* Records, once, what a barrier waits for, since the flow's other lists go on issuing work. */
 static u64 set_fence(struct os_request *req)
 {
 	if (!req->barrier.issued) {
@@ -251,8 +251,8 @@ static u64 set_fence(struct os_request *req)
 }
 
 /*
- * The record is executed after all earlier records, and its arrival follows
- * the placement of all earlier writes. Only reads can still be under way.
+ * The target executes the record after all earlier records, and a SEND arrives only after
+ * earlier RDMA WRITEs are placed. READs have no such order, so wait for them first.
  */
 struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 				 u8 type, u32 slot)
@@ -277,7 +277,10 @@ int os_flow_execute_flush(struct os_peer *peer, const struct os_record *record)
 	return os_frame_reply(peer, 0, 0) ? 0 : -EPROTO;
 }
 
-/* Once messages and notifications have left, they are settled as one more piece of data. */
+/*
+ * For ONESIDED_F_ARRIVED. Returns false until the flow's deliveries and notifications
+ * have been sent, and then counts them as one more data operation for a flush to cover.
+ */
 static bool cover_messages(struct os_flow *flow)
 {
 	if (!list_empty(&flow->lists[OS_FLOW_NOTIFY]) || !list_empty(&flow->lists[OS_FLOW_DELIVER]))
@@ -332,7 +335,7 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 	return false;
 }
 
-/* Moves those that want another turn, or have taken room on the link, to @served. */
+/* Runs each flow once. Moves to @served those that want another turn or have posted work. */
 static void give_turns(struct os_peer *peer, struct list_head *flows,
 		       struct list_head *served)
 {
@@ -368,7 +371,7 @@ static void run_flows(struct os_peer *peer)
 	while (!list_empty(&served)) {
 		list_splice_init(&served, &due);
 		give_turns(peer, &due, &served);
-		/* Those that got least come first when there is room again. */
+		/* Flows that were served least go first when the link has room again. */
 		list_splice_tail_init(&due, &peer->flows);
 	}
 }
@@ -446,7 +449,10 @@ void os_flows_abort(struct os_peer *peer, int status, bool spare_injects)
 					os_flow_abort(req, status);
 }
 
-/* A goodbye can overtake the adapter's ACK of what it answers. */
+/*
+ * Whether work with no completion has reached the target, as when a BYE overtakes the adapter's
+ * ACK. A credited frame proves that for itself and for earlier WRITEs, but not for READs.
+ */
 static bool has_arrived(const struct os_peer *peer, const struct os_request *req)
 {
 	return req->work <= os_frames_arrived(&peer->frames) &&

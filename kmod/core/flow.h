@@ -12,14 +12,14 @@
 #include "core/frame.h"
 
 /*
- * A request that must wait for something moves to a list of its own, so that it holds
- * back only others that wait for the same. Each pass visits the lists in this order.
+ * A request that must wait moves to the list for that kind of wait, so that it holds back
+ * only others that wait for the same thing. Each transmit visits the lists in this order.
  */
 enum os_flow_list {
 	OS_FLOW_MAIN,
 	OS_FLOW_RESUMED,	/* those that were parked before they had sent anything */
 	OS_FLOW_READING,	/* for their own reads to complete */
-	OS_FLOW_NOTIFY,		/* for room among the other process's events */
+	OS_FLOW_NOTIFY,		/* for a notification credit */
 	OS_FLOW_TARGET,		/* for the target's module to decide */
 	OS_FLOW_DELIVER,	/* for room that a protocol manages at the other process */
 	OS_FLOW_LISTS
@@ -28,41 +28,41 @@ enum os_flow_list {
 struct os_flow {
 	struct os_peer *peer;		/* holds a reference */
 	struct list_head lists[OS_FLOW_LISTS];
-	struct list_head link;		/* in the peer's, while it has requests */
-	/* Counts of data sent, of that a flush was asked for, and of that settled. */
+	struct list_head link;		/* in os_peer.flows, while a list has requests */
+	/* Data operations issued; how many a posted flush covers; how many a completed one does. */
 	u64 issued, asked, settled;
-	u64 last_read;			/* the link's number for it */
+	u64 last_read;			/* the link's work number of its latest RDMA READ */
 	struct os_failures failures;
-	u32 parked;			/* these may outlast the peer's end */
+	u32 parked;			/* live requests once parked, which may outlast the peer */
 	bool paused;			/* its queue is cancelling; written under both locks */
-	bool unconfirmed;		/* it has sent a message or notification; see F_ARRIVED */
-	bool dropped;			/* the peer's end failed one of its requests */
-	bool loss_reported;		/* a flush has failed for the peer's end */
+	bool unconfirmed;		/* a delivery or notification is not yet in @issued */
+	bool dropped;			/* one of its requests failed because the peer went down */
+	bool loss_reported;		/* a flush has reported that the peer went down */
 
 	/* Under the queue's mutex. */
 	struct list_head batch;
 	struct os_flow *next_in_batch;
 	u32 unstarted;			/* its requests that are DEFERRED */
-	struct os_request *chain_tail;	/* the end of a sequence that is DEFERRED */
+	struct os_request *chain_tail;	/* the last request of a sequence that is DEFERRED */
 	u64 last_ordinal;
-	u64 last_inject;		/* the ordinal of a send; read with no lock */
+	u64 last_inject;		/* ordinal of the last lingering delivery; read unlocked */
 };
 
 /* These two need no lock. */
 struct os_flow *os_flow_alloc(struct os_peer *peer);
 void os_flow_free(struct os_flow *flow);
 
-/* Takes over the flow's batch. */
+/* Moves @batch to the main list, or fails its requests if the peer is closing or dead. */
 void os_flow_start(struct os_flow *flow);
-/* It keeps its place if it is in that list already. */
+/* Gives a request its next step, on @list. It keeps its place if it is on that list already. */
 void os_flow_move(struct os_request *req, enum os_flow_list list, os_step_fn *step);
 /* Takes a request off its list. One that is DEFERRED needs the queue's mutex instead. */
 void os_flow_unlink(struct os_request *req);
 /* Puts a parked request back, to go on with its step. */
 void os_flow_resume(struct os_request *req, enum os_flow_list list);
 /*
- * Adds a bare record, whose answer says that the flow's work so far is visible.
- * Returns NULL while it cannot go.
+ * Adds a record with no body that acts as a flush: its reply says that the flow's work
+ * so far is visible at the target. Returns NULL while it cannot be sent.
  */
 struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 				 u8 type, u32 slot);
@@ -90,8 +90,8 @@ static inline bool os_flow_unsettled(const struct os_flow *flow)
 }
 
 /*
- * Whether closing spares it. An inject takes the unsent messages before it
- * along, or a receive that was meant for one of those would get the inject.
+ * Whether the request survives a close. A lingering delivery also keeps the unsent ones before
+ * it, to preserve their order: a receive meant for an earlier message would get the inject.
  */
 static inline bool os_request_lingers(const struct os_request *req)
 {
@@ -100,6 +100,7 @@ static inline bool os_request_lingers(const struct os_request *req)
 		req->ordinal < READ_ONCE(req->flow->last_inject));
 }
 
+/* The link numbers its work requests as they are posted, and completes them in that order. */
 static inline bool os_work_completed(const struct os_peer *peer, u64 work)
 {
 	return peer->link->completed >= work;
@@ -154,9 +155,9 @@ static inline void *os_request_ask(struct os_peer *peer, struct os_request *req,
 void os_request_park(struct os_request *req, os_abort_fn abort);
 /* It sends nothing more, and ends with @status once nothing is pending. */
 void os_request_unpark(struct os_request *req, int status);
-/* For the end of each function that such a reply is given to. */
+/* The answered() callback of each os_request_ask() must end by calling this. */
 void os_request_answered(struct os_request *req, int status);
-/* A whole such function, for a reply with no body. */
+/* An answered() callback for a reply with no body. */
 int os_request_confirmed(struct os_peer *peer,
 			 const struct os_reply_wait *wait, int status,
 			 const void *body);

@@ -76,8 +76,8 @@ static u16 notifications_done(const struct os_peer *peer)
 }
 
 /*
- * The last credit is kept for a frame that returns many, so the two ends can
- * never both be without one.
+ * The last credit may be spent only on a frame that returns at least half of the other
+ * end's, so that the two ends can never both run out.
  */
 static bool open_frame(struct os_peer *peer)
 {
@@ -92,7 +92,7 @@ static bool open_frame(struct os_peer *peer)
 	return frames->open;
 }
 
-/* Against accidents only, so the key is no secret. */
+/* The checksum catches a driver's corruption and not an attacker, so its key is no secret. */
 static __le16 check_of(const struct os_wire_frame *head, size_t length)
 {
 	static const siphash_key_t zeros;
@@ -236,7 +236,7 @@ bool os_frames_stalled(struct os_peer *peer)
 	u16 unacked = frames->sent - frames->acked;
 
 	return os_watchdog_expired(peer, &frames->credit_watchdog,
-			  unacked >= OS_WIRE_FRAMES - 1, frames->acked) ||
+				   unacked >= OS_WIRE_FRAMES - 1, frames->acked) ||
 	       os_watchdog_expired(peer, &frames->reply_watchdog,
 				   frames->asked != frames->answered, frames->answered);
 }

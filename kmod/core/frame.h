@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Frames: packing records into them, executing those that arrive, and the
- * credits for both. A frame is executed at once and needs nothing to be sent,
- * because the asker keeps its replies within OS_WIRE_REPLY_BYTES. So frame
- * credits always come back. Everything here needs the peer's lock.
+ * A frame is one SEND, packed with records. This file builds frames, executes those
+ * that arrive, and keeps the credits. Executing a frame never waits for room to send,
+ * because each end asks for at most OS_WIRE_REPLY_BYTES of replies, which the other can
+ * buffer. So frame credits always come back. Everything here needs the peer's lock.
  */
 #ifndef OS_CORE_FRAME_H
 #define OS_CORE_FRAME_H
@@ -25,14 +25,14 @@ static inline void os_record_start(struct os_record *record,
 				   u8 type, __le32 slot,
 				   size_t length)
 {
-	/* No stale byte travels as padding. */
+	/* Zero the last word, so that the padding leaks no old bytes. */
 	((u64 *)record)[(length - 1) / OS_RECORD_ALIGN] = 0;
 	*record = (struct os_record){
 		.type = type, .length = cpu_to_le16(length), .slot = slot,
 	};
 }
 
-/* The other end has credited a frame, so it has the frames and writes up to this work. */
+/* The work number of the last credited frame. The target has all frames and WRITEs up to it. */
 static inline u64 os_frames_arrived(const struct os_frames *frames)
 {
 	return frames->works[frames->acked % ARRAY_SIZE(frames->works)];
@@ -73,8 +73,8 @@ static __always_inline void *os_frame_add(struct os_peer *peer, u8 type,
 }
 
 /*
- * Returns room for one more item, of at least a word, in a record that is a list
- * of them. That is the frame's latest if it is alike, or else a new one.
+ * Returns room for one more item, of at least 8 bytes, in a record that is a list of items.
+ * It extends the frame's latest record if that has the same type and slot, or else adds one.
  */
 static __always_inline void *os_frame_append(struct os_peer *peer, u8 type,
 					     u32 slot, size_t size)
@@ -101,7 +101,9 @@ static inline size_t os_reply_size(size_t length)
 	return ALIGN(sizeof(struct os_record_reply) + length, OS_RECORD_ALIGN);
 }
 
-/* Adds a record that is answered. */
+/*
+ * Like os_frame_add(), for a record that gets a reply. Also returns NULL if too many are awaited.
+ */
 static __always_inline void *
 os_frame_ask(struct os_peer *peer, u8 type, u32 slot,
 	     size_t length, const struct os_reply_wait *wait)
@@ -121,14 +123,14 @@ os_frame_ask(struct os_peer *peer, u8 type, u32 slot,
 	return record;
 }
 
-/* Returns the body to fill in, or NULL if the peer has asked for too much. */
+/* Queues a reply, and returns its body to fill in; or NULL if the peer has asked for too much. */
 void *os_frame_reply(struct os_peer *peer, int status, size_t length);
-/* Returns false while some still wait, which nothing may overtake. */
+/* Returns false if some replies found no room. No other record may be sent before them. */
 bool os_frame_send_replies(struct os_peer *peer);
-/* Sends the open frame, or an empty one if the other end needs it. */
+/* Sends the open frame; or else an empty one, if credits or a heartbeat are due. */
 void os_frame_finish(struct os_peer *peer);
 bool os_frames_stalled(struct os_peer *peer);
-/* Answers every open question with the cause of the peer's end. */
+/* Fails every reply wait with the cause of the peer's end. */
 void os_frame_fail_waits(struct os_peer *peer);
 void os_frame_receive(void *owner, const void *frame, size_t length);
 int os_frame_execute_reply(struct os_peer *peer, const struct os_record *record);

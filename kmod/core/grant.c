@@ -14,7 +14,7 @@ struct grant {
 	struct list_head mrs, waiters;
 	struct list_head link;		/* in the key's list, under keys_lock */
 	struct os_control recall;
-	struct list_head recalled;	/* in the peer's list, once it is asked for */
+	struct list_head recalled;	/* in os_grants.recalled, once it is recalled */
 	unsigned long recalled_at;
 };
 
@@ -22,8 +22,8 @@ struct granted_mr {
 	struct os_key *key;		/* holds a use */
 	struct os_link_mr *link_mr;
 	u32 slot;
-	struct list_head link;		/* in its grant's list, then on its way out */
-	u64 work;			/* the link's latest on it */
+	struct list_head link;		/* in its grant's list, then in a list of os_grants */
+	u64 work;			/* work number of its registration or invalidation */
 	unsigned long retired_at;
 };
 
@@ -34,17 +34,21 @@ struct os_grants {
 	struct list_head recalled;	/* oldest first */
 	struct granted_mr **mrs;
 
-	/* The peer asks for one window at a time, and the worker makes it. */
+	/*
+	 * The peer asks for one MR at a time. The peer's worker creates it, since that may sleep.
+	 */
 	struct {
 		struct grant *grant;	/* NULL while there is no job */
 		u64 index;
 		u32 slot;
 		bool due, registered;
-		struct granted_mr *mr;	/* NULL if it could not be made */
+		struct granted_mr *mr;	/* NULL if it could not be created */
 		struct os_control answer;
 	} job;
 
-	/* Windows go from @retired to @doomed once the link's work on them has completed. */
+	/*
+	 * An MR is @retired until the link's work on it completes, then @doomed until it is freed.
+	 */
 	struct list_head retired, doomed;
 	struct os_control reap;
 };
@@ -76,7 +80,7 @@ void os_grant_add_waiter(struct os_peer *peer, const struct os_record *record,
 	list_add_tail(&waiter->link, &find_grant(peer->grants, record->slot)->waiters);
 }
 
-/* A device can use huge pages only if a window's addresses are in step with them. */
+/* The key's offset in its first MR. To use huge pages, an MR's addresses must line up with them. */
 static u32 skew_of(const struct os_link *link, const struct os_key *key)
 {
 	const struct os_region *region = key->region;
@@ -102,7 +106,10 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
 	return 0;
 }
 
-/* A recalled key's windows inherit its clock, or a revoke could take two. */
+/*
+ * The MR's timeout runs from @since. For a recalled key that is the time of the recall,
+ * or else a revoke could take two timeouts.
+ */
 static void retire_mr(struct os_peer *peer, struct granted_mr *mr,
 		      unsigned long since)
 {
@@ -119,7 +126,7 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 	struct granted_mr *mr, *next;
 	struct os_key_waiter *waiter;
 
-	/* Newest first, so that ending one never lets a later one through. */
+	/* Newest first, so that ending one waiter never lets a later one succeed. */
 	while (!list_empty(&grant->waiters)) {
 		waiter = list_last_entry(&grant->waiters, typeof(*waiter), link);
 		waiter->revoked(waiter, -ENOKEY);
@@ -127,8 +134,7 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 	if (!list_empty(&grant->recalled))
 		trace_onesided_recall(peer->ctx->id, peer->handle, grant->slot, true);
 	list_for_each_entry_safe(mr, next, &grant->mrs, link)
-		retire_mr(peer, mr, list_empty(&grant->recalled) ?
-					    jiffies : grant->recalled_at);
+		retire_mr(peer, mr, list_empty(&grant->recalled) ? jiffies : grant->recalled_at);
 	list_del(&grant->recall.link);
 	list_del(&grant->recalled);
 	xa_erase(&peer->grants->grants, grant->slot);
@@ -141,7 +147,7 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 	kfree(grant);
 }
 
-/* The peer must not give up a key while it waits for a window of it. */
+/* Drops the slot's grant, if any. The peer may not give up a key while its MAP is unanswered. */
 static int vacate(struct os_peer *peer, __le32 slot)
 {
 	struct grant *grant = find_grant(peer->grants, slot);
@@ -232,7 +238,7 @@ static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
 	struct grant *grant;
 
 	spin_lock_bh(&peer->lock);
-	/* The slot may have been given up meanwhile, and a teardown frees all. */
+	/* The slot may have been given up meanwhile. A dying peer's teardown drops every grant. */
 	grant = peer->state < OS_PEER_DYING ?
 		xa_load(&peer->grants->grants, slot) : NULL;
 	if (grant && grant->key == key) {
@@ -288,7 +294,7 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 	return 0;
 }
 
-/* Windows tile the pages under the key, and are cut to its very bytes. */
+/* Creates MR number @index of the key. The first and last are trimmed to the key's exact bytes. */
 static struct granted_mr *make_mr(struct os_link *link, struct os_key *key,
 				  u64 index)
 {
@@ -329,7 +335,9 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 	struct os_record_mapped *record;
 
 	if (mr && !grants->job.registered) {
-		/* One at a time, or retired windows might never be reaped. */
+		/*
+		 * Reap the retired MRs first, or a stream of new ones could put that off for ever.
+		 */
 		if (!list_empty(&grants->retired))
 			return false;
 		if (!peer->link->ops->reg_mr(peer->link, mr->link_mr))
@@ -374,14 +382,14 @@ void os_grants_work(struct os_peer *peer)
 	list_splice_init(&grants->doomed, &doomed);
 	due = grants->job.due;
 	grants->job.due = false;
-	/* An exposure may have been waiting for these to be reaped. */
+	/* send_mapped() may have been waiting for these MRs to be reaped. */
 	os_progress_push(peer);
 	spin_unlock_bh(&peer->lock);
 
 	free_mrs(peer->link, &doomed);
 	if (!due)
 		return;
-	/* Nothing changes a job, or drops its grant, until it is answered. */
+	/* No lock is needed: the job and its grant stay as they are until MAPPED is sent. */
 	mr = make_mr(peer->link, grants->job.grant->key,
 		     grants->job.index);
 
@@ -398,7 +406,7 @@ void os_grants_work(struct os_peer *peer)
 	spin_unlock_bh(&peer->lock);
 }
 
-/* A peer that does not give a key back in time loses its connection. */
+/* A peer loses its connection if a recall, or the invalidation of an MR, takes too long. */
 int os_grants_tick(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The target's side of a key in use. A grant is a key that one peer has
- * resolved into a slot of its choosing, and a window is a part of a grant that
- * the peer reaches directly. The peer manages both tables: naming a slot again
- * replaces what was in it.
+ * The target's side of a key in use. A grant is a key that one peer has resolved into a slot
+ * of its choosing. For RDMA WRITE and READ, the peer asks for MRs over parts of the key, each
+ * in an MR slot. The peer manages both tables: naming a slot again replaces what was in it.
  */
 #ifndef OS_CORE_GRANT_H
 #define OS_CORE_GRANT_H
@@ -18,19 +17,19 @@ void os_grants_work(struct os_peer *peer);
 void os_grants_exit(struct os_peer *peer);
 
 /*
- * The key in the record's slot, if it opens that range with those rights. The
- * sender has checked this itself, so NULL means that it breaks the protocol.
+ * Returns the key in the record's slot, if it allows that range and those rights. The
+ * sender has checked the same, so NULL means that it has broken the wire protocol.
  */
 struct os_key *os_grant_check(struct os_peer *peer,
 			      const struct os_record *record, u64 offset,
 			      u64 length, unsigned int rights);
 /*
- * For a record that has passed that check. The waiter is called if the peer gives the
- * record's slot up, and must then leave the list.
+ * For a record that has passed os_grant_check(). If the peer gives up the record's
+ * slot, waiter->revoked() is called, and must take the waiter off its list.
  */
 void os_grant_add_waiter(struct os_peer *peer, const struct os_record *record,
 			 struct os_key_waiter *waiter);
-/* Answers a question about a key. Needs keys_lock, or a use of the key. */
+/* Queues a reply that describes @key. Needs keys_lock, or a use of the key. */
 int os_grant_describe(struct os_peer *peer, const struct os_key *key);
 /* Asks every peer that holds the withdrawn key to give it back. */
 void os_grants_recall(struct os_context *ctx, struct os_key *key);

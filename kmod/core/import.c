@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Giving a slot up, in answer to a recall or to reuse it, is a record, and so
- * follows every earlier write and record. It waits only for earlier reads.
+ * The initiator gives up a slot with a record: RECALLED, or a RESOLVE or MAP that
+ * reuses it. The queue pair delivers that after all earlier WRITEs and records, so it
+ * need wait only for the READs through the slot.
  */
 #include <linux/slab.h>
 
 #include "core/import.h"
 
-/* Refused keys are remembered, so a stream of work on one fails quickly. */
+/* This many refused or recalled keys are remembered, so that more work on them fails at once. */
 #define MAX_SPENT	16
 /* How many slots one attempt at eviction looks at. */
 #define EVICTION_TRIES	32
+/* Small transfers that miss before an MR is worth its round trip and registration. */
 #define HOT		8
-/* How many requests behind a new key have theirs resolved with it. */
+/* How many queued requests are searched for more keys to resolve in the same round trip. */
 #define LOOK_AHEAD	64
 
 static int compare_keys(const void *key, const struct rb_node *node)
@@ -96,7 +98,7 @@ static bool send_recalled(struct os_peer *peer, struct os_control *control)
 	return true;
 }
 
-/* A recall that crossed the reuse of its slot has been answered by that. */
+/* If the slot was reused while the RECALL travelled, that reuse has answered it. */
 int os_import_execute_recall(struct os_peer *peer,
 			     const struct os_record *record)
 {
@@ -155,7 +157,7 @@ static struct os_import *evict_import(struct os_peer *peer)
 	return ERR_PTR(-EAGAIN);
 }
 
-/* An import whose slot can be used. It keeps its state until it is. */
+/* Picks an import whose slot can be reused. It keeps its old key until the caller replaces that. */
 static struct os_import *pick_import(struct os_peer *peer)
 {
 	struct os_imports *imports = peer->imports;
@@ -182,7 +184,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 	return import;
 }
 
-/* Returns zero once it has asked. */
+/* Returns zero once the RESOLVE is in a frame. */
 static int resolve(struct os_peer *peer, u64 key)
 {
 	struct os_import *import = pick_import(peer);
@@ -214,7 +216,7 @@ static int resolve(struct os_peer *peer, u64 key)
 	return 0;
 }
 
-/* Or a batch with many new keys would take a round trip for each. */
+/* Resolves @key and the new keys of the requests behind, so a batch takes only one round trip. */
 static int resolve_ahead(const struct os_request *first, u64 key)
 {
 	struct os_peer *peer = first->flow->peer;
@@ -239,7 +241,7 @@ struct os_import *os_import_find(const struct os_request *req, u64 key)
 
 	if (!import)
 		return ERR_PTR(resolve_ahead(req, key));
-	/* The target may have the memory next time. */
+	/* Do not remember -ENOMEM, since the target may have memory next time. */
 	if (import->status == -ENOMEM)
 		forget(imports, import);
 	return import->status ? ERR_PTR(import->status) : import;
@@ -327,8 +329,7 @@ struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *im
 	int status;
 
 	if (!mr)
-		return ERR_PTR(ask_for_mr(peer, import,
-					      index_of(import, offset)));
+		return ERR_PTR(ask_for_mr(peer, import, index_of(import, offset)));
 	status = mr->status;
 	if (status == -ENOMEM)
 		free_mr(peer->imports, mr);
@@ -374,7 +375,7 @@ int os_imports_tick(struct os_peer *peer)
 	struct os_imports *imports = peer->imports;
 
 	return os_watchdog_expired(peer, &imports->map_watchdog, imports->requested_mr,
-			  imports->mapped) ? -ETIMEDOUT : 0;
+				   imports->mapped) ? -ETIMEDOUT : 0;
 }
 
 int os_imports_init(struct os_peer *peer)

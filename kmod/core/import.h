@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The initiator's side of a key in use: what the target has said of it, and the
- * windows that it has mapped. With these a bad access is refused here, where it
- * cannot break the connection. Nothing holds an import between two steps, so
- * parked work checks its key again. Everything here needs the peer's lock.
+ * The initiator's side of a key in use. An import caches the length and rights that the
+ * target gave for a key, and the rkeys of its MRs. A bad access is thus refused here,
+ * where it cannot break the connection. A request holds no import between its steps, so
+ * each step checks the key again. Everything here needs the peer's lock.
  */
 #ifndef OS_CORE_IMPORT_H
 #define OS_CORE_IMPORT_H
@@ -13,21 +13,21 @@
 struct os_import {
 	u64 key;
 	u64 length;
-	int status;		/* -EAGAIN while it is being resolved */
+	int status;			/* -EAGAIN while it is being resolved */
 	u32 slot;
-	u32 skew;
+	u32 skew;			/* the key's offset in its first MR */
 	u8 rights, mr_shift;
-	u8 heat;		/* small uses that found no window */
-	bool referenced;	/* since eviction last passed it */
+	u8 heat;			/* small transfers that found no MR */
+	bool referenced;		/* used since eviction last looked at it */
 	u64 last_read;
 	struct rb_node node;
 	struct rb_root mrs;
-	struct list_head link;	/* in the live or the spent list */
+	struct list_head link;		/* in the live or the spent list */
 	struct list_head waiters;	/* told of a recall; it is not evicted while it has any */
 	struct os_control recalled;
 };
 
-/* A part of a key that this end reaches directly. */
+/* One of the target's MRs, which covers part of a key. */
 struct os_remote_mr {
 	struct os_import *import;
 	u64 index;
@@ -41,12 +41,12 @@ struct os_remote_mr {
 struct os_imports {
 	struct os_import *last;
 	struct rb_root imports;
-	struct list_head live, spent;	/* oldest first */
+	struct list_head live, spent;		/* oldest first; spent: refused or recalled keys */
 	u32 count, nr_spent;
 	struct list_head mrs, free_mrs;
 	u32 nr_mrs;
-	struct os_remote_mr *requested_mr;	/* the one that has been asked for */
-	u64 mapped;
+	struct os_remote_mr *requested_mr;	/* whose MAP is unanswered */
+	u64 mapped;				/* MAPPED records received */
 	struct os_watchdog map_watchdog;
 };
 
@@ -58,8 +58,8 @@ void os_imports_exit(struct os_peer *peer);
 struct os_import *os_import_find(const struct os_request *req, u64 key);
 
 /*
- * This and the next return -EAGAIN until the target has answered, having asked if
- * they can. @req is in one of its flow's lists.
+ * This and os_import_get_mr() return -EAGAIN until the target has answered, and send
+ * the RESOLVE or MAP if there is room. @req must be on one of its flow's lists.
  */
 static __always_inline struct os_import *
 os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
@@ -82,12 +82,12 @@ os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 
 struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
 				      u64 offset);
-/* The window over @offset if it is ready; a much-used one soon will be. */
+/* Returns the MR over @offset if it is ready, or NULL. Repeated misses send a MAP for it. */
 struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
 				      struct os_import *import, u64 offset);
 /*
- * Posts a piece of @local to or from @offset, within the window. Returns its
- * length, or 0 while there is no room.
+ * Posts an RDMA READ or WRITE at the key's @offset, for as much of @local as the MR and
+ * the link allow. Returns its length, or 0 while there is no room.
  */
 long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 			u64 offset, struct os_span local, bool read);

@@ -18,7 +18,7 @@ void os_events_exit(struct os_events *events)
 		kfree(inbox);
 }
 
-/* Needs both locks. */
+/* Writes the event to the ring, if there is room. Needs events->lock and the ring's lock. */
 static bool deliver(struct os_inbox *inbox, const struct os_event *event)
 {
 	struct os_events *events = inbox->events;
@@ -143,7 +143,7 @@ void os_inbox_close(struct os_inbox *inbox)
 	spin_unlock_bh(&events->lock);
 }
 
-/* Returns @copy, which has taken its place. */
+/* Moves the held events to the smaller @copy, frees @inbox, and returns @copy. */
 static struct os_inbox *move_into(struct os_inbox *copy, struct os_inbox *inbox)
 {
 	u32 i;
@@ -222,14 +222,16 @@ void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry,
 			hold(inbox, &event);
 			drain(events);
 			/*
-			 * The reader may have emptied the ring and looked at
-			 * the flag just before it was set.
+			 * The reader may have emptied the ring, and tested the backlog
+			 * flag just before it was set.
 			 */
 			os_ring_wake(ring);
 		}
 		spin_unlock(&ring->lock);
 	} else if (class == OS_EVENT_NOTIFICATION) {
-		/* Other events would pile up in a context that wants none. */
+		/*
+		 * With no event ring only notifications are kept, since credits bound their number.
+		 */
 		hold(inbox, &event);
 	}
 	spin_unlock(&events->lock);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Events on their way to the event ring. Each source has an inbox with room for
- * all that it can have outstanding, so an event is never dropped.
+ * Events on their way to the event ring. Each source of events, such as a peer, has an
+ * inbox in which they wait while the ring is full. The inbox has room for all that its
+ * source can have outstanding, so no event is dropped for lack of room.
  */
 #ifndef OS_CORE_INBOX_H
 #define OS_CORE_INBOX_H
@@ -14,8 +15,8 @@ struct os_events {
 	struct os_ring *ring;
 	struct os_share share;
 	struct list_head waiting;	/* inboxes that hold something */
-	unsigned int inboxes;		/* of peers that have not ended */
-	/* Those of peers that have, until they are empty; and of them, those that were dialled. */
+	unsigned int inboxes;		/* how many belong to peers that have not ended */
+	/* Inboxes of ended peers that still hold events; how many of those peers were dialled. */
 	unsigned int leftovers, unread_dials;
 };
 
@@ -33,14 +34,14 @@ struct os_event {
 struct os_inbox {
 	struct os_events *events;
 	struct list_head link;
-	/* A peer's alone. Called under the lock when held events have left, until closed. */
+	/* Only in a peer's inbox. Called under both locks when a held event moves to the ring. */
 	void (*relieved)(void *owner);
 	void *owner;
-	u32 home;		/* for each of its entries; set before the first */
+	u32 home;			/* each entry's queue_data; set before the first post */
 	u32 size, first, count;
 	u16 notifications_done;		/* how many have reached the ring */
 	bool closed;
-	bool leftover, dialled;		/* how it is counted, once closed */
+	bool leftover, dialled;		/* which counts of os_events include it, once closed */
 	bool holds_hint;
 	struct os_event held[];
 };
@@ -55,14 +56,14 @@ void os_events_drain(struct os_events *events);
 
 struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 			       void (*relieved)(void *owner), void *owner);
-/* What the inbox holds is still delivered. */
+/* Closes an inbox. The events that it holds are still delivered, and then it is freed. */
 void os_inbox_close(struct os_inbox *inbox);
 /*
- * The same for a peer's, which is cut down to what it holds. With @forget, a coming
- * and going that has left nothing else is dropped if neither has been told. May sleep.
+ * Closes a peer's inbox, and shrinks it to the events that it holds. With @forget,
+ * those are dropped if they are just an undelivered PEER_UP and PEER_DOWN. May sleep.
  */
 void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget);
-/* What it holds is dropped. */
+/* Closes an inbox, and drops the events that it holds. */
 void os_inbox_discard(struct os_inbox *inbox);
 /* Needs bottom halves off. The caller keeps within the inbox's size. */
 void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry,

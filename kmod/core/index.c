@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "core/index.h"
 
-/* A search leaves this many on the list, since filing costs more than looking at a few. */
+/* A search leaves this many on the recent list, since scanning a few is cheaper than indexing. */
 #define SEARCHED_IN_TURN	32
 
 struct index_node {
@@ -13,7 +13,7 @@ struct index_node {
 	struct os_request *req;
 };
 
-/* The first card is for the user data, and each of the others for a different region. */
+/* One request's tree nodes: the first for its user data, then one for each distinct region. */
 struct os_index_nodes {
 	unsigned int count;
 	struct index_node nodes[];
@@ -86,7 +86,7 @@ void os_index_reuse(struct os_index *index, struct os_request *req)
 	os_index_add(index, req);
 }
 
-/* Without memory the list stays longer, and is still searched. */
+/* If memory runs out, the recent list just stays longer, and searches still find everything. */
 void os_index_trim(struct os_index *index, u32 kept)
 {
 	for (; index->nr_recent > kept; index->nr_recent--) {
@@ -117,7 +117,7 @@ void os_index_search(struct os_index *index, enum os_index_tree tree, u64 key, o
 	struct rb_node *node, *next;
 
 	os_index_trim(index, SEARCHED_IN_TURN);
-	/* A request has one card with this key, so dropping its cards spares the next. */
+	/* A request has only one node with this key, so dropping its nodes cannot free @next. */
 	for (node = rb_find_first(&key, &index->trees[tree], compare_keys); node; node = next) {
 		struct os_request *req = rb_entry(node, struct index_node, node)->req;
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Finding a queue's requests by their user data or their regions, at a cost that
+ * Finding a queue's requests by user data or region, for cancelling, at a cost that
  * follows the number found. Most requests end before anyone looks for them, so the
- * recently used ones stay on a short list that is searched in turn. The others are
- * filed: the live ones in trees, and the idle ones out of the way. A request leaves
- * the files when it is used again, so its end costs nothing here.
+ * recently used ones stay on a short list that is searched linearly. Older ones move to
+ * the indexed list, and into the trees if they are live. A request leaves those only
+ * when it is reused, or a search finds it ended, so ending a request costs nothing here.
  *
  * All of this needs the queue's mutex.
  */
@@ -13,7 +13,7 @@
 
 #include "core/request.h"
 
-/* A stream that is no deeper than this never files a request. */
+/* A queue with no more requests than this indexes none, unless it is searched. */
 #define OS_MAX_RECENT	2048
 
 enum os_index_tree { OS_BY_USER_DATA, OS_BY_REGION, OS_INDEX_TREES };
@@ -30,9 +30,9 @@ typedef void os_visitor(struct os_request *req, void *arg);
 
 void os_index_init(struct os_index *index);
 void os_index_add(struct os_index *index, struct os_request *req);
-/* For a filed request that is about to be used again. */
+/* Moves an indexed request back to the recent list, before it is reused. */
 void os_index_reuse(struct os_index *index, struct os_request *req);
-/* Files all but the @kept most recent. No request may be half accepted. */
+/* Indexes all but the @kept most recent requests. No request may be half accepted. */
 void os_index_trim(struct os_index *index, u32 kept);
 /* Visits the live requests that may have that user data or region, and few others. */
 void os_index_search(struct os_index *index, enum os_index_tree tree, u64 key, os_visitor *visit,

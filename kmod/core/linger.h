@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A queue or peer that is closing goes on delivering its injects for as long as
- * their receivers go on receiving. It looks for signs of that at every tick.
+ * A queue or peer that is closing lingers: it goes on delivering its injects for as
+ * long as their receivers go on receiving. It checks for that progress at every tick.
  */
 #ifndef OS_CORE_LINGER_H
 #define OS_CORE_LINGER_H
@@ -9,7 +9,7 @@
 #include "core/context.h"
 
 struct os_linger {
-	u64 progress;		/* any number that changes with each such sign */
+	u64 progress;		/* any number that changes when a receiver makes progress */
 	unsigned long timeout, until;
 };
 
@@ -21,7 +21,7 @@ static inline void os_linger_start(struct os_linger *linger, unsigned int deadli
 	linger->until = jiffies + linger->timeout;
 }
 
-/* @interval is the time since the last look, so a sign may be that old. */
+/* @interval is the time since the last check, so new progress may already be that old. */
 static inline bool os_linger_is_over(struct os_linger *linger, unsigned long interval,
 				     u64 progress)
 {

@@ -4,21 +4,21 @@
 
 #include "core/context.h"
 
-/* A chore on the list holds off the context's end, and so keeps its workqueue. */
+/* Wakes a helper, or queues the worker. Each listed item holds ctx->busy, which keeps mm_wq. */
 static void call_runner(struct os_ring *ring)
 {
 	struct os_mm_queue *mm_queue = &ring->mm_queue;
 
 	lockdep_assert_held(&ring->lock);
 	if (!atomic_read(&mm_queue->helpers)) {
-		/* The work takes the ring's lock before it drops these. */
+		/* Not too late: mm_worker() takes the ring's lock before it drops these. */
 		if (queue_delayed_work(ring->ctx->mm_wq, &mm_queue->work,
 				       READ_ONCE(mm_queue->polled) ? 1 : 0)) {
 			kref_get(&ring->ref);
 			refcount_inc(&ring->ctx->busy);
 		}
 	} else if (wq_has_sleeper(&ring->waiters)) {
-		/* A key that poll and epoll do not wait for. */
+		/* EPOLLMSG wakes os_wait(), but not poll() or epoll, which cannot help. */
 		wake_up_interruptible_poll(&ring->waiters, EPOLLMSG);
 	}
 }
@@ -48,7 +48,7 @@ void os_mm_work_enter(struct os_ring *ring)
 void os_mm_work_leave(struct os_ring *ring)
 {
 	atomic_dec(&ring->mm_queue.helpers);
-	/* Either this sees a new chore, or its adder sees that this has left. */
+	/* Either this thread sees a new item, or os_mm_work_add() sees that it has left. */
 	smp_mb__after_atomic();
 	if (likely(!os_mm_work_due(ring)))
 		return;
@@ -58,7 +58,7 @@ void os_mm_work_leave(struct os_ring *ring)
 	spin_unlock_bh(&ring->lock);
 }
 
-/* Only those that are there now, so that a stream cannot keep a thread for ever. */
+/* Runs only the items that are queued now, so that a stream cannot keep a thread for ever. */
 void os_mm_work_run(struct os_ring *ring, int err)
 {
 	struct os_mm_queue *mm_queue = &ring->mm_queue;
@@ -98,7 +98,7 @@ void os_mm_work_stop_helping(struct os_ring *ring)
 		return;
 	spin_lock_bh(&ring->lock);
 	WRITE_ONCE(ring->mm_queue.polled, false);
-	/* Work that was waiting keeps what call_runner() took for it. */
+	/* The requeued work keeps the references that call_runner() took for it. */
 	if (cancel_delayed_work(&ring->mm_queue.work))
 		queue_delayed_work(ring->ctx->mm_wq, &ring->mm_queue.work, 0);
 	spin_unlock_bh(&ring->lock);

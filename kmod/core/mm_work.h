@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A chore is work in the owner's address space, which may take a page fault and
- * so cannot be done under a peer's lock. Each belongs to the ring of the request
- * that needs it. A thread that waits on that ring does it, which saves two
- * context switches; with none there, the context's own worker does. A process
- * that keeps coming back is given a tick to do so.
+ * An mm work item touches the address space of the context's process. It may take a page
+ * fault, so it cannot run under a peer's lock, and is queued on the ring of the request that
+ * needs it. A helper, which is a thread of the process that waits on that ring, runs it and so
+ * saves two context switches. With no helper, the context's worker borrows the mm and runs it.
  */
 #ifndef OS_CORE_MM_WORK_H
 #define OS_CORE_MM_WORK_H
@@ -15,16 +14,16 @@ struct os_ring;
 
 struct os_mm_work {
 	struct list_head link;
-	/* @err is zero in the owner's address space, or says that it has gone. */
+	/* With @err zero, this runs in the process's address space. Otherwise that has gone. */
 	void (*run)(struct os_mm_work *mm_work, int err);
 };
 
 /* Under the ring's lock. */
 struct os_mm_queue {
 	struct list_head list;
-	bool running;		/* one runner at a time keeps them in order */
-	bool due;		/* there are some, and no runner; read with no lock */
-	bool polled;		/* the process keeps coming back; only a hint */
+	bool running;		/* only one thread runs items, which keeps them in order */
+	bool due;		/* there are items, and none is running; read unlocked */
+	bool polled;		/* a hint; see os_mm_work_start_helping() */
 	atomic_t helpers;
 	struct delayed_work work;
 };
@@ -33,13 +32,16 @@ void os_mm_queue_init(struct os_mm_queue *mm_queue);
 /* Needs bottom halves off, and a context that has not ended. */
 void os_mm_work_add(struct os_ring *ring, struct os_mm_work *mm_work,
 		    void (*run)(struct os_mm_work *mm_work, int err));
-/* Between these two, a thread of the owner's promises to call os_mm_work_run(). */
+/* Between these two the caller is a helper, and must call os_mm_work_run() when work is due. */
 void os_mm_work_enter(struct os_ring *ring);
 void os_mm_work_leave(struct os_ring *ring);
 void os_mm_work_run(struct os_ring *ring, int err);
-/* The process spins, and will soon be back for the next chore. */
+/*
+ * The process is polling, so the worker is to wait one tick, and the process usually gets
+ * to the work first. This lasts until the worker finds work that the process has missed.
+ */
 void os_mm_work_start_helping(struct os_ring *ring);
-/* The process is going to sleep where no chore will wake it. */
+/* Ends that delay, since the process is about to sleep where mm work will not wake it. */
 void os_mm_work_stop_helping(struct os_ring *ring);
 
 #define os_mm_work_due(ring)	READ_ONCE((ring)->mm_queue.due)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The life of a peer: its making, its heartbeat, and the one way that it ends. */
+/* The life of a peer: its creation, its heartbeat and timeouts, and its teardown. */
 #include <linux/iopoll.h>
 #include <linux/slab.h>
 
@@ -10,7 +10,7 @@
 #include "core/import.h"
 #include "core/progress.h"
 
-/* A flush of the receive queue takes no network, so it needs far less. */
+/* Flushing the receive queue involves no network, so it should take far less than this. */
 #define DRAIN_TIMEOUT_US	(500 * USEC_PER_MSEC)
 
 /* The protocols' state includes secrets. */
@@ -24,7 +24,7 @@ static void peer_free(struct kref *ref)
 	struct os_peer *peer = container_of(ref, struct os_peer, ref);
 	struct os_context *ctx = peer->ctx;
 
-	/* In this order, since unloading waits for the last context and then for RCU. */
+	/* call_rcu() comes first, since unloading waits for the last context and then for RCU. */
 	call_rcu(&peer->rcu, peer_free_rcu);
 	os_context_put(ctx);
 }
@@ -92,7 +92,7 @@ void os_peer_announce(struct os_peer *peer, enum onesided_kind kind)
 	lockdep_assert_held(&peer->lock);
 	if (!peer->known || peer->loopback)
 		return;
-	/* First, so that a process that has seen the event can rely on this one. */
+	/* Netlink first, so that its event has been sent by the time the process sees the entry. */
 	os_context_notify(peer->ctx, entry.status ? ONESIDED_GENL_PEER_DOWN : ONESIDED_GENL_PEER_UP,
 			  peer->handle, &peer->address, entry.status);
 	os_inbox_post(peer->inbox, &entry, OS_EVENT_PLAIN);
@@ -115,7 +115,7 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 	lockdep_assert_held(&peer->lock);
 	if (peer->state >= OS_PEER_DYING)
 		return;
-	/* A program may have heard the last word already, so the cause agrees. */
+	/* A request may have failed with reported_errno already, and the cause should match it. */
 	if (!peer->cause)
 		peer->cause = cause == -EPROTO ? cause : peer->reported_errno ?: cause;
 	os_peer_set_state(peer, OS_PEER_DYING);
@@ -125,13 +125,13 @@ void os_peer_fail_locked(struct os_peer *peer, int cause)
 void os_peer_fail(struct os_peer *peer, int cause)
 {
 	spin_lock_bh(&peer->lock);
-	/* A goodbye that has arrived says more than the broken link does. */
+	/* Poll first: a BYE that has arrived gives a better cause than the broken link does. */
 	os_progress_poll(peer);
 	os_peer_fail_locked(peer, cause);
 	spin_unlock_bh(&peer->lock);
 }
 
-/* The other end disconnects when it reads this, which proves that it has all. */
+/* The other end disconnects when it reads BYE, which proves that it has received everything. */
 void os_peer_try_bye(struct os_peer *peer)
 {
 	struct os_record *bye;
@@ -164,8 +164,9 @@ static bool has_requests(const struct os_peer *peer)
 }
 
 /*
- * A receiver that is busy with other peers' messages may yet come to ours. But a
- * death must be reported, and a goodbye obeyed, so then only what it takes of ours counts.
+ * A receiver that is busy with other peers may yet come to our deliveries, so any sign
+ * of it counts. But if our process has died, or BYE has been sent, the end must not be
+ * put off: then only our own deliveries count.
  */
 u64 os_peer_intake(const struct os_peer *peer)
 {
@@ -174,7 +175,7 @@ u64 os_peer_intake(const struct os_peer *peer)
 	return peer->taken + peer->frames.notifications_acked + (urgent ? 0 : peer->signs);
 }
 
-/* Only injects are left, so each success is one of theirs. */
+/* A closing peer has only injects left, so each operation that succeeds is progress too. */
 static u64 closing_progress(const struct os_peer *peer)
 {
 	return os_peer_intake(peer) + peer->totals.operations - peer->totals.errors;
@@ -211,7 +212,7 @@ void os_peers_close(struct os_context *ctx, int bye_errno)
 {
 	struct os_peer *peer;
 
-	/* A mirror serves its other end to the last, and goes down with it. */
+	/* A loopback peer keeps serving the dialling end, and goes down when that end does. */
 	mutex_lock(&ctx->admit);
 	list_for_each_entry(peer, &ctx->all_peers, all)
 		if (!peer->loopback)
@@ -259,7 +260,7 @@ static int check_clocks(struct os_peer *peer)
 	if (os_frames_stalled(peer) ||
 	    os_watchdog_expired(peer, &peer->work_watchdog,
 				peer->link->completed != peer->link->posted,
-		       peer->link->completed + peer->link->reads_held))
+				peer->link->completed + peer->link->reads_held))
 		return -ETIMEDOUT;
 	err = os_imports_tick(peer) ?: os_grants_tick(peer);
 	for (i = 0; i < os_dispatch.nr_protos && !err; i++)
@@ -303,7 +304,7 @@ static bool drained(struct os_peer *peer)
 	return done;
 }
 
-/* Frames that the adapter has acknowledged are executed, however it ended. */
+/* Frames that the adapter has acknowledged are still executed, since their senders saw success. */
 static void stop_link(struct os_peer *peer, struct os_link *link)
 {
 	bool done;
@@ -323,7 +324,7 @@ static void free_parts(struct os_peer *peer)
 {
 	unsigned int i;
 
-	/* The grants first: a dead peer's MRs are gone before anything that it held passes on. */
+	/* Grants before protocols: the peer's MRs must be gone before, say, its locks pass on. */
 	os_imports_exit(peer);
 	os_grants_exit(peer);
 	for (i = 0; i < peer->nr_protos; i++)
@@ -333,8 +334,8 @@ static void free_parts(struct os_peer *peer)
 }
 
 /*
- * The link is fenced first. Only then, when nothing can touch memory on this
- * peer's account, do its requests end and its keys go back.
+ * The teardown, whatever the cause. The link is stopped first. Only then, when the device
+ * can touch no memory for this peer, do its requests end and its keys get released.
  */
 static void end_work(struct work_struct *work)
 {
@@ -344,7 +345,7 @@ static void end_work(struct work_struct *work)
 	struct os_link *link;
 	bool dialled;
 
-	/* Admission leaves a dying peer alone, so this link is its last. */
+	/* Admission never replaces a dying peer's link, so this link is the last. */
 	mutex_lock(&ctx->admit);
 	link = peer->link;
 	dialled = peer->dialled;
@@ -410,7 +411,7 @@ static int make_parts(struct os_peer *peer)
 	}
 	if (err)
 		return err;
-	/* Its notifications, its coming and going, and one hint. */
+	/* Room for all its notifications, PEER_UP, PEER_DOWN and one OS_EVENT_HINT. */
 	peer->inbox = os_inbox_open(&peer->ctx->events,
 				    OS_WIRE_NOTIFICATIONS + 3, os_progress_wake,
 				    peer);
@@ -459,7 +460,9 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *lo
 				   &ctx->next_peer, OS_GFP) < 0) {
 		goto out_close_inbox;
 	}
-	/* Closing takes the admit mutex before it lets the context end. */
+	/*
+	 * The count is not zero: os_context_close() takes the admit mutex before it drops its own.
+	 */
 	refcount_inc(&ctx->busy);
 	os_context_get(ctx);
 	peer->serial = ++ctx->last_serial;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Arriving frames always interrupt, so the target serves whatever its process
- * does. Completed work interrupts only when somebody needs it and nobody polls,
- * so a caller that submits and waits takes no interrupt at all.
+ * Arriving frames always interrupt, so a target serves its peers even while its process
+ * is stopped. Send completions interrupt only when something waits for them and no
+ * thread polls, so a caller that submits and waits takes no interrupt for its own work.
  */
 #include "core/flow.h"
 #include "core/progress.h"
@@ -18,7 +18,9 @@ static __always_inline bool poll(struct os_peer *peer, bool frames)
 	if (!peer->polled || !link->ops->poll(link, frames))
 		return false;
 	if (link->read_completed) {
-		/* Its answers may keep the peer's heartbeat waiting. */
+		/*
+		 * A completed READ is a sign of life, and heartbeats may be queued behind its data.
+		 */
 		link->read_completed = false;
 		peer->last_rx = jiffies;
 	}
@@ -36,8 +38,8 @@ bool os_progress_poll(struct os_peer *peer)
 }
 
 /*
- * A waiter names its peer by handle, so that threads share no reference count.
- * Past its end a peer is no longer polled, and RCU keeps its memory.
+ * A waiter names its peer by handle, so that threads share no reference count. RCU
+ * keeps the peer's memory, and poll() does nothing once the link has stopped.
  */
 bool os_progress_spin(struct os_context *ctx, u32 handle)
 {
@@ -48,7 +50,7 @@ bool os_progress_spin(struct os_context *ctx, u32 handle)
 	peer = xa_load(&ctx->peers, handle);
 	/* Whoever holds the lock is making the progress. */
 	if (peer && spin_trylock_bh(&peer->lock)) {
-		/* Sent work completes first, and a frame that comes meanwhile interrupts. */
+		/* If only send completions are awaited, skip the frames, which interrupt anyway. */
 		if (poll(peer, list_empty(&peer->sent) || !list_empty(&peer->flows)))
 			copied = peer->link->ops->copies &&
 				 peer->link->bytes_posted != peer->link->bytes_completed;
@@ -110,14 +112,16 @@ void os_progress_wake(void *owner)
 
 void os_peer_kick(struct os_peer *peer)
 {
-	/* Pairs with the clearing of the flag, and precedes the look at the poll. */
+	/*
+	 * Pairs with handle_kick(). The flag must be set before irq_poll_sched() tests its state.
+	 */
 	smp_store_mb(peer->kicked, true);
 	os_progress_wake(peer);
 }
 
 /*
- * The poll is marked complete first, so that no wake can be lost. It may then
- * outlast irq_poll_disable(), but the peer is freed only after RCU.
+ * irq_poll_complete() comes first, so that no wake is lost. This function may therefore outlast
+ * irq_poll_disable(), which is safe because the peer is freed only after an RCU grace period.
  */
 static int softirq_poll(struct irq_poll *irq_poll, int budget)
 {

@@ -51,7 +51,7 @@ static int __init add_proto(struct os_proto *proto)
 	if (!MERGE(proto, ops) || !MERGE(proto, records) || !MERGE(proto, options))
 		return -EEXIST;
 	for (scope = 0; scope < OS_SCOPES; scope++) {
-		/* In a context, each has a lock that every CPU may take. */
+		/* A protocol's state in a context has a lock that every CPU may take. */
 		size_t align = scope == OS_IN_CONTEXT ? SMP_CACHE_BYTES : sizeof(u64);
 
 		proto->offset[scope] = ALIGN(os_dispatch.size[scope], align);

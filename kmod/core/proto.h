@@ -42,7 +42,9 @@ struct os_op_def {
 	u16 flags;
 	/* It reads or writes the memory behind op.key, so a flush or fence covers it. */
 	bool accesses;
-	/* It goes to the other process, in order with its like. A flush does not cover it. */
+	/*
+	 * It is delivered to the other process, in order with others that are. No flush covers it.
+	 */
 	bool delivers;
 	/* Its bytes come from the peer, and land in regions[@landing]. */
 	bool reads;
@@ -121,7 +123,7 @@ struct os_proto {
 	void (*context_exit)(struct os_context *ctx);
 	void (*region_freed)(struct os_context *ctx, const struct os_region *region);
 	void (*home_closed)(struct os_context *ctx, u32 home, int cause);
-	/* A dial from a home has given @handle for @target. Under the admit mutex. */
+	/* A dial from a home has returned @handle for @target. Under the admit mutex. */
 	void (*dialled)(struct os_context *ctx, const struct os_dial_target *target, u32 handle);
 	int (*peer_init)(struct os_peer *peer);
 	/* After os_peer_defer(). It never runs beside peer_exit(). */

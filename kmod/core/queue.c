@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The life of a queue: its claims on rings, and its closing. */
+/* The life of a queue: creating it, reserving its room in rings, and closing it. */
 #include <linux/slab.h>
 
 #include "base/call.h"
@@ -59,7 +59,7 @@ static void put_ref(struct os_queue *queue)
 		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->free_work, 0);
 }
 
-/* Under the ring's lock, which whoever frees the queue has yet to take. */
+/* Runs under the ring's lock. free_work() takes that lock too, so the queue outlives this call. */
 static void drained(struct os_lane *lane)
 {
 	struct os_queue *queue = lane->owner;
@@ -69,7 +69,7 @@ static void drained(struct os_lane *lane)
 	put_ref(queue);
 }
 
-/* The queue is shut. From here on, each lane is drained() once. */
+/* For a shut queue: whether every request has ended. Also has drained() run once for each lane. */
 static bool all_ended(struct os_queue *queue)
 {
 	struct os_lane *lane;
@@ -94,7 +94,7 @@ static unsigned long linger_interval(const struct os_queue *queue)
 	return os_tick_interval(os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS));
 }
 
-/* Cancels the injects too, once their receivers have stopped. Returns whether it has. */
+/* Once the receivers have stopped making progress, cancels the injects too and returns true. */
 static bool stop_lingering(struct os_queue *queue)
 {
 	lockdep_assert_held(&queue->mutex);
@@ -114,7 +114,9 @@ static void free_flows(struct os_queue *queue)
 	xa_destroy(&queue->flows);
 }
 
-/* Injects may linger. What is left after that ends with no process's help. */
+/*
+ * Waits while injects linger. Once those are cancelled, what is left ends with no process's help.
+ */
 long os_queue_close_ioctl(struct os_call *call)
 {
 	struct os_queue *queue = call->object;
@@ -181,7 +183,9 @@ static void free_work(struct work_struct *work)
 	mutex_lock(&queue->mutex);
 	free_flows(queue);
 	mutex_unlock(&queue->mutex);
-	/* Its holder may be waiting for a page fault, which this must not. */
+	/*
+	 * The holder of queues_lock may be waiting for a page fault, so retry instead of blocking.
+	 */
 	if (!mutex_trylock(&queue->ctx->queues_lock)) {
 		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->free_work, HZ / 10);
 		return;
@@ -215,8 +219,9 @@ static int reserve(struct os_call *call, struct os_queue *queue)
 	int err;
 
 	for (lane = queue->lanes; lane <= queue->recv_lane; lane++) {
-		reservations[count] = (struct os_ring_reservation){ lane->ring, &lane->share,
-							depths[count] };
+		reservations[count] = (struct os_ring_reservation){
+			lane->ring, &lane->share, depths[count]
+		};
 		count++;
 	}
 	err = os_rings_reserve(reservations, count, &refusal);
@@ -292,7 +297,9 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 		atomic_inc(&queue->refs);
 	}
 
-	/* A failure may leave a number that is then given to another. */
+	/*
+	 * A failure may still write a number, which another queue may get: do not erase that one.
+	 */
 	if (xa_alloc_cyclic(&ctx->queue_numbers, &queue->number, NULL, xa_limit_32b,
 			    &ctx->next_queue, OS_GFP) < 0)
 		queue->number = 0;
@@ -303,7 +310,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	}
 	xa_store(&ctx->queue_numbers, queue->number, queue, OS_GFP);
 	mutex_lock(&ctx->queues_lock);
-	/* The context's end may have been past the list already. */
+	/* If the context is closing, os_queues_shut() may have walked the list already. */
 	queue->shut = os_context_closed(ctx);
 	list_add(&queue->link, &ctx->queues);
 	mutex_unlock(&ctx->queues_lock);

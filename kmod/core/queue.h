@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A queue: where operations are submitted, and its claims on rings. */
+/* A queue, to which operations are submitted. It reserves room for their entries in its rings. */
 #ifndef OS_CORE_QUEUE_H
 #define OS_CORE_QUEUE_H
 
@@ -7,26 +7,26 @@
 #include "core/index.h"
 
 struct os_queue {
-	/* Guards what follows, and so is all that a submitter locks for long. */
+	/* Guards what follows, down to @linger. It is the only lock that a submitter holds long. */
 	struct mutex mutex;
 	struct os_lane lanes[2];
-	struct os_lane *recv_lane;	/* the second, or else the first; constant */
+	struct os_lane *recv_lane;	/* lanes[1] if it has a ring, or lanes[0]; constant */
 	struct os_request *spare;
 	u32 nr_requests;
 	struct os_flow *last_flow;
 	struct xarray flows;		/* by peer handle */
 	u32 nr_flows, sweep_at;
-	int lost;			/* a loss with no flow, for the next flush */
+	int lost;			/* a loss with no flow, for the next flush of all peers */
 	struct list_head deferred;
 	struct os_index index;
-	bool deferred_leader;		/* @deferred may hold one */
+	bool deferred_leader;		/* @deferred may hold a request that leads */
 	bool receives;			/* it has been given a receive */
 	bool shut;
 	struct os_linger linger;
 
-	struct os_context *ctx;		/* held through the ring */
+	struct os_context *ctx;		/* kept alive by the ring's reference */
 	u64 born;
-	u32 number;			/* for those who watch */
+	u32 number;			/* names it in netlink */
 	struct list_head link;		/* in the context's list */
 	atomic_t refs;			/* its file, and each lane until drained */
 	struct delayed_work linger_work, free_work;
@@ -42,18 +42,18 @@ long os_queue_close_ioctl(struct os_call *call);
 
 /* Stops submissions to every queue, and starts the deferred injects. */
 void os_queues_shut(struct os_context *ctx);
-/* Cancels the region's requests; those that cannot end yet become its users. */
+/* Cancels the requests that use @region. Those that cannot end yet take a use of the region. */
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
 
 /* These need the queue's mutex. */
 /* Gives a spare request to a queue that has none. */
 int os_queue_restock(struct os_queue *queue);
-/* The flow to a peer: NULL, with the cause, if the peer has gone. */
+/* Finds or creates the flow to a peer. Returns NULL, and sets *@cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
 				   int *cause);
 /*
- * Starts the deferred requests up to @last, with one doorbell for each peer.
- * With @will_poll it leaves the last peer unarmed, and returns its handle.
+ * Starts the deferred requests up to @last, with one doorbell for each peer. With @will_poll
+ * it may leave one peer's link unarmed, and then returns that peer's handle instead of zero.
  */
 u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll);
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);

@@ -7,7 +7,7 @@
 #include "core/chain.h"
 #include "core/context.h"
 
-/* A deep queue is many of these, which kmalloc() would nearly double. */
+/* A deep queue has many requests, and kmalloc()'s rounding would nearly double each. */
 static struct kmem_cache *request_cache;
 
 int os_requests_init(void)
@@ -73,8 +73,8 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses,
 }
 
 /*
- * Takes no reference, which threads would fight over. Deregistration takes the
- * queue's mutex instead, and finds the request: see os_queues_leave_region().
+ * Takes no reference on the region, since threads would contend for the count. Instead a
+ * deregistration takes the queue's mutex and finds the request: see os_queues_leave_region().
  */
 struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 {
@@ -104,14 +104,14 @@ void os_request_hold_region(struct os_request *req,
 {
 	int i = region ? os_request_region_slot(req, region) : -ENOENT;
 
-	/* A region that goes stale and is then deregistered asks twice. */
+	/* This is called twice for a region that goes stale and is then deregistered. */
 	if (i >= 0 && !(req->region_refs & BIT(i))) {
 		atomic_inc(&req->regions[i]->users);
 		req->region_refs |= BIT(i);
 	}
 }
 
-/* What has landed there is where its process cannot see it. */
+/* A read into a stale region fails, since its bytes are in pages that the process cannot see. */
 int os_request_check_stale(const struct os_request *req, int status)
 {
 	bool landed = !status && req->def->reads;
@@ -187,7 +187,7 @@ void os_request_return_slot(struct os_request *req)
 	}
 }
 
-/* Once the ring's lock is dropped, the queue may be gone. */
+/* Writes any entry, and frees the request. The queue may be gone once the ring is unlocked. */
 static __always_inline void hand_in(struct os_request *req)
 {
 	struct os_lane *lane = req->lane;
@@ -207,7 +207,7 @@ static __always_inline void hand_in(struct os_request *req)
 		lane->drained(lane);
 }
 
-/* Whoever is closing will read no entry, so the close itself reports it. */
+/* A process that is closing reads no more entries, so the close ioctl reports the loss. */
 static void note_lost_inject(struct os_lane *lane)
 {
 	lane->lost_inject = true;
@@ -224,7 +224,7 @@ static __always_inline void finish(struct os_request *req)
 		if (req->status && req->flow)
 			os_failure_begin(req, req->status);
 	}
-	/* A flush of all peers may be cancelled when it has already taken over one's failure. */
+	/* A flush of all peers may be cancelled after a child has handed it a failure to report. */
 	if (unlikely(req->barrier.inherited) && req->def->reports &&
 	    (!req->status || (req->status == -ECANCELED && !req->flow))) {
 		req->status = req->barrier.inherited;
@@ -267,7 +267,7 @@ static __always_inline void finish_whole(struct os_request *req)
 			return finish_parts(req, req->status);
 		for (part = req->chain.next; part; part = os_chain_next_part(part))
 			req->status = os_request_check_stale(part, req->status);
-		/* The parts first, so that all its room is back when its one entry is read. */
+		/* End the parts first, so all their room is back when the one entry is read. */
 		finish_parts(req->chain.next, 0);
 	}
 	finish(req);
@@ -297,7 +297,7 @@ void os_request_end(struct os_request *req)
 		os_request_put_parent(parent);
 }
 
-/* Whether ending it takes nothing but writing its entry. */
+/* Whether ending the request takes nothing but writing its entry. */
 static __always_inline bool is_plain(const struct os_request *req)
 {
 	return !(req->def->end || req->flags & (OS_REQ_CHILD | OS_REQ_BARRIER) ||

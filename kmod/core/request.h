@@ -80,7 +80,7 @@ struct os_lane {
 	struct os_share share;
 	u64 queue_data;
 	void *owner;
-	atomic_t scratch_charge;	/* the sum of its requests' */
+	atomic_t scratch_charge;	/* the sum over its requests */
 	/* Under the queue's mutex. */
 	u32 nr_started;
 	u32 last_handle;		/* a cache of one region */
@@ -106,7 +106,7 @@ struct os_request {
 	struct os_lane *lane;
 	struct list_head link;		/* while it is DEFERRED, QUEUED or COMMITTED */
 	struct list_head *list;		/* which list that is */
-	struct list_head sent;		/* on its peer's list, until @work completes */
+	struct list_head sent;		/* on os_peer.sent, until @work completes */
 	u64 work;			/* the link's number for its latest work request */
 	struct os_request *next_free;	/* also links a batch that is ending */
 	/* See index.h. */
@@ -148,7 +148,7 @@ struct os_request {
 	u16 buffers;			/* for the entry */
 	u16 flags;			/* enum os_request_flag */
 	u8 state;			/* enum os_request_state; also read with no lock */
-	u8 region_refs;			/* a bit for each of @regions that waits for its end */
+	u8 region_refs;			/* a bit for each of @regions on which it holds a use */
 };
 
 /* The private area as a @type. It belongs to the protocol of the request's opcode. */
@@ -236,7 +236,7 @@ void os_request_end(struct os_request *req);
 void os_requests_end(struct os_request *first);
 /* The same for a request that nobody else can reach, with bottom halves on. */
 void os_request_end_now(struct os_request *req, int status);
-/* Drops one of chain.pending, and ends the request with the last. */
+/* Drops one count of chain.pending, and ends @parent if that was the last. */
 void os_request_put_parent(struct os_request *parent);
 
 #endif

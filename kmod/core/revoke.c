@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A caller that is killed while it waits leaves the key or region on the
- * context's lists, and the context's end frees it.
+ * Revoking a key and deregistering a region. A caller that is killed while it waits
+ * leaves the key or region on the context's lists, and it is freed when the context ends.
  */
 #include "base/call.h"
 #include "core/context.h"
@@ -52,14 +52,14 @@ long os_region_deregister_ioctl(struct os_call *call)
 	struct os_key *key, *withdrawn = NULL;
 	struct os_region *region;
 
-	/* Erasing outright would also take a handle that is only reserved. */
+	/* xa_erase() would also remove a handle that a registration has only reserved. */
 	region = xa_load(&ctx->mem.regions, handle);
 	if (!region ||
 	    xa_cmpxchg(&ctx->mem.regions, handle, region, NULL, 0) != region)
 		return -ENOENT;
 
 	os_notifier_disarm(region);
-	/* All the recalls are under way before anything waits. */
+	/* Start every recall before waiting for any, so that their round trips overlap. */
 	while ((key = withdraw_one(ctx, region))) {
 		key->next_withdrawn = withdrawn;
 		withdrawn = key;

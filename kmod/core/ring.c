@@ -128,7 +128,7 @@ int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma)
 	return err;
 }
 
-/* The reader's head if it lies between @head and @tail, or else @head. */
+/* The process can write anything as its head. Returns that if in [@head, @tail], or else @head. */
 static u32 checked_head(const struct onesided_ring_header *header, u32 head,
 			u32 tail)
 {
@@ -138,7 +138,7 @@ static u32 checked_head(const struct onesided_ring_header *header, u32 head,
 	return claimed - head <= tail - head ? claimed : head;
 }
 
-/* Returns the room of the entries that have been read. */
+/* Gives the room of the entries that the process has read back to their shares. */
 void os_ring_reap(struct os_ring *ring)
 {
 	u32 end = checked_head(ring->header, ring->head, ring->tail), head;
@@ -276,6 +276,7 @@ int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 	return err;
 }
 
+/* Whether at least @entries are unread, and one of those is an entry that wakes. */
 static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
 {
 	return tail - head >= entries &&
@@ -284,7 +285,7 @@ static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entr
 
 bool os_ring_peek(struct os_ring *ring, u32 entries)
 {
-	/* Pairs with os_ring_reap(), so that this is not ahead of the tail. */
+	/* Pairs with os_ring_reap(), so that @head is never ahead of @tail. */
 	u32 head = smp_load_acquire(&ring->head), claimed;
 	/* Pairs with os_ring_publish(). */
 	u32 tail = smp_load_acquire(&ring->tail);
@@ -300,7 +301,7 @@ bool os_ring_peek(struct os_ring *ring, u32 entries)
 static bool ready_locked(const struct os_ring *ring, u32 entries)
 {
 	return has_entries(ring, checked_head(ring->header, ring->head, ring->tail),
-		     ring->tail, entries);
+			   ring->tail, entries);
 }
 
 bool os_ring_ready(struct os_ring *ring, u32 entries)

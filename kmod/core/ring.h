@@ -14,9 +14,9 @@ struct os_context;
 struct vm_area_struct;
 
 /*
- * Room that one writer has reserved. It takes a unit before it starts what will
- * need an entry, and the unit returns when that entry is read. So a ring cannot
- * overflow.
+ * Room in a ring that one writer, a queue's lane or the events, has reserved. The
+ * writer takes a unit before it starts anything that will need an entry, and the unit
+ * returns when that entry is read. So a ring cannot overflow.
  */
 struct os_share {
 	u32 size;
@@ -29,14 +29,14 @@ struct os_ring {
 	spinlock_t lock;
 	/* Replaced under @lock and @map_lock both, and freed after RCU. */
 	struct onesided_ring_header *header;
-	struct os_share **owners;	/* by slot; NULL once the share has left */
+	struct os_share **owners;	/* each entry's share; NULL once that has left the ring */
 	u32 mask, entries, reserved;
-	u32 head, tail;			/* the kernel's own; never read back */
+	u32 head, tail;			/* trusted copies of the indices in @header */
 	u64 reaped;			/* @head, without its wrapping */
 	u32 waking;			/* the tail after the last entry that wakes */
 	u32 last_peer;			/* whose link a waiter should poll */
-	u64 crowded_until;	/* by local_clock(): waiters sleep instead of yielding */
-	bool backlog;
+	u64 crowded_until;		/* by local_clock(); see give_way() */
+	bool backlog;			/* events are waiting in inboxes for room */
 	struct eventfd_ctx *eventfd;	/* while armed */
 
 	struct os_mm_queue mm_queue;
@@ -48,7 +48,7 @@ struct os_ring {
 	struct list_head link;		/* in the context's list */
 };
 
-/* The size that a share should have. */
+/* A request to give @share, in @ring, a new @size. */
 struct os_ring_reservation {
 	struct os_ring *ring;
 	struct os_share *share;
@@ -70,14 +70,14 @@ void os_ring_put(struct os_ring *ring);
 void os_rings_hang_up(struct os_context *ctx);
 size_t os_ring_map_length(u32 entries);
 int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma);
-/* Also resizes @share, if there is one, or else does neither. */
+/* Resizes the ring and, if there is one, @share. On failure neither changes. */
 int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 		   u32 share_size);
-/* Grants all the claims, on at most two rings, or none. ENOBUFS has a @refusal. */
+/* Grants all the reservations, on at most two rings, or none. -ENOBUFS fills in @refusal. */
 int os_rings_reserve(const struct os_ring_reservation *reservations, unsigned int count,
 		     struct os_ring_refusal *refusal);
 int os_ring_arm(struct os_ring *ring, int fd);
-/* Takes no lock, so it may miss an entry that is being written. */
+/* os_ring_ready() without the lock, so it may miss an entry that is being written. */
 bool os_ring_peek(struct os_ring *ring, u32 entries);
 bool os_ring_ready(struct os_ring *ring, u32 entries);
 
@@ -108,7 +108,7 @@ static inline void os_ring_publish(struct os_ring *ring, struct os_share *share,
 		WRITE_ONCE(ring->waking, tail);
 	/* Pairs with os_ring_peek(), whose caller goes on to read the header. */
 	smp_store_release(&ring->tail, tail);
-	/* Sleepers look at the ring under its lock, after joining the queue. */
+	/* No barrier: a sleeper joins the queue, and then checks under the ring's lock. */
 	if (wake && (ring->eventfd || waitqueue_active(&ring->waiters)))
 		os_ring_wake(ring);
 }

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What follows when a region's pages are no longer its process's. It stays
- * pinned and keeps its keys, so that each use can be told why it fails.
+ * Handling a stale region, whose pages its process no longer maps: its keys are
+ * recalled, its requests cancelled, and then ONESIDED_EVENT_STALE is posted. The region
+ * stays pinned and keeps its keys, so that each later use fails with -ESTALE.
  */
 #include "core/context.h"
 #include "core/grant.h"
 #include "core/queue.h"
 #include "core/revoke.h"
 
-/* Each goes to the back, so their order is the same at the end. No key joins them. */
+/*
+ * Returns the next key to recall, with a use held. Each key moves to the tail, so the
+ * list ends up in its first order. A stale region gets no new keys.
+ */
 static struct os_key *next_key(struct os_context *ctx, struct os_region *region)
 {
 	struct os_key *key;
@@ -56,7 +60,9 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 	return true;
 }
 
-/* Other regions share its thread, so it waits for no peer, and comes back instead. */
+/*
+ * Other regions share the workqueue, so this never waits for a peer, but asks to be called again.
+ */
 bool os_stale_check(struct os_mem *mem, struct os_region *region)
 {
 	struct os_context *ctx = container_of(mem, struct os_context, mem);
@@ -70,7 +76,7 @@ bool os_stale_check(struct os_mem *mem, struct os_region *region)
 	if (!region->recalled)
 		recall(ctx, region);
 	region->recalled = true;
-	/* Its registration may not have returned yet. */
+	/* The event must wait until the registration has published the handle. */
 	if (xa_load(&mem->regions, region->handle) != region)
 		return false;
 	/* Pairs with os_unuse(). The one use that may be left is this work's. */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A queue's stock of requests and flows, and handing the one to the other. */
+/* A queue's pool of requests and its table of flows, and starting deferred requests. */
 #include "core/progress.h"
 #include "core/queue.h"
 
-/* With this many, taking ended requests back costs a lock only now and then. */
+/* The pool grows to this size before it recycles, so that it seldom takes the ring's lock. */
 #define MIN_REQUESTS	16
 #define MIN_SWEEP	16
 
@@ -43,7 +43,7 @@ int os_queue_restock(struct os_queue *queue)
 	return 0;
 }
 
-/* Frees the flows of dead peers, whenever the number of flows has doubled. */
+/* Frees the flows of dead peers. It is called whenever the number of flows has doubled. */
 static void sweep(struct os_queue *queue)
 {
 	struct os_flow *flow;
@@ -100,7 +100,7 @@ out:
 	return flow;
 }
 
-/* It has its own way to start, flushes all peers, or is for one that has gone. */
+/* A request has no flow if its opcode has start(), it flushes all peers, or its peer has gone. */
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
 {
 	list_del(&req->link);
@@ -147,13 +147,13 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 	for (flow = flows; flow; flow = flow->next_in_batch) {
 		struct os_peer *peer = flow->peer;
 
-		/* A sequence ends with its batch, and nothing is left deferred behind one. */
+		/* A sequence ends with its batch, and is never started in part; see chain.h. */
 		if (!flow->unstarted)
 			flow->chain_tail = NULL;
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
 		os_peer_transmit(peer);
-		/* rxe on 6.1 does the work here, as bottom halves come back on. */
+		/* On Linux 6.1, rxe runs the posted work as soon as bottom halves are back on. */
 		if (peer->polled && !peer->link->ops->copies) {
 			spin_unlock_bh(&peer->lock);
 			spin_lock_bh(&peer->lock);
@@ -162,7 +162,7 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 			unarmed = peer->handle;
 		spin_unlock_bh(&peer->lock);
 	}
-	/* These have no doorbell to delay, and are done while the rest travels. */
+	/* Requests with no flow start last, so that they delay no doorbell. */
 	list_for_each_entry_safe(req, next, &flowless, link)
 		os_queue_start_flowless(queue, req);
 	return unarmed;

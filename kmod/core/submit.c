@@ -332,7 +332,7 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 	at.end = queue->deferred.prev;
 	at.last_to_start = cmd->count ? &queue->deferred : at.end;
 	err = accept_batch(queue, cmd, &at);
-	/* A message that is here already is copied out by this very thread. */
+	/* A receive may queue mm work at once, which this thread then runs itself. */
 	if (queue->receives) {
 		helped = queue->recv_lane->ring;
 		os_mm_work_enter(helped);

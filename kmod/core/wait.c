@@ -11,11 +11,13 @@
 /* Reading the clock costs more than a look at the ring. */
 #define LOOKS_PER_CLOCK	8
 #define PAUSE_LOOKS	128
-/* Enough that a process which spins spends most of its time where it can help. */
+/* Enough that a process which spins on the help ioctl spends most of its time inside it. */
 #define HELP_LOOKS	8
-/* Below the scheduler's slice, and above a worker's turn at a small operation. */
+/* Shorter than a scheduler slice, and longer than a worker needs for a small operation. */
 #define LONG_YIELD_NS	(700 * NSEC_PER_USEC)
-/* Long enough that the slice which is lost to the next yield is a small share. */
+/*
+ * How long waiters sleep instead of yielding. The slice lost to the next yield is small beside it.
+ */
 #define CROWDED_NS	(50 * NSEC_PER_MSEC)
 
 static void let_backlog_in(struct os_ring *ring)
@@ -30,7 +32,7 @@ static bool is_ready(struct os_ring *ring, u32 entries)
 	return os_ring_ready(ring, entries);
 }
 
-/* In nanoseconds, which may be negative. The caller's clock may be offset. */
+/* In nanoseconds, and negative once past. The deadline is in the caller's time namespace. */
 static s64 time_left(u64 deadline_ns)
 {
 	struct timespec64 now;
@@ -75,7 +77,7 @@ static bool give_way(struct os_ring *ring)
 	return false;
 }
 
-/* Polling takes locks that a software adapter needs, so leave it some gaps. */
+/* Polling takes locks that a software RDMA driver needs, so leave gaps between polls. */
 static void pause(const struct os_ring *ring, u32 tail)
 {
 	unsigned int i;
@@ -102,7 +104,9 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 			os_mm_work_run(ring, 0);
 		if (os_ring_peek(ring, entries))
 			return true;
-		/* Copying is work, not waiting, and a softirq would only take it over. */
+		/*
+		 * Copying does not count against the spin limit: a softirq would only take it over.
+		 */
 		if (copied) {
 			if (time_left(deadline_ns) <= 0)
 				break;
@@ -227,7 +231,7 @@ __poll_t os_wait_poll(struct os_ring *ring, struct file *file,
 
 	poll_wait(file, &ring->waiters, table);
 	os_mm_work_stop_helping(ring);
-	/* First, so that a hang-up never comes without the last entries. */
+	/* Test this first, so that EPOLLHUP never comes without the last entries. */
 	ended = os_context_ended(ring->ctx) ? EPOLLHUP : 0;
 	return ended | (is_ready(ring, 1) ? EPOLLIN | EPOLLRDNORM : 0);
 }

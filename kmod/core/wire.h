@@ -8,7 +8,7 @@
 
 #include <linux/types.h>
 
-/* What each end may have outstanding, so what the other must have room for. */
+/* How much each end may have outstanding, and so what the other end must have room for. */
 #define OS_WIRE_FRAMES		16
 #define OS_WIRE_NOTIFICATIONS	128
 #define OS_WIRE_REPLY_BYTES	16384
@@ -43,8 +43,8 @@ enum os_wire_status {
 struct os_wire_frame {
 	__le16 frames_done;
 	__le16 notifications_done;
-	__le16 number;		/* of frames sent before it */
-	__le16 check;		/* of the records, or 0 for none */
+	__le16 number;		/* how many frames were sent before this one */
+	__le16 check;		/* checksum of the records, or 0 for none */
 };
 
 /* Each protocol's wire.h has its own types, and no two may share a number. */
@@ -89,9 +89,9 @@ struct os_record_key {
 struct os_wire_key {
 	__le64 key;
 	__le64 length;
-	__le32 skew;		/* where the key starts in its first window */
+	__le32 skew;	/* the key's offset in its first MR */
 	u8 rights;
-	u8 mr_shift;
+	u8 mr_shift;	/* each MR spans 2^mr_shift bytes */
 	__le16 reserved;
 };
 

@@ -7,7 +7,7 @@
 #include "mem/region.h"
 
 #define COMPARE_PAGES	64UL
-/* How often the work looks whether peers have let go, or memory has come. */
+/* How soon a check is repeated, while it waits for the region's users or for memory. */
 #define AGAIN_MS	10
 
 static void drop_uses(struct os_region *region)
@@ -54,7 +54,7 @@ static bool invalidate(struct mmu_interval_notifier *interval,
 	unsigned long last = min(range->end - 1, interval->interval_tree.last);
 	struct os_notifier *notifier = &region->notifier;
 
-	/* These move no page, and the last closes the context. */
+	/* These events move no page, except for MMU_NOTIFY_RELEASE, which closes the context. */
 	if (range->event == MMU_NOTIFY_PROTECTION_VMA ||
 	    range->event == MMU_NOTIFY_PROTECTION_PAGE ||
 	    range->event == MMU_NOTIFY_SOFT_DIRTY || range->event == MMU_NOTIFY_RELEASE)
@@ -87,12 +87,12 @@ int os_notifier_insert(struct os_mem *mem, struct os_region *region,
 	notifier->first = ULONG_MAX;
 	err = mmu_interval_notifier_insert(&notifier->interval, mem->mm, start,
 					   pages << PAGE_SHIFT, &notifier_ops);
-	/* Any signal stops an address space's first, though it waits for nothing. */
+	/* An address space's first notifier fails if any signal is pending, so restart the call. */
 	if (err)
 		return err == -EINTR ? -ERESTARTNOINTR : err;
 	notifier->mem = mem;
 	notifier->inserted = true;
-	/* A change that has begun already tells no notifier that comes after it. */
+	/* An invalidation that is already under way will not call this notifier, so wait for it. */
 	mmu_interval_read_begin(&notifier->interval);
 	return 0;
 }
@@ -130,9 +130,9 @@ void os_notifier_remove(struct os_region *region)
 }
 
 /*
- * Whether a page that is not mapped may only be away: being migrated or swapped, or
- * still in its file. No other is faulted in, which would fill a hole that the process
- * has just made, or wait for whatever file lies there now.
+ * Whether an unmapped page may come back: it is being migrated, is in swap cache, or is
+ * still in its file. Only then is it faulted in. Any other fault would fill a hole that
+ * the process has just made, or wait for whatever file is mapped there now.
  */
 static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
 {
@@ -155,8 +155,8 @@ static bool may_return(const struct vm_area_struct *vma, struct folio *folio)
 }
 
 /*
- * Drops the mmap lock. A hole is unmapped before its pages leave the file, and a
- * fault in between would wait for that and then fill it.
+ * Drops the mmap lock, and waits for any truncation or hole punch of the file. Those unmap pages
+ * before removing them from the file, and a fault in between would wait and then fill the hole.
  */
 static int await_truncation(const struct vm_area_struct *vma, const struct file **awaited)
 {
@@ -181,7 +181,9 @@ static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
 
 	if (!vma)
 		return -EFAULT;
-	/* 6.1 faults in hugetlbfs despite FOLL_NOFAULT. For a dump it at least skips holes. */
+	/*
+	 * Linux 6.1 faults in hugetlbfs pages despite FOLL_NOFAULT. FOLL_DUMP at least skips holes.
+	 */
 	if (is_vm_hugetlb_page(vma))
 		flags |= FOLL_DUMP;
 	count = min(count, (vma->vm_end - address) >> PAGE_SHIFT);
@@ -189,8 +191,8 @@ static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
 }
 
 /*
- * Returns how many pages are the same, which is none if it has only waited for a
- * file; @awaited remembers which.
+ * Returns how many pages from @first are still the pinned ones, or an errno. Returns
+ * zero if it has only waited for a truncation, and then sets *@awaited to that file.
  */
 static long compare_some(const struct os_region *region, unsigned long first,
 			 unsigned long count, const struct file **awaited)
@@ -198,7 +200,7 @@ static long compare_some(const struct os_region *region, unsigned long first,
 	const struct mmu_interval_notifier *interval = &region->notifier.interval;
 	unsigned long address = interval->interval_tree.start + (first << PAGE_SHIFT);
 	struct mm_struct *mm = interval->mm;
-	/* A wait is good for one look only, since another hole may be begun. */
+	/* A wait covers only the next comparison, since another truncation may begin. */
 	const struct file *settled = *awaited;
 	struct page *pages[COMPARE_PAGES];
 	struct vm_area_struct *vma;
@@ -238,13 +240,16 @@ static int compare(struct os_region *region, unsigned long first, unsigned long 
 	/* With its address space gone, the context is closing. */
 	if (!mmget_not_zero(mm))
 		return 0;
-	/* This waits for the changes that cast the doubt to be complete. */
+	/* Wait for the invalidations that made the range suspect to finish. */
 	mmu_interval_read_begin(&region->notifier.interval);
 	for (; first < end && done >= 0; first += done) {
 		done = compare_some(region, first, min(end - first, COMPARE_PAGES), &awaited);
 		cond_resched();
 	}
-	/* The last put closes the context, which takes a submitter's mutex. */
+	/*
+	 * The last mmput() closes the context, which takes a queue's mutex that the
+	 * caller may hold.
+	 */
 	mmput_async(mm);
 	return min(done, 0L);
 }

@@ -79,7 +79,7 @@ void os_key_withdraw(struct os_mem *mem, struct os_key *key)
 	if (key->name)
 		rb_erase(&key->by_name, &mem->names);
 	key->region->nr_keys--;
-	/* There the context's end finds it, should its revoker be killed. */
+	/* The context's end frees the key from this list, if the revoking thread is killed. */
 	list_move(&key->link, &mem->revoked_keys);
 }
 
@@ -114,7 +114,7 @@ void os_keys_exit(struct os_mem *mem)
 	}
 }
 
-/* A deregistration takes keys_lock after the region has left the table. */
+/* A deregistration takes keys_lock after removing the region from the table, so it sees the key. */
 static int insert(struct os_mem *mem, struct os_key *key, u32 handle)
 {
 	struct os_region *region = xa_load(&mem->regions, handle);

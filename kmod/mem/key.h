@@ -15,16 +15,16 @@ struct os_key {
 	u8 rights;
 
 	/* Under the context's keys_lock. */
-	bool stale;			/* it has been recalled for that reason */
+	bool stale;			/* it has been recalled because its region is stale */
 	u8 name_length;
 	char *name;
-	u64 order;
+	u64 order;			/* a keyed hash of @value, which sorts the tree */
 	struct rb_node by_value, by_name;
 	struct list_head link;		/* in its region's list, until revoked */
 	struct list_head grants;	/* those not yet recalled */
 
 	struct os_key *next_withdrawn;	/* private to a deregistration */
-	/* Grants and windows. Each also counts as a user of the region. */
+	/* Grants and MRs. Each also counts as a user of the region. */
 	atomic_t users;
 };
 
@@ -56,7 +56,7 @@ struct os_key *os_key_find_name(struct os_mem *mem, const void *name,
 /* No peer can resolve the key after this; those that have, still hold it. */
 void os_key_withdraw(struct os_mem *mem, struct os_key *key);
 
-/* The key has been withdrawn, and has no users. */
+/* Frees a key that has been withdrawn and has no users. */
 void os_key_free(struct os_mem *mem, struct os_key *key);
 void os_keys_exit(struct os_mem *mem);
 long os_key_create(struct os_mem *mem, struct os_call *call);

@@ -24,7 +24,9 @@ struct os_mem;
 struct os_region;
 
 struct os_mem_ops {
-	/* Background work holds off os_mem_exit() between these. get() fails once that is due. */
+	/*
+	 * Background work delays os_mem_exit() from get() to put(). get() fails if it is too late.
+	 */
 	bool (*get)(struct os_mem *mem);
 	void (*put)(struct os_mem *mem);
 	/*
@@ -61,7 +63,7 @@ struct os_mem {
 	struct os_overdraft overdraft;
 };
 
-/* On zeroed memory. The caller then sets the four members that name the process. */
+/* @mem must be zeroed. The caller sets the four members that describe the process. */
 int os_mem_init(struct os_mem *mem, const struct os_mem_ops *ops);
 /* Frees the keys and unpins the regions. Nothing uses them any more. */
 void os_mem_exit(struct os_mem *mem);

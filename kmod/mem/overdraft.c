@@ -3,9 +3,9 @@
 
 #include "mem/mem.h"
 
-/* What may arrive while reclaim is under way. */
+/* How far a cgroup may go past its limit while reclaim is under way. */
 #define MAX_PAGES	(SZ_16M >> PAGE_SHIFT)
-/* More than a CPU keeps charged in advance, which would be taken with no reclaim. */
+/* More than the memory controller's per-CPU stock, from which a charge causes no reclaim. */
 #define PROBE_PAGES	128
 
 /* By how many pages the opener's cgroup, or one above it, is past its limit. */
@@ -37,7 +37,7 @@ u64 os_memory_limit(const struct os_mem *mem)
 	return least;
 }
 
-/* A charge that may sleep reclaims until the cgroup is within its limit. */
+/* Allocates pages only to have their charges reclaim, until the cgroup is within its limit. */
 static void repay(struct work_struct *work)
 {
 	struct os_mem *mem = container_of(work, typeof(*mem), overdraft.work);
@@ -78,6 +78,6 @@ gfp_t os_overdraft_gfp(struct os_mem *mem)
 	unpayable = refused_at && time_in_range(jiffies, refused_at, refused_at + HZ);
 	if (mem->ops->get(mem) && !queue_work(mem->owner->wq, &overdraft->work))
 		mem->ops->put(mem);
-	/* It is __GFP_HIGH that forces a charge. */
+	/* __GFP_HIGH is what lets a charge exceed the limit. */
 	return unpayable || pages >= MAX_PAGES ? OS_GFP_ATOMIC & ~__GFP_HIGH : OS_GFP_ATOMIC;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Work done for a peer cannot wait for reclaim, and a cgroup that is full of page
- * cache must still take it. So it may pass the limit until reclaim has failed.
+ * Allocations in a softirq cannot wait for reclaim, yet must succeed in a cgroup that
+ * is merely full of page cache. So they may exceed the cgroup's limit by a bounded
+ * amount while a worker reclaims. They are refused once reclaim has failed.
  */
 #ifndef OS_MEM_OVERDRAFT_H
 #define OS_MEM_OVERDRAFT_H
@@ -11,8 +12,8 @@
 struct os_mem;
 
 struct os_overdraft {
-	struct work_struct work;	/* holds off the context's end */
-	unsigned long refused_at;	/* when reclaim failed, or zero; believed for a second */
+	struct work_struct work;	/* reclaims; the context cannot end meanwhile */
+	unsigned long refused_at;	/* jiffies when reclaim failed, or 0; valid for 1 s */
 };
 
 void os_overdraft_init(struct os_overdraft *overdraft);

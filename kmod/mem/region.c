@@ -11,7 +11,7 @@
 
 /* Pinning and unpinning go in steps, to stay killable and preemptible. */
 #define STEP_PAGES	4096UL
-/* What one kvmalloc() can list. */
+/* The most page pointers that one kvmalloc() can hold. */
 #define MAX_PAGES	(INT_MAX / sizeof(struct page *))
 
 unsigned long os_pin_limit(void)
@@ -22,8 +22,8 @@ unsigned long os_pin_limit(void)
 }
 
 /*
- * Per user, as io_uring and iommufd count, so that fork multiplies nothing. Returns
- * how many pages to take off locked_vm later; or -EDQUOT, with @used.
+ * Charges the user and not the process, as io_uring and iommufd do, so that fork does not multiply
+ * the limit. Returns how many pages to take off locked_vm later; or -EDQUOT, with *@used set.
  */
 static long charge_user(struct os_mem *mem, unsigned long pages, unsigned long limit,
 			long *used)
@@ -55,9 +55,9 @@ static int charge(struct os_mem *mem, struct os_call *call, struct os_region *re
 }
 
 /*
- * How to pin for reading at @address, and for how many pages that holds.
- * Private memory that the process can write is pinned for writing, or its first
- * write there would leave the region with the old page.
+ * Returns the GUP flags for a read-only region at @address, and cuts *@count to that
+ * VMA. Private memory that the process can write is pinned for writing, or copy-on-write
+ * would give the process a new page and leave the region with the old one.
  */
 static int read_flags(unsigned long address, unsigned long *count)
 {
@@ -133,7 +133,7 @@ void os_regions_exit(struct os_mem *mem)
 		os_region_free(mem, region);
 }
 
-/* Any huge page that lies wholly within the region is met, and all lie alike. */
+/* One sample in each PMD_SIZE finds any huge page wholly in the region. All give the same skew. */
 static void find_huge_pages(struct os_region *region)
 {
 	unsigned long i;
@@ -207,7 +207,7 @@ long os_region_register(struct os_mem *mem, struct os_call *call)
 	atomic_long_add(region->nr_pages, &mem->pinned);
 	if (err)
 		goto out_free;
-	/* Handles are not reused, so that a stale one names nothing. */
+	/* Handles are issued in sequence, so that an old one names nothing. */
 	err = xa_alloc_cyclic(&mem->regions, &cmd->out_handle, NULL,
 			      xa_limit_32b, &mem->next_region, OS_GFP);
 	if (err < 0)

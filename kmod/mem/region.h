@@ -16,11 +16,11 @@ struct os_region {
 	u64 length;
 	u64 born;
 	u32 skew;		/* where it starts in its first page */
-	u32 huge_skew;		/* the same among huge pages, if it has any */
+	u32 huge_skew;		/* where it starts in a huge page, if it has any */
 	bool huge;
 	bool read_only;
 	bool used;		/* an operation has named it */
-	bool suspect;		/* see watch.h; it stays set in a stale region */
+	bool suspect;		/* see invalidate.h; it stays set in a stale region */
 	bool stale;
 	u32 handle;
 	unsigned long nr_pages;
@@ -28,7 +28,7 @@ struct os_region {
 	struct list_head keys;	/* under keys_lock; the published ones first */
 	u32 nr_keys;
 	struct list_head link;	/* in the context's list, under keys_lock */
-	/* Grants, windows, requests and checks, which a deregistration waits for. */
+	/* Grants, MRs, requests and stale checks. A deregistration waits for these. */
 	atomic_t users;
 	struct os_notifier notifier;
 	/* For os_mem_ops.check_region() alone, once the region is stale. */
@@ -42,7 +42,7 @@ static inline struct os_span os_region_span(const struct os_region *region,
 	return (struct os_span){ region->pages, region->skew + offset, length };
 }
 
-/* Drops a count that somebody may wait on, and then free. */
+/* Drops a use. A thread in os_wait_unused() may free the object as soon as the last has gone. */
 static inline void os_unuse(atomic_t *users)
 {
 	if (atomic_dec_and_test(users))
@@ -68,7 +68,7 @@ static inline void os_region_unuse(struct os_region *region)
 unsigned long os_pin_limit(void);
 
 long os_region_register(struct os_mem *mem, struct os_call *call);
-/* The region has left the context's table, and has no users. */
+/* Unpins and frees a region that has left the context's table and has no users. */
 void os_region_free(struct os_mem *mem, struct os_region *region);
 void os_regions_exit(struct os_mem *mem);
 

@@ -9,16 +9,16 @@
 
 #define MAX_COPY	SZ_256K
 
-/* A thread that is being killed fails its faults, good addresses or not. */
+/* A thread that is being killed fails its page faults even at good addresses. */
 int os_fault_status(void)
 {
 	return fatal_signal_pending(current) ? -ECONNRESET : -EFAULT;
 }
 
 /*
- * These pins use only the room that regions leave under RLIMIT_MEMLOCK. They are
- * counted apart, so that they never have a registration refused: the sum is then
- * over the limit until they have passed, and later pieces are copied.
+ * These pins use only the room that regions leave under RLIMIT_MEMLOCK. They are counted
+ * apart from locked_vm, so that they never cause a registration to be refused. The sum
+ * may then exceed the limit until they are dropped, and meanwhile new buffers are copied.
  */
 static long charge(struct os_mem *mem, u32 count, unsigned long limit)
 {
@@ -34,8 +34,8 @@ static long charge(struct os_mem *mem, u32 count, unsigned long limit)
 }
 
 /*
- * A peer decides how long the pin lasts, so it is a long-term one. That is
- * refused for memory that must stay movable or cleanable, which is then copied.
+ * A peer decides how long the pin lasts, so it needs FOLL_LONGTERM. The kernel refuses
+ * that for memory that must stay movable or be written back, and the caller then copies.
  */
 static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count,
 		unsigned long limit)
@@ -69,7 +69,7 @@ static int copy(const struct os_user_buf *buf)
 		void *page = page_address(buf->pages[done >> PAGE_SHIFT]);
 
 		if (buf->write ? copy_to_user(buf->address + done, page, step) :
-				   copy_from_user(page, buf->address + done, step))
+				 copy_from_user(page, buf->address + done, step))
 			return os_fault_status();
 	}
 	return 0;
@@ -80,7 +80,7 @@ static int allocate(struct os_user_buf *buf)
 	buf->copied = true;
 	buf->length = min_t(u32, buf->length, MAX_COPY);
 	while (buf->nr_pages < DIV_ROUND_UP(buf->length, PAGE_SIZE)) {
-		/* A read that the peer answers short must not show old contents. */
+		/* Zeroed, or a short answer to a READ would leak old contents to the process. */
 		struct page *page = alloc_page(OS_GFP | (buf->write ? __GFP_ZERO : 0));
 
 		if (!page)
@@ -92,7 +92,7 @@ static int allocate(struct os_user_buf *buf)
 
 int os_user_buf_get(struct os_mem *mem, struct os_user_buf *buf,
 		    struct os_span *span, u64 address, u32 length,
-		  unsigned long limit, bool write)
+		    unsigned long limit, bool write)
 {
 	u32 count = DIV_ROUND_UP(offset_in_page(address) + length, PAGE_SIZE);
 	int err = 0;
