@@ -24,15 +24,15 @@ struct monitor {
 static DEFINE_MUTEX(monitors_lock);
 static LIST_HEAD(monitors);
 
-static void lose(struct sock *socket, struct sk_buff *skb)
+static void report_overrun(struct sock *socket, struct sk_buff *skb)
 {
 	nlmsg_free(skb);
 	WRITE_ONCE(socket->sk_err, ENOBUFS);
 	sk_error_report(socket);
 }
 
-static void tell(const struct monitor *monitor, enum onesided_genl_event event,
-		 const struct os_context_news *news)
+static void send_event(const struct monitor *monitor, enum onesided_genl_event event,
+		       const struct os_context_news *news)
 {
 	struct sk_buff *skb = genlmsg_new(EVENT_SIZE, GFP_ATOMIC | __GFP_NOWARN);
 	const struct os_context *ctx = news->ctx;
@@ -47,23 +47,23 @@ static void tell(const struct monitor *monitor, enum onesided_genl_event event,
 	    (news->address &&
 	     nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*news->address), news->address)) ||
 	    (news->cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -news->cause))) {
-		lose(monitor->socket, skb);
+		report_overrun(monitor->socket, skb);
 		return;
 	}
 	genlmsg_end(skb, header);
 	if (sock_queue_rcv_skb(monitor->socket, skb))
-		lose(monitor->socket, skb);
+		report_overrun(monitor->socket, skb);
 }
 
 /* The chain is called under RCU. */
-static int tell_all(struct notifier_block *block, unsigned long event, void *data)
+static int send_to_monitors(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct os_context_news *news = data;
 	const struct monitor *monitor;
 
 	list_for_each_entry_rcu(monitor, &monitors, link)
 		if (os_viewer_sees(&monitor->viewer, news->ctx))
-			tell(monitor, event, news);
+			send_event(monitor, event, news);
 	return NOTIFY_OK;
 }
 
@@ -136,7 +136,7 @@ static int socket_closed(struct notifier_block *block, unsigned long event, void
 }
 
 static struct notifier_block notifier = { .notifier_call = socket_closed };
-static struct notifier_block news_notifier = { .notifier_call = tell_all };
+static struct notifier_block news_notifier = { .notifier_call = send_to_monitors };
 
 int os_monitors_init(void)
 {

@@ -281,7 +281,7 @@ int os_flow_execute_flush(struct os_peer *peer, const struct os_record *record)
  * For ONESIDED_F_ARRIVED. Returns false until the flow's deliveries and notifications
  * have been sent, and then counts them as one more data operation for a flush to cover.
  */
-static bool cover_messages(struct os_flow *flow)
+static bool cover_deliveries(struct os_flow *flow)
 {
 	if (!list_empty(&flow->lists[OS_FLOW_NOTIFY]) || !list_empty(&flow->lists[OS_FLOW_DELIVER]))
 		return false;
@@ -294,7 +294,7 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 {
 	struct os_flow *flow = req->flow;
 
-	if (req->op.flags & ONESIDED_F_ARRIVED && !req->barrier.issued && !cover_messages(flow))
+	if (req->op.flags & ONESIDED_F_ARRIVED && !req->barrier.issued && !cover_deliveries(flow))
 		return false;
 	if (flow->settled >= set_fence(req)) {
 		req->flags &= ~OS_REQ_FENCED;

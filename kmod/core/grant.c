@@ -47,9 +47,9 @@ struct os_grants {
 	} job;
 
 	/*
-	 * An MR is @retired until the link's work on it completes, then @doomed until it is freed.
+	 * An MR is @retired until the link's work on it completes, then @to_free until it is freed.
 	 */
-	struct list_head retired, doomed;
+	struct list_head retired, to_free;
 	struct os_control reap;
 };
 
@@ -148,7 +148,7 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 }
 
 /* Drops the slot's grant, if any. The peer may not give up a key while its MAP is unanswered. */
-static int vacate(struct os_peer *peer, __le32 slot)
+static int release_slot(struct os_peer *peer, __le32 slot)
 {
 	struct grant *grant = find_grant(peer->grants, slot);
 
@@ -206,7 +206,7 @@ int os_grant_execute_resolve(struct os_peer *peer,
 	int refusal = -ENOKEY;
 	struct os_key *key;
 
-	if (slot >= OS_WIRE_KEY_SLOTS || vacate(peer, record->slot))
+	if (slot >= OS_WIRE_KEY_SLOTS || release_slot(peer, record->slot))
 		return -EPROTO;
 
 	spin_lock(&ctx->mem.keys_lock);
@@ -230,7 +230,7 @@ int os_grant_execute_resolve(struct os_peer *peer,
 int os_grant_execute_recalled(struct os_peer *peer,
 			      const struct os_record *record)
 {
-	return vacate(peer, record->slot);
+	return release_slot(peer, record->slot);
 }
 
 static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
@@ -364,7 +364,7 @@ static bool reap_mrs(struct os_peer *peer, struct os_control *control)
 		if (!os_link_inv_mr(peer->link, mr->link_mr, &mr->work))
 			break;
 		if (os_work_completed(peer, mr->work)) {
-			list_move_tail(&mr->link, &grants->doomed);
+			list_move_tail(&mr->link, &grants->to_free);
 			os_peer_defer(peer);
 		}
 	}
@@ -375,18 +375,18 @@ void os_grants_work(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;
 	struct granted_mr *mr;
-	LIST_HEAD(doomed);
+	LIST_HEAD(to_free);
 	bool due;
 
 	spin_lock_bh(&peer->lock);
-	list_splice_init(&grants->doomed, &doomed);
+	list_splice_init(&grants->to_free, &to_free);
 	due = grants->job.due;
 	grants->job.due = false;
 	/* send_mapped() may have been waiting for these MRs to be reaped. */
 	os_progress_push(peer);
 	spin_unlock_bh(&peer->lock);
 
-	free_mrs(peer->link, &doomed);
+	free_mrs(peer->link, &to_free);
 	if (!due)
 		return;
 	/* No lock is needed: the job and its grant stay as they are until MAPPED is sent. */
@@ -432,7 +432,7 @@ int os_grants_init(struct os_peer *peer)
 	xa_init_flags(&grants->grants, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&grants->recalled);
 	INIT_LIST_HEAD(&grants->retired);
-	INIT_LIST_HEAD(&grants->doomed);
+	INIT_LIST_HEAD(&grants->to_free);
 	os_control_init(&grants->job.answer, send_mapped);
 	os_control_init(&grants->reap, reap_mrs);
 	grants->mrs = kcalloc(OS_WIRE_MR_SLOTS, sizeof(*grants->mrs), OS_GFP);
@@ -453,7 +453,7 @@ void os_grants_exit(struct os_peer *peer)
 		spin_unlock_bh(&peer->lock);
 	}
 	free_mrs(peer->link, &grants->retired);
-	free_mrs(peer->link, &grants->doomed);
+	free_mrs(peer->link, &grants->to_free);
 	xa_destroy(&grants->grants);
 	kfree(grants->mrs);
 	kfree(grants);

@@ -61,7 +61,7 @@ static void free_mrs(struct os_imports *imports, struct os_import *import)
 					  struct os_remote_mr, node));
 }
 
-static bool is_quiet(struct os_peer *peer, const struct os_import *import)
+static bool is_idle(struct os_peer *peer, const struct os_import *import)
 {
 	const struct os_remote_mr *requested_mr = peer->imports->requested_mr;
 
@@ -89,7 +89,7 @@ static bool send_recalled(struct os_peer *peer, struct os_control *control)
 	struct os_import *import = container_of(control, typeof(*import),
 						recalled);
 
-	if (!is_quiet(peer, import) ||
+	if (!is_idle(peer, import) ||
 	    !os_frame_add(peer, OS_RECORD_RECALLED, import->slot,
 			  sizeof(struct os_record)))
 		return false;
@@ -149,7 +149,7 @@ static struct os_import *evict_import(struct os_peer *peer)
 		bool spare = import->referenced && tries < EVICTION_TRIES / 2;
 
 		if (!import->status && !spare && list_empty(&import->waiters) &&
-		    is_quiet(peer, import))
+		    is_idle(peer, import))
 			return import;
 		import->referenced = false;
 		list_rotate_left(live);

@@ -40,7 +40,7 @@ static bool deliver(struct os_inbox *inbox, const struct os_event *event)
 	return true;
 }
 
-static void free_if_spent(struct os_inbox *inbox)
+static void free_if_done(struct os_inbox *inbox)
 {
 	if (inbox->closed && !inbox->count) {
 		inbox->events->leftovers -= inbox->leftover;
@@ -68,7 +68,7 @@ static void drain(struct os_events *events)
 			list_del(&inbox->link);
 		if (inbox->relieved && !inbox->closed)
 			inbox->relieved(inbox->owner);
-		free_if_spent(inbox);
+		free_if_done(inbox);
 	}
 	os_ring_set_backlog(events->ring, inbox);
 }
@@ -139,7 +139,7 @@ void os_inbox_close(struct os_inbox *inbox)
 
 	spin_lock_bh(&events->lock);
 	inbox->closed = true;
-	free_if_spent(inbox);
+	free_if_done(inbox);
 	spin_unlock_bh(&events->lock);
 }
 
@@ -181,7 +181,7 @@ void os_inbox_retire(struct os_inbox *inbox, bool dialled, bool forget)
 	events->inboxes--;
 	events->leftovers++;
 	events->unread_dials += dialled;
-	free_if_spent(inbox);
+	free_if_done(inbox);
 	spin_unlock_bh(&events->lock);
 }
 

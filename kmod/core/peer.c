@@ -245,7 +245,7 @@ static bool is_crowded(const struct os_context *ctx)
 	return READ_ONCE(ctx->events.leftovers) + atomic_read(&ctx->leftovers) >= OS_MAX_LEFTOVERS;
 }
 
-static int check_clocks(struct os_peer *peer)
+static int check_timeouts(struct os_peer *peer)
 {
 	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refused_errno) : 0;
 	unsigned int i;
@@ -277,7 +277,7 @@ static void tick_work(struct work_struct *work)
 	spin_lock_bh(&peer->lock);
 	os_progress_poll(peer);
 	peer->crowded_out &= is_crowded(peer->ctx);
-	err = check_clocks(peer);
+	err = check_timeouts(peer);
 	if (err)
 		os_peer_fail_locked(peer, err);
 	if (peer->state == OS_PEER_UP) {
@@ -320,7 +320,7 @@ static void stop_link(struct os_peer *peer, struct os_link *link)
 	link->ops->stop(link);
 }
 
-static void free_parts(struct os_peer *peer)
+static void free_state(struct os_peer *peer)
 {
 	unsigned int i;
 
@@ -364,7 +364,7 @@ static void end_work(struct work_struct *work)
 	os_peer_set_state(peer, OS_PEER_DEAD);
 	spin_unlock_bh(&peer->lock);
 
-	free_parts(peer);
+	free_state(peer);
 	if (link)
 		link->ops->free(link);
 
@@ -399,7 +399,7 @@ static void peer_work(struct work_struct *work)
 	set_active_memcg(old);
 }
 
-static int make_parts(struct os_peer *peer)
+static int init_state(struct os_peer *peer)
 {
 	int err = os_frames_init(&peer->frames) ?: os_imports_init(peer) ?: os_grants_init(peer);
 
@@ -450,7 +450,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *lo
 	peer->timeout = msecs_to_jiffies(peer->deadline_ms * 3 / 4);
 	peer->interval = os_tick_interval(peer->deadline_ms);
 	peer->last_rx = jiffies;
-	if (make_parts(peer))
+	if (init_state(peer))
 		goto out_free;
 
 	if (loopback_of) {
@@ -476,7 +476,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *lo
 out_close_inbox:
 	os_inbox_retire(peer->inbox, false, false);
 out_free:
-	free_parts(peer);
+	free_state(peer);
 	kfree(peer);
 	return ERR_PTR(-ENOMEM);
 }

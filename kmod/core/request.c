@@ -188,7 +188,7 @@ void os_request_return_slot(struct os_request *req)
 }
 
 /* Writes any entry, and frees the request. The queue may be gone once the ring is unlocked. */
-static __always_inline void hand_in(struct os_request *req)
+static __always_inline void end_locked(struct os_request *req)
 {
 	struct os_lane *lane = req->lane;
 
@@ -243,7 +243,7 @@ static __always_inline void finish(struct os_request *req)
 		note_lost_inject(req->lane);
 	if (unlikely(req->flags & OS_REQ_FAILING))
 		os_failure_end(req, is_silent(req));
-	hand_in(req);
+	end_locked(req);
 	spin_unlock(&ring->lock);
 }
 
@@ -320,7 +320,7 @@ void os_requests_end(struct os_request *req)
 		do {
 			next = req->next_free;
 			trace_onesided_complete(ring->ctx->id, &req->op, req->status);
-			hand_in(req);
+			end_locked(req);
 			req = next;
 		} while (req && req->lane->ring == ring && is_plain(req));
 		spin_unlock(&ring->lock);

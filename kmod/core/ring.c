@@ -133,9 +133,9 @@ static u32 checked_head(const struct onesided_ring_header *header, u32 head,
 			u32 tail)
 {
 	/* Pairs with the reader's release: it has copied those entries out. */
-	u32 claimed = smp_load_acquire(&header->head);
+	u32 user_head = smp_load_acquire(&header->head);
 
-	return claimed - head <= tail - head ? claimed : head;
+	return user_head - head <= tail - head ? user_head : head;
 }
 
 /* Gives the room of the entries that the process has read back to their shares. */
@@ -286,16 +286,16 @@ static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entr
 bool os_ring_peek(struct os_ring *ring, u32 entries)
 {
 	/* Pairs with os_ring_reap(), so that @head is never ahead of @tail. */
-	u32 head = smp_load_acquire(&ring->head), claimed;
+	u32 head = smp_load_acquire(&ring->head), user_head;
 	/* Pairs with os_ring_publish(). */
 	u32 tail = smp_load_acquire(&ring->tail);
 
 	rcu_read_lock();
 	/* Pairs with swap_storage(). */
-	claimed = READ_ONCE(smp_load_acquire(&ring->header)->head);
+	user_head = READ_ONCE(smp_load_acquire(&ring->header)->head);
 	rcu_read_unlock();
 	/* The reader may have taken an entry that @tail does not show yet. */
-	return claimed - head <= tail - head && has_entries(ring, claimed, tail, entries);
+	return user_head - head <= tail - head && has_entries(ring, user_head, tail, entries);
 }
 
 static bool ready_locked(const struct os_ring *ring, u32 entries)

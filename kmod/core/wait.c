@@ -20,7 +20,7 @@
  */
 #define CROWDED_NS	(50 * NSEC_PER_MSEC)
 
-static void let_backlog_in(struct os_ring *ring)
+static void drain_backlog(struct os_ring *ring)
 {
 	if (unlikely(READ_ONCE(ring->backlog)))
 		os_events_drain(&ring->ctx->events);
@@ -28,7 +28,7 @@ static void let_backlog_in(struct os_ring *ring)
 
 static bool is_ready(struct os_ring *ring, u32 entries)
 {
-	let_backlog_in(ring);
+	drain_backlog(ring);
 	return os_ring_ready(ring, entries);
 }
 
@@ -161,7 +161,7 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	bool ready, helps;
 	int err = 0;
 
-	let_backlog_in(ring);
+	drain_backlog(ring);
 	ready = os_ring_peek(ring, entries);
 	helps = !ready;
 	if (helps) {
@@ -188,7 +188,7 @@ long os_wait_ioctl(struct os_call *call)
 		return -EINVAL;
 	if (cmd->entries)
 		return os_wait(ring, cmd->entries, cmd->deadline_ns, 0);
-	let_backlog_in(ring);
+	drain_backlog(ring);
 	return 0;
 }
 
@@ -219,7 +219,7 @@ long os_wait_help_ioctl(struct os_call *call)
 
 long os_wait_arm_ioctl(struct os_call *call)
 {
-	let_backlog_in(call->object);
+	drain_backlog(call->object);
 	os_mm_work_stop_helping(call->object);
 	return os_ring_arm(call->object, call->cmd.arm.eventfd);
 }

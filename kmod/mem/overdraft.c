@@ -38,7 +38,7 @@ u64 os_memory_limit(const struct os_mem *mem)
 }
 
 /* Allocates pages only to have their charges reclaim, until the cgroup is within its limit. */
-static void repay(struct work_struct *work)
+static void reclaim_work(struct work_struct *work)
 {
 	struct os_mem *mem = container_of(work, typeof(*mem), overdraft.work);
 	struct mem_cgroup *old = set_active_memcg(mem->memcg);
@@ -62,7 +62,7 @@ static void repay(struct work_struct *work)
 
 void os_overdraft_init(struct os_overdraft *overdraft)
 {
-	INIT_WORK(&overdraft->work, repay);
+	INIT_WORK(&overdraft->work, reclaim_work);
 }
 
 gfp_t os_overdraft_gfp(struct os_mem *mem)
@@ -70,14 +70,14 @@ gfp_t os_overdraft_gfp(struct os_mem *mem)
 	struct os_overdraft *overdraft = &mem->overdraft;
 	long pages = excess(mem);
 	unsigned long refused_at;
-	bool unpayable;
+	bool refused;
 
 	if (likely(!pages))
 		return OS_GFP_ATOMIC;
 	refused_at = READ_ONCE(overdraft->refused_at);
-	unpayable = refused_at && time_in_range(jiffies, refused_at, refused_at + HZ);
+	refused = refused_at && time_in_range(jiffies, refused_at, refused_at + HZ);
 	if (mem->ops->get(mem) && !queue_work(mem->owner->wq, &overdraft->work))
 		mem->ops->put(mem);
 	/* __GFP_HIGH is what lets a charge exceed the limit. */
-	return unpayable || pages >= MAX_PAGES ? OS_GFP_ATOMIC & ~__GFP_HIGH : OS_GFP_ATOMIC;
+	return refused || pages >= MAX_PAGES ? OS_GFP_ATOMIC & ~__GFP_HIGH : OS_GFP_ATOMIC;
 }
