@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Two contexts that dial each other get one connection. A greeting claims the
- * port where its sender listens, with proof of that port's secret. A dial to a
- * claimed address returns the peer that claimed it; and when two greetings
- * cross, both ends keep the one with the larger nonce. All of this holds within
- * a home, or among the peers that have none.
+ * Both ends of the handshake; see admit.h.
+ *
+ * Two contexts that dial each other get one connection. A greeting claims the port where
+ * its sender listens, with proof of that port's secret. A dial to a claimed address returns
+ * the peer that claimed it; and when two greetings cross, both ends keep the dial with the
+ * larger nonce. All of this holds within a home, or among the peers that have none.
  */
 #include <linux/ipv6.h>
 #include <linux/random.h>
@@ -54,7 +55,7 @@ bool os_admit_claims(const struct os_admission *greeting,
 	       os_proof_holds(greeting->claim, secret, OS_PROOF_CLAIM, transcript);
 }
 
-/* The whole frame is sent, so a path that drops large packets fails now. */
+/* The HELLO is padded to a whole frame, so that a path that drops large packets fails now. */
 static int send_hello(struct os_peer *peer, enum os_proof_label label)
 {
 	const struct os_admission *admission = os_admission_of(peer);
@@ -89,7 +90,7 @@ void os_admit_leave_half_open(struct os_peer *peer)
 	os_cm_peer(peer)->half_open = false;
 }
 
-/* What this reads of the admission is settled before the link is polled. */
+/* This needs no admit mutex: the fields that it reads are final before the link is polled. */
 int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_hello *hello = os_record_as(hello, record);
@@ -127,7 +128,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 	return admission->accepted ? send_hello(peer, OS_PROOF_LISTENER_HELLO) : 0;
 }
 
-/* The link is started: poll it, unless the peer has failed meanwhile. */
+/* The link is connected, so start polling it. Unless the peer has failed, await the HELLO. */
 static void begin_greeting(struct os_peer *peer)
 {
 	spin_lock_bh(&peer->lock);
@@ -191,7 +192,7 @@ static void start_greeting(struct os_peer *peer, const struct os_link *link)
 		os_admit_name_listener(admission, listener);
 }
 
-/* Every attempt at one address sends the same, so that any of them may be answered. */
+/* All attempts at one address send the same transcript, so any of them may be answered. */
 static void write_greeting(struct os_peer *peer, struct os_link *link,
 			   struct os_wire_greeting *greeting)
 {
@@ -256,7 +257,7 @@ static void link_accepted(void *owner, struct os_link *link, const void *data,
 	struct os_peer *peer = owner;
 	int err;
 
-	/* Private data has no alignment. */
+	/* Copied, because rdma_cm's private data may be unaligned. */
 	if (length)
 		memcpy(&answer, data, min(length, sizeof(answer)));
 	mutex_lock(&peer->ctx->admit);
@@ -336,7 +337,10 @@ static int read_greeting(struct os_admission *admission,
 	return link->obstacle;
 }
 
-/* Our own dial that this greeting is, or that it crosses. */
+/*
+ * Finds a dial of ours that sent this greeting (loopback), or that crosses it. *@order is
+ * zero for loopback, positive if our dial wins the crossing, and negative if it loses.
+ */
 static struct os_peer *find_dial(struct os_listener *listener,
 				 const struct os_admission *greeting, int *order)
 {
@@ -354,13 +358,13 @@ static struct os_peer *find_dial(struct os_listener *listener,
 		    READ_ONCE(peer->state) != OS_PEER_DIALLING)
 			continue;
 		if (!sign) {
-			/* Whoever we dialled knows the nonce, and is not us. */
+			/* The host that we dialled knows our nonce too, so compare the rest. */
 			if (memcmp(ours, theirs, offsetof(struct os_transcript, accept_nonce)))
 				continue;
 			*order = 0;
 			return peer;
 		}
-		/* If ours has left, the other end must see the same crossing. */
+		/* Once our greeting has left, the other end must see the same crossing. */
 		if (!crossed && os_admit_claims(greeting, &peer->address, dial->secret) &&
 		    (!dial->greeted ||
 		     (dial->claimed_listener == listener->handle &&
@@ -373,7 +377,7 @@ static struct os_peer *find_dial(struct os_listener *listener,
 	return crossed;
 }
 
-/* The peer that an earlier copy of this greeting was answered for. */
+/* The peer that was accepted for an earlier copy of this greeting, if any. */
 static struct os_peer *find_answered(struct os_context *ctx, const struct os_admission *greeting)
 {
 	struct os_peer *peer;
@@ -386,7 +390,10 @@ static struct os_peer *find_answered(struct os_context *ctx, const struct os_adm
 	return NULL;
 }
 
-/* Makes a peer whose answer was lost ready for another link. Its handle may be in use. */
+/*
+ * Our answer was lost, so ready the peer for a new link. The peer itself is kept,
+ * because the process may have its handle. Returns false if the peer cannot move.
+ */
 static bool forget_answer(struct os_peer *peer)
 {
 	bool waiting;
@@ -456,7 +463,7 @@ static void accept_link(struct os_peer *peer, struct os_link *link,
 	link->account = READ_ONCE(peer->ctx->account);
 	link->deadline_ms = peer->deadline_ms;
 	spin_lock_bh(&peer->lock);
-	/* Stopping the old one waits for its events, which cannot be done from within an event. */
+	/* Stopping the old link waits for its events, and we are in one, so a worker does it. */
 	os_cm_peer(peer)->replaced = peer->link;
 	if (os_cm_peer(peer)->replaced)
 		os_peer_defer(peer);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * On InfiniBand and RoCE a connection request and its answer are datagrams, which
- * rdma_cm first sends again after more than 4 s. So a greeting that goes unanswered
- * is repeated on a further link. The earlier ones stay open, since the listener may
- * only be slow, and the first to be accepted wins. If the listener says that it has
- * answered one of them, that answer is lost, and the next greeting supersedes them all.
+ * On InfiniBand and RoCE a connection request and its answer are datagrams, which rdma_cm
+ * resends only after more than 4 s. So a greeting that goes unanswered is repeated on a
+ * further link. The earlier links stay open, since the listener may only be slow, and the
+ * first to be accepted wins. If the listener refuses a repeat as already answered, that
+ * answer was lost, and the next greeting supersedes all the earlier ones.
  */
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -12,7 +12,7 @@
 #include "cm/attempt.h"
 
 #define REPEATS		3
-/* Each may show that an answer was lost, and be followed by one that supersedes. */
+/* Each repeat may reveal a lost answer, and so need a superseding attempt after it. */
 #define OTHERS		(2 * REPEATS)
 static_assert(OTHERS <= OS_WIRE_MOVES);
 /* However short the deadline, an answer gets this long before a repeat adds to the load. */
@@ -23,17 +23,20 @@ static_assert(OTHERS <= OS_WIRE_MOVES);
 struct os_attempts {
 	struct os_peer *peer;
 	struct os_dial_plan plan;
-	unsigned int at;		/* the address that is being tried */
-	u32 packet_limit;		/* for it, or zero */
-	bool spent;			/* its links are of no more use */
+	unsigned int at;		/* the index of the address being tried */
+	u32 packet_limit;		/* the largest MTU to try there, or zero for any */
+	bool spent;			/* the present links are useless; dial afresh */
 	int cause;			/* the most telling failure so far */
 	unsigned int silent;		/* 1 + the first address that gave no answer, or 0 */
-	unsigned long move_on_at;	/* unless it is the last address */
-	unsigned long repeat_at;	/* if @repeats */
+	unsigned long move_on_at;	/* when to try the next address, if there is one */
+	unsigned long repeat_at;	/* when to repeat the greeting, if @repeats */
 	bool repeats;
 	bool answer_lost;		/* so the next greeting supersedes */
-	struct os_link *others[OTHERS];	/* beside the peer's own */
-	/* The latest to supersede. Closing one before it would end the listener's peer. */
+	struct os_link *others[OTHERS];	/* the attempts other than os_peer.link */
+	/*
+	 * The latest superseding attempt, in @others. The attempts before it are ignored
+	 * but stay open, since closing one could end the peer that the listener has made.
+	 */
 	struct os_link **superseding;
 	struct delayed_work work;
 };
@@ -48,7 +51,7 @@ static bool has_next_address(const struct os_attempts *attempts)
 	return attempts->at + 1 < attempts->plan.target.count;
 }
 
-/* The first of the other links that is @link, which may be NULL for a free place. */
+/* The slot of @link in @others. With a NULL @link, the first free slot. */
 static struct os_link **place_of(struct os_attempts *attempts, const struct os_link *link)
 {
 	unsigned int i;
@@ -78,7 +81,7 @@ static void set_timer(struct os_attempts *attempts)
 		run_at(attempts, attempts->move_on_at);
 }
 
-/* How much a failure tells. */
+/* How informative a failure is. If all addresses fail, the most informative is reported. */
 enum weight { NO_HOST, NO_LISTENER, ANSWERED };
 
 static enum weight weight_of(int cause)
@@ -109,7 +112,10 @@ static void give_up_address(struct os_attempts *attempts, int cause)
 		attempts->at++;
 	} else if (attempts->silent && attempts->silent < attempts->plan.target.count &&
 		   !attempts->peer->refused_errno) {
-		/* Its share may have been too short for a repeat, so it gets what is left. */
+		/*
+		 * Go back to the first silent address, and give it the time that is
+		 * left. Its share may have been too short for a repeat.
+		 */
 		attempts->plan.target.count = attempts->silent;
 		attempts->at = attempts->silent - 1;
 	} else {
@@ -165,7 +171,7 @@ static struct os_link *dial_address(struct os_attempts *attempts)
 	return old;
 }
 
-/* A repeat that cannot be made leaves the earlier attempts their chance. */
+/* Errors are ignored, since the earlier attempts may still succeed. */
 static void repeat(struct os_attempts *attempts)
 {
 	struct os_link **place = place_of(attempts, NULL);
@@ -178,7 +184,7 @@ static void repeat(struct os_attempts *attempts)
 		(*place)->ops->dial(*place);
 }
 
-/* A link's events take the admit mutex, and stopping it waits for them. */
+/* Call this without the admit mutex: stopping a link waits for its events, which take it. */
 static void drop_links(struct os_link *const *links, unsigned int count)
 {
 	for (; count--; links++) {
@@ -222,7 +228,7 @@ void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan)
 {
 	struct os_attempts *attempts = kzalloc(sizeof(*attempts), OS_GFP);
 
-	/* One nonce for all, so that a crossing is decided alike whichever arrives. */
+	/* All attempts share one nonce, so any of them decides a crossing the same way. */
 	get_random_bytes(os_admission_of(peer)->transcript.dial_nonce, OS_NONCE_SIZE);
 	spin_lock_bh(&peer->lock);
 	peer->address = plan->target.addresses[0];
@@ -263,7 +269,7 @@ void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
 
 	if (attempts->answer_lost)
 		attempts->superseding = place_of(attempts, link);
-	/* Its answer may only be slow, so a mere repeat must not disown it. */
+	/* This greeting's answer may only be slow, so a plain repeat must not supersede it. */
 	attempts->answer_lost = false;
 	attempts->repeats = link->loses_greetings;
 	attempts->repeat_at = jiffies + max(peer->timeout / (REPEATS + 1),
@@ -274,7 +280,7 @@ void os_attempt_greeted(struct os_peer *peer, const struct os_link *link)
 /* Whether @cause says nothing of how the address's other attempts will fare. */
 static bool concerns_one_attempt(const struct os_peer *peer, const struct os_link *link, int cause)
 {
-	/* A repeat may have met a limit that the first attempt itself has reached. */
+	/* A repeat may fail at a resource limit only because the first attempt used it up. */
 	return cause == -ETIMEDOUT ||
 	       (link != peer->link && (cause == -ENOMEM || cause == -EDQUOT || cause == -EUSERS));
 }
@@ -284,16 +290,23 @@ void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cau
 	struct os_attempts *attempts = os_cm_peer(peer)->attempts;
 
 	if (cause == -EALREADY) {
-		/* Said to a first greeting, it means that the listener's own is on its way. */
+		/*
+		 * The listener said CROSSED. To the first attempt, that means that
+		 * the listener's own greeting is on its way, so wait. To a later
+		 * attempt, it means that the answer to an earlier one was lost.
+		 */
 		if (link != peer->link) {
 			attempts->answer_lost = true;
 			attempts->repeats = true;
-			/* If superseding is refused too, haste would use up the places. */
+			/*
+			 * Supersede at once. But if a superseding greeting was itself
+			 * refused, keep to the timer, or the retries would use up the slots.
+			 */
 			if (place_of(attempts, link) != attempts->superseding)
 				attempts->repeat_at = jiffies;
 		}
 	} else if (cause == -EMSGSIZE && link->packet_size > MIN_PACKET) {
-		/* Packet sizes are powers of two, so this finds the largest that both take. */
+		/* MTUs are powers of two, so halving finds the largest that both ends accept. */
 		attempts->packet_limit = link->packet_size / 2;
 		attempts->spent = true;
 	} else if (!concerns_one_attempt(peer, link, cause)) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The attempts of one dial, each of which is a link. A host's addresses are tried
- * in turn, and share the deadline. All of this needs the context's admit mutex.
+ * A dial is one or more connection attempts, each on a link of its own. The host's addresses
+ * are tried in turn, and share the deadline. All of this needs the context's admit mutex.
  */
 #ifndef OS_CM_ATTEMPT_H
 #define OS_CM_ATTEMPT_H
@@ -20,16 +20,16 @@ void os_attempts_start(struct os_peer *peer, const struct os_dial_plan *plan);
 /* Whether @link may still become the way to reach the peer. */
 bool os_attempt_is_live(const struct os_peer *peer, const struct os_link *link);
 
-/* These are for a live attempt. */
-/* Whether its greeting says that the earlier ones have been given up. */
+/* The next four are only for an attempt that os_attempt_is_live() accepts. */
+/* Whether the next greeting must tell the listener that the earlier attempts are given up. */
 bool os_attempt_supersedes(const struct os_peer *peer);
 void os_attempt_greeted(struct os_peer *peer, const struct os_link *link);
 /* Fails the peer, unless something is left to try. */
 void os_attempt_failed(struct os_peer *peer, const struct os_link *link, int cause);
-/* Makes it the peer's link. */
+/* Makes @link the peer's link. */
 void os_attempt_accepted(struct os_peer *peer, struct os_link *link);
 
-/* The peer has stopped dialling, so its other attempts can go. */
+/* The peer has stopped dialling: has a worker close its other attempts. */
 void os_attempts_end(struct os_peer *peer);
 
 /* These two sleep, and are called without the mutex. */

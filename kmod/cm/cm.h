@@ -10,10 +10,14 @@
 
 #define OS_MAX_HALF_OPEN	1024
 #define OS_MAX_LISTENERS	1024
-/* On the table of listeners, so that they can be read with no lock. */
-#define OS_MARK_HOME		XA_MARK_1
-#define OS_MARK_HOLDS		XA_MARK_2
+/* Marks in os_cm.listeners, which can be read with no lock. */
+#define OS_MARK_HOME		XA_MARK_1	/* the listener is a home */
+#define OS_MARK_HOLDS		XA_MARK_2	/* its peers' notifications are held back */
 
+/*
+ * A home is a listener that keeps its peers, accepted or dialled, apart from the
+ * context's others: only among those does a dial look for an existing connection.
+ */
 struct os_listener {
 	struct os_context *ctx;
 	u32 handle;
@@ -26,17 +30,17 @@ struct os_listener {
 	struct work_struct fail_work;
 };
 
-/* What admit.c knows of the other end. Under the context's admit mutex. */
+/* One peer's handshake state. Under the context's admit mutex. */
 struct os_admission {
 	u8 secret[BLAKE2S_KEY_SIZE];
 	struct os_transcript transcript;
 	u8 claim[OS_MAC_SIZE];	/* an accepted peer's proof of where it listens */
-	u32 claimed_listener;	/* the one that our own greeting names */
-	u8 own_secret[BLAKE2S_KEY_SIZE];	/* and its secret */
-	struct onesided_address target;		/* of a dial */
+	u32 claimed_listener;	/* the listener that our own greeting claims, or 0 */
+	u8 own_secret[BLAKE2S_KEY_SIZE];	/* that listener's secret */
+	struct onesided_address target;		/* the address that we dialled */
 	bool greeted;		/* our greeting has left */
-	bool accepted;		/* its link came from a listener */
-	bool supersedes;	/* that link's dialler had given up its earlier ones */
+	bool accepted;		/* the peer's link came in through one of our listeners */
+	bool supersedes;	/* that link's greeting gave up the dialler's earlier attempts */
 };
 
 /* What a dial asks for: whoever listens at one of these addresses with this secret. */
@@ -51,16 +55,16 @@ struct os_dial_target {
 struct os_cm {
 	struct xarray listeners;
 	u32 next_listener, nr_listeners;
-	atomic_t nr_half_open;		/* falls without the mutex */
+	atomic_t nr_half_open;		/* peers accepted, with no HELLO yet; falls with no mutex */
 };
 
 struct os_cm_peer {
 	/* Under the admit mutex. */
 	struct os_admission admission;
-	struct os_attempts *attempts;	/* of a dial */
+	struct os_attempts *attempts;	/* NULL unless we dialled */
 	/* Under the peer's lock. */
-	struct os_link *replaced;	/* until a worker has stopped it */
-	unsigned int moves;		/* to the link of a superseding greeting */
+	struct os_link *replaced;	/* a superseded link, until a worker has stopped it */
+	unsigned int moves;		/* how often a superseding greeting has replaced the link */
 	bool half_open;			/* it counts in os_cm.nr_half_open */
 };
 

@@ -28,8 +28,8 @@ bool os_dial_matches(const struct os_dial_target *target, const struct os_admiss
 }
 
 /*
- * Without a home, each connection is handed out once. One that is not admitted
- * comes last, since its greeting may be a recording or have lost a crossing.
+ * Finds an existing connection to @target. Without a home, each is given to one dial only. An
+ * admitted peer is preferred, since another's greeting may be a replay or have lost a crossing.
  */
 static struct os_peer *find_live(struct os_context *ctx, const struct os_dial_target *target)
 {
@@ -48,8 +48,9 @@ static struct os_peer *find_live(struct os_context *ctx, const struct os_dial_ta
 }
 
 /*
- * The handle of a peer that is going and may yet leave messages. Those would miss
- * the receives that name a newer connection, whose own messages could pass them.
+ * The handle of a dying peer at @target that may yet leave messages, or zero. A dial
+ * returns that handle and makes no new connection. Otherwise receives that name the
+ * new peer would miss those messages, and the new peer's own could overtake them.
  */
 static u32 find_draining(struct os_context *ctx, const struct os_dial_target *target)
 {
@@ -69,21 +70,21 @@ static struct os_peer *dial(struct os_context *ctx, const struct os_dial_plan *p
 	const struct os_dial_target *target = &plan->target;
 	struct os_peer *peer;
 
-	/* A process that dials and reads no events could otherwise pile them up for ever. */
+	/* A process that dials and reads no events could otherwise pile up inboxes for ever. */
 	if (READ_ONCE(ctx->events.inboxes) + READ_ONCE(ctx->events.unread_dials) >= OS_MAX_PEERS)
 		return ERR_PTR(-EDQUOT);
 	peer = os_peer_add(ctx, target->home, NULL);
 	if (IS_ERR(peer))
 		return peer;
 	memcpy(os_admission_of(peer)->secret, target->secret, sizeof(target->secret));
-	/* Now, since injects may outlast the home. */
+	/* Copy the home's port and secret now: injects may keep the dial going after it closes. */
 	if (home)
 		os_admit_name_listener(os_admission_of(peer), home);
 	os_attempts_start(peer, plan);
 	return peer;
 }
 
-/* Drops the addresses that cannot be dialled from here. It is an error if that is all. */
+/* Drops the addresses that cannot be dialled from here. Fails if none is left. */
 static int choose_addresses(struct os_dial_plan *plan, const struct os_listener *home)
 {
 	unsigned int i, kept = 0;
@@ -108,7 +109,7 @@ static int choose_addresses(struct os_dial_plan *plan, const struct os_listener 
 	return kept ? 0 : err;
 }
 
-/* Gives @handle, and returns its peer unless that has gone. */
+/* Sets *@handle, and returns its peer; or NULL if the handle is that of a draining peer. */
 static struct os_peer *find_or_dial(struct os_context *ctx, struct os_dial_plan *plan,
 				    u32 *handle)
 {
@@ -123,7 +124,7 @@ static struct os_peer *find_or_dial(struct os_context *ctx, struct os_dial_plan 
 	err = choose_addresses(plan, home);
 	if (err)
 		return ERR_PTR(err);
-	/* In this order, so that a peer that dies meanwhile is found by one of them. */
+	/* In this order, so that one search or the other finds a peer that dies meanwhile. */
 	peer = find_live(ctx, target);
 	*handle = home ? find_draining(ctx, target) : 0;
 	if (*handle) {
@@ -164,7 +165,7 @@ long os_dial_ioctl(struct os_call *call)
 
 	if (cmd->flags || cmd->reserved || cmd->reserved2)
 		return -EOPNOTSUPP;
-	/* Responding first finds a read-only argument before it costs a peer. */
+	/* The early copy-out fails for a read-only argument before a peer has been made. */
 	err = take_addresses(cmd, &plan.target) ?:
 	      os_admit_take_secret(cmd, plan.target.secret) ?:
 	      os_call_respond(call) ?: os_context_find_account(ctx);

@@ -4,7 +4,7 @@
 
 #include "cm/cm.h"
 
-/* Whether the peer that has or had this admission is one that the dial asks for. */
+/* Whether @admission, of a live or a dead peer, shows that it is the peer that @target names. */
 bool os_dial_matches(const struct os_dial_target *target, const struct os_admission *admission);
 long os_dial_ioctl(struct os_call *call);
 

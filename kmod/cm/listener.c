@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Whoever takes a listener out of the context's table destroys it. */
+/* Unlisten, close and device removal can race. Whichever take()s the listener destroys it. */
 #include <linux/slab.h>
 
 #include "base/call.h"
@@ -65,7 +65,7 @@ static void fail_work(struct work_struct *work)
 	release(listener);
 }
 
-/* A port fails once at most. If that is too early, publish() sees the flag. */
+/* A port fails at most once. If the listener is not open yet, publish() sees the flag. */
 static void port_failed(void *owner)
 {
 	struct os_listener *listener = owner;

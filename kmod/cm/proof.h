@@ -17,14 +17,14 @@ enum os_proof_label {
 	OS_PROOF_SUPERSEDING_GREETING,
 };
 
-/* What the proofs of one connection cover. This is hashed as it stands. */
+/* What the proofs of one connection cover. Its bytes are hashed, so the layout is fixed. */
 struct os_transcript {
 	u8 dial_nonce[OS_NONCE_SIZE];
 	/* With both addresses in it, a third host cannot relay the exchange. */
 	u8 dialler_ip[16], listener_ip[16];
 	__le16 listener_port;
 	__le16 claimed_port;
-	/* Not yet known to, and not covered by, a greeting or a claim. */
+	/* Unknown when a greeting is sent. OS_PROOF_GREETING and OS_PROOF_CLAIM do not cover it. */
 	u8 accept_nonce[OS_NONCE_SIZE];
 };
 

@@ -15,7 +15,7 @@ enum os_cm_record {
 #define OS_NONCE_SIZE		16
 #define OS_MAC_SIZE		16
 
-/* Superseding greetings that one connection follows, or a replayed one would never let it end. */
+/* A connection follows at most this many superseding greetings, or replays could keep it open. */
 #define OS_WIRE_MOVES		6
 
 /* In every version, a greeting and its answer start with this. */
@@ -32,7 +32,7 @@ struct os_wire_greeting {
 	struct os_wire_preamble preamble;
 	u8 nonce[OS_NONCE_SIZE];
 	u8 mac[OS_MAC_SIZE];
-	u8 claim[OS_MAC_SIZE];	/* made with the secret of @port */
+	u8 claim[OS_MAC_SIZE];	/* proof of the secret of the dialler's listener at @port */
 };
 
 struct os_wire_answer {

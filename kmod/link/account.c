@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The controller can charge only the calling thread's cgroup, but connections and
- * windows are made by workers, perhaps while the process is stopped. So a thread
- * of ours, a clerk, joins the cgroup and does the charging, as vhost's used to.
+ * The RDMA controller can charge only the calling thread's cgroup, but connections
+ * and MRs are made by workers, perhaps while the process is stopped. So a kernel
+ * thread of ours joins the process's cgroups and does the charging.
  */
 #include <linux/cgroup_rdma.h>
 #include <linux/kthread.h>
@@ -12,7 +12,7 @@
 #include "link/account.h"
 #include "link/rdma_max.h"
 
-/* Shared by the contexts of one set of cgroups, so that opening makes no threads. */
+/* Contexts in the same set of cgroups share one thread, so that most opens start none. */
 struct charge_thread {
 	struct list_head link;
 	struct kthread_worker *worker;
@@ -26,10 +26,11 @@ struct os_account {
 	struct list_head balances;
 };
 
+/* What one account has charged on one device. */
 struct balance {
 	struct list_head link;
 	struct ib_device *device;
-	struct rdma_cgroup *cgroup;	/* once it holds a handle */
+	struct rdma_cgroup *cgroup;	/* set once the hca_handle is charged */
 	u32 objects;
 };
 
@@ -76,7 +77,7 @@ out_free:
 
 struct os_account *os_account_open(struct workqueue_struct *wq)
 {
-	/* A cgroup that holds a kernel thread never finishes freezing, so most get none. */
+	/* A cgroup with a kernel thread never finishes freezing, so only limited ones get one. */
 	int limited = os_rdma_max_applies(wq);
 	struct os_account *account;
 	struct charge_thread *thread;
@@ -141,7 +142,7 @@ static int charge_one(struct balance *balance, enum rdmacg_resource_type type)
 
 	if (err)
 		return err == -EAGAIN ? -EDQUOT : -ENOMEM;
-	/* Somebody has moved the clerk, and a balance is with one cgroup. */
+	/* The thread has been moved to another cgroup, and a balance cannot span two. */
 	if (balance->cgroup && balance->cgroup != cgroup) {
 		rdmacg_uncharge(cgroup, device, type);
 		return -EDQUOT;
@@ -178,7 +179,7 @@ static void refund(struct balance *balance, u32 objects)
 	kfree(balance);
 }
 
-/* One that holds objects is always found. */
+/* Finds or makes the device's balance. This cannot fail while objects are charged there. */
 static struct balance *balance_for(struct os_account *account, struct ib_device *device)
 {
 	struct balance *balance;

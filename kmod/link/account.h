@@ -14,11 +14,11 @@ struct workqueue_struct;
 
 /* All of these may sleep. */
 #ifdef CONFIG_CGROUP_RDMA
-/* For the calling thread's cgroup; or an ERR_PTR(). It may wait for work on @wq. */
+/* Returns the calling thread's account, or an ERR_PTR(). May wait for work on @wq. */
 struct os_account *os_account_open(struct workqueue_struct *wq);
 struct os_account *os_account_get(struct os_account *account);
 void os_account_put(struct os_account *account);
-/* The first objects on a device also take a handle. Fails with -EDQUOT or -ENOMEM. */
+/* The first charge on a device also takes an hca_handle. Fails with -EDQUOT or -ENOMEM. */
 int os_account_charge(struct os_account *account, struct ib_device *device, u32 objects);
 void os_account_refund(struct os_account *account, struct ib_device *device, u32 objects);
 #else

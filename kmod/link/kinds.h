@@ -12,8 +12,9 @@ struct os_link *os_local_create(struct net *net);
 struct os_verbs_port;
 
 /*
- * Unless it @needs_device, an address that has none gets a port which hears dials
- * once a device comes. So rdma_cm alone gives out numbers, for both links.
+ * If @address has no RDMA device, this fails only with @needs_device. Otherwise the
+ * port is reserved, and hears dials once a device appears. So rdma_cm alone allocates
+ * port numbers, for both kinds of link.
  */
 struct os_verbs_port *os_verbs_listen(struct net *net,
 				      struct onesided_address *address,

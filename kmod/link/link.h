@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A link carries frames and direct transfers between two contexts, reliably
- * and in order. It knows nothing of what they mean.
+ * A link is the transport under a peer: an RC queue pair (verbs/), or memory copies
+ * within one host (local/). It carries frames and direct transfers between two contexts,
+ * reliably and in order, and knows nothing of what they mean. Its owner is the peer.
  */
 #ifndef OS_LINK_LINK_H
 #define OS_LINK_LINK_H
@@ -14,7 +15,7 @@
 #define OS_FRAME_SIZE		4096
 /* Frames that each end is ready to receive. */
 #define OS_LINK_FRAMES		16
-/* What an InfiniBand connection request has room for. */
+/* The private data that rdma_cm can carry in an InfiniBand connection request. */
 #define OS_LINK_GREETING	56
 
 /* What an end must do about the other end's device. The values travel in HELLO. */
@@ -26,14 +27,14 @@ struct net;
 struct os_account;
 struct os_link;
 
-/* Pages that the other end may reach directly, from the address given to map(). */
+/* Pages that the other end may read or write directly, at the address given to create_mr(). */
 struct os_link_mr {
 	u32 rkey;
 };
 
 /*
- * What a link tells its owner. The first four may sleep, never run at the same
- * time, and stop with os_link_ops.stop().
+ * A link's callbacks to its owner. The first four may sleep, and never run
+ * concurrently. None runs after os_link_ops.stop() has returned.
  */
 struct os_link_events {
 	/* The route is known: call prepare(), and write the greeting. */
@@ -45,57 +46,57 @@ struct os_link_events {
 	void (*failed)(void *owner, struct os_link *link, int cause);
 	/* poll() has something to do. Called from any context. */
 	void (*wake)(void *owner);
-	/* From poll(). Nothing changes the frame until this returns. */
+	/* Delivers a received frame, from poll(). Its bytes do not change until this returns. */
 	void (*frame)(void *owner, const void *frame, size_t length);
 };
 
 struct os_link_ops {
 	const char *name;
 	enum onesided_link kind;
-	/* Whether it is the caller's CPU that moves the bytes. */
+	/* Whether transfer() copies the bytes on the caller's CPU. */
 	bool copies;
 
 	/* Set-up and teardown, in this order. All may sleep. */
 	int (*dial)(struct os_link *link);
 	int (*prepare)(struct os_link *link);
-	/* Accepting prepares and starts the link; either consumes a request. */
+	/* A connection request gets one of these two. accept() prepares and starts the link. */
 	int (*accept)(struct os_link *link, const void *answer, size_t length);
 	void (*reject)(struct os_link *link, const void *answer, size_t length);
 	/* Ends the traffic of a started link; poll() it until it is drained. */
 	void (*shut)(struct os_link *link);
 	/* On return the link touches no memory and tells its owner nothing. */
 	void (*stop)(struct os_link *link);
-	/* Every window must have been unmapped. */
+	/* Every MR must have been destroyed. */
 	void (*free)(struct os_link *link);
 
 	/*
-	 * These two may sleep, and may run beside the data path. @address has the
-	 * span's offset in its page, and its pages stay listed until unmap().
+	 * These two may sleep, and may run concurrently with the data path. @address
+	 * is the span's remote address, and must have the same offset in its page.
+	 * The span's array of pages must last until destroy_mr().
 	 */
 	struct os_link_mr *(*create_mr)(struct os_link *link,
 					const struct os_span *span, u32 address,
 					unsigned int rights);
-	/* Its expose() and conceal() must have completed, or the link have stopped. */
+	/* The MR's reg_mr() and inv_mr() work must have completed, or the link have stopped. */
 	void (*destroy_mr)(struct os_link *link, struct os_link_mr *mr);
 
 	/*
-	 * The data path of a started link. The owner serialises these, with
-	 * bottom halves off. Each piece of work takes the next number in
-	 * os_link.posted, and leaves at the next commit(), or else at a poll()
-	 * that finds earlier work completed.
+	 * The data path of a started link. The owner serialises these, with bottom halves off.
+	 * Each work request takes the next number in os_link.posted. It is sent at the next
+	 * commit() or, if the link holds it back, at a poll() that finds earlier work completed.
 	 */
 	/* The next frame's buffer, or NULL while there is no room. */
 	void *(*open_frame)(struct os_link *link);
 	void (*send_frame)(struct os_link *link, size_t length);
-	/* Moves the start of @local; returns how much, or 0 for no room. */
+	/* Posts a READ or WRITE of the start of @local. Returns its length, or 0 for no room. */
 	long (*transfer)(struct os_link *link, const struct os_span *local,
 			 u32 rkey, u64 address, bool read);
-	/* Opens the window to work that the other end posts after this. */
+	/* Registers the MR, ahead of any frame sent after this. Returns false for no room. */
 	bool (*reg_mr)(struct os_link *link, struct os_link_mr *mr);
 	/* See os_link_inv_mr(). */
 	bool (*inv_mr)(struct os_link *link, struct os_link_mr *mr, u64 *work);
 	void (*commit)(struct os_link *link);
-	/* Advances os_link.completed, and with @frames delivers those. Says if it did. */
+	/* Advances os_link.completed; with @frames, delivers frames too. True if either moved. */
 	bool (*poll)(struct os_link *link, bool frames);
 	/*
 	 * Asks for a wake at the next frame and, with @work, at the next
@@ -110,38 +111,39 @@ struct os_link {
 	void *owner;
 	struct os_account *account;	/* the owner's; set before prepare() or accept() */
 
-	u64 posted;
+	u64 posted;		/* the number of the latest work request */
 	u64 completed;		/* all work up to this number has succeeded */
-	u64 reads_held;		/* ever, that were answered some time before they completed */
+	u64 reads_held;		/* READs answered but kept from @completed; only rises */
 	u64 bytes_posted;	/* by transfer() */
 	u64 bytes_completed;
 	int error;		/* why the data path broke */
-	int armed;		/* for frames; cleared just before the wake */
+	int armed;		/* for received frames; cleared just before wake() */
 	bool read_completed;	/* a sign of life; the owner clears it */
 	bool holding;		/* commit() has kept work back until more completes */
 	bool drained;		/* after shut(): no frame is left to deliver */
 	bool started;		/* set by the owner, in accepted() */
 
-	/* Whether a frame that has completed has reached the other host. */
+	/* Whether a frame's completion proves that it has reached the other host. */
 	bool acknowledges;
-	bool needs_inv_mr;		/* unmap() alone would not stop a read that has begun */
-	u8 mr_shift;	/* a window spans at most this many address bits */
-	bool loses_greetings;	/* once prepared: whether they travel unreliably */
-	u32 packet_limit;	/* for a dial; set by the owner, or zero for the port's own */
-	u32 packet_size;	/* once prepared; zero if the link has no packets of its own */
-	u32 trusted_length;	/* the device can resend longer work wrongly */
+	bool needs_inv_mr;	/* destroy_mr() alone would not stop a READ under way */
+	u8 mr_shift;		/* an MR spans at most 2^mr_shift bytes */
+	bool loses_greetings;	/* once prepared: whether a greeting or its answer can be lost */
+	u32 packet_limit;	/* the owner's cap on a dial's MTU, or zero for the port's own */
+	u32 packet_size;	/* the path's MTU, once prepared; zero if the link has none */
+	u32 trusted_length;	/* the device may resend a longer frame wrongly; checksum it */
 	unsigned int deadline_ms;
 	unsigned long their_deadline;	/* in jiffies; set by the owner, once known */
 	u32 quirks;		/* enum os_link_quirk, for the other end */
 	u32 their_quirks;	/* set by the owner, before any transfer() */
 	struct onesided_address local, remote;
-	char device[64];	/* its name, once prepared; always ends with a NUL */
-	int obstacle;		/* why a request cannot be accepted, or 0 */
+	char device[64];	/* the RDMA device's name, once prepared; NUL-terminated */
+	int obstacle;		/* the errno with which to refuse this connection request, or 0 */
 };
 
 /*
- * Readies an exposed window for unmap(), which must then wait for number *@work. Returns
- * false while there is no room. It may be repeated.
+ * Invalidates a registered MR, if the link needs that before destroy_mr(). The caller
+ * must then wait for work number *@work to complete. Returns false while there is no
+ * room. It may be repeated.
  */
 static inline bool os_link_inv_mr(struct os_link *link, struct os_link_mr *mr,
 				  u64 *work)
@@ -154,6 +156,7 @@ static inline bool os_address_is_wildcard(const struct onesided_address *address
 	return !memchr_inv(address->ip, 0, sizeof(address->ip));
 }
 
+/* A port is a listening address, which takes connection requests from both kinds of link. */
 struct os_port;
 
 struct os_port_events {
@@ -164,17 +167,17 @@ struct os_port_events {
 	 */
 	bool (*request)(void *owner, struct os_link *link, const void *greeting,
 			size_t length);
-	/* The port's device is going away, which waits for os_port_close(). */
+	/* The port's device is being removed, and the removal waits for os_port_close(). */
 	void (*failed)(void *owner);
 };
 
-/* The link is silent until it is dialled: from os_link.local, if that is set. */
+/* The link raises no event before dial(), which dials from os_link.local if that is set. */
 struct os_link *os_link_create(struct net *net,
 			       const struct onesided_address *remote,
 			       enum onesided_link wanted, unsigned int deadline_ms,
 			       const struct os_link_events *events, void *owner);
 
-/* Binds with the caller's privileges, and fills in a port that was 0. */
+/* Binds with the caller's privileges. If @address has port 0, fills in the port chosen. */
 struct os_port *os_port_open(struct net *net, struct onesided_address *address,
 			     enum onesided_link wanted,
 			     const struct os_port_events *events, void *owner);

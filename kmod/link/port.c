@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A port takes requests from both links: through rdma_cm, and through a table. */
+/* Listening ports. Verbs dials reach one through rdma_cm, and same-host dials through a table. */
 #include <linux/hashtable.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
@@ -16,7 +16,7 @@ struct os_port {
 	bool only_verbs;
 	const struct os_port_events *events;
 	void *owner;
-	atomic_t requests;	/* that are running; rises under ports_lock */
+	atomic_t requests;	/* same-host request() calls under way; rises under ports_lock */
 	struct os_verbs_port *verbs;
 };
 

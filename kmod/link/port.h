@@ -7,7 +7,7 @@
 
 /* Whether @address is the namespace's own, and no port there insists on verbs. */
 bool os_port_is_near(struct net *net, const struct onesided_address *address);
-/* Runs the request event of the port at @link's local address, if there is one. */
+/* Offers @link to the port at its local address. Returns whether a port took it over. */
 bool os_port_request(struct net *net, struct os_link *link, const void *greeting,
 		     size_t length);
 

@@ -70,7 +70,7 @@ static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
 	return !length && !limited;
 }
 
-/* The controller makes a pool for a device's first limit or use in a cgroup. */
+/* A cgroup gets a pool at its first limit or charge on a device, so no pool means no limit. */
 static bool has_pools(struct cgroup_subsys_state *css)
 {
 	return !list_empty(&container_of(css, struct rdma_cgroup, css)->rpools);
@@ -115,7 +115,7 @@ static int ask_worker(struct workqueue_struct *wq, struct cgroup_subsys_state *c
 	init_completion(&query->done);
 	INIT_WORK(&query->work, query_work);
 	queue_work(wq, &query->work);
-	/* Another user can hold a directory's lock, and so the worker, for any time. */
+	/* Killable, since another user can block the worker for ever on a directory's lock. */
 	ret = wait_for_completion_killable(&query->done) ? -EINTR : query->limited;
 	kref_put(&query->ref, query_free);
 	return ret;

@@ -6,7 +6,7 @@
 
 /*
  * Returns 1 if the caller's RDMA cgroup, or one above it, has a limit on any device,
- * 0 if not, or -ENOMEM or -EINTR. One that cannot be read counts as limited. It may
+ * 0 if not, or -ENOMEM or -EINTR. An unreadable rdma.max counts as a limit. May
  * wait for work on @wq.
  */
 int os_rdma_max_applies(struct workqueue_struct *wq);

@@ -16,7 +16,7 @@ enum os_region_slot {
 	OS_REGION_GATE,		/* op.gate */
 };
 
-/* Whether it sets a member that only some opcodes have a use for. */
+/* Whether the operation sets any member that only some opcodes use. */
 static inline bool os_op_has_extras(const struct onesided_op *op)
 {
 	return op->atomic | op->type | op->space | op->compare | op->result | op->result_region;

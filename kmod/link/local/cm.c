@@ -105,7 +105,7 @@ static bool greet(struct pair *pair, void *greeting)
 	return !err;
 }
 
-/* With no port there is no answer, which its owner takes for a refusal. */
+/* If no port listens, the answer is empty, which the owner treats as a refusal. */
 static void report_answer(struct pair *pair)
 {
 	struct os_link *link = &pair->dialler.link;
@@ -120,7 +120,7 @@ static void report_answer(struct pair *pair)
 	mutex_unlock(&pair->gate);
 }
 
-/* The gate is open during the request, which may stop a dial that it crosses. */
+/* The gate is not held across the request event, which may stop a dial that it crosses. */
 static void connect_work(struct work_struct *work)
 {
 	struct pair *pair = container_of(work, struct pair, connect_work);

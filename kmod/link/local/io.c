@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The same-host link's data path. A transfer is a copy, made there and then. A
- * frame is read where it was written, by the other end's poll.
+ * The same-host link's data path. A transfer is a copy, made at once by the caller. A
+ * frame is not copied: the other end's poll() reads it in the sender's buffer.
  */
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -9,9 +9,9 @@
 #include "link/local/local.h"
 
 /*
- * The most that is copied between two polls. The owner's lock is held for that
- * long, and so a recall, a kill or another queue waits no longer. One piece takes
- * half at most, so that whoever comes first cannot always take all.
+ * The most that is copied between two polls. The owner's lock is held meanwhile, so
+ * this bounds the wait of a recall, a kill or another queue. One transfer takes at
+ * most half, so that the first caller cannot always take it all.
  */
 #define MAX_BYTES	SZ_128K
 #define MAX_PIECES	128
@@ -28,18 +28,18 @@ static void wake_other(struct os_local *local)
 	struct os_link *other = &local->other->link;
 
 	lockdep_assert_held(&local->lock);
-	/* Its barrier pairs with os_local_arm(): one of the two sees the other. */
+	/* The xchg() pairs with os_local_arm(): we see @armed, or it sees our frames or cut. */
 	if (xchg(&other->armed, false))
 		other->events->wake(other->owner);
 }
 
-/* Afterwards neither end touches the other's windows or owner, or sends. */
+/* Disconnects. Afterwards neither end sends, or touches the other's MRs or owner. */
 void os_local_cut(struct os_link *link)
 {
 	struct os_local *local = to_local(link), *other = local->other;
 
 	spin_lock_bh(&other->lock);
-	/* Pairs with take_frames(): the end's last frames come first. */
+	/* Pairs with take_frames(): whoever sees the cut sees that end's last frames. */
 	smp_store_release(&other->cut, true);
 	spin_unlock_bh(&other->lock);
 
@@ -77,7 +77,7 @@ void os_local_destroy_mr(struct os_link *link, struct os_link_mr *mr)
 	struct os_local *local = to_local(link);
 
 	xa_erase(&local->mrs, mr->rkey);
-	/* A copy that had found it is over once this is held. */
+	/* Copies run under this lock, so taking it waits out any that had found the MR. */
 	spin_lock_bh(&local->other->lock);
 	local->other->last = NULL;
 	spin_unlock_bh(&local->other->lock);
@@ -154,7 +154,7 @@ long os_local_transfer(struct os_link *link, const struct os_span *span,
 	return length;
 }
 
-/* Work behind a frame that a cut has kept back never completes. */
+/* If a cut keeps a frame from being published, the work of this commit never completes. */
 void os_local_commit(struct os_link *link)
 {
 	struct os_local *local = to_local(link);
@@ -172,7 +172,7 @@ void os_local_commit(struct os_link *link)
 		local->committed = link->posted;
 }
 
-/* A cut is reported only behind the last frame, which may say why. */
+/* A cut is reported only after the last frame has been delivered, since that may say why. */
 static bool take_frames(struct os_local *local)
 {
 	const struct os_local *other = local->other;

@@ -11,8 +11,9 @@
 #include "link/link.h"
 
 /*
- * The owner's credits keep a buffer from being filled before it is taken. It may
- * credit a frame while it is still reading it, so there is one to spare.
+ * The owner's frame credits keep a buffer from being refilled before the other end
+ * has read it. That end may return a credit while it is still reading the frame, so
+ * there is one buffer to spare.
  */
 #define OS_LOCAL_BUFFERS	(OS_LINK_FRAMES + 1)
 
@@ -22,20 +23,20 @@ struct os_local {
 
 	/* The data path, serialised by the owner. */
 	u64 committed;		/* the work that the next poll will report */
-	u32 filled, taken;	/* this end's frames, and the other's */
-	u8 next_out, next_in;	/* the buffers after those */
+	u32 filled, taken;	/* frames that this end has written, and has read */
+	u8 next_out, next_in;	/* the next buffer to write here, and to read in @other */
 
 	/*
-	 * Held while this end touches the other's windows or its owner, which it
-	 * does only until it is @cut. Never held with the other end's.
+	 * Held while this end uses the other end's MRs or wakes its owner, which it
+	 * does only until @cut is set. Never held together with the other end's lock.
 	 */
 	spinlock_t lock;
 	bool cut;
-	const struct os_local_mr *last;	/* of the other's windows */
-	u32 published;		/* the frames that the other end may take */
+	const struct os_local_mr *last;	/* a cache of one of the other end's MRs */
+	u32 published;			/* how many frames the other end may read */
 	u16 lengths[OS_LOCAL_BUFFERS];
 	void *buffers[OS_LOCAL_BUFFERS];
-	struct xarray mrs;	/* by token, for the other end */
+	struct xarray mrs;		/* this end's, by rkey; the other end looks them up */
 } ____cacheline_aligned;
 
 static inline struct os_local *to_local(struct os_link *link)
@@ -43,7 +44,7 @@ static inline struct os_local *to_local(struct os_link *link)
 	return container_of(link, struct os_local, link);
 }
 
-/* local_io.c */
+/* io.c */
 void os_local_cut(struct os_link *link);
 struct os_link_mr *os_local_create_mr(struct os_link *link,
 				      const struct os_span *span, u32 address,

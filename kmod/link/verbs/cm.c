@@ -11,8 +11,9 @@
 /* The owner's heartbeat finds a dead peer, so the adapter may keep trying. */
 #define RETRIES		7
 /*
- * 0.54 s. A lost last packet stalls its connection for this long, so a long deadline
- * must not stretch it. No shorter: resending twice for one answer can break rxe.
+ * The longest ACK timeout, 0.54 s. Losing the last packet of a burst stalls a
+ * connection for this long, so a long deadline must not stretch it. Nor should it be
+ * shorter: resending twice before one answer arrives can break rxe.
  */
 #define MAX_ACK_TIMEOUT	17U
 
@@ -24,10 +25,10 @@ struct os_verbs_port {
 	void *owner;
 };
 
-/* siw's connect blocks for as long as TCP's, so nothing else waits here. */
+/* rdma_connect() on siw blocks for as long as TCP's connect, so links have their own queue. */
 static struct workqueue_struct *verbs_wq;
 
-/* Its data for a device is gone before rdma_cm tells anyone of the removal. */
+/* Only for detecting removal: a device's client data is cleared before rdma_cm reports that. */
 static struct ib_client client;
 
 static int add_device(struct ib_device *device)
@@ -89,7 +90,7 @@ static void learn_addresses(struct os_verbs *verbs)
 static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 				   size_t length)
 {
-	/* The timer's unit is 4.096 us: let the retries span the deadline. */
+	/* The ACK timer is 4.096 us << timeout. Choose it so that the retries span the deadline. */
 	unsigned int timeout = order_base_2(verbs->link.deadline_ms * 250 /
 					    (RETRIES + 1) + 1) - 1;
 
@@ -170,8 +171,8 @@ static void connect_work(struct work_struct *work)
 }
 
 /*
- * IB's CM gives the queue pair whatever depths the listener answers with, and rxe
- * writes past its table of reads if that has no entries, or too many to count.
+ * IB's CM gives the queue pair whatever READ depths the listener answers with. rxe
+ * writes past its table of READs if a depth is zero, or too large for it to count.
  */
 static bool has_offered_depths(const struct os_verbs *verbs,
 			       const struct rdma_conn_param *answer)
@@ -182,7 +183,7 @@ static bool has_offered_depths(const struct os_verbs *verbs,
 		answer->initiator_depth <= verbs->limits.reads_out);
 }
 
-/* Whether the other host has dropped this one attempt, which is not to refuse the dial. */
+/* Whether the other host's CM dropped just this attempt. Its listener has refused nothing. */
 static bool was_dropped(const struct os_verbs *verbs, int reason)
 {
 	return !verbs->iwarp && !verbs->link.started &&
@@ -214,7 +215,7 @@ static void handle_event(struct os_verbs *verbs, struct rdma_cm_event *event)
 			report_failure(verbs, -EPROTO);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		/* rdma_consumer_reject_data() would hide siw's. */
+		/* Use the event's data: rdma_consumer_reject_data() would hide siw's. */
 		if (was_dropped(verbs, event->status))
 			report_failure(verbs, -ETIMEDOUT);
 		else
@@ -260,7 +261,7 @@ static int verbs_dial(struct os_link *link)
 
 	to_sockaddr(&local, &link->local);
 	to_sockaddr(&remote, &link->remote);
-	/* In time to name the cause, before the owner's own clock runs out. */
+	/* Half the deadline, so that this error is reported before the owner's own timeout. */
 	err = rdma_resolve_addr(to_verbs(link)->id,
 				link->local.family ? (struct sockaddr *)&local : NULL,
 				(struct sockaddr *)&remote, link->deadline_ms / 2);
@@ -277,7 +278,7 @@ static int verbs_accept(struct os_link *link, const void *answer, size_t length)
 	if (err)
 		return err;
 	param = tune(verbs, answer, length);
-	/* Never none: see has_offered_depths(). */
+	/* Neither depth may be zero; see has_offered_depths(). */
 	param.responder_resources = clamp_t(u8, verbs->offer.responder_resources,
 					    1, param.responder_resources);
 	param.initiator_depth = clamp_t(u8, verbs->offer.initiator_depth,
@@ -308,8 +309,8 @@ static void verbs_shut(struct os_link *link)
 }
 
 /*
- * A link that never started has been given no memory and has armed nothing, so
- * its ID, which may be stuck in a connect, can wait for free_work().
+ * A link that never started has been given no user memory and has armed no CQ. So
+ * destroying its CM ID, which may be stuck in a connect, is left to free_work().
  */
 static void verbs_stop(struct os_link *link)
 {
@@ -319,7 +320,10 @@ static void verbs_stop(struct os_link *link)
 	verbs->detached = true;
 	mutex_unlock(&verbs->gate);
 	if (link->started) {
-		/* The other end, on the same device, may have been told first. */
+		/*
+		 * If the device is being removed, report that. The other end, if on the same
+		 * device, may have heard first, and its disconnect would look like a reset.
+		 */
 		if (!ib_get_client_data(verbs->device, &client))
 			link->error = -ENETDOWN;
 		flush_work(&verbs->connect_work);
@@ -400,9 +404,9 @@ struct os_link *os_verbs_create(struct net *net)
 }
 
 /*
- * The dialler chooses the path's MTU. Nobody else checks that it is one at all, and
- * on RoCE a packet larger than the port's would be dropped.
- * ib_query_port() would let any stranger take the RTNL, and log a line.
+ * The dialler chooses the path's MTU. Nobody else checks that the value is valid, and on
+ * RoCE a packet larger than the port's MTU would be dropped. This avoids ib_query_port(),
+ * through which any stranger could make us take the RTNL and log a line.
  */
 static int check_mtu(struct rdma_cm_id *id)
 {
@@ -425,8 +429,8 @@ static int check_mtu(struct rdma_cm_id *id)
 }
 
 /*
- * rdma_cm takes a loopback address for the wildcard, and a port whose address has
- * no device yet listens on the wildcard. Either would hear dials to any address.
+ * rdma_cm treats a loopback address as the wildcard, and a port whose address has no device
+ * yet is bound to the wildcard. Either would hear dials to any address, so filter them.
  */
 static bool is_meant_for(const struct os_verbs_port *port, const struct rdma_cm_id *id)
 {
@@ -449,7 +453,7 @@ static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
 
-	/* From here on @id is a new one, which an error destroys. */
+	/* @id is the request's own new CM ID, which rdma_cm destroys if we return an error. */
 	if (!is_meant_for(port, id))
 		return -ECONNREFUSED;
 	verbs = verbs_alloc();
@@ -480,7 +484,7 @@ static int bind_address(struct rdma_cm_id *id, struct onesided_address address)
 	err = rdma_bind_addr(id, (struct sockaddr *)&local);
 	if (err != -EADDRNOTAVAIL || !address.port)
 		return err;
-	/* That is also rdma_cm's word for a port taken by or from a wildcard. */
+	/* rdma_cm also says that for a port clash with a wildcard. Port 0 tells the two apart. */
 	address.port = 0;
 	to_sockaddr(&local, &address);
 	return rdma_bind_addr(id, (struct sockaddr *)&local) ?: -EADDRINUSE;
@@ -495,7 +499,7 @@ static int bind_wildcard(struct rdma_cm_id *id, struct onesided_address *address
 
 	from_sockaddr(&any, &id->route.addr.src_addr);
 	address->port = any.port;
-	/* There and back, it loses a scope that means nothing. */
+	/* The round trip through a sockaddr drops the scope of an address that needs none. */
 	to_sockaddr(&storage, address);
 	from_sockaddr(address, &storage);
 	return err;
@@ -523,7 +527,7 @@ static int listen_at(struct os_verbs_port *port, struct rdma_cm_id **out,
 		port->address = *address;
 	/* iWARP allocates its whole backlog at once; zero takes its default. */
 	err = rdma_listen(id, 0);
-	/* What making siw's socket says when it is out of memory. */
+	/* siw gives these two when it has no memory for its socket. */
 	return err == -ENFILE || err == -ENOBUFS ? -ENOMEM : err;
 }
 

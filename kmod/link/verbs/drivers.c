@@ -6,9 +6,9 @@
 #include "link/verbs/verbs.h"
 
 static const struct os_verbs_driver drivers[] = {
-	/* It drops a kernel caller's inline bytes. */
+	/* bnxt_re drops a kernel caller's inline bytes. */
 	[RDMA_DRIVER_BNXT_RE] = { .huge_pages = true, .no_inline = true },
-	/* In a WRITE that a short SEND follows, it takes an inline address for a DMA address. */
+	/* In a WRITE that a short SEND follows, cxgb4 takes an inline address for a DMA one. */
 	[RDMA_DRIVER_CXGB4] = { .huge_pages = true, .no_inline = true },
 	[RDMA_DRIVER_HNS] = { .huge_pages = true },
 	[RDMA_DRIVER_MLX5] = { .huge_pages = true },

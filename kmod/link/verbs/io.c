@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The verbs link's data path. Local memory is mapped for DMA piece by piece
- * and reached through the domain's own lkey, so a region needs no state on any
+ * and reached through the PD's local_dma_lkey, so a region needs no state on any
  * device.
  */
 #include "link/verbs/verbs.h"
@@ -36,9 +36,9 @@ struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
 	verbs->link.bytes_posted += bytes;
 
 	/*
-	 * A long chain is signalled on the way, so that it is refilled before
-	 * it runs dry. siw completes a write ahead of an earlier read, and
-	 * lends unsignalled buffers to TCP, so there all work is signalled.
+	 * A long chain is signalled at intervals, so that the send queue is refilled before
+	 * it runs dry. On iWARP all work is signalled, because siw can complete a WRITE
+	 * ahead of an earlier READ, and lets TCP keep using the buffers of unsignalled work.
 	 */
 	verbs->quiet_bytes += bytes;
 	if (verbs->iwarp || ++verbs->quiet_works >= OS_VERBS_SLOTS / 4 ||
@@ -296,7 +296,7 @@ bool os_verbs_poll_receives(struct os_verbs *verbs)
 			os_verbs_fail(verbs, cause_of(verbs, wc->status));
 		} else if (unlikely(wc->opcode != IB_WC_RECV ||
 				    wc->wc_flags & (IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE))) {
-			/* The protocol has neither, and a write leaves a stale buffer. */
+			/* The protocol uses neither, and a WRITE with immediate fills no buffer. */
 			os_verbs_fail(verbs, -EPROTO);
 		} else {
 			ib_dma_sync_single_for_cpu(verbs->device, buffer->dma,
@@ -323,14 +323,14 @@ bool os_verbs_poll(struct os_link *link, bool frames)
 
 static bool arm_cq(struct ib_cq *cq, int *armed)
 {
-	/* The interrupt clears the flag, then wakes: the next arm sees that. */
+	/* The CQ's handler clears the flag before it wakes the owner, so the next call rearms. */
 	if (READ_ONCE(*armed))
 		return false;
 	WRITE_ONCE(*armed, true);
 	if (ib_req_notify_cq(cq, IB_CQ_NEXT_COMP |
 				 IB_CQ_REPORT_MISSED_EVENTS) <= 0)
 		return false;
-	/* One poll may not take all that was missed, so ask again after it. */
+	/* One poll may not reap all the missed completions, so the next call must rearm. */
 	WRITE_ONCE(*armed, false);
 	return true;
 }

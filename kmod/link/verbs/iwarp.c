@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Where iWARP's data path differs. A READ's buffer needs an MR of its own, called its sink,
- * and completions come out of order. Any iWARP peer may be siw, whatever our own device
- * is, so what siw's faults ask of the other end is here too.
+ * Where iWARP's data path differs. A READ's buffer needs an MR of its own, called its
+ * sink, and completions come out of order. Any iWARP peer may be siw, whatever our
+ * own device is, so the workarounds for a siw at the other end are here too.
  */
 #include "link/verbs/verbs.h"
 
 /* siw copies the answer to a read of up to this many bytes into its header. */
 #define SIW_SHORT_READ	32
-/* It answers a read of at least its page size from the pages themselves. */
+/* siw answers a READ of at least a page by lending the MR's pages to TCP, without a copy. */
 #define SIW_LENT_READ	SZ_4K
-/* The number of a read that only confirms others. It has no slot, and those start at 1. */
+/* The wr_id of a READ that only confirms others. It has no slot; other work counts from 1. */
 #define CONFIRMATION	0
 
 /* Points @mr at @count runs of DMA addresses, under a new key. */
@@ -43,8 +43,8 @@ static void register_sink(struct ib_reg_wr *reg, struct ib_sge *sink, struct ib_
 }
 
 /*
- * On iWARP the answer to a read is a write by the peer, so it needs an MR. That
- * covers this one piece, and is invalidated before the read completes.
+ * On iWARP the response to a READ is placed like a WRITE by the peer, so its buffer needs
+ * an MR. The MR covers only this piece, and is invalidated before the READ completes.
  */
 static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
 		     struct os_span local)
@@ -100,7 +100,7 @@ static long add_split_read(struct os_verbs *verbs, const struct os_span *local,
 	if (length != first)
 		return length;
 	os_span_advance(&tail, first);
-	/* The head is posted, so a failure is left for the caller's next piece to meet. */
+	/* The head is already chained, so report its length. The next call meets any failure. */
 	length = add_read(verbs, &tail, rkey, address + first);
 	return first + max(length, 0L);
 }
@@ -133,13 +133,13 @@ static bool is_lent(const struct os_verbs *verbs, const struct os_verbs_work *wo
 }
 
 /*
- * siw's socket outlives its queue pair, and goes on sending from a window's pages
- * after their owner has reused them. So a read's bytes are good only if the window
- * still answers once they have arrived, which a read of one byte finds out. An
- * empty read would not do: siw can answer that with an earlier work's buffer.
+ * siw's socket outlives its queue pair, and goes on sending from an MR's pages after
+ * their owner has reused them. So a READ's bytes can be trusted only if the MR still
+ * answers after they have arrived, which a READ of one byte finds out. An empty READ
+ * would not do: siw can answer that with the buffer of earlier work.
  *
- * The @lent read is done, and is not retired before this is. So its window is still
- * ours, and its sink and its place in the send queue are free to borrow.
+ * The READ @lent is done, but is not retired until this confirmation completes. So the remote
+ * MR is still ours to use, and the READ's sink and send queue entry are free to borrow.
  */
 static int confirm(struct os_verbs *verbs, const struct os_verbs_work *lent)
 {

@@ -46,8 +46,8 @@ static bool is_coherent(struct device *dev)
 }
 
 /*
- * Nobody knows when a peer uses an MR, so nobody could sync one for the CPU. Only
- * bounce buffers limit the size of a mapping.
+ * Whether the device and the CPU see the same bytes with no DMA sync. We never learn when a
+ * peer uses an MR, so we could not sync. A limit on the size of a mapping means bounce buffers.
  */
 static bool shares_memory(struct ib_device *device)
 {
@@ -78,7 +78,7 @@ int os_verbs_find_limits(struct ib_device *device, struct os_verbs_limits *limit
 	limits->reads_in = min(attrs->max_qp_rd_atom, OS_VERBS_READS);
 	limits->reads_out = min(attrs->max_qp_init_rd_atom, OS_VERBS_READS);
 	limits->mr_pages = attrs->max_fast_reg_page_list_len;
-	/* irdma takes 64 KiB for 4, and an IOMMU's pages may be less than the CPU's. */
+	/* irdma treats 64 KiB pages as 4 KiB, and an IOMMU's may be smaller than the CPU's. */
 	limits->mr_page_size = !ib_uses_virt_dma(device) && attrs->page_size_cap & SZ_4K ?
 			       SZ_4K : PAGE_SIZE;
 	limits->huge_pages = driver->huge_pages && attrs->page_size_cap & SZ_2M;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Windows on the verbs link: fast-registration MRs in the link's own domain. */
+/* The MRs that a peer accesses: fast-registration MRs in the link's own protection domain. */
 #include "link/verbs/verbs.h"
 
 struct verbs_mr {
@@ -20,7 +20,7 @@ static enum dma_data_direction direction_of(const struct verbs_mr *mr)
 	return mr->access & IB_ACCESS_REMOTE_WRITE ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 }
 
-/* Adapters refuse too many pages and rxe does not, so tests would not notice. */
+/* Adapters refuse too many pages but rxe does not, so check here, where tests will notice. */
 struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages)
 {
 	struct ib_mr *ib_mr;
@@ -31,7 +31,7 @@ struct ib_mr *os_verbs_alloc_mr(struct os_verbs *verbs, u32 pages)
 	return IS_ERR(ib_mr) ? NULL : ib_mr;
 }
 
-/* Huge, if the device has that size and every break in @table falls on one. */
+/* 2 MiB if the device has that page size, and @address and each break in @table line up with it. */
 static unsigned int page_size_for(const struct os_verbs_limits *limits,
 				  const struct os_span *span,
 				  const struct sg_table *table, u32 address)
@@ -91,7 +91,7 @@ struct os_link_mr *os_verbs_create_mr(struct os_link *link,
 	    table->nents || ib_mr->length != span->length)
 		goto out_dereg;
 
-	/* Hides the DMA address, and keeps the offset that drivers rely on. */
+	/* Hides the DMA address from the peer, but keeps the page offset that drivers rely on. */
 	ib_mr->iova = address;
 	ib_update_fast_reg_key(ib_mr, get_random_u8());
 	mr->ib_mr = ib_mr;
@@ -120,7 +120,7 @@ void os_verbs_destroy_mr(struct os_link *link, struct os_link_mr *link_mr)
 					   &mr->table, direction_of(mr),
 					   0);
 	} else {
-		/* The adapter may still reach them: they must never be reused. */
+		/* The adapter may still reach the pages, so they must never be reused. */
 		pr_err_ratelimited("the adapter kept an MR; leaking its pages\n");
 		for_each_sgtable_page(&mr->table, &iter, 0)
 			get_page(sg_page_iter_page(&iter));
@@ -146,7 +146,7 @@ bool os_verbs_reg_mr(struct os_link *link, struct os_link_mr *link_mr)
 	return true;
 }
 
-/* siw answers reads from its send queue's thread, so this waits for one that has begun. */
+/* siw answers READs from its send queue's thread, so a LOCAL_INV waits for one that has begun. */
 bool os_verbs_inv_mr(struct os_link *link, struct os_link_mr *link_mr, u64 *number)
 {
 	struct verbs_mr *mr = to_mr(link_mr);

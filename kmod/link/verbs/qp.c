@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What one verbs link holds on its device. Adapter keys can be guessed, so each
- * link has a protection domain to itself.
+ * What one verbs link holds on its device: a PD, a QP, two CQs and the frame buffers.
+ * An rkey can be guessed, so each link has a protection domain to itself.
  */
 #include <linux/vmalloc.h>
 
@@ -42,7 +42,7 @@ static struct ib_cq *create_cq(struct os_verbs *verbs, ib_comp_handler handler,
 
 static int create_queues(struct os_verbs *verbs)
 {
-	/* A confirmation is two work requests, in the place of one read. */
+	/* On iWARP a confirmation is two work requests, in the place of one READ; see iwarp.c. */
 	const unsigned int sends = OS_VERBS_SLOTS - 1 + verbs->iwarp;
 	struct os_verbs_limits *limits = &verbs->limits;
 	struct ib_qp_init_attr attr = {
@@ -66,7 +66,7 @@ static int create_queues(struct os_verbs *verbs)
 	attr.send_cq = verbs->send_cq;
 	attr.recv_cq = verbs->recv_cq;
 
-	/* No attribute gives the largest inline size; a refusal does. */
+	/* No device attribute gives the largest inline size, so try less until one is accepted. */
 	while (rdma_create_qp(verbs->id, verbs->pd, &attr)) {
 		if (!limits->inline_bytes)
 			return -ENOMEM;
@@ -136,7 +136,7 @@ int os_verbs_prepare(struct os_link *link)
 	err = os_verbs_find_limits(device, limits);
 	if (err)
 		return err;
-	/* The CM ID goes first, and then nothing else holds the device. */
+	/* The CM ID is destroyed before the other objects, so they need their own reference. */
 	if (!ib_device_try_get(device))
 		return -ENETDOWN;
 	verbs->device = device;
@@ -184,7 +184,7 @@ int os_verbs_prepare(struct os_link *link)
 	return 0;
 }
 
-/* rdma_cm lets a device's removal go on before it gives back the device's GID. */
+/* Holds the device meanwhile: rdma_cm lets a removal proceed before it has put the GID. */
 void os_verbs_destroy_id(struct rdma_cm_id *id)
 {
 	struct ib_device *device = READ_ONCE(id->device);
@@ -196,9 +196,8 @@ void os_verbs_destroy_id(struct rdma_cm_id *id)
 }
 
 /*
- * Afterwards the adapter reaches no local buffer, and raises no interrupt. The
- * ID goes first, so that no event finds the queue pair gone, and because on
- * iWARP it holds a reference to it.
+ * Afterwards the adapter reaches no local buffer, and raises no interrupt. The CM ID goes first,
+ * so that no event finds the QP gone, and because on iWARP the ID holds a reference to the QP.
  */
 void os_verbs_destroy_queues(struct os_verbs *verbs)
 {

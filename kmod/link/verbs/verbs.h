@@ -9,18 +9,19 @@
 #include "link/account.h"
 #include "link/link.h"
 
-/* Slots for send work. One stays free, so that rxe's queue is no larger. */
+/* Slots for send work requests. One stays unused, or rxe would round its queue up. */
 #define OS_VERBS_SLOTS		64
-/* A frame needs its buffer only until it is acknowledged, not until it is credited. */
+/* Send buffers for frames. Each is free at its completion, and need not wait for a credit. */
 #define OS_VERBS_TX		8
 #define OS_VERBS_SGES		16
 #define OS_VERBS_INLINE		256
 #define OS_VERBS_READS		16
+/* The most bytes in one RDMA READ or WRITE. */
 #define OS_VERBS_PIECE		SZ_256K
-/* On iWARP the buffer of a read needs an MR of its own. */
+/* On iWARP the local buffer of a READ needs an MR of its own, called its sink. */
 #define OS_VERBS_SINKS		8
 
-/* Keeps a wr_id even: bnxt_re takes 0x46454e43 for its own, and hides its completion. */
+/* Keeps wr_ids even: bnxt_re uses 0x46454e43 itself, and hides completions with that id. */
 #define OS_VERBS_WR_ID_SHIFT	1
 
 enum os_verbs_kind {
@@ -40,7 +41,7 @@ struct os_verbs_work {
 	u16 packets;		/* on rxe: its share of the device's budget */
 	u8 kind;		/* enum os_verbs_kind */
 	u8 mapped;		/* how many of sge[] hold a DMA mapping */
-	u8 sink_index;		/* of a read on iWARP */
+	u8 sink_index;		/* of a READ on iWARP, in os_verbs.sinks */
 	bool done;
 	struct ib_sge sink;
 	struct ib_sge sge[OS_VERBS_SGES];
@@ -56,7 +57,7 @@ struct os_verbs_limits {
 	u32 inline_bytes;
 	u32 write_sges, read_sges;
 	u32 mr_pages, mr_page_size;
-	u8 reads_in, reads_out;		/* outstanding */
+	u8 reads_in, reads_out;		/* outstanding READs, as responder and initiator */
 	bool huge_pages;		/* whether an MR may have pages of 2 MiB */
 };
 
@@ -66,13 +67,13 @@ struct os_verbs;
 struct os_verbs_driver {
 	bool huge_pages;		/* an MR with pages of 2 MiB works */
 	bool no_inline;
-	/* It checks a READ's rkey once, and goes on answering after the MR is deregistered. */
+	/* The driver checks a READ's rkey once, and goes on answering after deregistration. */
 	bool reads_after_dereg;
-	/* It gives an MR's pages to TCP, which may still send them after the QP has gone. */
+	/* The driver gives an MR's pages to TCP, which may send them after the QP has gone. */
 	bool lends_pages;
-	/* A READ that it resends may find its MR gone, so an access error proves no malice. */
+	/* A resent READ may find its MR gone, so an access error is not a protocol error. */
 	bool resends_late_reads;
-	/* Optional. The first may give the link a data path of the driver's own. */
+	/* Optional. prepare() may replace the link's ops with a data path for this driver. */
 	void (*prepare)(struct os_verbs *verbs);
 	void (*qp_destroyed)(struct os_verbs *verbs);
 };
@@ -80,10 +81,10 @@ struct os_verbs_driver {
 /* The state of rxe.c. Work is named by its number. */
 struct os_rxe {
 	u64 last_long;			/* the latest WRITE or SEND of several packets */
-	u64 first_held, awaited;	/* work from the first is held until the second completes */
+	u64 first_held, awaited;	/* work from @first_held waits for @awaited to end */
 	unsigned long moved;		/* when the device last completed work, or was idle */
 	struct os_rxe_budget *budget;	/* or NULL, if the link's packets pass no queue */
-	u32 packets;			/* that this link has of it */
+	u32 packets;			/* this link's part of the budget */
 	bool draining;			/* a registration waits for an empty send queue */
 	u8 spare_byte;			/* where the READ behind a long READ lands */
 };
@@ -92,7 +93,7 @@ struct os_verbs {
 	struct os_link link;
 
 	/* The data path, serialised by the owner. */
-	struct ib_device *device;	/* held registered, once prepared */
+	struct ib_device *device;	/* referenced, once prepared */
 	struct ib_qp *qp;
 	struct ib_cq *send_cq, *recv_cq;
 	struct ib_send_wr *chain, *chain_last;	/* not yet given to the device */
@@ -100,7 +101,7 @@ struct os_verbs {
 	u32 lkey;
 	struct os_verbs_limits limits;
 	const struct os_verbs_driver *driver;
-	/* Reads that need confirming: the latest that is done, asked about, and confirmed. */
+	/* READs that iwarp.c must confirm: the latest done, being confirmed, and confirmed. */
 	u64 last_lent, confirming, confirmed;
 	unsigned long ack_timeout;	/* in jiffies */
 	u32 quiet_works, quiet_bytes;	/* since the last signalled work */
@@ -108,7 +109,7 @@ struct os_verbs {
 	u32 sinks_taken, sinks_returned;
 	u32 receives;			/* posted, and not yet polled */
 	bool iwarp;
-	bool send_failed;		/* no later success counts */
+	bool send_failed;		/* so later successful completions are ignored */
 	int send_armed;			/* cleared by the interrupt */
 	struct os_verbs_buffer tx[OS_VERBS_TX], rx[OS_LINK_FRAMES];
 	struct os_verbs_buffer spare;	/* on iWARP, where a read that only confirms lands */
@@ -118,11 +119,11 @@ struct os_verbs {
 	struct os_rxe rxe;
 
 	struct os_account *account;	/* held, as @device is */
-	u32 charged;			/* objects, not counting windows */
+	u32 charged;			/* objects charged to @account, without MRs */
 	struct ib_pd *pd;
 	struct rdma_cm_id *id;
-	struct rdma_conn_param offer;	/* of the request; its data is gone */
-	/* Held around each event that may sleep, and guards @detached. */
+	struct rdma_conn_param offer;	/* the dialler's; its private data is no longer valid */
+	/* Held around each os_link_events call that may sleep, and guards @detached. */
 	struct mutex gate;
 	bool detached;
 	struct work_struct connect_work, free_work;
@@ -172,7 +173,7 @@ void os_verbs_release(struct os_verbs *verbs);
 long os_verbs_map_sges(struct os_verbs *verbs, struct os_verbs_work *work, struct os_span span,
 		       unsigned int max_sges, enum dma_data_direction direction);
 long os_verbs_add_write(struct os_verbs *verbs, const struct os_span *local, u32 rkey, u64 address);
-/* Gives the chain to the device, up to @last. */
+/* Posts the chained work requests, up to and including @last. */
 void os_verbs_post(struct os_verbs *verbs, struct ib_send_wr *last);
 void os_verbs_retire_next(struct os_verbs *verbs);
 bool os_verbs_poll_sends(struct os_verbs *verbs);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Atomics are records that the target's module executes, because mlx5 refuses
- * an adapter's own to the kernel, siw has none, and they are not atomic against
- * the CPU. An array goes in pieces, which keep their order as all records do.
+ * Atomics are records that the target's module executes with the CPU's instructions. An
+ * adapter's atomics would not do: mlx5 refuses them to the kernel, siw has none, and they are
+ * not atomic against the CPU. An array goes in pieces, which keep their order as all records do.
  */
 #include "core/grant.h"
 #include "core/import.h"
@@ -11,13 +11,13 @@
 #include "proto/counter/counter.h"
 
 #define MAX_DATA	(OS_RECORD_MAX - sizeof(struct os_record_atomic))
-/* For one record, so that local threads cannot keep a softirq spinning. */
+/* Lost races allowed for one record, so that local threads cannot keep a softirq spinning. */
 #define MAX_RETRIES	100000
 
 static_assert(MAX_DATA <= OS_REPLY_MAX);
 static_assert(IS_ALIGNED(MAX_DATA, 2 * sizeof(u64)));
 
-/* How many arrays of the range's length an operation takes. */
+/* How many input arrays an operation takes: none, operands, or operands and compare values. */
 static unsigned int inputs_of(unsigned int atomic)
 {
 	if (atomic == ONESIDED_LOAD)

@@ -139,7 +139,7 @@ static u64 fetch_64(atomic64_t *word, enum onesided_atomic atomic, u64 operand)
 	}
 }
 
-/* A narrower element is a field of its word, whose other bits get an operand that keeps them. */
+/* An 8- or 16-bit element goes through its 32-bit word, with an operand that keeps the rest. */
 static u32 fetch_32(void *address, unsigned int size, enum onesided_atomic atomic, u32 operand)
 {
 	const unsigned int skew = (uintptr_t)address % sizeof(u32);
@@ -161,7 +161,7 @@ static u32 fetch_32(void *address, unsigned int size, enum onesided_atomic atomi
 	}
 }
 
-/* The kernel has no narrow add, and a word's would carry into the next element. */
+/* The kernel has no 8- or 16-bit atomic add, and a 32-bit one would carry into a neighbour. */
 static bool has_fetch(enum onesided_atomic atomic, enum onesided_type type)
 {
 	if (atomic == ONESIDED_ADD)
@@ -169,7 +169,7 @@ static bool has_fetch(enum onesided_atomic atomic, enum onesided_type type)
 	return atomic >= ONESIDED_AND && atomic <= ONESIDED_XOR;
 }
 
-/* A compare that fails orders nothing by itself. */
+/* A cmpxchg() that fails implies no barrier, so both are explicit. */
 static u64 compare_swap(void *address, unsigned int size, u64 compare, u64 value)
 {
 	/* Orders the records before this one, as every other atomic does. */
@@ -181,8 +181,8 @@ static u64 compare_swap(void *address, unsigned int size, u64 compare, u64 value
 }
 
 /*
- * Every atomic is fully ordered. Only those that the CPU has no instruction for can
- * lose a race, and they exchange even a value that stays.
+ * Every atomic is fully ordered. Only those that need the compare-and-exchange loop
+ * can lose a race. The loop stores even an unchanged value, which keeps that ordering.
  */
 u64 os_element_apply(void *address, enum onesided_atomic atomic,
 		     enum onesided_type type, u64 operand, u64 compare,

@@ -7,12 +7,12 @@
 
 /* The element's size, or 0 if there is no such operation on such a type. */
 unsigned int os_element_size(unsigned int atomic, unsigned int type);
-/* Values have an element's bits at the low end. Addresses are aligned. */
+/* An element is in the low bits of its u64. Addresses must be aligned to the element's size. */
 u64 os_element_load(const void *address, unsigned int size);
 void os_element_store(void *address, unsigned int size, u64 value);
 /*
- * Returns the old value. Each race that it loses takes one of @retries; with
- * none left it gives up, and has changed nothing.
+ * Returns the old value. Each failed compare-and-exchange decrements *@retries. If
+ * that reaches zero, the element has not been changed.
  */
 u64 os_element_apply(void *address, enum onesided_atomic atomic,
 		     enum onesided_type type, u64 operand, u64 compare,

@@ -43,7 +43,7 @@ static __u64 os_float_nan(const struct os_float_format *f)
 	return f->infinity | 1ULL << (f->fraction_bits - 1);
 }
 
-/* Bit 0 remembers whether anything was lost, which is all that rounding needs. */
+/* Bit 0 is the sticky bit: it is set if any 1 was shifted out, which is all rounding needs. */
 static __u64 os_float_shift_right(__u64 x, unsigned int count)
 {
 	if (count > 63)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A count at the target is a record behind its operation's data. It needs no
- * credit, since it takes no room there.
+ * A count at the target is a COUNT record, sent behind its operation's data. Unlike a
+ * notification it needs no credit, since the target queues nothing for it.
  */
 #include "core/grant.h"
 #include "core/import.h"
@@ -47,7 +47,10 @@ int os_count_step(struct os_peer *peer, struct os_request *req)
 	return result;
 }
 
-/* A failure before its fence has cancelled it, and the target must not wait for its count. */
+/*
+ * A failure before the request's fence has cancelled it. Count an error at the
+ * target, which would otherwise wait for ever for this count.
+ */
 static int cancelled_step(struct os_peer *peer, struct os_request *req)
 {
 	return send_count(peer, req, OS_COUNT_CANCELLED) == OS_STEP_WAIT ? OS_STEP_WAIT :

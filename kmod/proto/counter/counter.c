@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Checking an operation's counters and gate, and the protocol's entry. */
+/* Checking an operation's counters and gate, and the protocol's struct os_proto. */
 #include "proto/counter/counter.h"
 
 static int use_counter(struct os_request *req, enum os_region_slot slot,
@@ -17,7 +17,7 @@ static bool is_valid(const struct os_request *req)
 	const struct onesided_op *op = &req->op;
 	const bool accesses = req->def->accesses;
 
-	/* A flush of all peers ends under no one lock that a deregistration could take. */
+	/* A flush of all peers ends under no fixed lock, so deregistration cannot wait for it. */
 	if (req->chain.head || op->peer == ONESIDED_PEER_ALL)
 		return false;
 	if (op->flags & ONESIDED_F_QUIET && !op->counter.region)
@@ -55,7 +55,7 @@ int os_counter_prepare_slow(struct os_request *req)
 	req->step = op->gate.region ? os_gate_step : os_count_check_step;
 	if (op->gate.region)
 		req->flags |= OS_REQ_UNORDERED;
-	/* The target must hear of a failure before the fence, or it would wait for the count. */
+	/* Even if an earlier failure cancels the request, the target must get a count. */
 	if (op->target_counter_key)
 		req->flags |= OS_REQ_SEES_FAILURE;
 	return 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Counters. Any operation may count its own end in a local counter. One that accesses the
- * target's memory may also count there, and may have a gate: it does not start until a local
- * counter has reached a value. So the other protocols call this one.
+ * Counters. Any operation may count its own completion in a local counter. An operation that
+ * accesses the target's memory may also count in a counter there, and may have a gate: it does not
+ * start until a local counter has reached a value. So every other protocol calls into this one.
  */
 #ifndef OS_PROTO_COUNTER_COUNTER_H
 #define OS_PROTO_COUNTER_COUNTER_H
@@ -10,10 +10,10 @@
 #include "proto/counter/table.h"
 #include "proto/counter/wire.h"
 
-/* The private area of a wait, and the start of that of any request that accesses memory. */
+/* The private area of a wait. That of any request that accesses remote memory starts with it. */
 struct os_counted {
 	struct os_waiter waiter;
-	os_step_fn *data_step;	/* follows the gate, and the check of the target's counter */
+	os_step_fn *data_step;	/* runs after the gate and the check of the target's counter */
 };
 
 static inline struct os_counted *os_counted_of(const struct os_request *req)
@@ -25,7 +25,7 @@ int os_counter_prepare_slow(struct os_request *req);
 
 /*
  * Every prepare() calls this, once it has chosen its step. It checks the operation's
- * counters and gate, and puts their steps before that one.
+ * counters and gate, and inserts their steps before the chosen step.
  */
 static inline int os_counter_prepare(struct os_request *req)
 {
@@ -39,7 +39,7 @@ static inline int os_counter_prepare(struct os_request *req)
 	return os_counter_prepare_slow(req);
 }
 
-/* Sends the count at the target. It is the step after the data, if op.target_counter_key. */
+/* Sends the COUNT record. With op.target_counter_key, this is the step after the data. */
 int os_count_step(struct os_peer *peer, struct os_request *req);
 
 /* The rest is for this folder. */

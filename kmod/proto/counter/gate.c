@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Waiting for a counter: a wait, which does nothing else and joins no flow, and a
- * gated request, which is parked until its peer is summoned to start it.
+ * The two ways to wait for a counter. ONESIDED_OP_WAIT does nothing else, and joins no
+ * flow. A gated request is parked; when its gate opens, its peer is kicked to resume it.
  */
 #include "proto/counter/counter.h"
 
@@ -15,7 +15,7 @@ static int wait_prepare(struct os_context *ctx, struct os_request *req)
 	return os_counter_prepare(req) ?: os_peer_check_handle(ctx, op->peer);
 }
 
-/* Returns false if the peer that it names is down. */
+/* Adds the wait to the trees. Returns false if the peer that it names is down. */
 static bool await(struct os_context *ctx, struct os_request *req)
 {
 	struct os_peer *peer = NULL;
@@ -55,7 +55,7 @@ static void wait_cancel(struct os_context *ctx, struct os_request *req,
 	spin_lock_bh(&os_counters_of(ctx)->lock);
 	if (os_waiter_of(req)->waiting) {
 		os_request_hold_region(req, cancel->region);
-		/* It is counted at once, so its status must be the final one. */
+		/* Waking counts the wait's own end at once, so give the final status now. */
 		os_gate_wake(os_counters_of(ctx), req,
 			     cancel->region && READ_ONCE(cancel->region->stale) ?
 			     -ESTALE : -ECANCELED);
@@ -93,7 +93,7 @@ int os_gate_step(struct os_peer *peer, struct os_request *req)
 	struct os_counters *counters = os_counters_of(peer->ctx);
 	int status;
 
-	/* With any parked, one that must go first may be on its way back. */
+	/* A parked request may have been woken but not yet resumed, and must not be overtaken. */
 	if (!req->flow->parked && os_gate_is_open(req, &status)) {
 		pass_gate(req);
 		return status ?: OS_STEP_MOVED;
@@ -140,7 +140,7 @@ void os_gates_exit(struct os_peer *peer)
 	struct os_counters *counters = os_counters_of(peer->ctx);
 	struct os_gates *gates = os_gates_of(peer);
 
-	/* Without a cause it was never added. */
+	/* A peer with no cause failed while it was being made, so nothing can wait on it. */
 	if (!peer->cause)
 		return;
 	spin_lock_bh(&peer->lock);

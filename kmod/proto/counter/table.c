@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Counting, and waking the requests that wait for a count; see table.h. */
 #include <linux/hash.h>
 
 #include "core/progress.h"
@@ -17,7 +18,7 @@ static struct onesided_counter *map(u64 place)
 	return kmap_local_page(pfn_to_page(place >> PAGE_SHIFT)) + offset_in_page(place);
 }
 
-/* Fully ordered: after the data that it counts, and before a look for waiters. */
+/* Fully ordered: the count follows the data that it counts, and precedes the check for waiters. */
 static void add(u64 place, int status)
 {
 	struct onesided_counter *counter = map(place);
@@ -35,7 +36,7 @@ static struct onesided_counter look(u64 place)
 {
 	struct onesided_counter *counter = map(place), seen;
 
-	/* The errors first, so that a value reached before an error is seen. */
+	/* Read the errors first, so that a value reached before an error is seen with it. */
 	seen.errors = atomic_read_acquire((atomic_t *)&counter->errors);
 	seen.status = READ_ONCE(counter->status);
 	seen.value = atomic64_read_acquire((atomic64_t *)&counter->value);
@@ -51,6 +52,7 @@ static u64 gate_of(const struct os_request *req)
 	return os_counter_place(req->regions[OS_REGION_GATE], req->op.gate.offset);
 }
 
+/* How many errors in the counter fail the request. A wait tolerates op.data of them. */
 static u64 fatal_errors(const struct os_request *req)
 {
 	return req->op.opcode == ONESIDED_OP_WAIT ? min_t(u64, req->op.data, U32_MAX) + 1 : 1;
@@ -95,7 +97,7 @@ static int compare_places(const void *place, const struct rb_node *rb)
 	return os_compare(*(const u64 *)place, node_of(rb)->place);
 }
 
-/* Equal ones stay in the order of their coming. */
+/* Equal waiters stay in their order of arrival. */
 static bool less(struct rb_node *a, const struct rb_node *b)
 {
 	return (compare_places(&node_of(a)->place, b) ?:
@@ -140,7 +142,7 @@ static void wake_at(struct os_counters *counters, u64 place, struct list_head *w
 			wake(counters, node_of(rb)->req, status, waits);
 }
 
-/* A wait's own count may wake more. They join the list, so nothing recurses. */
+/* Ending a wait may count, and so wake more waits. They join @waits, so nothing recurses. */
 static void end_waits(struct os_counters *counters, struct list_head *waits)
 {
 	while (!list_empty(waits)) {

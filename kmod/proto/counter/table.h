@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A counter is 16 bytes of a region, and no object of the kernel's. It is known
- * by its place in physical memory, and only the requests that wait for it are
- * kept. Counting needs bottom halves off.
+ * A counter is 16 bytes of a region, and has no kernel object. It is identified by
+ * its physical address, called its place. The module keeps only the requests that
+ * wait for counters, in a hash of trees. Counting needs bottom halves off.
  */
 #ifndef OS_PROTO_COUNTER_TABLE_H
 #define OS_PROTO_COUNTER_TABLE_H
@@ -14,7 +14,7 @@
 
 #define OS_COUNTER_BITS	9
 
-/* A waiter is sorted both ways, so that a count meets none that it does not wake. */
+/* Each waiter is in two trees, so that a count stops at the first waiter that it cannot wake. */
 enum os_waiter_order { OS_BY_VALUE, OS_BY_ERRORS, OS_WAITER_ORDERS };
 
 struct os_waiter_node {
@@ -30,7 +30,7 @@ struct os_counters {
 	struct rb_root waiters[1 << OS_COUNTER_BITS][OS_WAITER_ORDERS];
 };
 
-/* A wait, or a gated request. It is the start of the private area. */
+/* A wait or a gated request, as the trees see it. This starts the request's private area. */
 struct os_waiter {
 	struct os_waiter_node nodes[OS_WAITER_ORDERS];
 	struct list_head link;	/* in one of its peer's lists, if it has a peer */
@@ -41,7 +41,7 @@ struct os_waiter {
 /* The waiters that depend on one peer. */
 struct os_gates {
 	struct list_head waiting;
-	struct list_head opened;	/* gated requests, for the peer to take */
+	struct list_head opened;	/* woken gated requests, until the peer resumes them */
 	bool closed;
 };
 
@@ -80,19 +80,19 @@ static inline u64 os_counter_place(const struct os_region *region, u64 offset)
 	       offset_in_page(span.offset);
 }
 
-/* For an ending request that has a local counter: returns its place, to count once. */
+/* Returns the place of an ending request's local counter, which the caller must count, once. */
 u64 os_counter_take(struct os_request *req);
-/* Counts a success, or a failure with @status, and wakes whom that concerns. */
+/* Counts a success, or a failure with @status, and wakes the waiters that this satisfies. */
 void os_counter_count(struct os_counters *counters, u64 place, int status);
-/* Whether the request need not wait at its gate; if so, with what @status. */
+/* Whether the gate's counter has reached its value, or has too many errors. Sets *@status. */
 bool os_gate_is_open(const struct os_request *req, int *status);
 u64 os_gate_value(const struct os_request *req);
 
-/* These need the lock. A woken wait ends, and a gated request's peer is summoned. */
+/* These need os_counters.lock. Waking ends a wait, and kicks the peer of a gated request. */
 void os_gate_await(struct os_counters *counters, struct os_request *req,
 		   struct os_gates *gates);
 void os_gate_wake(struct os_counters *counters, struct os_request *req, int status);
-/* The request is not woken, and is on no list afterwards. */
+/* Takes the request out of the trees and lists, without waking it. */
 void os_gate_leave(struct os_counters *counters, struct os_request *req);
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The initiator's end of a lock. A hold outlives the request that took it, and
- * one that is given up while it waits outlives its request too: the request
- * ends at once, and a RELEASE undoes the claim whether or not it was granted
- * meanwhile. So a cancellation has one outcome, and needs no answer.
+ * The initiator's end of a lock. A lock handle stands for a lock that this end holds or waits for,
+ * and outlives the request that made it. If that request is cancelled while it waits, it ends at
+ * once, and the handle stays to send a RELEASE. That undoes the lock request whether or not the
+ * target has granted it meanwhile, so a cancellation has one outcome, and needs no answer.
  */
 #include <linux/slab.h>
 
@@ -19,12 +19,12 @@ struct handle_name {
 
 struct os_lock_handle {
 	struct handle_name name;
-	struct rb_node node;		/* until it is given up */
+	struct rb_node node;		/* in by_name, until the handle is given up */
 	u32 id;
 	u8 release_flags;
 	struct os_control release;
 
-	/* While it waits for its verdict. */
+	/* Only while the handle waits for its lock reply. */
 	struct os_request *req;
 	struct os_key_waiter key_waiter;
 	struct list_head waiting;
@@ -33,7 +33,7 @@ struct os_lock_handle {
 
 /* The private area of a lock. */
 struct lock_request {
-	struct os_lock_handle *handle;	/* while it waits for its reply */
+	struct os_lock_handle *handle;	/* while the request waits for its lock reply */
 };
 
 static struct lock_request *private_of(const struct os_request *req)
@@ -218,7 +218,7 @@ static int request_step(struct os_peer *peer, struct os_request *req)
 	record->reserved = 0;
 	start_waiting(peer, handle, req, import);
 
-	/* It holds its followers back by staying where it is. */
+	/* A lock with followers stays at the head of its list, which holds them back. */
 	req->step = await_reply;
 	if (os_chain_follower(req))
 		return OS_STEP_WAIT;
@@ -255,7 +255,7 @@ int os_lock_execute_reply(struct os_peer *peer, const struct os_record *head)
 
 	if (!granted && status != -EBUSY && status != -ENOLCK && status != -ENOMEM)
 		return -EPROTO;
-	/* It may have crossed the withdrawal of its claim. */
+	/* The reply may have crossed a RELEASE that withdrew the lock request. */
 	handle = xa_load(&os_lock_peer(peer)->handles.by_slot, id % OS_WIRE_LOCK_SLOTS);
 	if (!handle || handle->id != id || !handle->req)
 		return 0;
@@ -263,7 +263,7 @@ int os_lock_execute_reply(struct os_peer *peer, const struct os_record *head)
 	req = handle->req;
 	stop_waiting(handle);
 	if (granted) {
-		/* A status that fails nothing behind it. */
+		/* Set directly, so that -EOWNERDEAD does not fail the requests behind the lock. */
 		req->status = status;
 		req->op.data = le64_to_cpu(reply->token);
 		status = 0;
@@ -275,7 +275,7 @@ int os_lock_execute_reply(struct os_peer *peer, const struct os_record *head)
 	return 0;
 }
 
-/* It needs no key, so a holder can unlock after a revoke. */
+/* An unlock needs no resolved key, so a holder can unlock after a revoke. */
 static int unlock_step(struct os_peer *peer, struct os_request *req)
 {
 	struct os_lock_handle *handle = find_handle(peer, req);
@@ -292,7 +292,7 @@ static int unlock_step(struct os_peer *peer, struct os_request *req)
 	unname(peer, handle);
 	free_handle(peer, handle);
 	req->flags |= OS_REQ_EFFECT;
-	/* So that the entries of the work before it come first. */
+	/* Wait for the frame's completion too, so that earlier work gets its entries first. */
 	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
@@ -325,7 +325,7 @@ const struct os_op_def os_unlock_def = {
 	.step = unlock_step,
 };
 
-/* The flow's requests have ended, so this follows all that it wrote. */
+/* Releases a closed queue's locks. Its requests have ended, so each RELEASE follows its writes. */
 void os_lock_handles_flow_exit(struct os_peer *peer, const struct os_flow *flow)
 {
 	struct os_lock_handle *handle;
@@ -336,7 +336,7 @@ void os_lock_handles_flow_exit(struct os_peer *peer, const struct os_flow *flow)
 			give_up(peer, handle, OS_RELEASE_DIED);
 }
 
-/* A try waits for no holder, so the other module owes its verdict. */
+/* A try waits for no holder, so a late lock reply means that the other module has stalled. */
 int os_lock_handles_tick(struct os_peer *peer)
 {
 	struct os_lock_handle *handle;

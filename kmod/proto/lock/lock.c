@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The lock protocol's entry, and what it shows through netlink. */
+/* The lock protocol's struct os_proto, and what it shows through netlink. */
 #include "base/report.h"
 #include "proto/lock/lock.h"
 

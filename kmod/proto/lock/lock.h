@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Locks on the target's memory. initiator.c asks for them and holds them; target.c takes
- * one peer's lock requests in, and table.c decides them. section.c is a short cut for
- * a lock, a few puts and the unlock.
+ * Locks on the target's memory. The initiator keeps a lock handle for each lock that it holds
+ * or waits for (initiator.c). The target keeps a lock request to match (target.c), and grants
+ * those in order (table.c). section.c sends a lock, a few puts and the unlock as one record.
  */
 #ifndef OS_PROTO_LOCK_LOCK_H
 #define OS_PROTO_LOCK_LOCK_H
@@ -11,7 +11,7 @@
 #include "proto/lock/wire.h"
 #include "proto/op.h"
 
-/* Claims that could not be allocated, and whose refusal has yet to be sent. */
+/* How many lock requests may wait for their -ENOMEM reply, with only their ids stored. */
 #define OS_MAX_UNSTORED	64
 
 /* The locks that we hold or wait for at one peer. Under the peer's lock. */
@@ -28,10 +28,10 @@ struct os_lock_handles {
 /* The locks that one peer holds or waits for here. */
 struct os_lock_requests {
 	struct xarray by_slot;		/* under the peer's lock */
-	struct list_head decided;	/* under the table's lock */
+	struct list_head decided;	/* those whose reply is due; under the table's lock */
 	struct os_control replies;
 	u32 unstored[OS_MAX_UNSTORED], nr_unstored;
-	bool executing;			/* under both: the pump will run anyway */
+	bool executing;			/* under both locks: a transmit follows, so no kick */
 };
 
 struct os_lock_peer {
@@ -40,7 +40,7 @@ struct os_lock_peer {
 };
 
 struct os_lock_flow {
-	u8 section_backoff;	/* how many more locks go the ordinary way */
+	u8 section_backoff;	/* how many more locks skip section.c */
 };
 
 extern struct os_proto os_lock_proto;
@@ -76,7 +76,7 @@ void os_lock_requests_kicked(struct os_peer *peer);
 void os_lock_requests_exit(struct os_peer *peer);
 
 /* section.c */
-/* Returns true if the lock's step must wait, and false if it must go the ordinary way. */
+/* Returns true if the lock has gone or may yet go as a section, and false to send a LOCK. */
 bool os_section_try(struct os_peer *peer, struct os_request *lock);
 int os_section_execute(struct os_peer *peer, const struct os_record *record);
 

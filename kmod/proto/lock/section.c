@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A lock, a few small puts and the unlock, sent as one record. If nobody has
- * claimed the lock, the target runs the whole section while no one can, and so
- * saves a round trip and makes nobody wait. Otherwise it runs none of it, and
- * the requests go the ordinary way.
+ * A section is a lock, a few small puts and the unlock, sent as one record. If the lock is
+ * free, the target runs the whole section under its table's spinlock, which saves a round trip
+ * and makes nobody wait. Otherwise it runs none of it, and the requests are sent one by one.
  */
 #include "core/grant.h"
 #include "core/import.h"
@@ -12,7 +11,7 @@
 #include "proto/rma/rma.h"
 
 #define MAX_PUTS	16
-/* After a refusal the lock is likely to stay busy, so this many do not try. */
+/* After a refusal the lock is likely to stay busy, so this many locks skip the attempt. */
 #define BACKOFF		16
 
 static size_t put_size(const struct os_request *put)
@@ -34,7 +33,7 @@ static struct os_import *put_import(const struct os_request *put)
 			     ONESIDED_WRITE);
 }
 
-/* Counts the puts, and adds up the record's size. Fails if it cannot be one. */
+/* Returns how many puts the section has, and adds to *@size. Fails if no section can be made. */
 static int measure(const struct os_request *lock, size_t *size)
 {
 	const struct os_request *req = lock;
@@ -66,7 +65,7 @@ static int answered(struct os_peer *peer, const struct os_reply_wait *wait,
 	struct os_flow *flow = req->flow;
 	u64 members = wait->cookie;
 
-	/* A refusal too was executed behind all that the flow had sent. */
+	/* The reply acts as a flush, even if the section was refused. */
 	if (!status || status == -EBUSY)
 		flow->settled = max(flow->settled, req->done);
 	if (!status)
@@ -117,13 +116,16 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 		os_lock_flow(flow)->section_backoff--;
 		return false;
 	}
-	/* Only a key that is not there can evict one, and that ends the attempt. */
+	/*
+	 * Only a key that has to be resolved can evict another, and then we return
+	 * here. So every import that measure() found is still there for fill().
+	 */
 	puts = measure(lock, &size);
 	import = puts < 0 ? ERR_PTR(puts) :
 		 os_import_get(lock, lock->op.key, lock->op.offset, 1, ONESIDED_LOCK);
 	if (IS_ERR(import))
 		return PTR_ERR(import) == -EAGAIN;
-	/* Its unlock is a flush. */
+	/* The section's unlock acts as a flush, so earlier READs must have completed. */
 	if (!os_work_completed(peer, flow->last_read))
 		return false;
 
@@ -133,7 +135,7 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 	if (record) {
 		record->offset = cpu_to_le64(lock->op.offset);
 		fill(lock, record->puts, puts);
-		/* What its answer settles; an opened gate may let more go meanwhile. */
+		/* Save the count that the reply settles: gated requests may be sent meanwhile. */
 		lock->done = ++flow->issued;
 		flow->asked = lock->done;
 	}

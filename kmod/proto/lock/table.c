@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The target's table of locks: a tree of regions, each with a tree of locks by offset. */
 #include <linux/slab.h>
 
 #include "core/context.h"
@@ -84,7 +85,7 @@ static struct os_lock *find_or_add(struct os_lock_set *set, u64 offset)
 	return lock;
 }
 
-/* One with no holder has no waiter either. */
+/* A lock with no holder has no waiter either. */
 static void free_if_idle(struct os_lock *lock)
 {
 	if (lock->holders || (lock->in_doubt && lock->set->region))

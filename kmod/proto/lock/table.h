@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The locks on a context's memory. A lock is named by a byte of a region, and
- * exists only while it is claimed or its data is in doubt. Claims are granted
- * first come, first served.
+ * The locks on a context's memory. A lock is named by a byte of a region. It exists
+ * only while it is held or waited for, or while its data is in doubt because an
+ * exclusive holder died. Lock requests are granted first come, first served.
  */
 #ifndef OS_PROTO_LOCK_TABLE_H
 #define OS_PROTO_LOCK_TABLE_H
@@ -11,16 +11,16 @@
 #include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
-/* For each region, so that a peer can use up only those that its keys reach. */
+/* The limit is per region, so that a peer can use up only the locks that its keys reach. */
 #define OS_MAX_LOCKS	65536U
-/* One release may grant them all. */
+/* For each lock. This bounds the work of one release, which may grant them all. */
 #define OS_MAX_WAITERS	65536U
 
 struct os_context;
 struct os_region;
 
 struct os_locks {
-	/* Guards this, every lock and every claim. Taken with bottom halves off. */
+	/* Guards this table, its locks and their requests. Taken with bottom halves off. */
 	spinlock_t lock;
 	struct rb_root sets;	/* the locks of each region that has had one */
 	u64 last_token;
@@ -34,13 +34,13 @@ struct os_lock_request {
 	bool shared;
 
 	struct os_lock *lock;		/* NULL if it was refused */
-	struct list_head link;		/* among its waiters, or its holders */
+	struct list_head link;		/* among the lock's waiters, or its holders */
 	bool held;
 	int status;
 	u64 token;
 };
 
-/* A lock as those who watch see it. */
+/* A snapshot of a lock, for netlink. */
 struct os_lock_state {
 	u64 offset;
 	bool shared, in_doubt;
@@ -48,6 +48,7 @@ struct os_lock_state {
 	u32 holders[ONESIDED_GENL_LISTED], waiters[ONESIDED_GENL_LISTED];
 };
 
+/* What a release does to the lock's in-doubt mark: leaves it, clears it or sets it. */
 enum os_release {
 	OS_LEFT_AS_FOUND,
 	OS_LEFT_CONSISTENT,
@@ -60,8 +61,8 @@ void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
 void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
 		     enum os_release how);
 /*
- * If the lock has no claim and no doubt, returns a token for it, and otherwise
- * zero. The caller then has it for as long as it keeps the table's lock.
+ * Returns a fencing token if the lock is free and not in doubt, and otherwise zero.
+ * With a token, the caller holds the lock for as long as it keeps the table's spinlock.
  */
 u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
 		   u64 offset);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The target's end of a lock: one peer's claims, and telling it their verdicts.
- * A claim is decided by whichever peer releases the lock, so verdicts wait in a
- * list under the table's lock until this peer's own pump sends them.
+ * The target's end of a lock: one peer's lock requests, and the replies to them. A request is
+ * often granted by another peer's release, which cannot take this peer's lock. So decided requests
+ * wait in a list under the table's lock, and this peer is kicked to transmit their replies.
  */
 #include <linux/slab.h>
 
@@ -14,9 +14,9 @@ struct remote_request {
 	struct os_lock_request request;
 	struct os_peer *peer;
 	u32 id;
-	bool replied;			/* its verdict has been sent */
+	bool replied;			/* its lock reply has been sent */
 	struct list_head decided;
-	struct os_key_waiter key_waiter;	/* among its grant's waiters, until then */
+	struct os_key_waiter key_waiter;	/* on its key slot, until @replied */
 };
 
 static void decided(struct os_lock_request *request)
@@ -43,14 +43,17 @@ static void drop(struct remote_request *remote, enum os_release how)
 
 	list_del(&remote->decided);
 	list_del(&remote->key_waiter.link);
-	/* A holder that never heard of its grant has changed nothing. */
+	/* A holder that was never told that it has the lock has changed nothing. */
 	os_lock_release(os_locks_of(peer->ctx), &remote->request,
 			remote->replied ? how : OS_LEFT_AS_FOUND);
 	xa_erase(&os_lock_peer(peer)->requests.by_slot, remote->id % OS_WIRE_LOCK_SLOTS);
 	kfree(remote);
 }
 
-/* An honest peer has withdrawn it, or is about to. No other may keep its place. */
+/*
+ * The peer has given up the key through which this request waits. An honest peer has
+ * withdrawn the request, or is about to; a dishonest one must not keep its place.
+ */
 static void slot_given_up(struct os_key_waiter *waiter, int status)
 {
 	struct remote_request *remote = container_of(waiter, typeof(*remote), key_waiter);
@@ -158,7 +161,7 @@ int os_lock_execute_lock(struct os_peer *peer, const struct os_record *head)
 	return 0;
 }
 
-/* It arrives behind the holder's writes, so the lock may pass on at once. */
+/* A RELEASE arrives behind the holder's writes, so the lock may pass on at once. */
 int os_lock_execute_release(struct os_peer *peer, const struct os_record *record)
 {
 	u32 id = le32_to_cpu(record->slot);
@@ -190,7 +193,7 @@ void os_lock_requests_init(struct os_peer *peer)
 	os_control_init(&requests->replies, send_replies);
 }
 
-/* The link has stopped, so nothing of this holder's can land any more. */
+/* The link has stopped, so no write of this peer's can land after its locks pass on. */
 void os_lock_requests_exit(struct os_peer *peer)
 {
 	struct os_lock_requests *requests = &os_lock_peer(peer)->requests;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Taking a peer's messages in, and telling it what has become of them. */
+/* The receiver's side of the wire: takes a peer's messages in, and sends TAKEN and CREDIT. */
 #include "core/progress.h"
 #include "proto/msg/msg.h"
 
@@ -40,7 +40,7 @@ static int confirm(struct os_peer *peer, u8 flags)
 	return flags & OS_SEND_ANSWER && !os_frame_reply(peer, 0, 0) ? -EPROTO : 0;
 }
 
-/* After an error the partial message stays, and goes with the peer. */
+/* After an error the partial message stays in the source, and os_source_exit() frees it. */
 static int take_fragment(struct os_peer *peer, const void *bytes, size_t length)
 {
 	struct os_source *source = os_msg_peer(peer)->source;
@@ -107,7 +107,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	    os_credits_cover(source->advertised, source->seen, cost) &&
 	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
 		source->seen = os_credits_sum(source->seen, cost);
-		/* It has left the reserve as it was, so its room is the sender's again. */
+		/* No reserve was used. Counting the room as taken grants that room again. */
 		source->reserve.taken = os_credits_sum(source->reserve.taken,
 						       os_room_for(carried));
 		os_source_refund(source, cost);
@@ -165,7 +165,7 @@ int os_arrival_execute_want(struct os_peer *peer, const struct os_record *record
 	return 0;
 }
 
-/* Returns whether the message is gone unseen. */
+/* Returns true if the message was dropped before any receive or claim had it. */
 static bool withdraw(struct os_store *store, struct os_message *message, u8 flags)
 {
 	bool unseen = message->state == OS_MESSAGE_STORED && !message->unexpected.claim;
@@ -219,7 +219,7 @@ static bool send_credit(struct os_peer *peer, struct os_source *source)
 	credit = os_frame_add(peer, OS_RECORD_CREDIT, 0, sizeof(*credit));
 	if (!credit)
 		return false;
-	/* With a wider reserve, the next credit is further off. */
+	/* Traffic is steady, so grow the reserve, which makes CREDITs rarer. */
 	if (owed && !source->starved && !source->reserve.tight &&
 	    os_reserve_widen(&source->reserve))
 		os_peer_defer(peer);
@@ -272,14 +272,17 @@ void os_source_tick(struct os_peer *peer)
 		source->withheld = false;
 		os_control_queue(peer, &source->control);
 	}
-	/* Its sender may be closing, and waits for as long as anything is received here. */
+	/*
+	 * A sender that is closing waits for as long as this process goes on receiving,
+	 * from anyone. So if it has messages waiting, send a CREDIT as a sign of that.
+	 */
 	if (source->received_at_credit != source->store->received &&
 	    (source->seen.envelopes + source->cap.envelopes != source->advertised.envelopes ||
 	     source->starved)) {
 		source->owes_progress = true;
 		os_control_queue(peer, &source->control);
 	}
-	/* Memory that was refused may be there now. */
+	/* Retry the refill: memory that was refused may be available now. */
 	if (source->starved || os_reserve_is_low(&source->reserve))
 		os_peer_defer(peer);
 	spin_unlock(&source->store->lock);
@@ -302,8 +305,8 @@ int os_source_init(struct os_peer *peer)
 }
 
 /*
- * Stored messages stay. So do offers, which keep their place in the order: a
- * receive must fail for one, and not silently get the message after it.
+ * The peer has gone, but its stored messages stay. So do its offers, to keep their place in the
+ * order: the receive that matches an offer must fail, and not silently get the next message.
  */
 void os_source_exit(struct os_peer *peer)
 {
@@ -325,12 +328,12 @@ void os_source_exit(struct os_peer *peer)
 		os_message_free(message);
 	if (source->puller)
 		os_pulls_fail(source);
-	/* Without a peer no pull starts, and the source may stay for long. */
+	/* No pull starts without a peer, and the source may last long, so free the puller now. */
 	if (source->puller && os_pulls_are_idle(source)) {
 		kfree(source->puller);
 		source->puller = NULL;
 	}
-	/* Without a cause it never had a handle, and a mirror's is not its own. */
+	/* A peer with no cause never had a handle, and a loopback peer shares the dial's. */
 	if (peer->cause && !peer->loopback)
 		os_receives_fail(store, &source->receives, peer->handle, peer->cause);
 	os_source_put(source);

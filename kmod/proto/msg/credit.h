@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What messages cost their sender, reckoned alike at both ends. */
+/*
+ * Flow control for messages, computed alike at both ends. A sender needs two kinds of
+ * credits. The limit is the receiver's policy, and room is memory that the receiver has
+ * already allocated. Each counts envelopes (message headers) and bytes, as running totals.
+ */
 #ifndef OS_PROTO_MSG_CREDIT_H
 #define OS_PROTO_MSG_CREDIT_H
 
@@ -19,7 +23,10 @@ static inline u64 os_carried_bytes(u64 length, unsigned int buffers, bool offer)
 	return buffers > 1 ? buffers * sizeof(__le64) : 0;
 }
 
-/* Against the limit. Sizes are paid for in envelopes, so stored data never holds up an offer. */
+/*
+ * A message's cost against the limit. The buffer sizes that an offer carries are paid
+ * for in envelopes, not bytes, so that stored data never holds up an offer.
+ */
 static inline struct os_credits os_message_cost(u64 length, unsigned int buffers,
 						bool offer)
 {
@@ -29,7 +36,7 @@ static inline struct os_credits os_message_cost(u64 length, unsigned int buffers
 	};
 }
 
-/* What a message that carries so many bytes takes of the receiver's memory. */
+/* The room that a message takes, if it carries that many bytes. */
 static inline struct os_credits os_room_for(u64 carried)
 {
 	return (struct os_credits){
@@ -38,7 +45,7 @@ static inline struct os_credits os_room_for(u64 carried)
 	};
 }
 
-/* One envelope is enough, or a message of many buffers might never fit. */
+/* One free envelope covers any number, or a message of many buffers might never fit. */
 static inline bool os_credits_cover(struct os_credits limit,
 				    struct os_credits spent,
 				    struct os_credits cost)

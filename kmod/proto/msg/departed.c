@@ -10,7 +10,7 @@ struct place {
 #define at_address(node)	rb_entry(node, struct os_departed, by_address)
 #define with_successor(node)	rb_entry(node, struct os_departed, by_successor)
 
-/* Where it listened: by its own word if it dialled, and by ours if we did. */
+/* Where the peer listened: the port that it claimed if it dialled us, or else what we dialled. */
 static struct place place_of(const struct os_departed *departed)
 {
 	const struct os_admission *admission = &departed->admission;

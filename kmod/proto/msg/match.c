@@ -4,11 +4,11 @@
 #include "base/span.h"
 #include "proto/msg/match.h"
 
-/* No space and peer make this. */
+/* The scope under which claimed messages are indexed. scope_of() never returns it. */
 #define CLAIMS	U64_MAX
 /* In the scope of a receive that ignores os_match.loose. */
 #define LOOSE	BIT_ULL(48)
-/* Each arrival is tried against these in turn, in a softirq. */
+/* Each arriving message is tried against every masked receive, in a softirq, so bound them. */
 #define MAX_MASKED	8192
 
 static u64 scope_of(u16 space, u32 peer)
@@ -109,7 +109,7 @@ void os_match_unpost(struct os_match *match, struct os_posted *posted)
 		match->nr_loose--;
 }
 
-/* The older of @best and the oldest receive that is indexed so. */
+/* The older of @best and the oldest receive that is indexed under @tag and @scope. */
 static struct os_posted *older_receive(struct os_match *match, struct os_posted *best,
 				       u64 tag, u64 scope)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Tag matching: the receives that wait for a message, and the messages that wait
- * for a receive. Exact tags are found through a hash of trees, so neither many
- * tags nor tags chosen to collide make it slow. So are tags with one bit ignored,
- * as all of Open MPI's are. The caller does the locking.
+ * Tag matching: posted receives, which wait for a message, and unexpected messages, which
+ * wait for a receive. Exact tags are indexed in a hash of trees, so neither many tags nor
+ * tags chosen to collide make a lookup slow. Receives that ignore one bit, as all of Open
+ * MPI's do, are indexed too. Other masks are searched linearly. The caller does the locking.
  */
 #ifndef OS_PROTO_MSG_MATCH_H
 #define OS_PROTO_MSG_MATCH_H
@@ -14,11 +14,11 @@
 
 #define OS_MATCH_BITS	9
 
-/* A message, or with @ignore and perhaps any peer, those that a receive takes. */
+/* What matching compares. A receive's label may ignore bits of the tag, and name any peer. */
 struct os_label {
 	u64 tag, ignore;
 	u32 peer;
-	u32 any;	/* of a message: how a receive names any peer of its sender's home */
+	u32 any;	/* in a message: the wildcard for any peer of its sender's home */
 	u16 space;
 };
 
@@ -35,7 +35,7 @@ struct os_posted {
 	struct list_head link;
 };
 
-/* A receive may name its sender or not, so it is filed both ways. */
+/* A receive may or may not name the sender, so a message is indexed both ways. */
 struct os_unexpected {
 	struct os_label label;
 	struct os_match_node by_tag, by_peer;
@@ -46,10 +46,10 @@ struct os_unexpected {
 
 struct os_match {
 	u64 last_order, last_claim, nr_arrived;
-	u64 loose, nr_loose;	/* the bit that so many indexed receives ignore */
+	u64 loose, nr_loose;	/* the one bit that indexed receives may ignore; how many do */
 	u64 nr_masked;
-	struct list_head masked;		/* receives, oldest first */
-	struct list_head arrived, claimed;	/* messages, likewise */
+	struct list_head masked;		/* receives that no index holds, oldest first */
+	struct list_head arrived, claimed;	/* messages, oldest first */
 	struct rb_root receives[1 << OS_MATCH_BITS];
 	struct rb_root messages[1 << OS_MATCH_BITS];
 };
@@ -65,12 +65,12 @@ static inline bool os_names_any_peer(u32 peer)
 	return peer == ONESIDED_PEER_ANY || os_named_home(peer);
 }
 
-/* On zeroed memory. */
+/* @match must be zeroed. */
 void os_match_init(struct os_match *match);
 
 /*
- * A receive that an index can hold also joins @indexed, a list of the caller's. Any
- * other joins the masked ones, or gives -EDQUOT if there are too many.
+ * A receive that can be indexed also joins the caller's list @indexed. Any other
+ * joins os_match.masked, or fails with -EDQUOT if that list is full.
  */
 int os_match_post(struct os_match *match, struct os_posted *posted, struct list_head *indexed);
 void os_match_unpost(struct os_match *match, struct os_posted *posted);
@@ -79,7 +79,7 @@ struct os_posted *os_match_find_receive(struct os_match *match,
 
 void os_match_store(struct os_match *match, struct os_unexpected *message);
 void os_match_claim(struct os_match *match, struct os_unexpected *message);
-/* Claimed or not. */
+/* Removes a message, whether or not it is claimed. */
 void os_match_remove(struct os_match *match, struct os_unexpected *message);
 struct os_unexpected *os_match_find_message(struct os_match *match,
 					    const struct os_label *receive);

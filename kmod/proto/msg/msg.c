@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The message protocol's entry, and what it shows through netlink. */
+/* The message protocol's struct os_proto, and what it shows through netlink. */
 #include <linux/seq_file.h>
 
 #include "base/report.h"

@@ -18,20 +18,20 @@
 #include "proto/counter/counter.h"
 #include "proto/msg/store.h"
 
-/* The most that is pulled at once. */
+/* The longest rendezvous chunk, which is what one PULL asks for. */
 #define OS_RNDV_CHUNK	SZ_512K
 /* So that the sum of a message's buffers cannot overflow. */
 #define OS_BUFFER_MAX	(S64_MAX / ONESIDED_BUFFERS_MAX)
 
-/* What has been sent of messages, against what the other end has room for. */
+/* The sender's flow control for one peer; see credit.h. */
 struct os_outbox {
 	struct os_credits sent, limit;
-	struct os_credits taken, room;	/* the same for its memory; see os_room_for() */
-	u64 first_limit;	/* in envelopes, from its HELLO */
-	u64 received;		/* how many of those that were sent it has taken */
-	bool tight;		/* it may have no more bytes of room */
-	bool wanting;		/* it has been asked for room since its last credit */
-	/* One message at a time may be half sent. */
+	struct os_credits taken, room;	/* room used and granted; see os_room_for() */
+	u64 first_limit;	/* the envelope limit in the receiver's HELLO */
+	u64 received;		/* envelopes of ours that the receiver has freed */
+	bool tight;		/* the receiver may get no more bytes of room */
+	bool wanting;		/* a WANT has been sent since the last CREDIT */
+	/* The one message whose fragments are partly sent; its id, carried bytes and flags. */
 	struct os_request *sending;
 	u32 id, bytes;
 	u8 flags;
@@ -46,11 +46,11 @@ struct os_offers {
 	struct os_control withdraw;
 };
 
-/* The pieces of them that the receiver has asked for. */
+/* The rendezvous chunks of our offers that the receiver has asked for. */
 struct os_rndv_chunks {
 	struct list_head all;		/* oldest first */
 	struct rndv_chunk *slots[OS_WIRE_PULLS];
-	/* Those that came when there was no memory for a loan. The others have no length. */
+	/* PULLs that found no memory for a chunk, until the next tick. Unused if length is 0. */
 	struct os_record_pull postponed[OS_WIRE_PULLS];
 };
 
@@ -93,7 +93,7 @@ extern const struct os_op_def os_send_def, os_send_sync_def;
 int os_send_execute_credit(struct os_peer *peer, const struct os_record *record);
 /* Checks the memory of a send or a receive, and the members that neither uses. */
 int os_message_prepare(struct os_request *req);
-/* What the other end says of a message, or -EPROTO. Needs the peer's lock. */
+/* The errno for the status in a PIECE or TAKEN, or -EPROTO. Needs the peer's lock. */
 int os_message_status(struct os_peer *peer, __le32 wire);
 
 /* offer.c; all but the first two need the peer's lock. */
@@ -103,9 +103,9 @@ int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
 /* Makes sure that os_offer_make() will succeed, and gives the id to use. */
 int os_offer_reserve(struct os_peer *peer, u32 *id);
 void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id);
-/* -ECANCELED if the offer has been withdrawn; -EPROTO if it lacks that buffer. */
+/* The request for one buffer; -ECANCELED if the offer is withdrawn, -EPROTO if it lacks it. */
 struct os_request *os_offer_buffer(struct os_peer *peer, u32 id, u16 buffer);
-/* Whether the receiver has been told, or has said, that it needs no more. */
+/* Whether the buffer is being withdrawn, or the receiver has finished with it. */
 bool os_offer_is_over(const struct os_request *buffer);
 
 /* rndv_send.c */
@@ -128,13 +128,16 @@ void os_source_exit(struct os_peer *peer);
 
 /* receive.c; the functions need the store's lock. */
 extern const struct os_op_def os_recv_def, os_probe_def, os_sizes_def;
-/* Returns false if no receive is posted that can take these bytes as they are. */
+/*
+ * Delivers a message straight from its frame, without storing it. Returns false if no receive
+ * matches, or if the bytes are too many to keep in the request for an unregistered buffer.
+ */
 bool os_receive_directly(struct os_store *store, const struct os_label *label,
 			 const struct os_envelope *envelope, const void *bytes);
-/* Returns false if no receive is posted for it. */
+/* Gives the message to the oldest matching receive. Returns false if there is none. */
 bool os_receive_message(struct os_message *message);
 void os_receive_end(struct os_message *message, int status);
-/* Those that name @peer, among @indexed and the masked ones. */
+/* Fails the posted receives that name @peer, among @indexed and the masked receives. */
 void os_receives_fail(struct os_store *store, struct list_head *indexed, u32 peer, int cause);
 
 /* rndv_recv.c; all but the first two need the store's lock. */

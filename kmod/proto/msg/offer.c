@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * An offer is a message whose sender waits to hear that it was taken. Its
- * buffers are parked, and each is let go when the receiver is done with it.
+ * The sender's messages that wait for a TAKEN: offers, and synchronous sends. Each buffer
+ * is a parked request, which ends when the receiver has finished with that buffer.
  */
 #include <linux/slab.h>
 
@@ -12,7 +12,7 @@ struct os_offer {
 	u32 id;
 	u16 first, count;
 	struct os_request *buffers;	/* from number @first on */
-	int status;			/* once it is being withdrawn */
+	int status;			/* nonzero while it is being withdrawn unconditionally */
 	struct list_head link;		/* in the peer's list, until its WITHDRAW has gone */
 };
 
@@ -32,7 +32,7 @@ static struct os_offer *find_offer(struct os_peer *peer, u32 id)
 			     struct os_offer, node);
 }
 
-/* Lets go of the buffers before number @end, and after the last of the offer. */
+/* Unparks the buffers before number @end. Frees the offer if none is left. */
 static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
 		    int status)
 {
@@ -65,7 +65,7 @@ static int withdrawn(struct os_peer *peer, const struct os_reply_wait *wait,
 	return 0;
 }
 
-/* Until this answer the offer has gone on as if nothing had been asked, and may have ended. */
+/* A conditional WITHDRAW does not stop the offer, which may have ended before this reply. */
 static int withdrawn_if_unmatched(struct os_peer *peer, const struct os_reply_wait *wait,
 				  int status, const void *body)
 {
@@ -93,9 +93,9 @@ static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
 }
 
 /*
- * The buffers end when the receiver has answered, so that no receive can match
- * the message after its entry. A closing context leaves the envelope where it
- * is: the receive that was meant for it must fail, and not get the next one.
+ * Aborts an offer. Its buffers end only when the receiver has answered the WITHDRAW, so that
+ * no receive can match the message after the send has completed. A closing context sends no
+ * WITHDRAW: the receive that was meant for the message must fail, and not get the next one.
  */
 static bool withdraw(struct os_request *req, int status, u32 cancel_flags)
 {
@@ -173,7 +173,7 @@ int os_offer_execute_taken(struct os_peer *peer, const struct os_record *record)
 
 	if (status == -EPROTO)
 		return status;
-	/* It may have crossed a withdrawal. */
+	/* The TAKEN may have crossed our WITHDRAW. */
 	if (!offer || offer->status)
 		return 0;
 	if (buffers > offer->count)

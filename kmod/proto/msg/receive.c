@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Receives, probes and claims. They belong to the context and join no flow.
- * Once a receive is matched, each of its buffers' lengths is what will land
- * there, and @done is the message's.
+ * Receives, probes and claims. They belong to the context and join no flow. Once a
+ * receive is matched, op.length of each of its buffers is how much will land there,
+ * and os_request.done is the length of the whole message.
  */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -55,8 +55,8 @@ static struct os_message *find(struct os_store *store, const struct onesided_op 
 }
 
 /*
- * The list for receives that wait for @handle, or NULL if nothing more can come. Under
- * the store's lock, which the end of a peer or a home takes to fail its receives.
+ * The list for receives that wait for @handle, or NULL if no more messages can come from it.
+ * Needs the store's lock, which a dying peer or closing home also takes to fail its receives.
  */
 static struct list_head *waiting_list(struct os_context *ctx, u32 handle)
 {
@@ -76,7 +76,10 @@ static struct list_head *waiting_list(struct os_context *ctx, u32 handle)
 	return list;
 }
 
-/* A search may try every stored message, so a batch of them must give way. */
+/*
+ * A search with a mask may scan every stored message, so a batch of them must
+ * reschedule, and notice a kill. Returns true if a fatal signal has ended the request.
+ */
 static bool ends_unsearched(struct os_request *req)
 {
 	if (!req->op.ignore)
@@ -97,7 +100,7 @@ static void describe(struct os_request *req, const struct os_label *label,
 	req->buffers = envelope->buffers;
 }
 
-/* @message may be NULL for one of a single buffer. */
+/* Fits the receive's buffers to the message's. @message may be NULL if it has only one. */
 static void bind(struct os_request *req, const struct os_label *label,
 		 const struct os_envelope *envelope, const struct os_message *message)
 {
@@ -150,6 +153,7 @@ static int copy_out(const struct os_request *req)
 	return 0;
 }
 
+/* The mm work that copies an eager message to an unregistered buffer. */
 static void land(struct os_mm_work *mm_work, int err)
 {
 	struct os_request *req = os_request_of(container_of(mm_work, struct os_msg_request,
@@ -325,7 +329,7 @@ static void recv_cancel(struct os_context *ctx, struct os_request *req,
 	spin_unlock_bh(&store->lock);
 }
 
-/* For those that move no data, and have a claim or else must not. */
+/* For operations that receive no data. @claim says if op.claim is required or forbidden. */
 static int check_bare(struct os_context *ctx, struct os_request *req, bool claim)
 {
 	if (!req->op.claim == claim || req->op.region)

@@ -3,17 +3,17 @@
 
 #include "proto/msg/store.h"
 
-/* What any peer gets, what steady traffic earns it, and what a sender that waits may ask for. */
+/* A reserve's sizes: at first, under steady traffic, and at most, for a sender that sends WANT. */
 #define FIRST_ENVELOPES		8U
 #define STEADY_ENVELOPES	128U
 #define MAX_ENVELOPES		1024U
 #define STEADY_BLOCKS		16U
 #define MAX_BLOCKS		64U
 #define SIZES_BLOCKS		((u32)DIV_ROUND_UP(ONESIDED_BUFFERS_MAX * 8, OS_BLOCK_BYTES))
-/* Until a peer has this many messages here, other peers' cannot keep its next one out. */
+/* Until a peer has this many messages here, other peers' use of memory cannot block it. */
 #define OWN_ENVELOPES		256
 
-/* A flood is many of these, which kmalloc() would round up by half. */
+/* A flood stores very many messages, and kmalloc() would round each up by half. */
 static struct kmem_cache *message_cache;
 
 int os_reserves_init(void)
@@ -125,14 +125,15 @@ static bool may_add_block(const struct os_source *source, u64 limit)
 
 	if (needed && source->refs < OWN_ENVELOPES)
 		return true;
-	/* One small message keeps a whole chunk, so the cap on their bytes does not bound these. */
+	/* One small message can keep a whole block, so the byte limit does not bound the blocks. */
 	return reserve->all_blocks < 2 * div_u64(source->cap.bytes, OS_BLOCK_BYTES) + MAX_BLOCKS &&
 	       source->store->memory < limit / (needed ? 2 : 4);
 }
 
 /*
- * A cgroup that messages had filled would kill their receiver at its next page fault.
- * So data stops at a quarter of its limit, and goes on as offers; and those at half.
+ * If messages filled the cgroup, their receiver would be OOM-killed at its next page
+ * fault. So blocks for data stop at a quarter of the cgroup's limit, after which
+ * senders make offers. The memory for offers stops at half.
  */
 void os_reserve_refill(struct os_source *source)
 {
@@ -232,7 +233,7 @@ static void put_block(struct os_source *source, struct os_rx_block *block)
 
 	if (--block->users)
 		return;
-	/* The free end of the open one has been promised, so that is kept in any case. */
+	/* The open block's free end has been granted as room, so that block is always kept. */
 	if (block == reserve->open) {
 		reserve->open = NULL;
 		keep_block(reserve, block);

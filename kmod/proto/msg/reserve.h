@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Memory that is set aside for one peer's messages. The peer is told of no more room
- * than this, so a message that arrives needs no allocation, and a sender waits while
- * none can be made. A reserve starts small and grows with its peer's traffic.
+ * A reserve is memory that is set aside for one peer's messages. The peer is granted no more room
+ * than the reserve holds, so an arriving message needs no allocation, and a sender waits while
+ * the reserve cannot be refilled. A reserve starts small and grows with its peer's traffic.
  *
- * Messages of over 64 bytes lie end to end in a chain of chunks.
+ * The bytes of messages of over 64 bytes lie end to end in a chain of 4 KiB blocks.
  */
 #ifndef OS_PROTO_MSG_RESERVE_H
 #define OS_PROTO_MSG_RESERVE_H
@@ -17,7 +17,10 @@ struct os_message;
 struct os_source;
 
 struct os_rx_block {
-	/* The one that is filled next, or the next spare. It outlasts any message in both. */
+	/*
+	 * The next spare block, or else the block that was filled after this one. A
+	 * message that spans the two holds both, so it can always follow this pointer.
+	 */
 	struct os_rx_block *next;
 	u32 users;		/* messages that have bytes in it */
 	u8 bytes[SZ_4K - 16] __aligned(sizeof(u64));
@@ -28,15 +31,15 @@ struct os_rx_block {
 /* Under the store's lock. */
 struct os_reserve {
 	struct list_head envelopes;	/* spare messages */
-	struct os_rx_block *blocks;	/* spare ones */
-	struct os_rx_block *open;		/* in use, and free from @fill on */
+	struct os_rx_block *blocks;	/* spare blocks */
+	struct os_rx_block *open;	/* the block being filled, free from @fill on */
 	u32 fill;
 	u32 nr_envelopes, envelopes_wanted;
 	u32 nr_blocks, blocks_wanted;
 	u32 all_blocks;			/* spare or not */
 	u32 blocks_needed;		/* for the sizes of an offer that waits */
-	struct os_credits taken;	/* ever, by os_room_for() */
-	bool tight;			/* it was last refused the chunks that it wants */
+	struct os_credits taken;	/* room used so far; see os_room_for() */
+	bool tight;			/* the last refill got fewer blocks than wanted */
 };
 
 int os_reserves_init(void);
@@ -49,11 +52,11 @@ void os_reserve_refill(struct os_source *source);
 /* The rest need the store's lock. */
 /* Frees the spares. Messages that are given back from now on are freed too. */
 void os_reserve_close(struct os_source *source);
-/* Its sender waits for an envelope, or else for that many bytes. */
+/* For a WANT: raises the target for blocks, or for envelopes if @bytes is zero. */
 void os_reserve_want(struct os_reserve *reserve, u32 bytes, bool sizes);
-/* Its sender keeps using its room. Returns whether it now wants more. */
+/* For steady traffic: doubles the targets, up to a bound. Returns whether they grew. */
 bool os_reserve_widen(struct os_reserve *reserve);
-/* A message with room for @carried bytes, or NULL if its sender was promised none. */
+/* A message with room for @carried bytes, or NULL if the sender has overrun its room. */
 struct os_message *os_reserve_take(struct os_source *source, u32 carried);
 void os_reserve_give_back(struct os_message *message);
 

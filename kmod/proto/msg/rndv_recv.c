@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Fetching a matched offer. A source has a few pulls, and its messages take
- * turns to give each a chunk, so a huge one delays no other for long. A pull
- * makes its destination ready before it asks, so that it never keeps the
- * sender's memory waiting for a page fault here.
+ * The receiver's end of a rendezvous: fetching a matched offer. Each source has
+ * OS_WIRE_PULLS pulls, and each pull moves one chunk at a time. Messages take turns,
+ * so a huge one delays no other for long. A pull readies its destination before it
+ * sends PULL, so that the sender's memory never waits for a page fault here.
  */
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -11,7 +11,10 @@
 #include "core/progress.h"
 #include "proto/msg/msg.h"
 
-/* A pull that has failed lets go of its memory while the sender still owes a piece. */
+/*
+ * Memory and wire have separate states, because a failed pull releases its memory
+ * while the sender still owes it a PIECE.
+ */
 enum memory_state { EMPTY, IN_MM_WORK, READY };
 enum wire_state { QUIET, ASKED, READING };
 
@@ -56,7 +59,7 @@ static void advance(struct pull *pull, u32 length)
 	pull->offset += length;
 }
 
-/* Its pulls notice, and the last to leave ends the receive. */
+/* The message's pulls see the status, and the last of them to finish ends the receive. */
 static void mark_failed(struct os_message *message, int status)
 {
 	if (!message->status)
@@ -110,7 +113,7 @@ static bool ask(struct os_peer *peer, struct pull *pull)
 	return true;
 }
 
-/* This runs ahead of the flows, so while they have work it leaves them room. */
+/* Pulls transmit ahead of the flows, so while flows have work, allow one READ at a time. */
 static bool may_read(const struct os_peer *peer)
 {
 	return os_bulk_has_room(peer) &&
@@ -118,6 +121,7 @@ static bool may_read(const struct os_peer *peer)
 		os_work_completed(peer, os_msg_peer(peer)->source->puller->last_read));
 }
 
+/* READs the chunk from the sender's MR, then sends PULLED. Returns false while it must wait. */
 static bool read_and_return(struct os_peer *peer, struct pull *pull)
 {
 	struct os_link *link = peer->link;
@@ -159,7 +163,7 @@ bool os_pull_send_taken(struct os_peer *peer, u32 id, u16 buffers, int status)
 	return true;
 }
 
-/* Tells the sender of the buffers that nobody needs once @done has left. */
+/* Sends TAKEN for the buffers that no pull needs once @done has finished its chunk. */
 static bool report(struct os_peer *peer, const struct pull *done)
 {
 	struct os_message *message = done->message;
@@ -189,7 +193,7 @@ static bool leave_chunk(struct os_peer *peer, struct pull *pull)
 	return true;
 }
 
-/* Returns false if it waits for the link. With no @peer, it has failed. */
+/* Returns false if the pull waits for the link. @peer is NULL only if the pull has failed. */
 static bool step(struct os_peer *peer, struct pull *pull)
 {
 	if (pull->wire == READING && !read_and_return(peer, pull))

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A loan answers one PULL with a piece of an offered buffer: in the frame if it
- * is small, or else through a window that lasts until the receiver has read it.
- * It keeps the buffer's request from ending.
+ * The sender's end of a rendezvous. A rendezvous chunk answers one PULL with a piece of
+ * an offered buffer: in the frame if the piece is small, or else through an MR that lasts
+ * until the receiver has read it. The buffer's request cannot end while it has a chunk.
  */
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -11,27 +11,27 @@
 #include "proto/msg/msg.h"
 
 enum chunk_state {
-	PINNING,	/* a chore has it */
+	PINNING,	/* mm work is pinning or copying the user buffer */
 	CREATING_MR,	/* the peer's worker has it */
-	ANSWERING,
-	BEING_READ,
-	INVALIDATING,	/* the link still has work on its window */
+	ANSWERING,	/* its PIECE is yet to be sent */
+	BEING_READ,	/* until PULLED arrives */
+	INVALIDATING,	/* the link still has work on the MR */
 	DESTROYING_MR,	/* the peer's worker has it */
-	ABANDONED,	/* a chore has it, and the peer has gone */
+	ABANDONED,	/* as PINNING, but the peer has gone */
 };
 
 struct rndv_chunk {
 	struct os_peer *peer;
-	struct os_request *req;		/* NULL for a refusal */
+	struct os_request *req;		/* NULL if the offer was withdrawn */
 	struct list_head link;
 	enum chunk_state state;
 	int status;
 	u32 slot;
 	u64 offset;
-	struct os_span span;		/* no pages if the request has the bytes */
+	struct os_span span;		/* no pages if the bytes are in req->copy */
 	struct os_user_buf buf;
 	struct os_link_mr *mr;
-	u64 work;			/* the link's latest on its window, or zero */
+	u64 work;			/* the link's latest work on the MR, or zero */
 	struct os_watchdog watchdog;
 	struct os_mm_work mm_work;
 	struct os_control control;
@@ -241,9 +241,9 @@ static struct rndv_chunk *next_job(struct os_peer *peer)
 }
 
 /*
- * Oldest first, so a peer cannot have windows made faster than they are freed. A
- * stream of messages always has another job, so the worker's other services get a
- * turn after a few.
+ * Creates and destroys the chunks' MRs. Oldest first, so that a peer cannot have MRs
+ * made faster than they are freed. A stream of messages always has another job, so
+ * after a few this requeues itself, to give the rest of the peer's work a turn.
  */
 void os_chunks_work(struct os_peer *peer)
 {
@@ -279,7 +279,7 @@ void os_chunks_work(struct os_peer *peer)
 	spin_unlock_bh(&peer->lock);
 }
 
-/* A receiver may read for as long as it takes, until its sender needs to end. */
+/* A receiver may take any time to read a chunk, but gets a timeout once the offer is over. */
 int os_chunks_tick(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
@@ -292,7 +292,7 @@ int os_chunks_tick(struct os_peer *peer)
 	return serve_postponed(peer);
 }
 
-/* The peer's end does not wait for a page fault. */
+/* Teardown must not wait for a page fault, so a chunk that is being pinned frees itself later. */
 void os_chunks_exit(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Sending a message. A short one goes with its envelope if the receiver has room
- * for it; any other is only offered. With no room for an envelope either, it
- * waits in a list of its own, where it holds back nothing but messages.
+ * Sending a message. A short one goes eagerly, with its bytes, if the receiver has
+ * credits for them; any other is only offered. Without credit for an envelope either,
+ * the send waits on OS_FLOW_DELIVER, where it holds back only other messages.
  */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "proto/msg/msg.h"
 
-/* Of one queue's sends. Past it they are offered from where they lie, like long ones. */
+/* The most that one queue's sends may hold in copies. Further sends are offered in place. */
 #define MAX_COPIED	SZ_32M
 #define SHALLOW_QUEUE	4096
 
@@ -23,7 +23,7 @@ int os_message_status(struct os_peer *peer, __le32 wire)
 	case -ESHUTDOWN:
 	case -ECONNRESET:
 		peer->reported_errno = peer->reported_errno ?: status;
-		/* Frames are still read after the link has failed, and that has a cause. */
+		/* Frames are still executed after the link has failed; then keep that cause. */
 		return peer->state >= OS_PEER_DYING ? peer->cause : peer->reported_errno;
 	case 0:
 	case -EFAULT:
@@ -64,7 +64,7 @@ int os_message_prepare(struct os_request *req)
 	return 0;
 }
 
-/* A request keeps its inline buffer for its next use, so a deep queue does without. */
+/* A request keeps copy.large for reuse. That would add up in a deep queue, which uses scratch. */
 static bool needs_scratch(const struct os_request *req)
 {
 	return req->op.length > (req->lane->share.size > SHALLOW_QUEUE ? OS_REQUEST_SMALL :
@@ -112,7 +112,7 @@ static int send_prepare(struct os_context *ctx, struct os_request *req)
 	return 0;
 }
 
-/* Those of the message that is being sent, from the byte at @req->done. */
+/* Writes @length bytes of the message's list of buffer sizes, from byte @req->done of it. */
 static void write_sizes(const struct os_request *req, __le64 *sizes, u32 length)
 {
 	u64 skip = req->done / sizeof(*sizes);
@@ -171,7 +171,7 @@ static bool has_room_for(const struct os_outbox *out, u64 carried)
 	return os_credits_cover(out->room, out->taken, os_room_for(carried));
 }
 
-/* Waiting for memory would hold up the messages behind it, so when that is short it offers. */
+/* If the receiver is short of memory, offer: waiting for room would hold up later messages. */
 static bool goes_eagerly(const struct os_outbox *out, const struct os_request *req,
 			 const struct os_envelope *envelope)
 {
@@ -220,7 +220,11 @@ static int begin(struct os_peer *peer, struct os_request *req,
 		if (os_offer_reserve(peer, &out->id))
 			return OS_STEP_WAIT;
 	} else if (!peer->link->acknowledges || req->op.flags & ONESIDED_F_ARRIVED) {
-		/* A send that has completed must be at the receiver, or even in its store. */
+		/*
+		 * Ask for a reply if the link's completion does not prove arrival at
+		 * the other host, or if the process wants to know that the message is
+		 * in the receiver's store.
+		 */
 		out->flags = OS_SEND_ANSWER;
 	}
 
@@ -239,7 +243,7 @@ static int begin(struct os_peer *peer, struct os_request *req,
 	return OS_STEP_DONE;
 }
 
-/* A message counts once it is whole; the receiver drops one that is given up. */
+/* A message counts against the limit only once whole; the receiver drops an unfinished one. */
 static int fragments_step(struct os_peer *peer, struct os_request *req)
 {
 	const struct os_envelope envelope = envelope_of(req);
@@ -282,7 +286,7 @@ static void send_end(struct os_request *req)
 		out->sending = NULL;
 }
 
-/* A receiver that lies here only harms itself. */
+/* The credits are not checked: a receiver that lies about them harms only itself. */
 int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_credit *credit = os_record_as(credit, record);
@@ -293,7 +297,7 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 	out->room = os_credits_from_wire(credit->room);
 	out->tight = record->flags & OS_CREDIT_TIGHT;
 	out->wanting = false;
-	/* Bounded, or a receiver could keep a dead sender's memory for ever. */
+	/* Clamped, or a receiver could fake progress and keep a dead sender's memory for ever. */
 	received = clamp_t(u64, out->limit.envelopes - out->first_limit, out->received,
 			   out->sent.envelopes);
 	peer->taken += received - out->received;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The lifetime of sources and stored messages, and when a sender is owed credits. */
 #include <linux/slab.h>
 
 #include "core/progress.h"
@@ -57,7 +58,7 @@ void os_source_put(struct os_source *source)
 	kfree_sensitive(source);
 }
 
-/* When the sender would gain at least as much as it has left. */
+/* A new limit is worth a CREDIT once the sender would gain at least as much as it has left. */
 static bool worth_advertising(u64 limit, u64 advertised, u64 seen)
 {
 	return limit != advertised && (s64)(limit - advertised) >= (s64)(advertised - seen);

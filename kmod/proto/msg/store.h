@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The store holds a context's messages from their arrival until their senders
- * have been answered, and accounts for them by source. Its lock guards all of
- * this, and every receive that has started. It is taken with bottom halves off.
+ * The store holds a context's messages from their arrival until their senders have been answered,
+ * and accounts for them by source. Its lock guards everything in this file, and every receive
+ * that has started. That lock nests inside a peer's, and is taken with bottom halves off.
  */
 #ifndef OS_PROTO_MSG_STORE_H
 #define OS_PROTO_MSG_STORE_H
@@ -15,36 +15,37 @@
 struct os_store {
 	spinlock_t lock;	/* see the top of this file */
 	u64 memory;		/* bytes of its messages and reserves */
-	u32 received;		/* messages, ever */
+	u32 received;		/* messages ever received, discarded or withdrawn */
 	struct os_context *ctx;
 	struct os_departures departed;
 	struct list_head undirected;	/* indexed receives that name no one peer */
 	struct os_match match;
 };
 
-/* What is known of one peer as a sender. It lasts until its last message goes. */
+/* The receiver's state for one sender. It outlives the peer until its last message is freed. */
 struct os_source {
 	struct os_store *store;
 	struct os_peer *peer;		/* NULL once it has gone, with @cause */
 	int cause;
 	u32 refs;
-	struct os_credits cap;	/* constant */
+	struct os_credits cap;		/* the most that may be stored; constant */
+	/* Totals against the limit: arrived, freed again, and the limit last sent. */
 	struct os_credits seen, freed, advertised;
 	struct os_reserve reserve;
 	struct os_credits room_advertised;
-	u32 received_at_credit;		/* the store's count when it was last told */
-	bool owes_progress;			/* that the process goes on receiving */
+	u32 received_at_credit;		/* os_store.received at the last CREDIT */
+	bool owes_progress;		/* a CREDIT is due, as a sign of receiving */
 	bool tight_advertised;
-	bool withheld;			/* it is told of no room; see os_peer.crowded_out */
-	bool starved;			/* it has asked for room, and been told of none */
+	bool withheld;			/* the sender gets no room; see os_peer.crowded_out */
+	bool starved;			/* the sender's WANT has not been answered */
 	bool flooded;
-	struct list_head receives;	/* indexed ones that name its peer */
-	struct os_message *partial;	/* some of its fragments have come */
+	struct list_head receives;	/* indexed receives that name this peer */
+	struct os_message *partial;	/* the message whose fragments are arriving */
 	struct rb_root awaited;		/* messages whose sender waits, by id */
 	struct list_head pulling;	/* messages with something left to ask for */
-	struct list_head answering;	/* those whose sender is yet to be told */
+	struct list_head answering;	/* messages whose last TAKEN is yet to be sent */
 	struct os_puller *puller;
-	struct os_control control;	/* under the peer's lock */
+	struct os_control control;	/* sends pulls, TAKENs and CREDITs; peer's lock */
 	struct os_departed departed;
 };
 
@@ -54,10 +55,10 @@ struct os_envelope {
 };
 
 enum os_message_state {
-	OS_MESSAGE_PARTIAL,
-	OS_MESSAGE_STORED,		/* claimed or not */
-	OS_MESSAGE_MATCHED,
-	OS_MESSAGE_ANSWERING,
+	OS_MESSAGE_PARTIAL,		/* its fragments are still arriving */
+	OS_MESSAGE_STORED,		/* it waits for a receive, claimed or not */
+	OS_MESSAGE_MATCHED,		/* it is being copied or pulled to a receive */
+	OS_MESSAGE_ANSWERING,		/* only its last TAKEN is left to send */
 };
 
 struct os_message {
@@ -67,13 +68,13 @@ struct os_message {
 	struct rb_node awaited;
 	u32 id;
 	int status;
-	u32 carried, filled;		/* bytes that came with it, and so far */
+	u32 carried, filled;		/* bytes that come with it; how many have arrived */
 	u8 state;			/* enum os_message_state */
 	u8 flags;			/* OS_SEND_* */
 
 	/* Once it is matched. */
-	u16 buffer, taken;		/* the next to pull; how many the sender knows of */
-	u8 pulls;			/* that are under way */
+	u16 buffer, taken;		/* the next buffer to pull; buffers reported in TAKEN */
+	u8 pulls;			/* how many are under way */
 	struct os_request *req, *dest;	/* the receive, and that buffer's part of it */
 	u64 offset;
 	struct list_head link;		/* in one of its source's lists */
@@ -87,7 +88,7 @@ struct os_message {
 	};
 };
 
-/* What it carries at @offset. Cuts *@length down to what lies together there. */
+/* The message's carried bytes at @offset. Cuts *@length down to what is contiguous there. */
 static inline void *os_message_bytes(const struct os_message *message, u32 offset, u32 *length)
 {
 	struct os_rx_block *block = message->block;
@@ -131,20 +132,20 @@ struct os_source *os_source_alloc(struct os_peer *peer);
 
 /* These need the store's lock. */
 void os_source_put(struct os_source *source);
-/* Whether the sender should hear of the room that has been made. */
+/* Whether enough has been freed, or the reserve has changed enough, to send a CREDIT. */
 bool os_source_owes_credit(const struct os_source *source);
-/* For a record that tells it. */
+/* Returns the room to put in a HELLO or CREDIT, and notes that it has been advertised. */
 struct os_wire_credits os_source_advertise_room(struct os_source *source);
 void os_source_refund(struct os_source *source, struct os_credits cost);
 
-/* Returns NULL if its sender was promised no room for it. */
+/* Returns NULL if the sender has overrun its room. */
 struct os_message *os_message_alloc(struct os_source *source, u32 carried);
 int os_message_append(struct os_message *message, const void *bytes, u32 length);
-/* Returns false if the source has one of that id. */
+/* Indexes a message whose sender waits for TAKEN. Returns false if its id is in use. */
 bool os_message_await(struct os_message *message);
 void os_message_forget_sender(struct os_message *message);
 struct os_message *os_message_find(struct os_source *source, u32 id);
-/* It is in no index. Frees it, once a sender that waits has been told @status. */
+/* For a message that matching no longer holds. Frees it, after a TAKEN if its sender waits. */
 void os_message_finish(struct os_message *message, int status);
 void os_message_free(struct os_message *message);
 

@@ -33,7 +33,7 @@ struct os_wire_msg_hello {
 
 /* A message's bytes come in records of this many, and then the rest. */
 #define OS_WIRE_FRAGMENT	4048
-/* How many bytes an envelope pays for. */
+/* A message of up to this many bytes fits in its envelope, and costs no byte credits. */
 #define OS_WIRE_ENVELOPE	64
 
 #define OS_SEND_OFFER		0x01	/* the data stays with the sender */
@@ -65,7 +65,7 @@ struct os_record_credit {
 };
 
 /* A WANT has no body. Its slot is the bytes of room that a message waits for, if any. */
-#define OS_WANT_SIZES		0x01	/* it is an offer, and cannot do without them */
+#define OS_WANT_SIZES		0x01	/* the bytes are an offer's sizes, which it must carry */
 
 struct os_record_pull {
 	struct os_record head;
@@ -76,7 +76,7 @@ struct os_record_pull {
 	__le16 reserved[3];
 };
 
-/* The start of what was pulled: in @bytes, or else in a window. */
+/* The first @length bytes that a PULL asked for: in @bytes, or else in an MR to READ. */
 struct os_record_piece {
 	struct os_record head;
 	__le32 status;

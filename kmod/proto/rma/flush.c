@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A flush is a record that is answered, sent behind the flow's earlier work. */
+/* A flush sends a FLUSH record behind the flow's earlier work, and waits for the reply. */
 #include "proto/rma/rma.h"
 
 static int flush_prepare(struct os_context *ctx, struct os_request *req)
@@ -18,12 +18,12 @@ static int flush_step(struct os_peer *peer, struct os_request *req)
 		return OS_STEP_DONE;
 	if (!os_flow_settle(peer, req, OS_RECORD_FLUSH, 0))
 		return OS_STEP_WAIT;
-	/* So that the entries of the work before it come first. */
+	/* Wait for the frame's completion too, so that earlier work gets its entries first. */
 	os_request_in_frame(peer, req);
 	return OS_STEP_DONE;
 }
 
-/* A flush of all peers fails for a dead one only if work was lost, and once. */
+/* A flush of all peers fails for a dead peer only if work was lost, and only the first time. */
 static void flush_end(struct os_request *req)
 {
 	struct os_flow *flow = req->flow;

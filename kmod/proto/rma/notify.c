@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A notification is a record behind its operation's data. It needs a credit for
- * the target's inbox, and without one waits here, in a list of its own.
+ * A notification is a NOTIFY record, sent behind its operation's data. It needs a credit for
+ * the target's inbox. Without one it waits on OS_FLOW_NOTIFY, where it holds back no data.
  */
 #include "core/grant.h"
 #include "core/import.h"
@@ -26,7 +26,7 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 	    OS_WIRE_NOTIFICATIONS)
 		return OS_STEP_WAIT;
 
-	/* A notification that has completed must be at the target already. */
+	/* Completion must mean arrival, so ask for a reply if the link does not promise that. */
 	if (answer)
 		notify = os_request_ask(peer, req, OS_RECORD_NOTIFY, import->slot,
 					sizeof(*notify), wait);
@@ -71,7 +71,10 @@ int os_rma_announce(struct os_request *req)
 
 	if (!req->op.target_counter_key)
 		return start_notifying(req);
-	/* A get waits for its data on another list, and keeps its notification's place. */
+	/*
+	 * A get leaves the main list while it waits for its data. If it also notifies,
+	 * it waits on the notify list, to keep its place among the notifications.
+	 */
 	if (os_is_get(req))
 		os_flow_move(req, notifies ? OS_FLOW_NOTIFY : OS_FLOW_READING, count_step);
 	req->step = count_step;

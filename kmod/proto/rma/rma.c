@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Put and get. Large ones go direct, in pieces. A small one goes direct when it
- * is alone, since that needs no CPU at the target, and otherwise shares a frame.
+ * Put and get. Large ones go direct, as RDMA WRITEs or READs, in pieces. A small one
+ * goes direct if it is alone and its MR is ready, since that needs no CPU at the
+ * target. Otherwise it is a record, and shares a frame with other work.
  */
 #include "core/grant.h"
 #include "core/import.h"
@@ -63,7 +64,7 @@ void os_rma_fill_put(struct os_record_put *put, const struct os_request *req)
 	read_local(req, put->data);
 }
 
-/* Puts of one word are the commonest, and a list of them halves their size. */
+/* Puts of 8 bytes are the commonest, and a WORDS record halves their size on the wire. */
 static int put_in_frame(struct os_peer *peer, struct os_request *req,
 			const struct os_import *import)
 {
@@ -196,6 +197,7 @@ static int move_piece(struct os_peer *peer, struct os_request *req,
 	return req->done < req->op.length ? OS_STEP_MORE : os_rma_data_sent(req);
 }
 
+/* Whether other records are likely to go in a frame now, which this request could share. */
 static bool has_company(const struct os_peer *peer, const struct os_request *req)
 {
 	return peer->frames.open || req->op.flags & ONESIDED_F_NOTIFY ||

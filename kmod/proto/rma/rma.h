@@ -14,7 +14,7 @@ struct os_remote_mr;
 /* The private area of a put or get. */
 struct os_rma_request {
 	struct os_counted counted;
-	u64 extent;		/* how far it reaches at the target, from op.offset */
+	u64 extent;		/* bytes that it spans at the target, from op.offset */
 };
 
 static inline struct os_rma_request *os_rma_of(const struct os_request *req)

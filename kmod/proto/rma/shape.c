@@ -67,7 +67,7 @@ static int load_strides(const struct onesided_shape *shape, u64 length,
 	*extent = shape->block;
 	for (i = 0; i < OS_DIMENSIONS; i++) {
 		u32 count = shape->count[i] ?: 1;
-		/* Whether all that is inside this dimension is one block so far. */
+		/* Whether the inner dimensions have all merged into one contiguous block. */
 		bool solid = total == cursor->block;
 
 		if (check_mul_overflow(total, (u64)count, &total))

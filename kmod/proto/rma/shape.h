@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Checking how a vector's bytes lie at one end, and walking through them. */
+/* A shape says where a vector's bytes lie at one end: as a list of pieces, or by strides. */
 #ifndef OS_PROTO_RMA_SHAPE_H
 #define OS_PROTO_RMA_SHAPE_H
 
@@ -7,7 +7,7 @@
 
 #define OS_DIMENSIONS	3
 
-/* A place in a shape, which may be copied. Past the end it starts again. */
+/* A position in a shape. A cursor may be copied, and wraps round at the shape's end. */
 struct os_cursor {
 	u64 at, left;		/* the rest of the present run, which is never empty */
 	const struct onesided_piece *pieces;
@@ -15,7 +15,7 @@ struct os_cursor {
 	u64 block, stride[OS_DIMENSIONS];
 };
 
-/* How many pieces it lists, or a negative errno if it is malformed. */
+/* How many pieces the shape lists (0 if strided), or a negative errno if it is malformed. */
 long os_shape_check(const struct onesided_shape *shape);
 /*
  * Copies a checked shape's list to @pieces, and sets @cursor to its start.
@@ -25,7 +25,7 @@ int os_shape_load(const struct onesided_shape *shape, u64 length,
 		  struct onesided_piece *pieces, struct os_cursor *cursor, u64 *extent);
 void os_cursor_next_run(struct os_cursor *cursor);
 
-/* By at most what is left of the run. */
+/* @bytes must not exceed what is left of the present run. */
 static inline void os_cursor_advance(struct os_cursor *cursor, u64 bytes)
 {
 	cursor->at += bytes;

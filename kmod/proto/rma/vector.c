@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A put or get with a shape at each end. Where both ends have a long run it goes
- * direct. Elsewhere one record lists many of the target's pieces, and their bytes
- * travel as one string.
+ * A vector is a put or get with a shape at each end. Where both ends have a long
+ * contiguous run, that goes as an RDMA WRITE or READ. Elsewhere one SCATTER or GATHER
+ * record lists many of the target's pieces, and their bytes travel packed together.
  */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -15,12 +15,12 @@
 #define RECORD_ROOM	(OS_RECORD_MAX - sizeof(struct os_record_vector))
 
 struct vector {
-	/* Both are @done bytes into their shapes. */
+	/* Both cursors are os_request.done bytes into their shapes. */
 	struct os_cursor local, remote;
-	/* A get's replies land behind that. */
+	/* For a get: where the next reply lands, @landed bytes into the local shape. */
 	struct os_cursor landing;
 	u64 landed;
-	/* Its gathers that await replies. The request's own count may include its fence. */
+	/* GATHERs that await replies. os_request.pending will not do: it may count a fence. */
 	u32 gathers;
 	struct onesided_piece pieces[];
 };
@@ -42,7 +42,7 @@ static void skip(struct os_cursor *cursor, u64 bytes)
 	}
 }
 
-/* How many pieces the next record has, and their @bytes. A long one starts its own. */
+/* Returns the next record's number of pieces, and their *@bytes. A long piece starts a record. */
 static u32 plan(const struct os_request *req, u32 *bytes)
 {
 	const struct vector *vector = req->scratch;
@@ -67,7 +67,7 @@ static u32 plan(const struct os_request *req, u32 *bytes)
 	return count;
 }
 
-/* No key reaches as far as the offset's bits do. */
+/* The shift cannot overflow: no key is long enough to need more than 48 bits of offset. */
 static void list_pieces(struct os_request *req, struct os_record_vector *record,
 			u32 count, u32 bytes)
 {
@@ -119,7 +119,7 @@ static int gathered(struct os_peer *peer, const struct os_reply_wait *wait,
 	struct vector *vector = req->scratch;
 	u32 bytes = status ? 0 : wait->length;
 
-	/* What lies between went direct. */
+	/* The bytes between the previous reply and this one were fetched by RDMA READ. */
 	skip(&vector->landing, wait->cookie - vector->landed);
 	vector->landed = wait->cookie + bytes;
 	while (bytes) {
@@ -142,7 +142,7 @@ static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 	struct vector *vector = req->scratch;
 	struct os_record_vector *record;
 
-	/* Or the reply would have to walk through all that has gone direct. */
+	/* Catch the landing cursor up now, or the reply would walk all that went by RDMA READ. */
 	if (!vector->gathers) {
 		vector->landing = vector->local;
 		vector->landed = req->done;
@@ -241,7 +241,7 @@ static struct onesided_piece piece_at(const struct os_record_vector *record, u32
 					piece & GENMASK(OS_PIECE_SHIFT - 1, 0) };
 }
 
-/* Returns the key if it opens every piece, and adds up their @bytes. */
+/* Returns the key if it allows @rights on every piece, and sums their lengths in *@bytes. */
 static struct os_key *check_pieces(struct os_peer *peer,
 				   const struct os_record_vector *record,
 				   unsigned int rights, size_t *bytes)

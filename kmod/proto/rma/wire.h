@@ -53,7 +53,7 @@ struct os_record_notify {
 	__le64 data;
 };
 
-/* A piece is its offset, above this many bits of length. */
+/* A piece is one word: the offset in the upper bits, and the length in this many lower bits. */
 #define OS_PIECE_SHIFT		16
 
 /* SCATTER, in which the bytes of all the pieces follow, and GATHER. */
