@@ -128,17 +128,17 @@ int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma)
 	return err;
 }
 
-/* The reader's head if it lies between @head and @tail, or else @head. */
+/* The process can write anything as its head. Returns that if in [@head, @tail], or else @head. */
 static u32 checked_head(const struct onesided_ring_header *header, u32 head,
 			u32 tail)
 {
 	/* Pairs with the reader's release: it has copied those entries out. */
-	u32 claimed = smp_load_acquire(&header->head);
+	u32 user_head = smp_load_acquire(&header->head);
 
-	return claimed - head <= tail - head ? claimed : head;
+	return user_head - head <= tail - head ? user_head : head;
 }
 
-/* Returns the room of the entries that have been read. */
+/* Gives the room of the entries that the process has read back to their shares. */
 void os_ring_reap(struct os_ring *ring)
 {
 	u32 end = checked_head(ring->header, ring->head, ring->tail), head;
@@ -276,6 +276,7 @@ int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 	return err;
 }
 
+/* Whether at least @entries are unread, and one of those is an entry that wakes. */
 static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
 {
 	return tail - head >= entries &&
@@ -284,23 +285,23 @@ static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entr
 
 bool os_ring_peek(struct os_ring *ring, u32 entries)
 {
-	/* Pairs with os_ring_reap(), so that this is not ahead of the tail. */
-	u32 head = smp_load_acquire(&ring->head), claimed;
+	/* Pairs with os_ring_reap(), so that @head is never ahead of @tail. */
+	u32 head = smp_load_acquire(&ring->head), user_head;
 	/* Pairs with os_ring_publish(). */
 	u32 tail = smp_load_acquire(&ring->tail);
 
 	rcu_read_lock();
 	/* Pairs with swap_storage(). */
-	claimed = READ_ONCE(smp_load_acquire(&ring->header)->head);
+	user_head = READ_ONCE(smp_load_acquire(&ring->header)->head);
 	rcu_read_unlock();
 	/* The reader may have taken an entry that @tail does not show yet. */
-	return claimed - head <= tail - head && has_entries(ring, claimed, tail, entries);
+	return user_head - head <= tail - head && has_entries(ring, user_head, tail, entries);
 }
 
 static bool ready_locked(const struct os_ring *ring, u32 entries)
 {
 	return has_entries(ring, checked_head(ring->header, ring->head, ring->tail),
-		     ring->tail, entries);
+			   ring->tail, entries);
 }
 
 bool os_ring_ready(struct os_ring *ring, u32 entries)

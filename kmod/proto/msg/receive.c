@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Receives, probes and claims. They belong to the context and join no flow.
- * Once a receive is matched, each of its buffers' lengths is what will land
- * there, and @done is the message's.
+ * Receives, probes and claims. They belong to the context and join no flow. Once a
+ * receive is matched, op.length of each of its buffers is how much will land there,
+ * and os_request.done is the length of the whole message.
  */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -30,17 +30,17 @@ static int check_selection(struct os_context *ctx, const struct onesided_op *op)
 
 static struct os_unexpected *find_matching(struct os_store *store, const struct onesided_op *op)
 {
-	const struct os_departed *forebear = NULL;
+	const struct os_departed *predecessor = NULL;
 	struct os_label label = label_of(op);
 
-	while (unlikely(!RB_EMPTY_ROOT(&store->departed.by_heir)) &&
-	       (forebear = os_departed_next(&store->departed, op->peer, forebear))) {
-		struct os_unexpected *filed;
+	while (unlikely(!RB_EMPTY_ROOT(&store->departed.by_successor)) &&
+	       (predecessor = os_departed_next(&store->departed, op->peer, predecessor))) {
+		struct os_unexpected *unexpected;
 
-		label.peer = forebear->handle;
-		filed = os_match_find_message(&store->match, &label);
-		if (filed)
-			return filed;
+		label.peer = predecessor->handle;
+		unexpected = os_match_find_message(&store->match, &label);
+		if (unexpected)
+			return unexpected;
 	}
 	label.peer = op->peer;
 	return os_match_find_message(&store->match, &label);
@@ -48,15 +48,15 @@ static struct os_unexpected *find_matching(struct os_store *store, const struct 
 
 static struct os_message *find(struct os_store *store, const struct onesided_op *op)
 {
-	struct os_unexpected *filed = op->claim ? os_match_find_claim(&store->match, op->claim) :
-						  find_matching(store, op);
+	struct os_unexpected *unexpected = op->claim ?
+		os_match_find_claim(&store->match, op->claim) : find_matching(store, op);
 
-	return filed ? container_of(filed, struct os_message, filed) : NULL;
+	return unexpected ? container_of(unexpected, struct os_message, unexpected) : NULL;
 }
 
 /*
- * The list for receives that wait for @handle, or NULL if nothing more can come. Under
- * the store's lock, which the end of a peer or a home takes to fail its receives.
+ * The list for receives that wait for @handle, or NULL if no more messages can come from it.
+ * Needs the store's lock, which a dying peer or closing home also takes to fail its receives.
  */
 static struct list_head *waiting_list(struct os_context *ctx, u32 handle)
 {
@@ -76,7 +76,10 @@ static struct list_head *waiting_list(struct os_context *ctx, u32 handle)
 	return list;
 }
 
-/* A search may try every stored message, so a batch of them must give way. */
+/*
+ * A search with a mask may scan every stored message, so a batch of them must
+ * reschedule, and notice a kill. Returns true if a fatal signal has ended the request.
+ */
 static bool ends_unsearched(struct os_request *req)
 {
 	if (!req->op.ignore)
@@ -97,7 +100,7 @@ static void describe(struct os_request *req, const struct os_label *label,
 	req->buffers = envelope->buffers;
 }
 
-/* @message may be NULL for one of a single buffer. */
+/* Fits the receive's buffers to the message's. @message may be NULL if it has only one. */
 static void bind(struct os_request *req, const struct os_label *label,
 		 const struct os_envelope *envelope, const struct os_message *message)
 {
@@ -150,6 +153,7 @@ static int copy_out(const struct os_request *req)
 	return 0;
 }
 
+/* The mm work that copies an eager message to an unregistered buffer. */
 static void land(struct os_mm_work *mm_work, int err)
 {
 	struct os_request *req = os_request_of(container_of(mm_work, struct os_msg_request,
@@ -180,7 +184,7 @@ static void write_region(const struct os_request *req, const struct os_message *
 
 static void deliver(struct os_request *req, struct os_message *message)
 {
-	bind(req, &message->filed.label, &message->envelope, message);
+	bind(req, &message->unexpected.label, &message->envelope, message);
 	os_msg_of(req)->message = message;
 	message->req = req;
 	message->state = OS_MESSAGE_MATCHED;
@@ -216,7 +220,7 @@ static void unpost(struct os_store *store, struct os_request *req)
 bool os_receive_message(struct os_message *message)
 {
 	struct os_store *store = message->source->store;
-	struct os_request *req = first_posted(store, &message->filed.label);
+	struct os_request *req = first_posted(store, &message->unexpected.label);
 
 	if (req) {
 		unpost(store, req);
@@ -283,7 +287,7 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
 	if (message) {
-		os_match_remove(&store->match, &message->filed);
+		os_match_remove(&store->match, &message->unexpected);
 		deliver(req, message);
 	} else if (req->op.claim) {
 		err = -ENOMSG;
@@ -325,7 +329,7 @@ static void recv_cancel(struct os_context *ctx, struct os_request *req,
 	spin_unlock_bh(&store->lock);
 }
 
-/* For those that move no data, and have a claim or else must not. */
+/* For operations that receive no data. @claim says if op.claim is required or forbidden. */
 static int check_bare(struct os_context *ctx, struct os_request *req, bool claim)
 {
 	if (!req->op.claim == claim || req->op.region)
@@ -352,14 +356,14 @@ static void probe_start(struct os_context *ctx, struct os_request *req)
 	message = find(store, &req->op);
 	alive = waiting_list(ctx, req->op.peer);
 	if (message) {
-		describe(req, &message->filed.label, &message->envelope);
+		describe(req, &message->unexpected.label, &message->envelope);
 		req->op.length = message->envelope.length;
 	}
 	if (message && req->op.opcode == ONESIDED_OP_CLAIM) {
-		os_match_claim(&store->match, &message->filed);
-		req->op.claim = message->filed.claim;
+		os_match_claim(&store->match, &message->unexpected);
+		req->op.claim = message->unexpected.claim;
 	} else if (message && req->op.opcode == ONESIDED_OP_DISCARD) {
-		os_match_remove(&store->match, &message->filed);
+		os_match_remove(&store->match, &message->unexpected);
 		os_message_finish(message, message->envelope.buffers > 1 ? -ENOMSG : 0);
 	}
 	spin_unlock_bh(&store->lock);
@@ -392,7 +396,7 @@ static void sizes_start(struct os_context *ctx, struct os_request *req)
 	spin_lock_bh(&store->lock);
 	message = find(store, &req->op);
 	if (message)
-		describe(req, &message->filed.label, &message->envelope);
+		describe(req, &message->unexpected.label, &message->envelope);
 	for (; count < min_t(u32, req->buffers, sizes_room(req)); count++)
 		sizes[count] = os_message_size(message, count);
 	spin_unlock_bh(&store->lock);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A loan answers one PULL with a piece of an offered buffer: in the frame if it
- * is small, or else through a window that lasts until the receiver has read it.
- * It keeps the buffer's request from ending.
+ * The sender's end of a rendezvous. A rendezvous chunk answers one PULL with a piece of
+ * an offered buffer: in the frame if the piece is small, or else through an MR that lasts
+ * until the receiver has read it. The buffer's request cannot end while it has a chunk.
  */
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -11,27 +11,27 @@
 #include "proto/msg/msg.h"
 
 enum chunk_state {
-	PINNING,	/* a chore has it */
+	PINNING,	/* mm work is pinning or copying the user buffer */
 	CREATING_MR,	/* the peer's worker has it */
-	ANSWERING,
-	BEING_READ,
-	INVALIDATING,	/* the link still has work on its window */
+	ANSWERING,	/* its PIECE is yet to be sent */
+	BEING_READ,	/* until PULLED arrives */
+	INVALIDATING,	/* the link still has work on the MR */
 	DESTROYING_MR,	/* the peer's worker has it */
-	ABANDONED,	/* a chore has it, and the peer has gone */
+	ABANDONED,	/* as PINNING, but the peer has gone */
 };
 
 struct rndv_chunk {
 	struct os_peer *peer;
-	struct os_request *req;		/* NULL for a refusal */
+	struct os_request *req;		/* NULL if the offer was withdrawn */
 	struct list_head link;
 	enum chunk_state state;
 	int status;
 	u32 slot;
 	u64 offset;
-	struct os_span span;		/* no pages if the request has the bytes */
+	struct os_span span;		/* no pages if the bytes are in req->copy */
 	struct os_user_buf buf;
 	struct os_link_mr *mr;
-	u64 work;			/* the link's latest on its window, or zero */
+	u64 work;			/* the link's latest work on the MR, or zero */
 	struct os_watchdog watchdog;
 	struct os_mm_work mm_work;
 	struct os_control control;
@@ -83,7 +83,7 @@ static bool answer(struct os_peer *peer, struct rndv_chunk *chunk)
 	return true;
 }
 
-static bool attend(struct os_peer *peer, struct os_control *control)
+static bool answer_or_invalidate(struct os_peer *peer, struct os_control *control)
 {
 	struct rndv_chunk *chunk = container_of(control, struct rndv_chunk, control);
 
@@ -115,8 +115,9 @@ static void pin_chunk(struct os_mm_work *mm_work, int err)
 	struct os_peer *peer = chunk->peer;
 
 	chunk->status = err ?: os_user_buf_get(&peer->ctx->mem, &chunk->buf, &chunk->span,
-					    req->op.local + chunk->offset,
-					    chunk->span.length, os_msg_of(req)->pin_limit, false);
+					       req->op.local + chunk->offset,
+					       chunk->span.length, os_msg_of(req)->pin_limit,
+					       false);
 	spin_lock_bh(&peer->lock);
 	if (chunk->state == ABANDONED) {
 		end_chunk(chunk);
@@ -138,7 +139,7 @@ static void begin(struct os_peer *peer, struct rndv_chunk *chunk, u32 length)
 				   (struct os_span){ .offset = start };
 	chunk->span.length = min3((u64)length, (u64)OS_RNDV_CHUNK,
 				  BIT_ULL(peer->link->mr_shift) -
-				 offset_in_page(chunk->span.offset));
+				  offset_in_page(chunk->span.offset));
 	if (req->region) {
 		go_on(peer, chunk);
 	} else if (os_msg_of(req)->eager) {
@@ -178,7 +179,7 @@ static int serve(struct os_peer *peer, const struct os_record_pull *pull, struct
 	chunk->peer = peer;
 	chunk->slot = slot - chunks_of(peer)->slots;
 	chunk->offset = offset;
-	os_control_init(&chunk->control, attend);
+	os_control_init(&chunk->control, answer_or_invalidate);
 	list_add_tail(&chunk->link, &chunks_of(peer)->all);
 	*slot = chunk;
 	if (IS_ERR(req)) {
@@ -240,9 +241,9 @@ static struct rndv_chunk *next_job(struct os_peer *peer)
 }
 
 /*
- * Oldest first, so a peer cannot have windows made faster than they are freed. A
- * stream of messages always has another job, so the worker's other services get a
- * turn after a few.
+ * Creates and destroys the chunks' MRs. Oldest first, so that a peer cannot have MRs
+ * made faster than they are freed. A stream of messages always has another job, so
+ * after a few this requeues itself, to give the rest of the peer's work a turn.
  */
 void os_chunks_work(struct os_peer *peer)
 {
@@ -262,8 +263,8 @@ void os_chunks_work(struct os_peer *peer)
 			os_user_buf_put(&peer->ctx->mem, &chunk->buf);
 		} else {
 			chunk->mr = link->ops->create_mr(link, &chunk->span,
-						      offset_in_page(chunk->span.offset),
-						      ONESIDED_READ);
+							 offset_in_page(chunk->span.offset),
+							 ONESIDED_READ);
 			chunk->status = chunk->mr ? 0 : -ENOMEM;
 		}
 		cond_resched();
@@ -278,7 +279,7 @@ void os_chunks_work(struct os_peer *peer)
 	spin_unlock_bh(&peer->lock);
 }
 
-/* A receiver may read for as long as it takes, until its sender needs to end. */
+/* A receiver may take any time to read a chunk, but gets a timeout once the offer is over. */
 int os_chunks_tick(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
@@ -291,7 +292,7 @@ int os_chunks_tick(struct os_peer *peer)
 	return serve_postponed(peer);
 }
 
-/* The peer's end does not wait for a page fault. */
+/* Teardown must not wait for a page fault, so a chunk that is being pinned frees itself later. */
 void os_chunks_exit(struct os_peer *peer)
 {
 	struct rndv_chunk *chunk;
