@@ -107,7 +107,10 @@ struct os_request {
 	struct list_head link;		/* while it is DEFERRED, QUEUED or COMMITTED */
 	struct list_head *list;		/* which list that is */
 	struct list_head sent;		/* on os_peer.sent, until @work completes */
-	u64 work;			/* the link's number for its latest work request */
+	union {
+		u64 work;		/* the link's number for its latest work request */
+		u64 earlier_inject;	/* while DEFERRED: os_flow.last_inject before it */
+	};
 	struct os_request *next_free;	/* also links a batch that is ending */
 	/* See index.h. */
 	struct {

@@ -92,6 +92,8 @@ static void take_back(struct os_queue *queue, const struct list_head *kept)
 		struct os_request *req = list_last_entry(&queue->deferred, typeof(*req), link);
 
 		os_flow_unlink(req);
+		if (req->flow && req->flow->last_inject == req->ordinal)
+			WRITE_ONCE(req->flow->last_inject, req->earlier_inject);
 		if (req->flags & OS_REQ_BARRIER)
 			os_barrier_remove(req);
 		for (; req; req = os_chain_next_part(req)) {
@@ -153,8 +155,10 @@ static __always_inline int accept_for_peer(struct os_queue *queue, struct os_req
 			return PTR_ERR(flow);
 	}
 	defer(queue, req, flow);
-	if (req->def->delivers && flow && req->op.flags & OS_LINGER_FLAGS)
+	if (req->def->delivers && flow && req->op.flags & OS_LINGER_FLAGS) {
+		req->earlier_inject = flow->last_inject;
 		WRITE_ONCE(flow->last_inject, req->ordinal);
+	}
 	return 0;
 }
 

@@ -75,6 +75,21 @@ TEST_F(pair, cancelling)
 	EXPECT_TRUE(message_passes(&here, &there, PULLED));
 }
 
+/* Only an inject that was accepted takes the messages before it along. */
+TEST_F(pair, closing_cancels_a_send_before_an_inject_that_was_refused)
+{
+	const struct onesided_op refused[] = {
+		lock_op(&here, 0),
+		inject_op(&here, 2, here.memory, 8),
+		{ .opcode = UINT16_MAX },
+	};
+
+	post(&here, flagged(send_op(&here, 1, here.memory, 8), ONESIDED_F_DEFER));
+	ASSERT_EQ(-EOPNOTSUPP, onesided_submit(here.queue, refused, ARRAY_SIZE(refused)));
+	MUST(onesided_queue_destroy(here.queue));
+	expect(here.ring, ONESIDED_OP_SEND, -ECANCELED);
+}
+
 static uint8_t *source, *sink;
 
 /* Returns once bytes flow. Many buffers over the same bytes spare the test a huge region. */
