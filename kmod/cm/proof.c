@@ -20,9 +20,11 @@ int os_proof_hash_secret(u8 *secret, const void __user *text, size_t length)
 void os_proof_make(u8 *mac, const u8 *secret, enum os_proof_label label,
 		   const struct os_transcript *transcript)
 {
-	size_t length = label <= OS_PROOF_CLAIM ?
-		offsetof(struct os_transcript, accept_nonce) :
-		sizeof(*transcript);
+	/* A greeting is sent before the listener has chosen its nonce. */
+	const bool in_greeting = label == OS_PROOF_GREETING || label == OS_PROOF_CLAIM ||
+				 label == OS_PROOF_SUPERSEDING_GREETING;
+	size_t length = in_greeting ? offsetof(struct os_transcript, accept_nonce) :
+				      sizeof(*transcript);
 	u8 message[1 + sizeof(*transcript)] = { label };
 
 	memcpy(message + 1, transcript, length);

@@ -10,7 +10,7 @@ enum os_cm_record {
 };
 
 #define OS_WIRE_MAGIC		0x44495331	/* "1SID" */
-#define OS_WIRE_VERSION		4
+#define OS_WIRE_VERSION		5
 
 #define OS_NONCE_SIZE		16
 #define OS_MAC_SIZE		16

@@ -10,7 +10,7 @@
 
 /* From docs/internals/wire.md, so that a change to the wire shows here. */
 #define WIRE_MAGIC 0x44495331
-#define WIRE_VERSION 4
+#define WIRE_VERSION 5
 #define WIRE_BAD_VERSION 1
 #define WIRE_BAD_SECRET 2
 #define WIRE_FULL 4

@@ -44,6 +44,27 @@ TEST_F(door, keeps_out_a_replay_of_a_whole_admission)
 	check_unharmed();
 }
 
+/* Without a limit, replaying one would keep a half-open connection for ever. */
+TEST_F(door, follows_only_a_few_superseding_greetings)
+{
+	const struct transcript first = rogue_half_open(&rogue, &node);
+	struct os_wire_greeting greeting = greeting_for(first);
+	static struct rogue later[OS_WIRE_MOVES + 1];
+
+	prove(greeting.mac, SUPERSEDING_GREETING, first);
+	for (int i = 0; i <= OS_WIRE_MOVES; i++) {
+		struct transcript transcript = first;
+
+		rogue_open(&later[i], &node);
+		rogue_equip(&later[i]);
+		ASSERT_EQ(i < OS_WIRE_MOVES ? OS_WIRE_OK : OS_WIRE_CROSSED,
+			  rogue_greet(&later[i], greeting, &transcript));
+		/* The listener follows no further one until it has dropped the link before. */
+		if (i < OS_WIRE_MOVES)
+			rogue_await_hang_up(i ? &later[i - 1] : &rogue);
+	}
+}
+
 static void route_without_mtu(struct rdma_cm_id *id)
 {
 	const struct rdma_ib_addr *ends = &id->route.addr.addr.ibaddr;

@@ -15,7 +15,8 @@ enum proof_label {
 	CLAIM,
 	ANSWER,
 	DIALLER_HELLO,
-	LISTENER_HELLO
+	LISTENER_HELLO,
+	SUPERSEDING_GREETING
 };
 
 struct transcript {
@@ -31,7 +32,9 @@ static inline void prove(uint8_t *mac, enum proof_label label, struct transcript
 	transcript.label = label;
 	blake2s(key, sizeof(key), NULL, 0, SECRET, strlen(SECRET));
 	blake2s(mac, OS_MAC_SIZE, key, sizeof(key), &transcript,
-		label <= CLAIM ? offsetof(struct transcript, accept_nonce) : sizeof(transcript));
+		label <= CLAIM || label == SUPERSEDING_GREETING ?
+			offsetof(struct transcript, accept_nonce) :
+			sizeof(transcript));
 }
 
 static inline void check_proof(const uint8_t *mac, enum proof_label label,
