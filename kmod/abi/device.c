@@ -221,7 +221,7 @@ static long close_ioctl(struct os_call *call)
 	if (call->cmd.close.flags)
 		return -EOPNOTSUPP;
 	os_context_close(ctx, true);
-	if (wait_event_killable(ctx->settled, os_context_ended(ctx)))
+	if (wait_event_killable(ctx->end_wait, os_context_ended(ctx)))
 		return -EINTR;
 	return READ_ONCE(ctx->lost_inject) ? -ECOMM : 0;
 }

@@ -104,7 +104,7 @@ static int dump_peer(struct dump *d, struct os_peer *peer)
 	os_report_flag(r, ONESIDED_A_MIRROR, peer->loopback);
 	if (peer->link)
 		put_string(r, ONESIDED_A_LINK, peer->link->ops->name);
-	if (peer->polled)
+	if (peer->link_started)
 		put_string(r, ONESIDED_A_DEVICE, peer->link->device);
 	os_report_u64(r, ONESIDED_A_BYTES_OUT, peer->totals.bytes_out);
 	os_report_u64(r, ONESIDED_A_BYTES_IN, peer->totals.bytes_in);
@@ -129,7 +129,7 @@ static int dump_peers(struct dump *d)
 	if (mutex_lock_killable(&d->ctx->admit))
 		return -EINTR;
 	list_for_each_entry(peer, &d->ctx->all_peers, all) {
-		if (peer->serial < d->at->offset || peer->born > d->at->started)
+		if (peer->serial < d->at->offset || peer->created_ns > d->at->started)
 			continue;
 		d->at->offset = peer->serial;
 		spin_lock_bh(&peer->lock);
@@ -163,7 +163,7 @@ static int dump_queues(struct dump *d)
 	xa_lock(queues);
 	xa_for_each_start(queues, d->at->index, queue, d->at->index) {
 		/* Read without the queue's mutex, as in put_lane(). */
-		if (data_race(queue->shut) || queue->born > d->at->started)
+		if (data_race(queue->shut) || queue->created_ns > d->at->started)
 			continue;
 		os_report_begin(r, ONESIDED_CMD_QUEUE);
 		os_report_u32(r, ONESIDED_A_HANDLE, queue->number);
@@ -222,7 +222,7 @@ static int for_regions(struct dump *d,
 		region = xa_find(&ctx->mem.regions, &d->at->index, U32_MAX - 1, XA_PRESENT);
 		if (d->at->index != wanted)
 			d->at->offset = 0;
-		if (region && region->born <= d->at->started)
+		if (region && region->created_ns <= d->at->started)
 			err = describe(d, region);
 		spin_unlock_bh(&ctx->mem.keys_lock);
 		if (!region || err)
@@ -283,7 +283,7 @@ int os_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 		if (id != d.at->context)
 			*d.at = (struct cursor){ .started = d.at->started, .context = id };
-		if (d.ctx->born <= d.at->started && os_viewer_sees(&viewer, d.ctx))
+		if (d.ctx->created_ns <= d.at->started && os_viewer_sees(&viewer, d.ctx))
 			err = dump_parts(&d);
 		os_context_leave(d.ctx);
 		if (err)

@@ -32,10 +32,10 @@ static void report_overrun(struct sock *socket, struct sk_buff *skb)
 }
 
 static void send_event(const struct monitor *monitor, enum onesided_genl_event event,
-		       const struct os_context_news *news)
+		       const struct os_context_event *details)
 {
 	struct sk_buff *skb = genlmsg_new(EVENT_SIZE, GFP_ATOMIC | __GFP_NOWARN);
-	const struct os_context *ctx = news->ctx;
+	const struct os_context *ctx = details->ctx;
 	void *header;
 
 	header = skb ? genlmsg_put(skb, 0, 0, &os_genl_family, 0, ONESIDED_CMD_EVENT) : NULL;
@@ -43,10 +43,10 @@ static void send_event(const struct monitor *monitor, enum onesided_genl_event e
 	    nla_put_u32(skb, ONESIDED_A_EVENT, event) ||
 	    nla_put_u32(skb, ONESIDED_A_PID, pid_nr_ns(ctx->opener, monitor->pid_ns)) ||
 	    nla_put_string(skb, ONESIDED_A_COMM, ctx->comm) ||
-	    (news->handle && nla_put_u32(skb, ONESIDED_A_HANDLE, news->handle)) ||
-	    (news->address &&
-	     nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*news->address), news->address)) ||
-	    (news->cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -news->cause))) {
+	    (details->handle && nla_put_u32(skb, ONESIDED_A_HANDLE, details->handle)) ||
+	    (details->address &&
+	     nla_put(skb, ONESIDED_A_ADDRESS, sizeof(*details->address), details->address)) ||
+	    (details->cause && nla_put_u32(skb, ONESIDED_A_CAUSE, -details->cause))) {
 		report_overrun(monitor->socket, skb);
 		return;
 	}
@@ -58,12 +58,12 @@ static void send_event(const struct monitor *monitor, enum onesided_genl_event e
 /* The chain is called under RCU. */
 static int send_to_monitors(struct notifier_block *block, unsigned long event, void *data)
 {
-	const struct os_context_news *news = data;
+	const struct os_context_event *details = data;
 	const struct monitor *monitor;
 
 	list_for_each_entry_rcu(monitor, &monitors, link)
-		if (os_viewer_sees(&monitor->viewer, news->ctx))
-			send_event(monitor, event, news);
+		if (os_viewer_sees(&monitor->viewer, details->ctx))
+			send_event(monitor, event, details);
 	return NOTIFY_OK;
 }
 
@@ -136,14 +136,14 @@ static int socket_closed(struct notifier_block *block, unsigned long event, void
 }
 
 static struct notifier_block notifier = { .notifier_call = socket_closed };
-static struct notifier_block news_notifier = { .notifier_call = send_to_monitors };
+static struct notifier_block context_notifier = { .notifier_call = send_to_monitors };
 
 int os_monitors_init(void)
 {
 	int err = netlink_register_notifier(&notifier);
 
 	if (!err)
-		atomic_notifier_chain_register(&os_context_chain, &news_notifier);
+		atomic_notifier_chain_register(&os_context_chain, &context_notifier);
 	return err;
 }
 
@@ -152,7 +152,7 @@ void os_monitors_exit(void)
 {
 	struct monitor *monitor, *next;
 
-	atomic_notifier_chain_unregister(&os_context_chain, &news_notifier);
+	atomic_notifier_chain_unregister(&os_context_chain, &context_notifier);
 	netlink_unregister_notifier(&notifier);
 	list_for_each_entry_safe(monitor, next, &monitors, link)
 		free_monitor(monitor);

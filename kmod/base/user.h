@@ -16,7 +16,7 @@ struct os_user {
 	/* Work here may wait for this user's cgroups or pages, but never for a peer. */
 	struct workqueue_struct *wq;
 	atomic_t contexts;
-	atomic_long_t passing_pins;	/* pages pinned for user buffers; see mem/user_buf.c */
+	atomic_long_t user_buf_pins;	/* pages pinned for user buffers; see mem/user_buf.c */
 };
 
 /* The user whose limits apply: in a user namespace, the owner of the outermost such namespace. */

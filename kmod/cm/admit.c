@@ -132,7 +132,7 @@ int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record)
 static void begin_greeting(struct os_peer *peer)
 {
 	spin_lock_bh(&peer->lock);
-	peer->polled = true;
+	peer->link_started = true;
 	if (peer->state == OS_PEER_DIALLING) {
 		os_peer_set_state(peer, OS_PEER_GREETING);
 		peer->last_rx = jiffies;
@@ -334,7 +334,7 @@ static int read_greeting(struct os_admission *admission,
 		return -EKEYREJECTED;
 	get_random_bytes(transcript->accept_nonce, OS_NONCE_SIZE);
 	admission->accepted = true;
-	return link->obstacle;
+	return link->reject_errno;
 }
 
 /*
@@ -403,7 +403,7 @@ static bool forget_answer(struct os_peer *peer)
 		  os_cm_peer(peer)->moves < OS_WIRE_MOVES;
 	if (waiting) {
 		os_cm_peer(peer)->moves++;
-		peer->polled = false;
+		peer->link_started = false;
 		os_peer_set_state(peer, OS_PEER_DIALLING);
 	}
 	spin_unlock_bh(&peer->lock);

@@ -60,9 +60,9 @@ int os_context_find_account(struct os_context *ctx)
 void os_context_notify(const struct os_context *ctx, enum onesided_genl_event event,
 		       u32 handle, const struct onesided_address *address, int cause)
 {
-	struct os_context_news news = { ctx, handle, address, cause };
+	struct os_context_event details = { ctx, handle, address, cause };
 
-	atomic_notifier_call_chain(&os_context_chain, event, &news);
+	atomic_notifier_call_chain(&os_context_chain, event, &details);
 }
 
 struct os_context *os_context_next(unsigned long *id)
@@ -90,7 +90,7 @@ static void end_work(struct work_struct *work)
 	/* Pairs with os_context_ended(): whoever sees the end also sees the charges undone. */
 	smp_mb__before_atomic();
 	set_bit(1, &ctx->closed);
-	wake_up_all(&ctx->settled);
+	wake_up_all(&ctx->end_wait);
 	os_rings_hang_up(ctx);
 	os_context_put(ctx);
 }
@@ -196,7 +196,7 @@ struct os_context *os_context_open(void)
 	INIT_LIST_HEAD(&ctx->queues);
 	INIT_LIST_HEAD(&ctx->rings);
 	refcount_set(&ctx->busy, 1);
-	init_waitqueue_head(&ctx->settled);
+	init_waitqueue_head(&ctx->end_wait);
 	INIT_WORK(&ctx->end_work, end_work);
 	kref_init(&ctx->ref);
 
@@ -226,7 +226,7 @@ struct os_context *os_context_open(void)
 	ctx->mem.memcg = get_mem_cgroup_from_mm(ctx->mem.mm);
 	ctx->cred = get_current_cred();
 	ctx->mem.user = ctx->cred->user;
-	ctx->born = ktime_get_ns();
+	ctx->created_ns = ktime_get_ns();
 	ctx->opener = get_pid(task_tgid(current));
 	get_task_comm(ctx->comm, current->group_leader);
 	os_protos_call(context_init, ctx);

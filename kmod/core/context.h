@@ -70,7 +70,7 @@ struct os_context {
 	} past_errnos[OS_PAST_ERRNOS];
 
 	/* For netlink. */
-	u64 born;			/* ktime_get_ns() at creation, as in other objects */
+	u64 created_ns;			/* ktime_get_ns() at creation, as in other objects */
 	struct pid *opener;
 	char comm[TASK_COMM_LEN];
 	struct xarray queue_numbers;	/* holding its lock keeps a queue from being freed */
@@ -85,14 +85,14 @@ struct os_context {
 	/* One count until it is closed, and one for each peer, ioctl and mm work. Zero ends it. */
 	refcount_t busy;
 	/* Woken when a closing queue's last request ends, and when the context ends. */
-	wait_queue_head_t settled;
+	wait_queue_head_t end_wait;
 	struct mmu_notifier notifier;
 	struct work_struct end_work;
 	struct kref ref;
 };
 
 /* The data that os_context_notify() passes to os_context_chain. The event is the action. */
-struct os_context_news {
+struct os_context_event {
 	const struct os_context *ctx;
 	u32 handle;
 	const struct onesided_address *address;

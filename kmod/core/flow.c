@@ -229,13 +229,13 @@ int os_request_confirmed(struct os_peer *peer,
 	return 0;
 }
 
-static int settled(struct os_peer *peer, const struct os_reply_wait *wait,
+static int flushed(struct os_peer *peer, const struct os_reply_wait *wait,
 		   int status, const void *body)
 {
 	struct os_request *req = wait->owner;
 
 	if (!status)
-		req->flow->settled = max(req->flow->settled, wait->cookie);
+		req->flow->flushed = max(req->flow->flushed, wait->cookie);
 	os_request_answered(req, status);
 	return status ? -EPROTO : 0;
 }
@@ -254,12 +254,12 @@ static u64 set_fence(struct os_request *req)
  * The target executes the record after all earlier records, and a SEND arrives only after
  * earlier RDMA WRITEs are placed. READs have no such order, so wait for them first.
  */
-struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
-				 u8 type, u32 slot)
+struct os_record *os_flow_post_flush(struct os_peer *peer, struct os_request *req,
+				     u8 type, u32 slot)
 {
 	struct os_flow *flow = req->flow;
 	const struct os_reply_wait wait = {
-		.answered = settled,
+		.answered = flushed,
 		.cookie = set_fence(req),
 	};
 	struct os_record *record;
@@ -268,7 +268,7 @@ struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
 		return NULL;
 	record = os_request_ask(peer, req, type, slot, sizeof(*record), wait);
 	if (record)
-		flow->asked = max(flow->asked, req->barrier.issued);
+		flow->flush_posted = max(flow->flush_posted, req->barrier.issued);
 	return record;
 }
 
@@ -296,12 +296,12 @@ static bool pass_fence(struct os_peer *peer, struct os_request *req)
 
 	if (req->op.flags & ONESIDED_F_ARRIVED && !req->barrier.issued && !cover_deliveries(flow))
 		return false;
-	if (flow->settled >= set_fence(req)) {
+	if (flow->flushed >= set_fence(req)) {
 		req->flags &= ~OS_REQ_FENCED;
 		return true;
 	}
-	if (flow->asked < req->barrier.issued)
-		os_flow_settle(peer, req, OS_RECORD_FLUSH, 0);
+	if (flow->flush_posted < req->barrier.issued)
+		os_flow_post_flush(peer, req, OS_RECORD_FLUSH, 0);
 	return false;
 }
 

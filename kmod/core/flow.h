@@ -30,7 +30,7 @@ struct os_flow {
 	struct list_head lists[OS_FLOW_LISTS];
 	struct list_head link;		/* in os_peer.flows, while a list has requests */
 	/* Data operations issued; how many a posted flush covers; how many a completed one does. */
-	u64 issued, asked, settled;
+	u64 issued, flush_posted, flushed;
 	u64 last_read;			/* the link's work number of its latest RDMA READ */
 	struct os_failures failures;
 	u32 parked;			/* live requests once parked, which may outlast the peer */
@@ -64,8 +64,8 @@ void os_flow_resume(struct os_request *req, enum os_flow_list list);
  * Adds a record with no body that acts as a flush: its reply says that the flow's work
  * so far is visible at the target. Returns NULL while it cannot be sent.
  */
-struct os_record *os_flow_settle(struct os_peer *peer, struct os_request *req,
-				 u8 type, u32 slot);
+struct os_record *os_flow_post_flush(struct os_peer *peer, struct os_request *req,
+				     u8 type, u32 slot);
 int os_flow_execute_flush(struct os_peer *peer, const struct os_record *record);
 /* Sends nothing more of a request, which will end with @status. Returns false if too late. */
 bool os_flow_stop(struct os_request *req, int status, u32 cancel_flags);
@@ -83,10 +83,10 @@ static inline bool os_flow_abort(struct os_request *req, int status)
 }
 
 /* For a peer that has gone: whether a flush has yet to say that work is lost. */
-static inline bool os_flow_unsettled(const struct os_flow *flow)
+static inline bool os_flow_has_loss(const struct os_flow *flow)
 {
 	return !flow->loss_reported &&
-	       (flow->dropped || flow->settled != flow->issued);
+	       (flow->dropped || flow->flushed != flow->issued);
 }
 
 /*

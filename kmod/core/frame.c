@@ -50,7 +50,7 @@ int os_frames_init(struct os_frames *frames)
 	INIT_LIST_HEAD(&frames->requests);
 	/* Each end starts with no credit for notifications, which the first frame may give. */
 	frames->notifications_acked = -OS_WIRE_NOTIFICATIONS;
-	frames->notifications_told = -OS_WIRE_NOTIFICATIONS;
+	frames->notifications_advertised = -OS_WIRE_NOTIFICATIONS;
 	frames->waits = kvmalloc_array(OS_REPLY_WAITS,
 				       sizeof(*frames->waits), OS_GFP);
 	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, OS_GFP);
@@ -65,13 +65,13 @@ void os_frames_exit(struct os_peer *peer)
 
 static bool owes_frames(const struct os_frames *frames)
 {
-	return (u16)(frames->done - frames->done_told) >= OS_WIRE_FRAMES / 2;
+	return (u16)(frames->done - frames->done_advertised) >= OS_WIRE_FRAMES / 2;
 }
 
 static u16 notifications_done(const struct os_peer *peer)
 {
-	if (unlikely(peer->crowded_out || peer->held))
-		return peer->frames.notifications_told;
+	if (unlikely(peer->credits_withheld || peer->held))
+		return peer->frames.notifications_advertised;
 	return READ_ONCE(peer->inbox->notifications_done);
 }
 
@@ -107,11 +107,11 @@ static void send_frame(struct os_peer *peer)
 	struct os_link *link = peer->link;
 	struct os_request *req;
 
-	frames->done_told = frames->done;
-	frames->notifications_told = notifications_done(peer);
+	frames->done_advertised = frames->done;
+	frames->notifications_advertised = notifications_done(peer);
 	*head = (struct os_wire_frame){
-		.frames_done = cpu_to_le16(frames->done_told),
-		.notifications_done = cpu_to_le16(frames->notifications_told),
+		.frames_done = cpu_to_le16(frames->done_advertised),
+		.notifications_done = cpu_to_le16(frames->notifications_advertised),
 		.number = cpu_to_le16(frames->sent),
 	};
 	if (unlikely(frames->fill > link->trusted_length))
@@ -185,7 +185,7 @@ static bool credits_due(const struct os_peer *peer)
 	const struct os_frames *frames = &peer->frames;
 
 	return frames->heartbeat || owes_frames(frames) ||
-	       (u16)(notifications_done(peer) - frames->notifications_told) >=
+	       (u16)(notifications_done(peer) - frames->notifications_advertised) >=
 			OS_WIRE_NOTIFICATIONS / 2;
 }
 

@@ -210,7 +210,7 @@ static int resolve(struct os_peer *peer, u64 key)
 	free_mrs(imports, import);
 	import->key = key;
 	import->status = -EAGAIN;
-	import->heat = 0;
+	import->mr_misses = 0;
 	rb_add(&import->node, &imports->imports, import_less);
 	list_move_tail(&import->link, &imports->live);
 	return 0;
@@ -343,8 +343,8 @@ struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
 
 	if (likely(mr))
 		return mr->status ? NULL : mr;
-	if (++import->heat >= HOT) {
-		import->heat = 0;
+	if (++import->mr_misses >= HOT) {
+		import->mr_misses = 0;
 		ask_for_mr(peer, import, index_of(import, offset));
 	}
 	return NULL;

@@ -17,7 +17,7 @@ struct os_import {
 	u32 slot;
 	u32 skew;			/* the key's offset in its first MR */
 	u8 rights, mr_shift;
-	u8 heat;			/* small transfers that found no MR */
+	u8 mr_misses;			/* small transfers that found no MR */
 	bool referenced;		/* used since eviction last looked at it */
 	u64 last_read;
 	struct rb_node node;

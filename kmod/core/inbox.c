@@ -66,8 +66,8 @@ static void drain(struct os_events *events)
 			list_move_tail(&inbox->link, &events->waiting);
 		else
 			list_del(&inbox->link);
-		if (inbox->relieved && !inbox->closed)
-			inbox->relieved(inbox->owner);
+		if (inbox->on_drain && !inbox->closed)
+			inbox->on_drain(inbox->owner);
 		free_if_done(inbox);
 	}
 	os_ring_set_backlog(events->ring, inbox);
@@ -116,7 +116,7 @@ void os_events_detach(struct os_events *events, struct os_ring *ring)
 }
 
 struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
-			       void (*relieved)(void *owner), void *owner)
+			       void (*on_drain)(void *owner), void *owner)
 {
 	struct os_inbox *inbox;
 
@@ -125,10 +125,10 @@ struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
 		return NULL;
 	inbox->events = events;
 	inbox->size = size;
-	inbox->relieved = relieved;
+	inbox->on_drain = on_drain;
 	inbox->owner = owner;
 	spin_lock_bh(&events->lock);
-	events->inboxes += !!relieved;
+	events->inboxes += !!on_drain;
 	spin_unlock_bh(&events->lock);
 	return inbox;
 }

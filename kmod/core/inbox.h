@@ -35,7 +35,7 @@ struct os_inbox {
 	struct os_events *events;
 	struct list_head link;
 	/* Only in a peer's inbox. Called under both locks when a held event moves to the ring. */
-	void (*relieved)(void *owner);
+	void (*on_drain)(void *owner);
 	void *owner;
 	u32 home;			/* each entry's queue_data; set before the first post */
 	u32 size, first, count;
@@ -55,7 +55,7 @@ void os_events_detach(struct os_events *events, struct os_ring *ring);
 void os_events_drain(struct os_events *events);
 
 struct os_inbox *os_inbox_open(struct os_events *events, u32 size,
-			       void (*relieved)(void *owner), void *owner);
+			       void (*on_drain)(void *owner), void *owner);
 /* Closes an inbox. The events that it holds are still delivered, and then it is freed. */
 void os_inbox_close(struct os_inbox *inbox);
 /*

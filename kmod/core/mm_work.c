@@ -13,7 +13,7 @@ static void call_runner(struct os_ring *ring)
 	if (!atomic_read(&mm_queue->helpers)) {
 		/* Not too late: mm_worker() takes the ring's lock before it drops these. */
 		if (queue_delayed_work(ring->ctx->mm_wq, &mm_queue->work,
-				       READ_ONCE(mm_queue->polled) ? 1 : 0)) {
+				       READ_ONCE(mm_queue->process_polls) ? 1 : 0)) {
 			kref_get(&ring->ref);
 			refcount_inc(&ring->ctx->busy);
 		}
@@ -89,15 +89,15 @@ void os_mm_work_run(struct os_ring *ring, int err)
 
 void os_mm_work_start_helping(struct os_ring *ring)
 {
-	WRITE_ONCE(ring->mm_queue.polled, true);
+	WRITE_ONCE(ring->mm_queue.process_polls, true);
 }
 
 void os_mm_work_stop_helping(struct os_ring *ring)
 {
-	if (likely(!READ_ONCE(ring->mm_queue.polled)))
+	if (likely(!READ_ONCE(ring->mm_queue.process_polls)))
 		return;
 	spin_lock_bh(&ring->lock);
-	WRITE_ONCE(ring->mm_queue.polled, false);
+	WRITE_ONCE(ring->mm_queue.process_polls, false);
 	/* The requeued work keeps the references that call_runner() took for it. */
 	if (cancel_delayed_work(&ring->mm_queue.work))
 		queue_delayed_work(ring->ctx->mm_wq, &ring->mm_queue.work, 0);
@@ -131,7 +131,7 @@ static void mm_worker(struct work_struct *work)
 	due = ring->mm_queue.due;
 	spin_unlock_bh(&ring->lock);
 	if (due) {
-		WRITE_ONCE(ring->mm_queue.polled, false);
+		WRITE_ONCE(ring->mm_queue.process_polls, false);
 		run_for_owner(ring);
 	}
 	os_context_leave(ring->ctx);

@@ -23,7 +23,7 @@ struct os_mm_queue {
 	struct list_head list;
 	bool running;		/* only one thread runs items, which keeps them in order */
 	bool due;		/* there are items, and none is running; read unlocked */
-	bool polled;		/* a hint; see os_mm_work_start_helping() */
+	bool process_polls;		/* a hint; see os_mm_work_start_helping() */
 	atomic_t helpers;
 	struct delayed_work work;
 };

@@ -168,17 +168,17 @@ static bool has_requests(const struct os_peer *peer)
  * of it counts. But if our process has died, or BYE has been sent, the end must not be
  * put off: then only our own deliveries count.
  */
-u64 os_peer_intake(const struct os_peer *peer)
+u64 os_peer_rx_progress(const struct os_peer *peer)
 {
 	const bool urgent = READ_ONCE(peer->ctx->abandoned) || (peer->cause && !peer->bye_errno);
 
-	return peer->taken + peer->frames.notifications_acked + (urgent ? 0 : peer->signs);
+	return peer->consumed + peer->frames.notifications_acked + (urgent ? 0 : peer->rx_activity);
 }
 
 /* A closing peer has only injects left, so each operation that succeeds is progress too. */
 static u64 closing_progress(const struct os_peer *peer)
 {
-	return os_peer_intake(peer) + peer->totals.operations - peer->totals.errors;
+	return os_peer_rx_progress(peer) + peer->totals.operations - peer->totals.errors;
 }
 
 static void close_in_order(struct os_peer *peer, int status, int bye_errno)
@@ -240,7 +240,7 @@ bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdo
 	return time_after(jiffies, watchdog->since + peer->timeout);
 }
 
-static bool is_crowded(const struct os_context *ctx)
+static bool too_many_leftovers(const struct os_context *ctx)
 {
 	return READ_ONCE(ctx->events.leftovers) + atomic_read(&ctx->leftovers) >= OS_MAX_LEFTOVERS;
 }
@@ -276,7 +276,7 @@ static void tick_work(struct work_struct *work)
 
 	spin_lock_bh(&peer->lock);
 	os_progress_poll(peer);
-	peer->crowded_out &= is_crowded(peer->ctx);
+	peer->credits_withheld &= too_many_leftovers(peer->ctx);
 	err = check_timeouts(peer);
 	if (err)
 		os_peer_fail_locked(peer, err);
@@ -309,12 +309,12 @@ static void stop_link(struct os_peer *peer, struct os_link *link)
 {
 	bool done;
 
-	if (peer->polled) {
+	if (peer->link_started) {
 		link->ops->shut(link);
 		read_poll_timeout(drained, done, done, 200, DRAIN_TIMEOUT_US,
 				  false, peer);
 		spin_lock_bh(&peer->lock);
-		peer->polled = false;
+		peer->link_started = false;
 		spin_unlock_bh(&peer->lock);
 	}
 	link->ops->stop(link);
@@ -372,7 +372,7 @@ static void end_work(struct work_struct *work)
 	os_peer_announce(peer, ONESIDED_EVENT_PEER_DOWN);
 	spin_unlock_bh(&peer->lock);
 	old = set_active_memcg(ctx->mem.memcg);
-	os_inbox_retire(peer->inbox, dialled, !dialled && is_crowded(ctx));
+	os_inbox_retire(peer->inbox, dialled, !dialled && too_many_leftovers(ctx));
 	set_active_memcg(old);
 	irq_poll_disable(&peer->irq_poll);
 
@@ -433,10 +433,10 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *lo
 	peer = kzalloc(os_dispatch.size[OS_IN_PEER], OS_GFP);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
-	peer->born = ktime_get_ns();
+	peer->created_ns = ktime_get_ns();
 	peer->ctx = ctx;
 	peer->home = home;
-	peer->crowded_out = is_crowded(ctx);
+	peer->credits_withheld = too_many_leftovers(ctx);
 	spin_lock_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->flows);
 	INIT_LIST_HEAD(&peer->sent);

@@ -80,9 +80,9 @@ struct os_frames {
 	u16 sent, acked;		/* frames sent; of those, credited by the other end */
 	/* The link's work number for each recent frame, indexed by @sent as that frame left it. */
 	u64 works[2 * OS_LINK_FRAMES];
-	u16 done, done_told;		/* frames received; of those, credited to the other end */
+	u16 done, done_advertised;	/* frames received; of those, credited */
 	u16 notifications_sent, notifications_acked;
-	u16 notifications_seen, notifications_told;	/* received; credited */
+	u16 notifications_seen, notifications_advertised;	/* received; credited */
 	bool heartbeat;			/* send a frame, even an empty one */
 	bool starved;			/* the link had no buffer when a frame was last opened */
 	bool rx_stopped;		/* a frame ended the connection: ignore the rest */
@@ -126,12 +126,12 @@ struct os_peer {
 	int refused_errno;		/* of a dial: why a listener refused it */
 	int bye_errno;			/* the cause to send in BYE; zero once that is sent */
 	struct os_linger linger;
-	/* Progress for lingering, which the protocols count; see os_peer_intake(). */
-	u64 taken;			/* our deliveries that the other process has taken */
-	u64 signs;			/* signs that it is taking deliveries, ours or others' */
+	/* Progress for lingering, which the protocols count; see os_peer_rx_progress(). */
+	u64 consumed;			/* our deliveries that the other process has taken */
+	u64 rx_activity;		/* signs that it is taking deliveries, ours or others' */
 	u32 parked_injects;		/* BYE waits until there are none */
 	/* It connected when OS_MAX_LEFTOVERS was reached, so it gets no credit to deliver yet. */
-	bool crowded_out;
+	bool credits_withheld;
 	bool held;			/* its home withholds notification credits */
 	bool kicked;			/* see os_peer_kick(); set without the lock */
 	bool known;			/* the user has its handle */
@@ -140,13 +140,13 @@ struct os_peer {
 	/* A protocol has yet to save what the peer leaves behind, so a redial must look here. */
 	bool draining;
 	struct onesided_address address;	/* as events give it */
-	bool polled;			/* its link is started and not stopped */
+	bool link_started;		/* its link is started and not stopped */
 
 	/* Constant once the peer is in the context's list. */
 	struct os_context *ctx;
 	u32 handle;
 	u32 home;		/* its listener's handle if that is a home, or zero */
-	u64 born;
+	u64 created_ns;
 	u64 serial;		/* rises along the context's list */
 	/* The accepting end of a dial to oneself, which has the dial's handle. */
 	bool loopback;
@@ -234,7 +234,7 @@ void os_peer_put(struct os_peer *peer);
 bool os_watchdog_expired(const struct os_peer *peer, struct os_watchdog *watchdog, bool waiting,
 			 u64 progress);
 /* A number that changes whenever the other process is seen to take a delivery or notification. */
-u64 os_peer_intake(const struct os_peer *peer);
+u64 os_peer_rx_progress(const struct os_peer *peer);
 void os_peer_set_state(struct os_peer *peer, enum os_peer_state state);
 int os_peer_execute_bye(struct os_peer *peer, const struct os_record *record);
 void os_peer_announce(struct os_peer *peer, enum onesided_kind kind);

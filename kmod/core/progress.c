@@ -15,7 +15,7 @@ static __always_inline bool poll(struct os_peer *peer, bool frames)
 	struct os_link *link = peer->link;
 
 	lockdep_assert_held(&peer->lock);
-	if (!peer->polled || !link->ops->poll(link, frames))
+	if (!peer->link_started || !link->ops->poll(link, frames))
 		return false;
 	if (link->read_completed) {
 		/*
@@ -90,7 +90,7 @@ void os_progress_arm(struct os_peer *peer)
 	bool work;
 
 	lockdep_assert_held(&peer->lock);
-	if (!peer->polled || peer->state >= OS_PEER_DYING)
+	if (!peer->link_started || peer->state >= OS_PEER_DYING)
 		return;
 	work = link->completed != link->posted && (os_peer_busy(peer) || link->holding);
 	if ((work || !READ_ONCE(link->armed)) && link->ops->arm(link, work))

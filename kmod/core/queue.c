@@ -14,7 +14,7 @@ static u64 closing_progress(struct os_queue *queue)
 	xa_for_each(&queue->flows, handle, flow) {
 		spin_lock_bh(&flow->peer->lock);
 		if (!list_empty(&flow->link) || flow->parked)
-			progress += os_peer_intake(flow->peer);
+			progress += os_peer_rx_progress(flow->peer);
 		spin_unlock_bh(&flow->peer->lock);
 	}
 	return progress;
@@ -65,7 +65,7 @@ static void drained(struct os_lane *lane)
 	struct os_queue *queue = lane->owner;
 
 	os_ring_leave(lane->ring, &lane->share);
-	wake_up_all(&queue->ctx->settled);
+	wake_up_all(&queue->ctx->end_wait);
 	put_ref(queue);
 }
 
@@ -120,7 +120,7 @@ static void free_flows(struct os_queue *queue)
 long os_queue_close_ioctl(struct os_call *call)
 {
 	struct os_queue *queue = call->object;
-	wait_queue_head_t *settled = &queue->ctx->settled;
+	wait_queue_head_t *end_wait = &queue->ctx->end_wait;
 	bool stopped = false;
 
 	if (call->cmd.close.flags)
@@ -131,14 +131,14 @@ long os_queue_close_ioctl(struct os_call *call)
 	mutex_unlock(&queue->mutex);
 
 	while (!stopped && !all_ended(queue)) {
-		if (wait_event_killable_timeout(*settled, all_ended(queue),
+		if (wait_event_killable_timeout(*end_wait, all_ended(queue),
 						linger_interval(queue)) < 0 ||
 		    mutex_lock_killable(&queue->mutex))
 			return -EINTR;
 		stopped = stop_lingering(queue);
 		mutex_unlock(&queue->mutex);
 	}
-	if (wait_event_killable(*settled, all_ended(queue)) ||
+	if (wait_event_killable(*end_wait, all_ended(queue)) ||
 	    mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	free_flows(queue);
@@ -284,7 +284,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	os_index_init(&queue->index);
 	INIT_DELAYED_WORK(&queue->linger_work, linger_work);
 	INIT_DELAYED_WORK(&queue->free_work, free_work);
-	queue->born = ktime_get_ns();
+	queue->created_ns = ktime_get_ns();
 	queue->ctx = ctx;
 	queue->lanes[0].ring = ring;
 	queue->lanes[1].ring = recv_ring;

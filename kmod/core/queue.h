@@ -25,7 +25,7 @@ struct os_queue {
 	struct os_linger linger;
 
 	struct os_context *ctx;		/* kept alive by the ring's reference */
-	u64 born;
+	u64 created_ns;
 	u32 number;			/* names it in netlink */
 	struct list_head link;		/* in the context's list */
 	atomic_t refs;			/* its file, and each lane until drained */

@@ -35,7 +35,7 @@ struct os_ring {
 	u64 reaped;			/* @head, without its wrapping */
 	u32 waking;			/* the tail after the last entry that wakes */
 	u32 last_peer;			/* whose link a waiter should poll */
-	u64 crowded_until;		/* by local_clock(); see give_way() */
+	u64 no_yield_until;		/* by local_clock(); see give_way() */
 	bool backlog;			/* events are waiting in inboxes for room */
 	struct eventfd_ctx *eventfd;	/* while armed */
 

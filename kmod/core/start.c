@@ -56,7 +56,7 @@ static void sweep(struct os_queue *queue)
 		spin_lock_bh(&peer->lock);
 		dead = peer->state == OS_PEER_DEAD && !flow->unstarted &&
 		       !flow->parked;
-		if (dead && os_flow_unsettled(flow))
+		if (dead && os_flow_has_loss(flow))
 			queue->lost = peer->cause;
 		else if (dead && flow->failures.unreported)
 			queue->lost = flow->failures.unreported;
@@ -154,7 +154,7 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 		os_flow_start(flow);
 		os_peer_transmit(peer);
 		/* On Linux 6.1, rxe runs the posted work as soon as bottom halves are back on. */
-		if (peer->polled && !peer->link->ops->copies) {
+		if (peer->link_started && !peer->link->ops->copies) {
 			spin_unlock_bh(&peer->lock);
 			spin_lock_bh(&peer->lock);
 		}

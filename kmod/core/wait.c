@@ -18,7 +18,7 @@
 /*
  * How long waiters sleep instead of yielding. The slice lost to the next yield is small beside it.
  */
-#define CROWDED_NS	(50 * NSEC_PER_MSEC)
+#define NO_YIELD_NS	(50 * NSEC_PER_MSEC)
 
 static void drain_backlog(struct os_ring *ring)
 {
@@ -67,13 +67,13 @@ static bool give_way(struct os_ring *ring)
 	u64 before = local_clock(), after;
 
 	/* A real-time task would yield to nobody, or lose the rest of its period. */
-	if (current->prio < MAX_RT_PRIO || before < READ_ONCE(ring->crowded_until))
+	if (current->prio < MAX_RT_PRIO || before < READ_ONCE(ring->no_yield_until))
 		return false;
 	yield();
 	after = local_clock();
 	if ((s64)(after - before) < LONG_YIELD_NS)
 		return true;
-	WRITE_ONCE(ring->crowded_until, after + CROWDED_NS);
+	WRITE_ONCE(ring->no_yield_until, after + NO_YIELD_NS);
 	return false;
 }
 

@@ -137,7 +137,7 @@ struct os_link {
 	u32 their_quirks;	/* set by the owner, before any transfer() */
 	struct onesided_address local, remote;
 	char device[64];	/* the RDMA device's name, once prepared; NUL-terminated */
-	int obstacle;		/* the errno with which to refuse this connection request, or 0 */
+	int reject_errno;	/* why to refuse this connection request, or 0 */
 };
 
 /*

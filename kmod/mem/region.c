@@ -189,7 +189,7 @@ long os_region_register(struct os_mem *mem, struct os_call *call)
 	region = kzalloc(sizeof(*region), OS_GFP);
 	if (!region)
 		return -ENOMEM;
-	region->born = ktime_get_ns();
+	region->created_ns = ktime_get_ns();
 	region->length = cmd->length;
 	region->read_only = cmd->flags & ONESIDED_REGION_READ_ONLY;
 	INIT_LIST_HEAD(&region->keys);

@@ -14,7 +14,7 @@ struct os_call;
 struct os_region {
 	struct page **pages;
 	u64 length;
-	u64 born;
+	u64 created_ns;
 	u32 skew;		/* where it starts in its first page */
 	u32 huge_skew;		/* where it starts in a huge page, if it has any */
 	bool huge;

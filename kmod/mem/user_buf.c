@@ -22,7 +22,7 @@ int os_fault_status(void)
  */
 static long charge(struct os_mem *mem, u32 count, unsigned long limit)
 {
-	atomic_long_t *passing = &mem->owner->passing_pins;
+	atomic_long_t *passing = &mem->owner->user_buf_pins;
 
 	if (limit == OS_PINS_UNCOUNTED)
 		return 0;
@@ -50,7 +50,7 @@ static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count,
 				     FOLL_LONGTERM | (buf->write ? FOLL_WRITE : 0),
 				     buf->pages);
 	if (pinned <= 0) {
-		atomic_long_sub(charged, &mem->owner->passing_pins);
+		atomic_long_sub(charged, &mem->owner->user_buf_pins);
 		return false;
 	}
 	buf->charged = charged;
@@ -130,7 +130,7 @@ void os_user_buf_put(struct os_mem *mem, struct os_user_buf *buf)
 	else
 		unpin_user_pages_dirty_lock(buf->pages, buf->nr_pages,
 					    buf->write);
-	atomic_long_sub(buf->charged, &mem->owner->passing_pins);
+	atomic_long_sub(buf->charged, &mem->owner->user_buf_pins);
 	kfree(buf->pages);
 	buf->pages = NULL;
 }

@@ -44,7 +44,7 @@ void context_free(struct os_context *ctx)
 {
 	REQUIRE(atomic_read(&ctx->busy) == 1 && atomic_read(&ctx->ref) == 1);
 	REQUIRE(!atomic_read(&os_cm_of(ctx)->nr_half_open) &&
-		!atomic_read(&ctx->mem.owner->passing_pins));
+		!atomic_read(&ctx->mem.owner->user_buf_pins));
 	REQUIRE(!atomic_read(&ctx->nr_queues) && !atomic_read(&ctx->nr_requests));
 	os_protos_call(context_exit, ctx);
 	REQUIRE(!atomic_read(&ctx->leftovers) && !os_store_of(ctx)->memory);

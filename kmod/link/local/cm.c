@@ -19,7 +19,7 @@ struct pair {
 	size_t answer_length;
 	bool accepted;
 	/* Held around each of the dialler's events, and guards @detached. */
-	struct mutex gate;
+	struct mutex event_mutex;
 	bool detached;
 	struct work_struct connect_work;
 	struct kref ref;	/* each end's owner, and the work */
@@ -95,13 +95,13 @@ static bool greet(struct pair *pair, void *greeting)
 	struct os_link *link = &pair->dialler.link;
 	int err = -ECANCELED;
 
-	mutex_lock(&pair->gate);
+	mutex_lock(&pair->event_mutex);
 	if (!pair->detached) {
 		err = link->events->routed(link->owner, link, greeting);
 		if (err)
 			link->events->failed(link->owner, link, err);
 	}
-	mutex_unlock(&pair->gate);
+	mutex_unlock(&pair->event_mutex);
 	return !err;
 }
 
@@ -110,17 +110,17 @@ static void report_answer(struct pair *pair)
 {
 	struct os_link *link = &pair->dialler.link;
 
-	mutex_lock(&pair->gate);
+	mutex_lock(&pair->event_mutex);
 	if (!pair->detached && pair->accepted)
 		link->events->accepted(link->owner, link, pair->answer,
 				       pair->answer_length);
 	else if (!pair->detached)
 		link->events->rejected(link->owner, link, pair->answer,
 				       pair->answer_length);
-	mutex_unlock(&pair->gate);
+	mutex_unlock(&pair->event_mutex);
 }
 
-/* The gate is not held across the request event, which may stop a dial that it crosses. */
+/* @event_mutex is not held across the request event, which may stop a dial that it crosses. */
 static void connect_work(struct work_struct *work)
 {
 	struct pair *pair = container_of(work, struct pair, connect_work);
@@ -158,9 +158,9 @@ static void local_stop(struct os_link *link)
 	struct pair *pair = pair_of(link);
 
 	if (link == &pair->dialler.link) {
-		mutex_lock(&pair->gate);
+		mutex_lock(&pair->event_mutex);
 		pair->detached = true;
-		mutex_unlock(&pair->gate);
+		mutex_unlock(&pair->event_mutex);
 	}
 	os_local_cut(link);
 }
@@ -207,7 +207,7 @@ struct os_link *os_local_create(struct net *net)
 	init_end(&pair->dialler, &pair->acceptor);
 	init_end(&pair->acceptor, &pair->dialler);
 	pair->net = net;
-	mutex_init(&pair->gate);
+	mutex_init(&pair->event_mutex);
 	INIT_WORK(&pair->connect_work, connect_work);
 	kref_init(&pair->ref);
 	return &pair->dialler.link;

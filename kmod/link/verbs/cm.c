@@ -112,7 +112,7 @@ static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
 
 static void report_failure(struct os_verbs *verbs, int cause)
 {
-	lockdep_assert_held(&verbs->gate);
+	lockdep_assert_held(&verbs->event_mutex);
 	if (!verbs->detached)
 		verbs->link.events->failed(verbs->link.owner, &verbs->link,
 					   cause);
@@ -150,13 +150,13 @@ static void connect_work(struct work_struct *work)
 	struct rdma_conn_param param;
 	int err = -ECANCELED;
 
-	mutex_lock(&verbs->gate);
+	mutex_lock(&verbs->event_mutex);
 	if (!verbs->detached) {
 		learn_addresses(verbs);
 		limit_packets(verbs);
 		err = link->events->routed(link->owner, link, greeting);
 	}
-	mutex_unlock(&verbs->gate);
+	mutex_unlock(&verbs->event_mutex);
 
 	if (!err) {
 		param = tune(verbs, greeting, sizeof(greeting));
@@ -165,9 +165,9 @@ static void connect_work(struct work_struct *work)
 			return;
 		err = dial_cause(err);
 	}
-	mutex_lock(&verbs->gate);
+	mutex_lock(&verbs->event_mutex);
 	report_failure(verbs, err);
-	mutex_unlock(&verbs->gate);
+	mutex_unlock(&verbs->event_mutex);
 }
 
 /*
@@ -247,10 +247,10 @@ static int link_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct os_verbs *verbs = id->context;
 
-	mutex_lock(&verbs->gate);
+	mutex_lock(&verbs->event_mutex);
 	if (!verbs->detached)
 		handle_event(verbs, event);
-	mutex_unlock(&verbs->gate);
+	mutex_unlock(&verbs->event_mutex);
 	return 0;
 }
 
@@ -279,9 +279,9 @@ static int verbs_accept(struct os_link *link, const void *answer, size_t length)
 		return err;
 	param = tune(verbs, answer, length);
 	/* Neither depth may be zero; see has_offered_depths(). */
-	param.responder_resources = clamp_t(u8, verbs->offer.responder_resources,
+	param.responder_resources = clamp_t(u8, verbs->request_param.responder_resources,
 					    1, param.responder_resources);
-	param.initiator_depth = clamp_t(u8, verbs->offer.initiator_depth,
+	param.initiator_depth = clamp_t(u8, verbs->request_param.initiator_depth,
 					1, param.initiator_depth);
 	if (rdma_accept(verbs->id, &param))
 		return -ECONNRESET;
@@ -316,9 +316,9 @@ static void verbs_stop(struct os_link *link)
 {
 	struct os_verbs *verbs = to_verbs(link);
 
-	mutex_lock(&verbs->gate);
+	mutex_lock(&verbs->event_mutex);
 	verbs->detached = true;
-	mutex_unlock(&verbs->gate);
+	mutex_unlock(&verbs->event_mutex);
 	if (link->started) {
 		/*
 		 * If the device is being removed, report that. The other end, if on the same
@@ -382,7 +382,7 @@ static struct os_verbs *verbs_alloc(void)
 	if (!verbs)
 		return NULL;
 	verbs->link.ops = &os_verbs_ops;
-	mutex_init(&verbs->gate);
+	mutex_init(&verbs->event_mutex);
 	INIT_WORK(&verbs->connect_work, connect_work);
 	INIT_WORK(&verbs->free_work, free_work);
 	return verbs;
@@ -460,8 +460,8 @@ static int port_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	if (!verbs)
 		return -ENOMEM;
 	verbs->id = id;
-	verbs->offer = *param;
-	verbs->link.obstacle = check_mtu(id);
+	verbs->request_param = *param;
+	verbs->link.reject_errno = check_mtu(id);
 	learn_addresses(verbs);
 	if (!port->events->request(port->owner, &verbs->link,
 				   param->private_data,

@@ -122,9 +122,9 @@ struct os_verbs {
 	u32 charged;			/* objects charged to @account, without MRs */
 	struct ib_pd *pd;
 	struct rdma_cm_id *id;
-	struct rdma_conn_param offer;	/* the dialler's; its private data is no longer valid */
+	struct rdma_conn_param request_param;	/* the dialler's, without its private data */
 	/* Held around each os_link_events call that may sleep, and guards @detached. */
-	struct mutex gate;
+	struct mutex event_mutex;
 	bool detached;
 	struct work_struct connect_work, free_work;
 };

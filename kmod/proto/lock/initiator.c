@@ -283,7 +283,7 @@ static int unlock_step(struct os_peer *peer, struct os_request *req)
 
 	if (!handle || handle->req)
 		return -EPERM;
-	record = os_flow_settle(peer, req, OS_RECORD_RELEASE, handle->id);
+	record = os_flow_post_flush(peer, req, OS_RECORD_RELEASE, handle->id);
 	if (!record)
 		return OS_STEP_WAIT;
 	record->flags = OS_RELEASE_ANSWER;

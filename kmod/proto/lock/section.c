@@ -67,7 +67,7 @@ static int answered(struct os_peer *peer, const struct os_reply_wait *wait,
 
 	/* The reply acts as a flush, even if the section was refused. */
 	if (!status || status == -EBUSY)
-		flow->settled = max(flow->settled, req->done);
+		flow->flushed = max(flow->flushed, req->done);
 	if (!status)
 		req->op.data = le64_to_cpup(token);
 	else
@@ -137,7 +137,7 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 		fill(lock, record->puts, puts);
 		/* Save the count that the reply settles: gated requests may be sent meanwhile. */
 		lock->done = ++flow->issued;
-		flow->asked = lock->done;
+		flow->flush_posted = lock->done;
 	}
 	return true;
 }

@@ -268,7 +268,7 @@ void os_source_tick(struct os_peer *peer)
 	struct os_source *source = os_msg_peer(peer)->source;
 
 	spin_lock(&source->store->lock);
-	if (source->withheld && !peer->crowded_out) {
+	if (source->withheld && !peer->credits_withheld) {
 		source->withheld = false;
 		os_control_queue(peer, &source->control);
 	}

@@ -300,8 +300,8 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 	/* Clamped, or a receiver could fake progress and keep a dead sender's memory for ever. */
 	received = clamp_t(u64, out->limit.envelopes - out->first_limit, out->received,
 			   out->sent.envelopes);
-	peer->taken += received - out->received;
-	peer->signs++;
+	peer->consumed += received - out->received;
+	peer->rx_activity++;
 	out->received = received;
 	return 0;
 }

@@ -37,7 +37,7 @@ struct os_source *os_source_alloc(struct os_peer *peer)
 	source->store = os_store_of(peer->ctx);
 	source->peer = peer;
 	source->refs = 1;
-	source->withheld = peer->crowded_out;
+	source->withheld = peer->credits_withheld;
 	source->cap.envelopes = os_option(peer->ctx, ONESIDED_OPT_MAX_ENVELOPES);
 	source->cap.bytes = os_option(peer->ctx, ONESIDED_OPT_MAX_STORED);
 	source->advertised = source->cap;

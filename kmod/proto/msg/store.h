@@ -36,7 +36,7 @@ struct os_source {
 	u32 received_at_credit;		/* os_store.received at the last CREDIT */
 	bool owes_progress;		/* a CREDIT is due, as a sign of receiving */
 	bool tight_advertised;
-	bool withheld;			/* the sender gets no room; see os_peer.crowded_out */
+	bool withheld;			/* the sender gets no room; see os_peer.credits_withheld */
 	bool starved;			/* the sender's WANT has not been answered */
 	bool flooded;
 	struct list_head receives;	/* indexed receives that name this peer */

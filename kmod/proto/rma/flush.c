@@ -14,9 +14,9 @@ static int flush_prepare(struct os_context *ctx, struct os_request *req)
 
 static int flush_step(struct os_peer *peer, struct os_request *req)
 {
-	if (req->flow->settled == req->flow->issued)
+	if (req->flow->flushed == req->flow->issued)
 		return OS_STEP_DONE;
-	if (!os_flow_settle(peer, req, OS_RECORD_FLUSH, 0))
+	if (!os_flow_post_flush(peer, req, OS_RECORD_FLUSH, 0))
 		return OS_STEP_WAIT;
 	/* Wait for the frame's completion too, so that earlier work gets its entries first. */
 	os_request_in_frame(peer, req);
@@ -30,7 +30,7 @@ static void flush_end(struct os_request *req)
 
 	if (!req->status || req->status != flow->peer->cause)
 		return;
-	if (req->flags & OS_REQ_CHILD && !os_flow_unsettled(flow))
+	if (req->flags & OS_REQ_CHILD && !os_flow_has_loss(flow))
 		req->status = 0;
 	flow->loss_reported = true;
 }

@@ -99,7 +99,7 @@ int os_notify_execute(struct os_peer *peer, const struct os_record *record)
 	key = os_grant_check(peer, record, entry.offset, entry.length,
 			     get ? ONESIDED_READ : ONESIDED_WRITE);
 	if (!key || (u16)(frames->notifications_seen -
-			  frames->notifications_told) >= OS_WIRE_NOTIFICATIONS)
+			  frames->notifications_advertised) >= OS_WIRE_NOTIFICATIONS)
 		return -EPROTO;
 	if (record->flags & OS_NOTIFY_ANSWER && !os_frame_reply(peer, 0, 0))
 		return -EPROTO;
