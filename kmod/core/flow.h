@@ -77,6 +77,12 @@ void os_flows_retire(struct os_peer *peer);
 /* Ends every request that is not parked, and drops the controls. The link has stopped. */
 void os_flows_fail(struct os_peer *peer);
 
+/* For a request that its answer has completed while it is still on its flow's list. */
+static inline void os_flow_finish(struct os_request *req)
+{
+	os_flow_stop(req, 0, 0);
+}
+
 static inline bool os_flow_abort(struct os_request *req, int status)
 {
 	return os_flow_stop(req, status, 0);

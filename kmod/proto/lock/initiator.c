@@ -266,12 +266,12 @@ int os_lock_execute_reply(struct os_peer *peer, const struct os_record *head)
 		/* Set directly, so that -EOWNERDEAD does not fail the requests behind the lock. */
 		req->status = status;
 		req->op.data = le64_to_cpu(reply->token);
-		status = 0;
+		os_flow_finish(req);
 	} else {
 		unname(peer, handle);
 		free_handle(peer, handle);
+		os_flow_abort(req, status);
 	}
-	os_flow_abort(req, status);
 	return 0;
 }
 

@@ -78,7 +78,7 @@ static int answered(struct os_peer *peer, const struct os_reply_wait *wait,
 		os_request_set_state(req, OS_REQUEST_QUEUED);
 		os_request_set_effect(req, status != -EBUSY);
 		if (!status)
-			os_flow_abort(req, 0);
+			os_flow_finish(req);
 		else if (req->abort_status)
 			os_flow_abort(req, req->abort_status);
 	}
