@@ -78,7 +78,7 @@ int onesided_await_or_cancel(struct awaited *op, struct onesided_entry *entry)
 		/* A signal is no reason to break off a message that a receive has begun to take. */
 		if (onesided_try_cancel(op->queue, op->user_data,
 					error == EINTR ? ONESIDED_CANCEL_UNMATCHED : 0))
-			gave_up = error;
+			gave_up = gave_up == ETIME ? ETIME : error;
 		if (error == ETIME)
 			op->deadline_ns = ONESIDED_FOREVER;
 	}

@@ -16,7 +16,7 @@ static int outcome(const struct onesided_entry *entry, int gave_up)
 	if (entry->flags & ONESIDED_ENTRY_MAYBE)
 		return onesided_fail_fast(
 			ECANCELED,
-			"the time ran out after the message was matched; it may have arrived");
+			"the time ran out after the message was matched, or its peer had gone; it may have arrived");
 	return onesided_gave_up(gave_up, "the message was not matched in time");
 }
 

@@ -23,11 +23,7 @@ int onesided_window_fence(struct onesided_window *window)
 
 	if (window->exposed || !(onesided_no_access(window) || window->access == ACCESS_FENCE))
 		return onesided_wrong_epoch(window, "fence");
-	/* A failed operation must not keep the others waiting at the barrier. */
-	met = onesided_window_await(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS,
-				    WAIT_ENDS_UNLESS_RESTART);
-	if (met != -EINTR)
-		met = onesided_meet(window->group, window, WAIT_ENDS_UNLESS_RESTART);
+	met = onesided_meet(window->group, window, window, WAIT_ENDS_UNLESS_RESTART);
 	if (met == -EINTR)
 		return met;
 	flushed = onesided_window_settle(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS);

@@ -12,8 +12,9 @@ static bool is_held(int status)
 	return !status || status == -EOWNERDEAD;
 }
 
+/* Sets *@signalled if a signal came, even if the lock had ended first. */
 static int acquire(struct onesided_window *window, unsigned int rank, bool shared, int timeout_ms,
-		   uint64_t *token)
+		   uint64_t *token, bool *signalled)
 {
 	struct onesided_op op = {
 		.opcode = shared ? ONESIDED_OP_LOCK_SHARED : ONESIDED_OP_LOCK,
@@ -21,24 +22,24 @@ static int acquire(struct onesided_window *window, unsigned int rank, bool share
 		.key = window->parts[rank].share.lock_key,
 		.timeout_ns = timeout_ms > 0 ? (uint64_t)timeout_ms * 1000000 : 0,
 	};
-	enum on_signal on_signal = WAIT_ENDS_UNLESS_RESTART;
 	int status = UNFINISHED;
 	int ret = onesided_window_issue(window, rank, &op, token, &status);
 
 	if (ret)
 		return ret;
 	while (status == UNFINISHED) {
-		ret = onesided_progress(window->group, -1, on_signal);
+		ret = onesided_progress(window->group, -1,
+					*signalled ? WAIT_GOES_ON : WAIT_ENDS_UNLESS_RESTART);
 		if (ret == -EINTR) {
 			/* If the lock was granted first, that stands. */
 			onesided_cancel(window->queue, op.user_data);
-			on_signal = WAIT_GOES_ON;
+			*signalled = true;
 		} else if (ret < 0) {
 			window->slots[op.user_data] = (struct slot){ .rank = rank };
 			return ret;
 		}
 	}
-	if (status == -ECANCELED && on_signal == WAIT_GOES_ON)
+	if (status == -ECANCELED && *signalled)
 		return onesided_interrupted();
 	if (is_held(status)) {
 		window->parts[rank].locked = true;
@@ -82,6 +83,7 @@ int onesided_window_lock(struct onesided_window *window, unsigned int rank, unsi
 			 int timeout_ms, uint64_t *token)
 {
 	int ret = onesided_check_rank(window->group, rank);
+	bool signalled = false;
 
 	if (ret)
 		return ret;
@@ -91,7 +93,7 @@ int onesided_window_lock(struct onesided_window *window, unsigned int rank, unsi
 		return onesided_wrong_epoch(window, "lock");
 	if (window->parts[rank].locked)
 		return onesided_fail(EILSEQ, "rank %u is locked already; unlock it first", rank);
-	ret = acquire(window, rank, flags, timeout_ms, token);
+	ret = acquire(window, rank, flags, timeout_ms, token, &signalled);
 	if (is_held(ret))
 		window->access = ACCESS_LOCK;
 	return ret;
@@ -118,8 +120,15 @@ static int try_lock_all(struct onesided_window *window, int patience_ms)
 	int result = 0;
 
 	for (unsigned int rank = 0; rank < window->group->size; rank++) {
-		const int ret = acquire(window, rank, true, rank ? patience_ms : -1, NULL);
+		bool signalled = false;
+		const int ret =
+			acquire(window, rank, true, rank ? patience_ms : -1, NULL, &signalled);
 
+		/* The next wait would not know of the signal, and might have no end. */
+		if (signalled && (is_held(ret) || ret == -ETIME)) {
+			release_all(window);
+			return onesided_interrupted();
+		}
 		if (!is_held(ret)) {
 			release_all(window);
 			return ret;

@@ -127,23 +127,44 @@ static int run_barrier(struct onesided_group *group, enum on_signal on_signal)
 	return ret;
 }
 
+/* A fence's barrier must not start before the window's operations have finished. */
+static int run_meeting(struct onesided_group *group, enum on_signal on_signal)
+{
+	struct onesided_window *window = group->unsettled;
+
+	/*
+	 * A window that is being destroyed has no queue, and has waited already. No failure but a
+	 * signal may keep the others waiting at the barrier.
+	 */
+	if (window && window->queue &&
+	    onesided_window_await(window, ONESIDED_RANK_ALL, SETTLE_NOTIFICATIONS, on_signal) ==
+		    -EINTR)
+		return -EINTR;
+	group->unsettled = NULL;
+	return run_barrier(group, on_signal);
+}
+
 /* The other members are still in a barrier that -EINTR ended here, so it must be finished. */
 static int finish_barrier(struct onesided_group *group)
 {
-	return group->barrier_distance ? run_barrier(group, WAIT_GOES_ON) : 0;
+	return group->barrier_distance || group->unsettled ? run_meeting(group, WAIT_GOES_ON) : 0;
 }
 
-int onesided_meet(struct onesided_group *group, const void *caller, enum on_signal on_signal)
+int onesided_meet(struct onesided_group *group, const void *caller, struct onesided_window *fenced,
+		  enum on_signal on_signal)
 {
 	const int ret = caller == group->barrier_caller ? 0 : finish_barrier(group);
 
 	group->barrier_caller = caller;
-	return ret ? ret : run_barrier(group, on_signal);
+	if (ret)
+		return ret;
+	group->unsettled = fenced;
+	return run_meeting(group, on_signal);
 }
 
 int onesided_group_barrier(struct onesided_group *group)
 {
-	return onesided_meet(group, group, WAIT_ENDS_UNLESS_RESTART);
+	return onesided_meet(group, group, NULL, WAIT_ENDS_UNLESS_RESTART);
 }
 
 int onesided_exchange(struct onesided_group *group, const struct share *mine)

@@ -108,6 +108,8 @@ struct onesided_group {
 	 */
 	const void *barrier_caller;
 	unsigned int barrier_distance;
+	/* The window whose fence has yet to start its barrier. */
+	struct onesided_window *unsettled;
 	unsigned int window_count, window_room;
 	LIST_HEAD(, onesided_window) windows;
 	STAILQ_HEAD(, notification) notifications;
@@ -199,10 +201,12 @@ int onesided_member_gone(const struct onesided_group *group, unsigned int rank);
 /* Waits once for the group's ring, or fails if a collective call can no longer finish. */
 int onesided_collective_step(struct onesided_group *group, enum on_signal on_signal);
 /*
- * A barrier. After -EINTR, a call with the same @caller resumes it. A call with another first
- * finishes the interrupted barrier, and then runs its own.
+ * A barrier, which first waits for the operations of @fenced, unless that is NULL. After -EINTR, a
+ * call with the same @caller resumes it. A call with another first finishes the interrupted
+ * barrier, and then runs its own.
  */
-int onesided_meet(struct onesided_group *group, const void *caller, enum on_signal on_signal);
+int onesided_meet(struct onesided_group *group, const void *caller, struct onesided_window *fenced,
+		  enum on_signal on_signal);
 /* An all-gather. Each member's share is then in its mailbox slot, at the index returned. */
 int onesided_exchange(struct onesided_group *group, const struct share *mine);
 

@@ -146,7 +146,7 @@ int onesided_window_destroy(struct onesided_window *window)
 	/* This gives up its locks, whose waiters could not reach the barrier. */
 	onesided_queue_destroy(window->queue);
 	window->queue = NULL;
-	met = onesided_meet(window->group, NULL, WAIT_GOES_ON);
+	met = onesided_meet(window->group, NULL, NULL, WAIT_GOES_ON);
 	dismantle(window);
 	return met ? met : flushed;
 }

@@ -122,4 +122,37 @@ TEST(a_groups_waits)
 	run_members(2, wait_for_rank_0, -1);
 }
 
+/* Rank 0 takes no notifications yet, so rank 1's fence is interrupted before its barrier. */
+static void go_on_without_repeating_the_fence(void)
+{
+	const uint64_t zero = 0;
+	const struct onesided_op op = notifying(word_put(0, &zero), 0);
+
+	join();
+	MUST(onesided_window_fence(window));
+	if (rank) {
+		keep_signalling(0);
+		/* Until the target accepts no more, and each call blocks. */
+		for (int interrupted = 0; interrupted < 20;)
+			interrupted = onesided_window_submit(window, 0, &op, NULL) == -EINTR ?
+					      interrupted + 1 :
+					      0;
+		CHECK_EQ(-EINTR, onesided_window_fence(window));
+		keep_signalling(SA_RESTART);
+		board[0] = 1;
+	} else {
+		EVENTUALLY(board[0]);
+		MUST(onesided_window_fence(window));
+		board[1] = 1;
+	}
+	MUST(onesided_group_barrier(group));
+	CHECK_EQ(1, board[1]);
+	leave();
+}
+
+TEST(the_next_collective_call_finishes_an_interrupted_fence)
+{
+	run_members(2, go_on_without_repeating_the_fence, -1);
+}
+
 TEST_HARNESS_MAIN
