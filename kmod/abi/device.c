@@ -33,8 +33,7 @@ static const struct os_ioctl queue_ioctls[] = {
 	{}
 };
 
-static long queue_ioctl(struct file *file, unsigned int number,
-			unsigned long arg)
+static long queue_ioctl(struct file *file, unsigned int number, unsigned long arg)
 {
 	struct os_queue *queue = file->private_data;
 
@@ -64,8 +63,7 @@ static int check_ring_argument(struct onesided_cmd_ring *cmd)
 {
 	if (cmd->flags)
 		return -EOPNOTSUPP;
-	if (!cmd->entries || cmd->entries > ONESIDED_RING_MAX ||
-	    cmd->event_entries > cmd->entries)
+	if (!cmd->entries || cmd->entries > ONESIDED_RING_MAX || cmd->event_entries > cmd->entries)
 		return -EINVAL;
 	cmd->out_map_length = os_ring_map_length(cmd->entries);
 	return 0;
@@ -177,8 +175,7 @@ static struct os_ring *ring_of(const struct os_context *ctx, int fd)
 
 	if (!file)
 		return ERR_PTR(-EBADF);
-	if (file->f_op == &ring_fops &&
-	    ((struct os_ring *)file->private_data)->ctx == ctx) {
+	if (file->f_op == &ring_fops && ((struct os_ring *)file->private_data)->ctx == ctx) {
 		ring = file->private_data;
 		kref_get(&ring->ref);
 	}
@@ -264,8 +261,7 @@ static const struct os_ioctl context_ioctls[] = {
 	{}
 };
 
-static long context_ioctl(struct file *file, unsigned int number,
-			  unsigned long arg)
+static long context_ioctl(struct file *file, unsigned int number, unsigned long arg)
 {
 	struct os_context *ctx = file->private_data;
 	long result;

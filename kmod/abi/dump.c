@@ -71,8 +71,7 @@ static int dump_listeners(struct dump *d)
 	xa_for_each_start(&os_cm_of(d->ctx)->listeners, d->at->index, listener, d->at->index) {
 		os_report_begin(r, ONESIDED_CMD_LISTENER);
 		os_report_u32(r, ONESIDED_A_HANDLE, listener->handle);
-		os_report_put(r, ONESIDED_A_ADDRESS, &listener->address,
-			      sizeof(listener->address));
+		os_report_put(r, ONESIDED_A_ADDRESS, &listener->address, sizeof(listener->address));
 		err = os_report_end(r);
 		if (err)
 			break;

@@ -27,8 +27,7 @@ static inline struct os_viewer os_viewer_of(const struct sk_buff *request)
 	};
 }
 
-static inline bool os_viewer_sees(const struct os_viewer *viewer,
-				  const struct os_context *ctx)
+static inline bool os_viewer_sees(const struct os_viewer *viewer, const struct os_context *ctx)
 {
 	return net_eq(viewer->net, ctx->net) &&
 	       (viewer->admin || uid_eq(viewer->uid, ctx->mem.user->uid));

@@ -4,8 +4,7 @@
 
 #include "base/call.h"
 
-long os_call_run(const struct os_ioctl *table, void *object,
-		 unsigned int number, unsigned long arg)
+long os_call_run(const struct os_ioctl *table, void *object, unsigned int number, unsigned long arg)
 {
 	struct os_call call;
 

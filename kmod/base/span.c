@@ -8,8 +8,7 @@ void os_span_read_bytes(const struct os_span *whole, void *to)
 	while (span.length) {
 		size_t step = os_span_step(&span);
 
-		memcpy_from_page(to, os_span_page(&span),
-				 offset_in_page(span.offset), step);
+		memcpy_from_page(to, os_span_page(&span), offset_in_page(span.offset), step);
 		to += step;
 		os_span_advance(&span, step);
 	}
@@ -22,8 +21,7 @@ void os_span_write_bytes(const struct os_span *whole, const void *from)
 	while (span.length) {
 		size_t step = os_span_step(&span);
 
-		memcpy_to_page(os_span_page(&span), offset_in_page(span.offset),
-			       from, step);
+		memcpy_to_page(os_span_page(&span), offset_in_page(span.offset), from, step);
 		from += step;
 		os_span_advance(&span, step);
 	}

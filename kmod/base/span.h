@@ -20,8 +20,7 @@ static inline struct page *os_span_page(const struct os_span *span)
 /* How much of the span lies in its first page. */
 static inline size_t os_span_step(const struct os_span *span)
 {
-	return min_t(u64, span->length,
-		     PAGE_SIZE - offset_in_page(span->offset));
+	return min_t(u64, span->length, PAGE_SIZE - offset_in_page(span->offset));
 }
 
 static inline void os_span_advance(struct os_span *span, u64 bytes)

@@ -65,10 +65,8 @@ static int send_hello(struct os_peer *peer, enum os_proof_label label)
 	hello = os_frame_add(peer, OS_RECORD_HELLO, 0, OS_RECORD_MAX);
 	if (!hello)
 		return -EPROTO;
-	memset((void *)hello + sizeof(hello->head), 0,
-	       OS_RECORD_MAX - sizeof(hello->head));
-	os_proof_make(hello->mac, admission->secret, label,
-		      &admission->transcript);
+	memset((void *)hello + sizeof(hello->head), 0, OS_RECORD_MAX - sizeof(hello->head));
+	os_proof_make(hello->mac, admission->secret, label, &admission->transcript);
 	hello->deadline_ms = cpu_to_le32(peer->deadline_ms);
 	hello->quirks = cpu_to_le32(peer->link->quirks);
 	for (i = 0; i < os_dispatch.nr_protos; i++) {
@@ -136,8 +134,7 @@ static void begin_greeting(struct os_peer *peer)
 	if (peer->state == OS_PEER_DIALLING) {
 		os_peer_set_state(peer, OS_PEER_GREETING);
 		peer->last_rx = jiffies;
-		if (!os_admission_of(peer)->accepted &&
-		    send_hello(peer, OS_PROOF_DIALLER_HELLO))
+		if (!os_admission_of(peer)->accepted && send_hello(peer, OS_PROOF_DIALLER_HELLO))
 			os_peer_fail_locked(peer, -ECONNRESET);
 		os_progress_arm(peer);
 	}
@@ -150,8 +147,7 @@ static u32 home_of(const struct os_listener *listener)
 	return listener->is_home ? listener->handle : 0;
 }
 
-static struct os_listener *listener_at(struct os_context *ctx,
-				       const struct onesided_address *local)
+static struct os_listener *listener_at(struct os_context *ctx, const struct onesided_address *local)
 {
 	struct os_listener *listener;
 	unsigned long handle;
@@ -169,8 +165,7 @@ static struct os_listener *listener_at(struct os_context *ctx,
 	return NULL;
 }
 
-void os_admit_name_listener(struct os_admission *admission,
-			    const struct os_listener *listener)
+void os_admit_name_listener(struct os_admission *admission, const struct os_listener *listener)
 {
 	admission->claimed_listener = listener->handle;
 	admission->transcript.claimed_port = cpu_to_le16(listener->address.port);
@@ -203,8 +198,7 @@ static void write_greeting(struct os_peer *peer, struct os_link *link,
 		start_greeting(peer, link);
 	memset(greeting, 0, sizeof(*greeting));
 	if (admission->claimed_listener)
-		os_proof_make(greeting->claim, admission->own_secret, OS_PROOF_CLAIM,
-			      transcript);
+		os_proof_make(greeting->claim, admission->own_secret, OS_PROOF_CLAIM, transcript);
 	greeting->preamble = preamble(transcript->claimed_port);
 	memcpy(greeting->nonce, transcript->dial_nonce, OS_NONCE_SIZE);
 	os_proof_make(greeting->mac, admission->secret,
@@ -250,8 +244,7 @@ static int check_answer(struct os_admission *admission,
 			      &admission->transcript) ? 0 : -EKEYREJECTED;
 }
 
-static void link_accepted(void *owner, struct os_link *link, const void *data,
-			  size_t length)
+static void link_accepted(void *owner, struct os_link *link, const void *data, size_t length)
 {
 	struct os_wire_answer answer = {};
 	struct os_peer *peer = owner;
@@ -286,8 +279,7 @@ static void link_failed(void *owner, struct os_link *link, int cause)
 	mutex_unlock(&peer->ctx->admit);
 }
 
-static void link_rejected(void *owner, struct os_link *link, const void *data,
-			  size_t length)
+static void link_rejected(void *owner, struct os_link *link, const void *data, size_t length)
 {
 	struct os_wire_preamble head = {};
 	int cause;
@@ -471,8 +463,7 @@ static void accept_link(struct os_peer *peer, struct os_link *link,
 	spin_unlock_bh(&peer->lock);
 
 	memcpy(answer.nonce, admission->transcript.accept_nonce, OS_NONCE_SIZE);
-	os_proof_make(answer.mac, admission->secret, OS_PROOF_ANSWER,
-		      &admission->transcript);
+	os_proof_make(answer.mac, admission->secret, OS_PROOF_ANSWER, &admission->transcript);
 	err = link->ops->accept(link, &answer, sizeof(answer));
 	if (err) {
 		refuse(link, -ENOMEM);
@@ -496,8 +487,7 @@ static int admit(struct os_listener *listener, struct os_link *link,
 	return PTR_ERR_OR_ZERO(peer);
 }
 
-bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
-		      size_t length)
+bool os_admit_request(void *owner, struct os_link *link, const void *greeting, size_t length)
 {
 	struct os_listener *listener = owner;
 	struct mem_cgroup *old = set_active_memcg(listener->ctx->mem.memcg);
@@ -520,17 +510,14 @@ int os_admit_check_address(const struct onesided_address *address)
 	    address->family != AF_INET6)
 		return -EINVAL;
 	/* Booted without IPv6, the kernel has no table to look an address up in. */
-	if (address->family == AF_INET6 && !ipv6_mod_enabled() &&
-	    !os_address_is_wildcard(address))
+	if (address->family == AF_INET6 && !ipv6_mod_enabled() && !os_address_is_wildcard(address))
 		return -EAFNOSUPPORT;
 	return 0;
 }
 
 int os_admit_take_secret(const struct onesided_cmd_endpoint *cmd, u8 secret[BLAKE2S_KEY_SIZE])
 {
-	if (cmd->secret_length < ONESIDED_SECRET_MIN ||
-	    cmd->secret_length > ONESIDED_SECRET_MAX)
+	if (cmd->secret_length < ONESIDED_SECRET_MIN || cmd->secret_length > ONESIDED_SECRET_MAX)
 		return -EINVAL;
-	return os_proof_hash_secret(secret, u64_to_user_ptr(cmd->secret),
-				    cmd->secret_length);
+	return os_proof_hash_secret(secret, u64_to_user_ptr(cmd->secret), cmd->secret_length);
 }

@@ -14,8 +14,7 @@
 int os_admit_check_address(const struct onesided_address *address);
 int os_admit_take_secret(const struct onesided_cmd_endpoint *cmd, u8 secret[BLAKE2S_KEY_SIZE]);
 
-bool os_admit_request(void *owner, struct os_link *link, const void *greeting,
-		      size_t length);
+bool os_admit_request(void *owner, struct os_link *link, const void *greeting, size_t length);
 int os_admit_execute_hello(struct os_peer *peer, const struct os_record *record);
 /* Stops counting the peer as half open. Needs the peer's lock, and may be repeated. */
 void os_admit_leave_half_open(struct os_peer *peer);
@@ -26,7 +25,6 @@ extern const struct os_link_events os_admit_events;
 bool os_admit_claims(const struct os_admission *greeting,
 		     const struct onesided_address *address, const u8 *secret);
 /* Makes a dial's greeting claim @listener as the place where this end listens. */
-void os_admit_name_listener(struct os_admission *admission,
-			    const struct os_listener *listener);
+void os_admit_name_listener(struct os_admission *admission, const struct os_listener *listener);
 
 #endif

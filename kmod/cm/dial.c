@@ -110,8 +110,7 @@ static int choose_addresses(struct os_dial_plan *plan, const struct os_listener 
 }
 
 /* Sets *@handle, and returns its peer; or NULL if the handle is that of a draining peer. */
-static struct os_peer *find_or_dial(struct os_context *ctx, struct os_dial_plan *plan,
-				    u32 *handle)
+static struct os_peer *find_or_dial(struct os_context *ctx, struct os_dial_plan *plan, u32 *handle)
 {
 	const struct os_dial_target *target = &plan->target;
 	const struct os_listener *home = xa_load(&os_cm_of(ctx)->listeners, target->home);

@@ -45,8 +45,7 @@ static void destroy(struct os_listener *listener)
 
 static void fail_work(struct work_struct *work)
 {
-	struct os_listener *listener = container_of(work, typeof(*listener),
-						    fail_work);
+	struct os_listener *listener = container_of(work, typeof(*listener), fail_work);
 	struct onesided_entry entry = {
 		.kind = ONESIDED_EVENT_LISTENER_DOWN,
 		.status = -ENETDOWN,
@@ -175,8 +174,7 @@ out_release:
 
 long os_listener_unlisten_ioctl(struct os_call *call)
 {
-	struct os_listener *listener = take(call->object,
-					    call->cmd.handle.handle);
+	struct os_listener *listener = take(call->object, call->cmd.handle.handle);
 
 	if (!listener)
 		return -ENOENT;

@@ -28,8 +28,7 @@ long os_context_option_ioctl(struct os_call *call)
 	struct os_context *ctx = call->object;
 	u32 option;
 
-	if (cmd->flags & ~ONESIDED_OPTION_SET || cmd->reserved ||
-	    cmd->option >= OS_MAX_OPTIONS)
+	if (cmd->flags & ~ONESIDED_OPTION_SET || cmd->reserved || cmd->option >= OS_MAX_OPTIONS)
 		return -EOPNOTSUPP;
 	option = array_index_nospec(cmd->option, OS_MAX_OPTIONS);
 	if (!os_dispatch.options[option].max)
@@ -127,8 +126,7 @@ void os_context_notice_exit(struct os_context *ctx)
 }
 
 /* The context closes with its address space, even if a child still has the descriptor. */
-static void address_space_ended(struct mmu_notifier *notifier,
-				struct mm_struct *mm)
+static void address_space_ended(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
 	struct os_context *ctx = container_of(notifier, typeof(*ctx), notifier);
 

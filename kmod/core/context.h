@@ -116,8 +116,7 @@ static inline bool os_context_ended(const struct os_context *ctx)
 	return test_bit_acquire(1, &ctx->closed);
 }
 
-static inline u32 os_option(const struct os_context *ctx,
-			    enum onesided_option option)
+static inline u32 os_option(const struct os_context *ctx, enum onesided_option option)
 {
 	return READ_ONCE(ctx->options[option]);
 }

@@ -111,8 +111,7 @@ static void mark_failed(struct os_request *req, int status)
 	if (req->def->leads || req->flags & OS_REQ_DOOMED)
 		doom_follower(req, status);
 	set_status(req, status);
-	if (status == req->flow->peer->cause && !(req->flags & OS_REQ_CHILD) &&
-	    !req->def->delivers)
+	if (status == req->flow->peer->cause && !(req->flags & OS_REQ_CHILD) && !req->def->delivers)
 		req->flow->dropped = true;
 }
 
@@ -314,8 +313,7 @@ static bool is_cancelled_at_fence(const struct os_request *req)
 static bool run_list(struct os_peer *peer, struct list_head *list)
 {
 	while (!list_empty(list)) {
-		struct os_request *req =
-			list_first_entry(list, struct os_request, link);
+		struct os_request *req = list_first_entry(list, struct os_request, link);
 		int result;
 
 		if (unlikely((req->flags & (OS_REQ_FENCED | OS_REQ_DOOMED)) == OS_REQ_FENCED)) {
@@ -336,8 +334,7 @@ static bool run_list(struct os_peer *peer, struct list_head *list)
 }
 
 /* Runs each flow once. Moves to @served those that want another turn or have posted work. */
-static void give_turns(struct os_peer *peer, struct list_head *flows,
-		       struct list_head *served)
+static void give_turns(struct os_peer *peer, struct list_head *flows, struct list_head *served)
 {
 	struct os_flow *flow, *next;
 
@@ -382,8 +379,7 @@ static void run_controls(struct os_peer *peer)
 
 	list_splice_init(&peer->controls, &due);
 	while (!list_empty(&due)) {
-		struct os_control *control =
-			list_first_entry(&due, struct os_control, link);
+		struct os_control *control = list_first_entry(&due, struct os_control, link);
 
 		list_del_init(&control->link);
 		if (!control->send(peer, control))

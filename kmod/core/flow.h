@@ -91,8 +91,7 @@ static inline bool os_flow_abort(struct os_request *req, int status)
 /* For a peer that has gone: whether a flush has yet to say that work is lost. */
 static inline bool os_flow_has_loss(const struct os_flow *flow)
 {
-	return !flow->loss_reported &&
-	       (flow->dropped || flow->flushed != flow->issued);
+	return !flow->loss_reported && (flow->dropped || flow->flushed != flow->issued);
 }
 
 /*
@@ -125,8 +124,7 @@ static inline void os_request_issued(struct os_request *req)
 }
 
 /* The request lasts until the link has completed its latest work. */
-static inline void os_request_posted(struct os_peer *peer,
-				     struct os_request *req)
+static inline void os_request_posted(struct os_peer *peer, struct os_request *req)
 {
 	req->work = peer->link->posted;
 	list_bulk_move_tail(&peer->sent, &req->sent, &req->sent);

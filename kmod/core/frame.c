@@ -51,8 +51,7 @@ int os_frames_init(struct os_frames *frames)
 	/* Each end starts with no credit for notifications, which the first frame may give. */
 	frames->notifications_acked = -OS_WIRE_NOTIFICATIONS;
 	frames->notifications_advertised = -OS_WIRE_NOTIFICATIONS;
-	frames->waits = kvmalloc_array(OS_REPLY_WAITS,
-				       sizeof(*frames->waits), OS_GFP);
+	frames->waits = kvmalloc_array(OS_REPLY_WAITS, sizeof(*frames->waits), OS_GFP);
 	frames->replies = kvmalloc(OS_WIRE_REPLY_BYTES, OS_GFP);
 	return frames->waits && frames->replies ? 0 : -ENOMEM;
 }
@@ -197,8 +196,7 @@ void os_frame_finish(struct os_peer *peer)
 
 static struct os_reply_wait take_wait(struct os_frames *frames)
 {
-	struct os_reply_wait wait =
-		frames->waits[frames->answered++ % OS_REPLY_WAITS];
+	struct os_reply_wait wait = frames->waits[frames->answered++ % OS_REPLY_WAITS];
 
 	frames->expected_bytes -= os_reply_size(wait.length);
 	return wait;

@@ -21,9 +21,7 @@ static inline size_t os_record_length(const struct os_record *record)
 	return le16_to_cpu(record->length);
 }
 
-static inline void os_record_start(struct os_record *record,
-				   u8 type, __le32 slot,
-				   size_t length)
+static inline void os_record_start(struct os_record *record, u8 type, __le32 slot, size_t length)
 {
 	/* Zero the last word, so that the padding leaks no old bytes. */
 	((u64 *)record)[(length - 1) / OS_RECORD_ALIGN] = 0;
@@ -62,8 +60,7 @@ static __always_inline void *os_frame_take(struct os_peer *peer, size_t size)
  * Returns a record with its header written, or NULL while there is no room.
  * The caller fills in all the rest, before it adds another.
  */
-static __always_inline void *os_frame_add(struct os_peer *peer, u8 type,
-					  u32 slot, size_t length)
+static __always_inline void *os_frame_add(struct os_peer *peer, u8 type, u32 slot, size_t length)
 {
 	void *record = os_frame_take(peer, ALIGN(length, OS_RECORD_ALIGN));
 
@@ -76,8 +73,7 @@ static __always_inline void *os_frame_add(struct os_peer *peer, u8 type,
  * Returns room for one more item, of at least 8 bytes, in a record that is a list of items.
  * It extends the frame's latest record if that has the same type and slot, or else adds one.
  */
-static __always_inline void *os_frame_append(struct os_peer *peer, u8 type,
-					     u32 slot, size_t size)
+static __always_inline void *os_frame_append(struct os_peer *peer, u8 type, u32 slot, size_t size)
 {
 	struct os_frames *frames = &peer->frames;
 	struct os_record *record;

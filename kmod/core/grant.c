@@ -110,8 +110,7 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
  * The MR's timeout runs from @since. For a recalled key that is the time of the recall,
  * or else a revoke could take two timeouts.
  */
-static void retire_mr(struct os_peer *peer, struct granted_mr *mr,
-		      unsigned long since)
+static void retire_mr(struct os_peer *peer, struct granted_mr *mr, unsigned long since)
 {
 	struct os_grants *grants = peer->grants;
 
@@ -165,8 +164,7 @@ static bool send_recall(struct os_peer *peer, struct os_control *control)
 	struct grant *grant = container_of(control, struct grant, recall);
 	struct os_record_key *record;
 
-	record = os_frame_add(peer, OS_RECORD_RECALL, grant->slot,
-			      sizeof(*record));
+	record = os_frame_add(peer, OS_RECORD_RECALL, grant->slot, sizeof(*record));
 	if (!record)
 		return false;
 	record->head.flags = READ_ONCE(grant->key->region->stale) ? OS_RECALL_STALE : 0;
@@ -179,8 +177,7 @@ static struct grant *add_grant(struct os_peer *peer, u32 slot)
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 	struct grant *grant = kzalloc(sizeof(*grant), os_overdraft_gfp(&peer->ctx->mem));
 
-	if (grant && xa_is_err(xa_store(&peer->grants->grants, slot, grant,
-					OS_GFP_ATOMIC))) {
+	if (grant && xa_is_err(xa_store(&peer->grants->grants, slot, grant, OS_GFP_ATOMIC))) {
 		kfree(grant);
 		grant = NULL;
 	}
@@ -196,8 +193,7 @@ static struct grant *add_grant(struct os_peer *peer, u32 slot)
 	return grant;
 }
 
-int os_grant_execute_resolve(struct os_peer *peer,
-			     const struct os_record *record)
+int os_grant_execute_resolve(struct os_peer *peer, const struct os_record *record)
 {
 	u64 value = le64_to_cpu(os_record_as(key, record)->key);
 	u32 slot = le32_to_cpu(record->slot);
@@ -227,8 +223,7 @@ int os_grant_execute_resolve(struct os_peer *peer,
 	return os_frame_reply(peer, refusal, 0) ? 0 : -EPROTO;
 }
 
-int os_grant_execute_recalled(struct os_peer *peer,
-			      const struct os_record *record)
+int os_grant_execute_recalled(struct os_peer *peer, const struct os_record *record)
 {
 	return release_slot(peer, record->slot);
 }
@@ -239,8 +234,7 @@ static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
 
 	spin_lock_bh(&peer->lock);
 	/* The slot may have been given up meanwhile. A dying peer's teardown drops every grant. */
-	grant = peer->state < OS_PEER_DYING ?
-		xa_load(&peer->grants->grants, slot) : NULL;
+	grant = peer->state < OS_PEER_DYING ? xa_load(&peer->grants->grants, slot) : NULL;
 	if (grant && grant->key == key) {
 		trace_onesided_recall(peer->ctx->id, peer->handle, slot, false);
 		grant->recalled_at = jiffies;
@@ -255,8 +249,7 @@ void os_grants_recall(struct os_context *ctx, struct os_key *key)
 {
 	spin_lock_bh(&ctx->mem.keys_lock);
 	while (!list_empty(&key->grants)) {
-		struct grant *grant =
-			list_first_entry(&key->grants, struct grant, link);
+		struct grant *grant = list_first_entry(&key->grants, struct grant, link);
 		struct os_peer *peer = grant->peer;
 		u32 slot = grant->slot;
 
@@ -295,8 +288,7 @@ int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
 }
 
 /* Creates MR number @index of the key. The first and last are trimmed to the key's exact bytes. */
-static struct granted_mr *make_mr(struct os_link *link, struct os_key *key,
-				  u64 index)
+static struct granted_mr *make_mr(struct os_link *link, struct os_key *key, u64 index)
 {
 	u64 base = index << link->mr_shift, skew = skew_of(link, key);
 	u64 start = max(base, skew);
@@ -390,8 +382,7 @@ void os_grants_work(struct os_peer *peer)
 	if (!due)
 		return;
 	/* No lock is needed: the job and its grant stay as they are until MAPPED is sent. */
-	mr = make_mr(peer->link, grants->job.grant->key,
-		     grants->job.index);
+	mr = make_mr(peer->link, grants->job.grant->key, grants->job.index);
 
 	spin_lock_bh(&peer->lock);
 	if (mr) {
@@ -410,8 +401,7 @@ void os_grants_work(struct os_peer *peer)
 int os_grants_tick(struct os_peer *peer)
 {
 	struct os_grants *grants = peer->grants;
-	struct grant *oldest = list_first_entry_or_null(&grants->recalled,
-							struct grant, recalled);
+	struct grant *oldest = list_first_entry_or_null(&grants->recalled, struct grant, recalled);
 	struct granted_mr *mr;
 
 	if (oldest && time_after(jiffies, oldest->recalled_at + peer->timeout))

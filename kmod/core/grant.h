@@ -34,10 +34,8 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key);
 /* Asks every peer that holds the withdrawn key to give it back. */
 void os_grants_recall(struct os_context *ctx, struct os_key *key);
 
-int os_grant_execute_resolve(struct os_peer *peer,
-			     const struct os_record *record);
-int os_grant_execute_recalled(struct os_peer *peer,
-			      const struct os_record *record);
+int os_grant_execute_resolve(struct os_peer *peer, const struct os_record *record);
+int os_grant_execute_recalled(struct os_peer *peer, const struct os_record *record);
 int os_grant_execute_map(struct os_peer *peer, const struct os_record *record);
 
 #endif

@@ -29,8 +29,7 @@ static bool import_less(struct rb_node *a, const struct rb_node *b)
 
 static int compare_indices(const void *index, const struct rb_node *node)
 {
-	return os_compare(*(const u64 *)index,
-			  rb_entry(node, struct os_remote_mr, node)->index);
+	return os_compare(*(const u64 *)index, rb_entry(node, struct os_remote_mr, node)->index);
 }
 
 static bool mr_less(struct rb_node *a, const struct rb_node *b)
@@ -57,8 +56,7 @@ static void free_mr(struct os_imports *imports, struct os_remote_mr *mr)
 static void free_mrs(struct os_imports *imports, struct os_import *import)
 {
 	while (import->mrs.rb_node)
-		free_mr(imports, rb_entry(import->mrs.rb_node,
-					  struct os_remote_mr, node));
+		free_mr(imports, rb_entry(import->mrs.rb_node, struct os_remote_mr, node));
 }
 
 static bool is_idle(struct os_peer *peer, const struct os_import *import)
@@ -86,8 +84,7 @@ static void forget(struct os_imports *imports, struct os_import *import)
 
 static bool send_recalled(struct os_peer *peer, struct os_control *control)
 {
-	struct os_import *import = container_of(control, typeof(*import),
-						recalled);
+	struct os_import *import = container_of(control, typeof(*import), recalled);
 
 	if (!is_idle(peer, import) ||
 	    !os_frame_add(peer, OS_RECORD_RECALLED, import->slot,
@@ -99,8 +96,7 @@ static bool send_recalled(struct os_peer *peer, struct os_control *control)
 }
 
 /* If the slot was reused while the RECALL travelled, that reuse has answered it. */
-int os_import_execute_recall(struct os_peer *peer,
-			     const struct os_record *record)
+int os_import_execute_recall(struct os_peer *peer, const struct os_record *record)
 {
 	u64 key = le64_to_cpu(os_record_as(key, record)->key);
 	struct os_import *import = find_import(peer->imports, key);
@@ -144,8 +140,7 @@ static struct os_import *evict_import(struct os_peer *peer)
 	unsigned int tries;
 
 	for (tries = 0; tries < EVICTION_TRIES; tries++) {
-		struct os_import *import =
-			list_first_entry(live, struct os_import, link);
+		struct os_import *import = list_first_entry(live, struct os_import, link);
 		bool spare = import->referenced && tries < EVICTION_TRIES / 2;
 
 		if (!import->status && !spare && list_empty(&import->waiters) &&
@@ -165,8 +160,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 	struct os_import *import;
 
 	import = list_first_entry_or_null(&imports->spent, typeof(*import), link);
-	if (import && (full || imports->nr_spent > MAX_SPENT ||
-		       RB_EMPTY_NODE(&import->node)))
+	if (import && (full || imports->nr_spent > MAX_SPENT || RB_EMPTY_NODE(&import->node)))
 		return import;
 	if (full)
 		return evict_import(peer);
@@ -198,8 +192,7 @@ static int resolve(struct os_peer *peer, u64 key)
 
 	if (IS_ERR(import))
 		return PTR_ERR(import);
-	record = os_frame_ask(peer, OS_RECORD_RESOLVE, import->slot,
-			      sizeof(*record), &wait);
+	record = os_frame_ask(peer, OS_RECORD_RESOLVE, import->slot, sizeof(*record), &wait);
 	if (!record)
 		return -EAGAIN;
 	record->key = cpu_to_le64(key);
@@ -253,8 +246,7 @@ static struct os_remote_mr *pick_mr(struct os_peer *peer)
 	struct os_remote_mr *mr;
 
 	if (!list_empty(&imports->free_mrs))
-		return list_first_entry(&imports->free_mrs, typeof(*mr),
-					link);
+		return list_first_entry(&imports->free_mrs, typeof(*mr), link);
 	if (imports->nr_mrs == OS_WIRE_MR_SLOTS) {
 		list_for_each_entry(mr, &imports->mrs, link)
 			if (os_work_completed(peer, mr->last_read))
@@ -269,8 +261,7 @@ static struct os_remote_mr *pick_mr(struct os_peer *peer)
 	return mr;
 }
 
-static int ask_for_mr(struct os_peer *peer, struct os_import *import,
-		      u64 index)
+static int ask_for_mr(struct os_peer *peer, struct os_import *import, u64 index)
 {
 	struct os_imports *imports = peer->imports;
 	struct os_record_map *record;
@@ -297,8 +288,7 @@ static int ask_for_mr(struct os_peer *peer, struct os_import *import,
 	return -EAGAIN;
 }
 
-int os_import_execute_mapped(struct os_peer *peer,
-			     const struct os_record *record)
+int os_import_execute_mapped(struct os_peer *peer, const struct os_record *record)
 {
 	struct os_remote_mr *mr = peer->imports->requested_mr;
 
@@ -322,8 +312,7 @@ static struct os_remote_mr *find_mr(struct os_import *import, u64 index)
 			     struct os_remote_mr, node);
 }
 
-struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
-				      u64 offset)
+struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import, u64 offset)
 {
 	struct os_remote_mr *mr = find_mr(import, index_of(import, offset));
 	int status;
@@ -336,8 +325,7 @@ struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *im
 	return status ? ERR_PTR(status) : mr;
 }
 
-struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
-				      struct os_import *import, u64 offset)
+struct os_remote_mr *os_import_try_mr(struct os_peer *peer, struct os_import *import, u64 offset)
 {
 	struct os_remote_mr *mr = find_mr(import, index_of(import, offset));
 

@@ -80,11 +80,9 @@ os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 	return import;
 }
 
-struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import,
-				      u64 offset);
+struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import, u64 offset);
 /* Returns the MR over @offset if it is ready, or NULL. Repeated misses send a MAP for it. */
-struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
-				      struct os_import *import, u64 offset);
+struct os_remote_mr *os_import_try_mr(struct os_peer *peer, struct os_import *import, u64 offset);
 /*
  * Posts an RDMA READ or WRITE at the key's @offset, for as much of @local as the MR and
  * the link allow. Returns its length, or 0 while there is no room.
@@ -92,9 +90,7 @@ struct os_remote_mr *os_import_try_mr(struct os_peer *peer,
 long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 			u64 offset, struct os_span local, bool read);
 
-int os_import_execute_recall(struct os_peer *peer,
-			     const struct os_record *record);
-int os_import_execute_mapped(struct os_peer *peer,
-			     const struct os_record *record);
+int os_import_execute_recall(struct os_peer *peer, const struct os_record *record);
+int os_import_execute_mapped(struct os_peer *peer, const struct os_record *record);
 
 #endif

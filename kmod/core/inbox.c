@@ -35,8 +35,7 @@ static bool deliver(struct os_inbox *inbox, const struct os_event *event)
 	os_ring_next(ring)->queue_data = inbox->home;
 	os_ring_publish(ring, share, event->entry.peer, true);
 	if (event->class == OS_EVENT_NOTIFICATION)
-		WRITE_ONCE(inbox->notifications_done,
-			   inbox->notifications_done + 1);
+		WRITE_ONCE(inbox->notifications_done, inbox->notifications_done + 1);
 	return true;
 }
 
@@ -55,8 +54,7 @@ static void drain(struct os_events *events)
 	struct os_inbox *inbox;
 
 	lockdep_assert_held(&events->ring->lock);
-	while ((inbox = list_first_entry_or_null(&events->waiting,
-						 struct os_inbox, link))) {
+	while ((inbox = list_first_entry_or_null(&events->waiting, struct os_inbox, link))) {
 		if (!deliver(inbox, &inbox->held[inbox->first]))
 			break;
 		if (inbox->held[inbox->first].class == OS_EVENT_HINT)

@@ -13,8 +13,7 @@ struct os_linger {
 	unsigned long timeout, until;
 };
 
-static inline void os_linger_start(struct os_linger *linger, unsigned int deadline_ms,
-				   u64 progress)
+static inline void os_linger_start(struct os_linger *linger, unsigned int deadline_ms, u64 progress)
 {
 	linger->progress = progress;
 	linger->timeout = msecs_to_jiffies(min(deadline_ms * 3 / 4, OS_MAX_LINGER_MS));
@@ -22,8 +21,7 @@ static inline void os_linger_start(struct os_linger *linger, unsigned int deadli
 }
 
 /* @interval is the time since the last check, so new progress may already be that old. */
-static inline bool os_linger_is_over(struct os_linger *linger, unsigned long interval,
-				     u64 progress)
+static inline bool os_linger_is_over(struct os_linger *linger, unsigned long interval, u64 progress)
 {
 	if (progress != linger->progress && !READ_ONCE(os_unloading)) {
 		linger->progress = progress;

@@ -311,8 +311,7 @@ static void stop_link(struct os_peer *peer, struct os_link *link)
 
 	if (peer->link_started) {
 		link->ops->shut(link);
-		read_poll_timeout(drained, done, done, 200, DRAIN_TIMEOUT_US,
-				  false, peer);
+		read_poll_timeout(drained, done, done, 200, DRAIN_TIMEOUT_US, false, peer);
 		spin_lock_bh(&peer->lock);
 		peer->link_started = false;
 		spin_unlock_bh(&peer->lock);
@@ -357,8 +356,7 @@ static void end_work(struct work_struct *work)
 		stop_link(peer, link);
 
 	spin_lock_bh(&peer->lock);
-	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET &&
-	    !peer->reported_errno)
+	if (link && link->error == -ENETDOWN && peer->cause == -ECONNRESET && !peer->reported_errno)
 		peer->cause = -ENETDOWN;
 	os_flows_fail(peer);
 	os_peer_set_state(peer, OS_PEER_DEAD);

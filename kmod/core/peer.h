@@ -209,8 +209,7 @@ static inline void os_control_init(struct os_control *control,
 	control->send = send;
 }
 
-static inline void os_control_queue(struct os_peer *peer,
-				    struct os_control *control)
+static inline void os_control_queue(struct os_peer *peer, struct os_control *control)
 {
 	lockdep_assert_held(&peer->lock);
 	if (list_empty(&control->link) && peer->state != OS_PEER_DEAD)

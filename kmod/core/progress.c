@@ -77,8 +77,7 @@ void os_progress_hand_back(struct os_context *ctx, u32 handle)
 bool os_progress_after_post(struct os_peer *peer, bool will_poll)
 {
 	poll(peer, false);
-	if (will_poll && (os_peer_busy(peer) ||
-			  peer->frames.asked != peer->frames.answered))
+	if (will_poll && (os_peer_busy(peer) || peer->frames.asked != peer->frames.answered))
 		return false;
 	os_progress_arm(peer);
 	return true;

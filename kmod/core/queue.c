@@ -138,8 +138,7 @@ long os_queue_close_ioctl(struct os_call *call)
 		stopped = stop_lingering(queue);
 		mutex_unlock(&queue->mutex);
 	}
-	if (wait_event_killable(*end_wait, all_ended(queue)) ||
-	    mutex_lock_killable(&queue->mutex))
+	if (wait_event_killable(*end_wait, all_ended(queue)) || mutex_lock_killable(&queue->mutex))
 		return -EINTR;
 	free_flows(queue);
 	mutex_unlock(&queue->mutex);
@@ -162,8 +161,7 @@ static void free_queue(struct os_queue *queue)
 
 static void linger_work(struct work_struct *work)
 {
-	struct os_queue *queue = container_of(work, typeof(*queue),
-					      linger_work.work);
+	struct os_queue *queue = container_of(work, typeof(*queue), linger_work.work);
 
 	mutex_lock(&queue->mutex);
 	if (!stop_lingering(queue))
@@ -174,8 +172,7 @@ static void linger_work(struct work_struct *work)
 
 static void free_work(struct work_struct *work)
 {
-	struct os_queue *queue = container_of(work, typeof(*queue),
-					      free_work.work);
+	struct os_queue *queue = container_of(work, typeof(*queue), free_work.work);
 
 	cancel_delayed_work_sync(&queue->linger_work);
 	/* Waits for whoever drained a lane to let go of its ring. */

@@ -49,8 +49,7 @@ int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
 /* Gives a spare request to a queue that has none. */
 int os_queue_restock(struct os_queue *queue);
 /* Finds or creates the flow to a peer. Returns NULL, and sets *@cause, if the peer has gone. */
-struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
-				   int *cause);
+struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle, int *cause);
 /*
  * Starts the deferred requests up to @last, with one doorbell for each peer. With @will_poll
  * it may leave one peer's link unarmed, and then returns that peer's handle instead of zero.

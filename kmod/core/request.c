@@ -47,8 +47,7 @@ void os_request_free_scratch(struct os_request *req)
 	kvfree(req->scratch);
 }
 
-int os_request_copy_in(struct os_request *req, const u64 *addresses,
-		       unsigned int count)
+int os_request_copy_in(struct os_request *req, const u64 *addresses, unsigned int count)
 {
 	u64 length = req->op.length;
 	unsigned int i;
@@ -99,8 +98,7 @@ int os_request_region_slot(const struct os_request *req, const struct os_region 
 	return -ENOENT;
 }
 
-void os_request_hold_region(struct os_request *req,
-			    const struct os_region *region)
+void os_request_hold_region(struct os_request *req, const struct os_region *region)
 {
 	int i = region ? os_request_region_slot(req, region) : -ENOENT;
 
@@ -159,8 +157,7 @@ static __always_inline void write_entry(struct os_request *req)
 		.offset = op->offset,
 		.length = req->status && req->status != -EOVERFLOW ? 0 : op->length,
 	};
-	os_ring_publish(lane->ring, &lane->share, op->peer,
-			!(op->flags & ONESIDED_F_NO_WAKE));
+	os_ring_publish(lane->ring, &lane->share, op->peer, !(op->flags & ONESIDED_F_NO_WAKE));
 }
 
 static bool is_silent(const struct os_request *req)

@@ -189,8 +189,7 @@ static inline void os_request_push(struct os_request **stack, struct os_request 
 /* The part of the local buffer that has not been sent or asked for. */
 static inline struct os_span os_request_rest(const struct os_request *req)
 {
-	return os_region_span(req->region, req->op.local + req->done,
-			      req->op.length - req->done);
+	return os_region_span(req->region, req->op.local + req->done, req->op.length - req->done);
 }
 
 int os_requests_init(void);

@@ -32,8 +32,7 @@ long os_key_revoke_ioctl(struct os_call *call)
 	return 0;
 }
 
-static struct os_key *withdraw_one(struct os_context *ctx,
-				   struct os_region *region)
+static struct os_key *withdraw_one(struct os_context *ctx, struct os_region *region)
 {
 	struct os_key *key;
 
@@ -54,8 +53,7 @@ long os_region_deregister_ioctl(struct os_call *call)
 
 	/* xa_erase() would also remove a handle that a registration has only reserved. */
 	region = xa_load(&ctx->mem.regions, handle);
-	if (!region ||
-	    xa_cmpxchg(&ctx->mem.regions, handle, region, NULL, 0) != region)
+	if (!region || xa_cmpxchg(&ctx->mem.regions, handle, region, NULL, 0) != region)
 		return -ENOENT;
 
 	os_notifier_disarm(region);
@@ -66,8 +64,7 @@ long os_region_deregister_ioctl(struct os_call *call)
 		os_grants_recall(ctx, key);
 		cond_resched();
 	}
-	if (os_queues_leave_region(ctx, region) ||
-	    os_wait_unused(&region->users))
+	if (os_queues_leave_region(ctx, region) || os_wait_unused(&region->users))
 		return -EINTR;
 
 	while ((key = withdrawn)) {

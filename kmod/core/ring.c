@@ -129,8 +129,7 @@ int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma)
 }
 
 /* The process can write anything as its head. Returns that if in [@head, @tail], or else @head. */
-static u32 checked_head(const struct onesided_ring_header *header, u32 head,
-			u32 tail)
+static u32 checked_head(const struct onesided_ring_header *header, u32 head, u32 tail)
 {
 	/* Pairs with the reader's release: it has copied those entries out. */
 	u32 user_head = smp_load_acquire(&header->head);
@@ -241,8 +240,7 @@ static int move_contents(struct os_ring *ring, struct storage *storage,
 		return -ETOOMANYREFS;
 
 	for (i = ring->head; i != ring->tail; i++) {
-		storage->header->entries[i & storage->mask] =
-			ring->header->entries[i & ring->mask];
+		storage->header->entries[i & storage->mask] = ring->header->entries[i & ring->mask];
 		storage->owners[i & storage->mask] = ring->owners[i & ring->mask];
 	}
 	storage->header->head = ring->head;
@@ -256,8 +254,7 @@ static int move_contents(struct os_ring *ring, struct storage *storage,
 	return 0;
 }
 
-int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
-		   u32 share_size)
+int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share, u32 share_size)
 {
 	struct storage storage;
 	int err;
@@ -279,8 +276,7 @@ int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
 /* Whether at least @entries are unread, and one of those is an entry that wakes. */
 static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entries)
 {
-	return tail - head >= entries &&
-	       READ_ONCE(ring->waking) - 1 - head < tail - head;
+	return tail - head >= entries && READ_ONCE(ring->waking) - 1 - head < tail - head;
 }
 
 bool os_ring_peek(struct os_ring *ring, u32 entries)

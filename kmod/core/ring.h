@@ -71,8 +71,7 @@ void os_rings_hang_up(struct os_context *ctx);
 size_t os_ring_map_length(u32 entries);
 int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma);
 /* Resizes the ring and, if there is one, @share. On failure neither changes. */
-int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share,
-		   u32 share_size);
+int os_ring_resize(struct os_ring *ring, u32 entries, struct os_share *share, u32 share_size);
 /* Grants all the reservations, on at most two rings, or none. -ENOBUFS fills in @refusal. */
 int os_rings_reserve(const struct os_ring_reservation *reservations, unsigned int count,
 		     struct os_ring_refusal *refusal);

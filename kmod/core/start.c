@@ -54,8 +54,7 @@ static void sweep(struct os_queue *queue)
 		bool dead;
 
 		spin_lock_bh(&peer->lock);
-		dead = peer->state == OS_PEER_DEAD && !flow->unstarted &&
-		       !flow->parked;
+		dead = peer->state == OS_PEER_DEAD && !flow->unstarted && !flow->parked;
 		if (dead && os_flow_has_loss(flow))
 			queue->lost = peer->cause;
 		else if (dead && flow->failures.unreported)
@@ -71,8 +70,7 @@ static void sweep(struct os_queue *queue)
 	queue->sweep_at = max_t(u32, MIN_SWEEP, 2 * queue->nr_flows);
 }
 
-struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle,
-				   int *cause)
+struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle, int *cause)
 {
 	struct os_flow *flow = xa_load(&queue->flows, handle);
 	struct os_peer *peer;

@@ -83,8 +83,7 @@ static void pause(const struct os_ring *ring, u32 tail)
 	unsigned int i;
 
 	for (i = 0; i < PAUSE_LOOKS; i++)
-		if (READ_ONCE(ring->tail) != tail || os_mm_work_due(ring) ||
-		    need_resched())
+		if (READ_ONCE(ring->tail) != tail || os_mm_work_due(ring) || need_resched())
 			break;
 }
 
@@ -224,8 +223,7 @@ long os_wait_arm_ioctl(struct os_call *call)
 	return os_ring_arm(call->object, call->cmd.arm.eventfd);
 }
 
-__poll_t os_wait_poll(struct os_ring *ring, struct file *file,
-		      poll_table *table)
+__poll_t os_wait_poll(struct os_ring *ring, struct file *file, poll_table *table)
 {
 	__poll_t ended;
 

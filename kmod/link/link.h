@@ -39,10 +39,8 @@ struct os_link_mr {
 struct os_link_events {
 	/* The route is known: call prepare(), and write the greeting. */
 	int (*routed)(void *owner, struct os_link *link, void *greeting);
-	void (*accepted)(void *owner, struct os_link *link, const void *answer,
-			 size_t length);
-	void (*rejected)(void *owner, struct os_link *link, const void *answer,
-			 size_t length);
+	void (*accepted)(void *owner, struct os_link *link, const void *answer, size_t length);
+	void (*rejected)(void *owner, struct os_link *link, const void *answer, size_t length);
 	void (*failed)(void *owner, struct os_link *link, int cause);
 	/* poll() has something to do. Called from any context. */
 	void (*wake)(void *owner);
@@ -145,8 +143,7 @@ struct os_link {
  * must then wait for work number *@work to complete. Returns false while there is no
  * room. It may be repeated.
  */
-static inline bool os_link_inv_mr(struct os_link *link, struct os_link_mr *mr,
-				  u64 *work)
+static inline bool os_link_inv_mr(struct os_link *link, struct os_link_mr *mr, u64 *work)
 {
 	return !link->needs_inv_mr || link->ops->inv_mr(link, mr, work);
 }
@@ -165,8 +162,7 @@ struct os_port_events {
 	 * or set the link's events and owner, accept it and return true: then
 	 * the link is the owner's to stop and free, even if accepting failed.
 	 */
-	bool (*request)(void *owner, struct os_link *link, const void *greeting,
-			size_t length);
+	bool (*request)(void *owner, struct os_link *link, const void *greeting, size_t length);
 	/* The port's device is being removed, and the removal waits for os_port_close(). */
 	void (*failed)(void *owner);
 };

@@ -47,8 +47,7 @@ static bool is_own(struct net *net, const struct onesided_address *address)
 	return IS_ENABLED(CONFIG_IPV6) && has_ipv6(net, &ip, address->scope_id);
 }
 
-static bool covers(const struct onesided_address *bound,
-		   const struct onesided_address *address)
+static bool covers(const struct onesided_address *bound, const struct onesided_address *address)
 {
 	if (bound->port != address->port)
 		return false;
@@ -59,8 +58,7 @@ static bool covers(const struct onesided_address *bound,
 	       (!bound->scope_id || bound->scope_id == address->scope_id);
 }
 
-static struct os_port *find(const struct net *net,
-			    const struct onesided_address *address)
+static struct os_port *find(const struct net *net, const struct onesided_address *address)
 {
 	struct os_port *port;
 
@@ -85,8 +83,7 @@ bool os_port_is_near(struct net *net, const struct onesided_address *address)
 	return near;
 }
 
-bool os_port_request(struct net *net, struct os_link *link, const void *greeting,
-		     size_t length)
+bool os_port_request(struct net *net, struct os_link *link, const void *greeting, size_t length)
 {
 	struct os_port *port;
 	bool taken;

@@ -8,7 +8,6 @@
 /* Whether @address is the namespace's own, and no port there insists on verbs. */
 bool os_port_is_near(struct net *net, const struct onesided_address *address);
 /* Offers @link to the port at its local address. Returns whether a port took it over. */
-bool os_port_request(struct net *net, struct os_link *link, const void *greeting,
-		     size_t length);
+bool os_port_request(struct net *net, struct os_link *link, const void *greeting, size_t length);
 
 #endif

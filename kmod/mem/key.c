@@ -58,18 +58,15 @@ struct os_key *os_key_find(struct os_mem *mem, u64 value)
 	const struct os_key probe = probe_for(mem, value);
 
 	lockdep_assert_held(&mem->keys_lock);
-	return rb_entry_safe(rb_find(&probe, &mem->keys, compare_values),
-			     struct os_key, by_value);
+	return rb_entry_safe(rb_find(&probe, &mem->keys, compare_values), struct os_key, by_value);
 }
 
-struct os_key *os_key_find_name(struct os_mem *mem, const void *name,
-				size_t length)
+struct os_key *os_key_find_name(struct os_mem *mem, const void *name, size_t length)
 {
 	const struct name probe = { name, length };
 
 	lockdep_assert_held(&mem->keys_lock);
-	return rb_entry_safe(rb_find(&probe, &mem->names, compare_names),
-			     struct os_key, by_name);
+	return rb_entry_safe(rb_find(&probe, &mem->names, compare_names), struct os_key, by_name);
 }
 
 void os_key_withdraw(struct os_mem *mem, struct os_key *key)

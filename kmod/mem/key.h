@@ -28,8 +28,7 @@ struct os_key {
 	atomic_t users;
 };
 
-static inline struct os_span os_key_span(const struct os_key *key, u64 offset,
-					 u64 length)
+static inline struct os_span os_key_span(const struct os_key *key, u64 offset, u64 length)
 {
 	return os_region_span(key->region, key->offset + offset, length);
 }
@@ -51,8 +50,7 @@ static inline void os_key_unuse(struct os_key *key)
 
 /* These need keys_lock. */
 struct os_key *os_key_find(struct os_mem *mem, u64 value);
-struct os_key *os_key_find_name(struct os_mem *mem, const void *name,
-				size_t length);
+struct os_key *os_key_find_name(struct os_mem *mem, const void *name, size_t length);
 /* No peer can resolve the key after this; those that have, still hold it. */
 void os_key_withdraw(struct os_mem *mem, struct os_key *key);
 

@@ -25,8 +25,7 @@ unsigned long os_pin_limit(void)
  * Charges the user and not the process, as io_uring and iommufd do, so that fork does not multiply
  * the limit. Returns how many pages to take off locked_vm later; or -EDQUOT, with *@used set.
  */
-static long charge_user(struct os_mem *mem, unsigned long pages, unsigned long limit,
-			long *used)
+static long charge_user(struct os_mem *mem, unsigned long pages, unsigned long limit, long *used)
 {
 	if (limit == OS_PINS_UNCOUNTED)
 		return 0;
@@ -34,8 +33,7 @@ static long charge_user(struct os_mem *mem, unsigned long pages, unsigned long l
 	do {
 		if (*used + pages > limit)
 			return -EDQUOT;
-	} while (!atomic_long_try_cmpxchg(&mem->user->locked_vm, used,
-					  *used + pages));
+	} while (!atomic_long_try_cmpxchg(&mem->user->locked_vm, used, *used + pages));
 	return pages;
 }
 
@@ -68,16 +66,14 @@ static int read_flags(unsigned long address, unsigned long *count)
 		return -EINTR;
 	vma = vma_lookup(current->mm, address);
 	if (vma) {
-		flags = (vma->vm_flags & (VM_WRITE | VM_SHARED)) == VM_WRITE ?
-			FOLL_WRITE : 0;
+		flags = (vma->vm_flags & (VM_WRITE | VM_SHARED)) == VM_WRITE ? FOLL_WRITE : 0;
 		*count = min(*count, (vma->vm_end - address) >> PAGE_SHIFT);
 	}
 	mmap_read_unlock(current->mm);
 	return flags;
 }
 
-static int pin(struct os_region *region, unsigned long start,
-	       unsigned long pages)
+static int pin(struct os_region *region, unsigned long start, unsigned long pages)
 {
 	while (region->nr_pages < pages) {
 		unsigned long address = start + (region->nr_pages << PAGE_SHIFT);
@@ -156,12 +152,10 @@ static int fill(struct os_mem *mem, struct os_call *call, struct os_region *regi
 
 	if (!cmd->length)
 		return 0;
-	if (cmd->address > ULONG_MAX || cmd->length > TASK_SIZE ||
-	    start > TASK_SIZE - cmd->length)
+	if (cmd->address > ULONG_MAX || cmd->length > TASK_SIZE || start > TASK_SIZE - cmd->length)
 		return -EFAULT;
 	region->skew = offset_in_page(start);
-	pages = DIV_ROUND_UP(region->skew + (unsigned long)cmd->length,
-			     PAGE_SIZE);
+	pages = DIV_ROUND_UP(region->skew + (unsigned long)cmd->length, PAGE_SIZE);
 	err = charge(mem, call, region, pages);
 	if (err)
 		return err;

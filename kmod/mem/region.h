@@ -36,8 +36,7 @@ struct os_region {
 	void *stale_event;
 };
 
-static inline struct os_span os_region_span(const struct os_region *region,
-					    u64 offset, u64 length)
+static inline struct os_span os_region_span(const struct os_region *region, u64 offset, u64 length)
 {
 	return (struct os_span){ region->pages, region->skew + offset, length };
 }

@@ -37,8 +37,7 @@ static long charge(struct os_mem *mem, u32 count, unsigned long limit)
  * A peer decides how long the pin lasts, so it needs FOLL_LONGTERM. The kernel refuses
  * that for memory that must stay movable or be written back, and the caller then copies.
  */
-static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count,
-		unsigned long limit)
+static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count, unsigned long limit)
 {
 	unsigned long address = untagged_addr((unsigned long)buf->address);
 	long charged = charge(mem, count, limit);
@@ -55,8 +54,7 @@ static bool pin(struct os_mem *mem, struct os_user_buf *buf, u32 count,
 	}
 	buf->charged = charged;
 	buf->nr_pages = pinned;
-	buf->length = min_t(u32, buf->length,
-			    pinned * PAGE_SIZE - offset_in_page(address));
+	buf->length = min_t(u32, buf->length, pinned * PAGE_SIZE - offset_in_page(address));
 	return true;
 }
 
@@ -128,8 +126,7 @@ void os_user_buf_put(struct os_mem *mem, struct os_user_buf *buf)
 	if (buf->copied)
 		release_pages(buf->pages, buf->nr_pages);
 	else
-		unpin_user_pages_dirty_lock(buf->pages, buf->nr_pages,
-					    buf->write);
+		unpin_user_pages_dirty_lock(buf->pages, buf->nr_pages, buf->write);
 	atomic_long_sub(buf->charged, &mem->owner->user_buf_pins);
 	kfree(buf->pages);
 	buf->pages = NULL;

@@ -112,11 +112,9 @@ static void report_answer(struct pair *pair)
 
 	mutex_lock(&pair->event_mutex);
 	if (!pair->detached && pair->accepted)
-		link->events->accepted(link->owner, link, pair->answer,
-				       pair->answer_length);
+		link->events->accepted(link->owner, link, pair->answer, pair->answer_length);
 	else if (!pair->detached)
-		link->events->rejected(link->owner, link, pair->answer,
-				       pair->answer_length);
+		link->events->rejected(link->owner, link, pair->answer, pair->answer_length);
 	mutex_unlock(&pair->event_mutex);
 }
 
@@ -128,8 +126,7 @@ static void connect_work(struct work_struct *work)
 
 	if (greet(pair, greeting)) {
 		kref_get(&pair->ref);
-		if (!os_port_request(pair->net, &pair->acceptor.link, greeting,
-				     sizeof(greeting)))
+		if (!os_port_request(pair->net, &pair->acceptor.link, greeting, sizeof(greeting)))
 			local_free(&pair->acceptor.link);
 		report_answer(pair);
 	}

@@ -64,8 +64,7 @@ struct os_link_mr *os_local_create_mr(struct os_link *link,
 	mr->span = *span;
 	mr->address = address;
 	mr->rights = rights;
-	if (xa_alloc(&to_local(link)->mrs, &mr->base.rkey, mr,
-		     xa_limit_32b, OS_GFP)) {
+	if (xa_alloc(&to_local(link)->mrs, &mr->base.rkey, mr, xa_limit_32b, OS_GFP)) {
 		kfree(mr);
 		return NULL;
 	}
@@ -112,8 +111,7 @@ void os_local_send_frame(struct os_link *link, size_t length)
 	link->posted++;
 }
 
-static long copy(struct os_local *local, struct os_span here, u32 rkey,
-		 u64 address, bool read)
+static long copy(struct os_local *local, struct os_span here, u32 rkey, u64 address, bool read)
 {
 	const struct os_local_mr *mr = local->last;
 	struct os_span there;

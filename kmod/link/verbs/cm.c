@@ -39,8 +39,7 @@ static int add_device(struct ib_device *device)
 
 static struct ib_client client = { .name = KBUILD_MODNAME, .add = add_device };
 
-static void to_sockaddr(struct sockaddr_storage *storage,
-			const struct onesided_address *address)
+static void to_sockaddr(struct sockaddr_storage *storage, const struct onesided_address *address)
 {
 	struct sockaddr_in6 *in6 = (struct sockaddr_in6 *)storage;
 	struct sockaddr_in *in = (struct sockaddr_in *)storage;
@@ -57,8 +56,7 @@ static void to_sockaddr(struct sockaddr_storage *storage,
 	}
 }
 
-static void from_sockaddr(struct onesided_address *address,
-			  const struct sockaddr_storage *storage)
+static void from_sockaddr(struct onesided_address *address, const struct sockaddr_storage *storage)
 {
 	const struct sockaddr_in6 *in6 = (const struct sockaddr_in6 *)storage;
 	const struct sockaddr_in *in = (const struct sockaddr_in *)storage;
@@ -69,8 +67,7 @@ static void from_sockaddr(struct onesided_address *address,
 		memcpy(address->ip, &in->sin_addr, sizeof(in->sin_addr));
 	} else if (ipv6_addr_v4mapped(&in6->sin6_addr)) {
 		address->port = ntohs(in6->sin6_port);
-		memcpy(address->ip, &in6->sin6_addr.s6_addr32[3],
-		       sizeof(in->sin_addr));
+		memcpy(address->ip, &in6->sin6_addr.s6_addr32[3], sizeof(in->sin_addr));
 	} else {
 		address->family = AF_INET6;
 		address->port = ntohs(in6->sin6_port);
@@ -87,12 +84,10 @@ static void learn_addresses(struct os_verbs *verbs)
 }
 
 /* Sets the timers, and returns the parameters to connect or accept with. */
-static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data,
-				   size_t length)
+static struct rdma_conn_param tune(struct os_verbs *verbs, const void *data, size_t length)
 {
 	/* The ACK timer is 4.096 us << timeout. Choose it so that the retries span the deadline. */
-	unsigned int timeout = order_base_2(verbs->link.deadline_ms * 250 /
-					    (RETRIES + 1) + 1) - 1;
+	unsigned int timeout = order_base_2(verbs->link.deadline_ms * 250 / (RETRIES + 1) + 1) - 1;
 
 	if (!verbs->iwarp) {
 		timeout = min(timeout, MAX_ACK_TIMEOUT);
@@ -114,8 +109,7 @@ static void report_failure(struct os_verbs *verbs, int cause)
 {
 	lockdep_assert_held(&verbs->event_mutex);
 	if (!verbs->detached)
-		verbs->link.events->failed(verbs->link.owner, &verbs->link,
-					   cause);
+		verbs->link.events->failed(verbs->link.owner, &verbs->link, cause);
 }
 
 static int dial_cause(int status)
@@ -143,8 +137,7 @@ static void limit_packets(struct os_verbs *verbs)
 
 static void connect_work(struct work_struct *work)
 {
-	struct os_verbs *verbs = container_of(work, typeof(*verbs),
-					      connect_work);
+	struct os_verbs *verbs = container_of(work, typeof(*verbs), connect_work);
 	struct os_link *link = &verbs->link;
 	u8 greeting[OS_LINK_GREETING];
 	struct rdma_conn_param param;
@@ -174,8 +167,7 @@ static void connect_work(struct work_struct *work)
  * IB's CM gives the queue pair whatever READ depths the listener answers with. rxe
  * writes past its table of READs if a depth is zero, or too large for it to count.
  */
-static bool has_offered_depths(const struct os_verbs *verbs,
-			       const struct rdma_conn_param *answer)
+static bool has_offered_depths(const struct os_verbs *verbs, const struct rdma_conn_param *answer)
 {
 	return verbs->iwarp ||
 	       (answer->responder_resources && answer->initiator_depth &&
@@ -289,11 +281,9 @@ static int verbs_accept(struct os_link *link, const void *answer, size_t length)
 	return 0;
 }
 
-static void verbs_reject(struct os_link *link, const void *answer,
-			 size_t length)
+static void verbs_reject(struct os_link *link, const void *answer, size_t length)
 {
-	rdma_reject(to_verbs(link)->id, answer, length,
-		    IB_CM_REJ_CONSUMER_DEFINED);
+	rdma_reject(to_verbs(link)->id, answer, length, IB_CM_REJ_CONSUMER_DEFINED);
 }
 
 static void verbs_shut(struct os_link *link)
@@ -394,8 +384,7 @@ struct os_link *os_verbs_create(struct net *net)
 
 	if (!verbs)
 		return NULL;
-	verbs->id = rdma_create_id(net, link_handler, verbs, RDMA_PS_TCP,
-				   IB_QPT_RC);
+	verbs->id = rdma_create_id(net, link_handler, verbs, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(verbs->id)) {
 		kfree(verbs);
 		return NULL;
@@ -422,8 +411,7 @@ static int check_mtu(struct rdma_cm_id *id)
 		return 0;
 	rcu_read_lock();
 	netdev = rdma_read_gid_attr_ndev_rcu(gid);
-	fits = IS_ERR(netdev) ||
-	       id->route.path_rec->mtu <= iboe_get_mtu(READ_ONCE(netdev->mtu));
+	fits = IS_ERR(netdev) || id->route.path_rec->mtu <= iboe_get_mtu(READ_ONCE(netdev->mtu));
 	rcu_read_unlock();
 	return fits ? 0 : -EMSGSIZE;
 }

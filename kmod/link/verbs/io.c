@@ -20,8 +20,7 @@ bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works)
 }
 
 /* Chains the next slot. The caller fills in what its opcode needs. */
-struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
-					enum os_verbs_kind kind, u32 bytes)
+struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs, enum os_verbs_kind kind, u32 bytes)
 {
 	struct os_verbs_work *work = os_verbs_work_at(verbs, ++verbs->link.posted);
 
@@ -85,8 +84,7 @@ void *os_verbs_open_frame(struct os_link *link)
 	if (!free_slots(verbs) || verbs->frames_sent - verbs->frames_completed == OS_VERBS_TX)
 		return NULL;
 	buffer = &verbs->tx[verbs->frames_sent % OS_VERBS_TX];
-	ib_dma_sync_single_for_cpu(verbs->device, buffer->dma, OS_FRAME_SIZE,
-				   DMA_TO_DEVICE);
+	ib_dma_sync_single_for_cpu(verbs->device, buffer->dma, OS_FRAME_SIZE, DMA_TO_DEVICE);
 	return buffer->data;
 }
 
@@ -107,8 +105,7 @@ void os_verbs_send_frame(struct os_link *link, size_t length)
 		work->sge[0].addr = (uintptr_t)buffer->data;
 	} else {
 		work->sge[0].addr = buffer->dma;
-		ib_dma_sync_single_for_device(verbs->device, buffer->dma,
-					      length, DMA_TO_DEVICE);
+		ib_dma_sync_single_for_device(verbs->device, buffer->dma, length, DMA_TO_DEVICE);
 	}
 }
 
@@ -140,12 +137,10 @@ long os_verbs_map_sges(struct os_verbs *verbs, struct os_verbs_work *work, struc
 
 			sge->length += step;
 			os_span_advance(&span, step);
-		} while (span.length &&
-			 page_to_pfn(os_span_page(&span)) == ++pfn);
+		} while (span.length && page_to_pfn(os_span_page(&span)) == ++pfn);
 
 		sge->lkey = verbs->lkey;
-		sge->addr = ib_dma_map_page(verbs->device, first, offset,
-					    sge->length, direction);
+		sge->addr = ib_dma_map_page(verbs->device, first, offset, sge->length, direction);
 		if (ib_dma_mapping_error(verbs->device, sge->addr))
 			return total ?: -ENOMEM;
 		work->mapped++;
@@ -220,8 +215,7 @@ int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index)
 	struct ib_recv_wr wr = { .wr_id = index, .sg_list = &sge, .num_sge = 1 };
 	int err;
 
-	ib_dma_sync_single_for_device(verbs->device, sge.addr, sge.length,
-				      DMA_FROM_DEVICE);
+	ib_dma_sync_single_for_device(verbs->device, sge.addr, sge.length, DMA_FROM_DEVICE);
 	err = ib_post_recv(verbs->qp, &wr, NULL);
 	if (!err)
 		verbs->receives++;
@@ -302,10 +296,8 @@ bool os_verbs_poll_receives(struct os_verbs *verbs)
 			ib_dma_sync_single_for_cpu(verbs->device, buffer->dma,
 						   wc->byte_len,
 						   DMA_FROM_DEVICE);
-			link->events->frame(link->owner, buffer->data,
-					    wc->byte_len);
-			if (!link->error &&
-			    os_verbs_post_receive(verbs, wc->wr_id))
+			link->events->frame(link->owner, buffer->data, wc->byte_len);
+			if (!link->error && os_verbs_post_receive(verbs, wc->wr_id))
 				os_verbs_fail(verbs, -ECONNRESET);
 		}
 	}
@@ -327,8 +319,7 @@ static bool arm_cq(struct ib_cq *cq, int *armed)
 	if (READ_ONCE(*armed))
 		return false;
 	WRITE_ONCE(*armed, true);
-	if (ib_req_notify_cq(cq, IB_CQ_NEXT_COMP |
-				 IB_CQ_REPORT_MISSED_EVENTS) <= 0)
+	if (ib_req_notify_cq(cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) <= 0)
 		return false;
 	/* One poll may not reap all the missed completions, so the next call must rearm. */
 	WRITE_ONCE(*armed, false);

@@ -46,8 +46,7 @@ static void register_sink(struct ib_reg_wr *reg, struct ib_sge *sink, struct ib_
  * On iWARP the response to a READ is placed like a WRITE by the peer, so its buffer needs
  * an MR. The MR covers only this piece, and is invalidated before the READ completes.
  */
-static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read,
-		     struct os_span local)
+static long add_sink(struct os_verbs *verbs, struct os_verbs_work *read, struct os_span local)
 {
 	const struct os_verbs_limits *limits = &verbs->limits;
 	const unsigned int index = verbs->sinks_taken % OS_VERBS_SINKS;

@@ -116,9 +116,7 @@ void os_verbs_destroy_mr(struct os_link *link, struct os_link_mr *link_mr)
 	struct sg_page_iter iter;
 
 	if (!ib_dereg_mr(mr->ib_mr)) {
-		ib_dma_unmap_sgtable_attrs(to_verbs(link)->device,
-					   &mr->table, direction_of(mr),
-					   0);
+		ib_dma_unmap_sgtable_attrs(to_verbs(link)->device, &mr->table, direction_of(mr), 0);
 	} else {
 		/* The adapter may still reach the pages, so they must never be reused. */
 		pr_err_ratelimited("the adapter kept an MR; leaking its pages\n");

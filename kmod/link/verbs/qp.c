@@ -34,8 +34,7 @@ static struct ib_cq *create_cq(struct os_verbs *verbs, ib_comp_handler handler,
 		.cqe = entries,
 		.comp_vector = vector % verbs->device->num_comp_vectors,
 	};
-	struct ib_cq *cq = ib_create_cq(verbs->device, handler, NULL, verbs,
-					&attr);
+	struct ib_cq *cq = ib_create_cq(verbs->device, handler, NULL, verbs, &attr);
 
 	return IS_ERR(cq) ? NULL : cq;
 }
@@ -59,8 +58,7 @@ static int create_queues(struct os_verbs *verbs)
 	unsigned int vector = atomic_inc_return(&next_vector);
 
 	verbs->send_cq = create_cq(verbs, send_interrupt, sends, vector);
-	verbs->recv_cq = create_cq(verbs, recv_interrupt, OS_LINK_FRAMES,
-				   vector);
+	verbs->recv_cq = create_cq(verbs, recv_interrupt, OS_LINK_FRAMES, vector);
 	if (!verbs->send_cq || !verbs->recv_cq)
 		return -ENOMEM;
 	attr.send_cq = verbs->send_cq;
@@ -87,8 +85,7 @@ static int create_buffer(struct os_verbs *verbs, struct os_verbs_buffer *buffer,
 
 	if (!data)
 		return -ENOMEM;
-	buffer->dma = ib_dma_map_single(verbs->device, data, OS_FRAME_SIZE,
-					direction);
+	buffer->dma = ib_dma_map_single(verbs->device, data, OS_FRAME_SIZE, direction);
 	if (ib_dma_mapping_error(verbs->device, buffer->dma)) {
 		kfree(data);
 		return -ENOMEM;
@@ -103,8 +100,7 @@ static void destroy_buffer(struct os_verbs *verbs,
 {
 	if (!buffer->data)
 		return;
-	ib_dma_unmap_single(verbs->device, buffer->dma, OS_FRAME_SIZE,
-			    direction);
+	ib_dma_unmap_single(verbs->device, buffer->dma, OS_FRAME_SIZE, direction);
 	kfree(buffer->data);
 }
 
@@ -150,8 +146,7 @@ int os_verbs_prepare(struct os_link *link)
 	link->acknowledges = !verbs->iwarp;
 	link->needs_inv_mr = verbs->driver->reads_after_dereg;
 	link->quirks = verbs->driver->lends_pages ? OS_LINK_CONFIRM_READS : 0;
-	link->mr_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size),
-			     MAX_MR_SHIFT);
+	link->mr_shift = min(ilog2(limits->mr_pages) + ilog2(limits->mr_page_size), MAX_MR_SHIFT);
 	if (verbs->driver->prepare)
 		verbs->driver->prepare(verbs);
 
@@ -171,8 +166,7 @@ int os_verbs_prepare(struct os_link *link)
 
 	/* kmalloc() would round these up by half. */
 	verbs->works = os_vzalloc(OS_VERBS_SLOTS * sizeof(*verbs->works));
-	if (!verbs->works || create_queues(verbs) ||
-	    (verbs->iwarp && create_sinks(verbs)))
+	if (!verbs->works || create_queues(verbs) || (verbs->iwarp && create_sinks(verbs)))
 		return -ENOMEM;
 	for (i = 0; i < OS_VERBS_TX; i++)
 		if (create_buffer(verbs, &verbs->tx[i], DMA_TO_DEVICE))

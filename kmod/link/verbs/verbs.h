@@ -178,8 +178,7 @@ void os_verbs_post(struct os_verbs *verbs, struct ib_send_wr *last);
 void os_verbs_retire_next(struct os_verbs *verbs);
 bool os_verbs_poll_sends(struct os_verbs *verbs);
 bool os_verbs_poll_receives(struct os_verbs *verbs);
-struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs,
-					enum os_verbs_kind kind, u32 bytes);
+struct os_verbs_work *os_verbs_add_work(struct os_verbs *verbs, enum os_verbs_kind kind, u32 bytes);
 bool os_verbs_has_room(const struct os_verbs *verbs, unsigned int works);
 void os_verbs_unmap_work(struct os_verbs *verbs, struct os_verbs_work *work);
 int os_verbs_post_receive(struct os_verbs *verbs, unsigned int index);

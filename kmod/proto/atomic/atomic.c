@@ -46,12 +46,10 @@ static int take_inputs(struct os_request *req, unsigned int size)
 	unsigned int count = inputs_of(op->atomic), i;
 	int err = 0;
 
-	if ((count < 2 && op->compare) ||
-	    (op->flags & OS_LINGER_FLAGS && !is_inline))
+	if ((count < 2 && op->compare) || (op->flags & OS_LINGER_FLAGS && !is_inline))
 		return -EINVAL;
 	if (!count)
-		return is_inline || op->region || op->local || op->data ?
-		       -EINVAL : 0;
+		return is_inline || op->region || op->local || op->data ? -EINVAL : 0;
 	if (!is_inline && !op->region && op->length)
 		return take_scalars(req, size);
 	if (op->data)
@@ -143,12 +141,10 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	size_t size = sizeof(*record) + inputs * length;
 	struct os_import *import;
 
-	import = os_import_get(req, op->key, op->offset, op->length,
-			       ONESIDED_ATOMIC);
+	import = os_import_get(req, op->key, op->offset, op->length, ONESIDED_ATOMIC);
 	if (IS_ERR(import))
 		return os_step_error(import);
-	if ((import->skew + op->offset) &
-	    (os_element_size(op->atomic, op->type) - 1))
+	if ((import->skew + op->offset) & (os_element_size(op->atomic, op->type) - 1))
 		return -EINVAL;
 	if (!length)
 		return all_sent(req);

@@ -30,8 +30,7 @@ unsigned int os_element_size(unsigned int atomic, unsigned int type)
 	if (type >= TYPES || !atomic || atomic > ONESIDED_COMPARE_SWAP)
 		return 0;
 	type = array_index_nospec(type, TYPES);
-	if (types[type].is_float && atomic >= ONESIDED_AND &&
-	    atomic <= ONESIDED_XOR)
+	if (types[type].is_float && atomic >= ONESIDED_AND && atomic <= ONESIDED_XOR)
 		return 0;
 	return types[type].size;
 }

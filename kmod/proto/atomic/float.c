@@ -177,8 +177,7 @@ static __u64 os_float_rank(const struct os_float_format *f, __u64 x)
 }
 
 /* Returns @a or @b: the one that is a number, and @choice if both are. */
-static __u64 os_float_prefer_number(const struct os_float_format *f, __u64 a, __u64 b,
-				    __u64 choice)
+static __u64 os_float_prefer_number(const struct os_float_format *f, __u64 a, __u64 b, __u64 choice)
 {
 	if (os_float_magnitude(f, a) > f->infinity)
 		return b;

@@ -14,8 +14,7 @@ static struct os_import *counter_import(const struct os_request *req)
 
 	import = os_import_get(req, op->target_counter_key, op->target_counter_offset,
 			       sizeof(struct onesided_counter), ONESIDED_COUNT);
-	if (!IS_ERR(import) &&
-	    !os_counter_aligned((u64)import->skew + op->target_counter_offset))
+	if (!IS_ERR(import) && !os_counter_aligned((u64)import->skew + op->target_counter_offset))
 		return ERR_PTR(-EINVAL);
 	return import;
 }

@@ -49,8 +49,7 @@ static void wait_start(struct os_context *ctx, struct os_request *req)
 	os_request_end_now(req, status);
 }
 
-static void wait_cancel(struct os_context *ctx, struct os_request *req,
-			struct os_cancel *cancel)
+static void wait_cancel(struct os_context *ctx, struct os_request *req, struct os_cancel *cancel)
 {
 	spin_lock_bh(&os_counters_of(ctx)->lock);
 	if (os_waiter_of(req)->waiting) {

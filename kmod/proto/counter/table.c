@@ -58,8 +58,7 @@ static u64 fatal_errors(const struct os_request *req)
 	return req->op.opcode == ONESIDED_OP_WAIT ? min_t(u64, req->op.data, U32_MAX) + 1 : 1;
 }
 
-static bool is_open(const struct os_request *req, const struct onesided_counter *seen,
-		    int *status)
+static bool is_open(const struct os_request *req, const struct onesided_counter *seen, int *status)
 {
 	if (seen->value >= req->op.gate_value)
 		*status = 0;
@@ -182,8 +181,7 @@ void os_gate_wake(struct os_counters *counters, struct os_request *req, int stat
 	end_waits(counters, &waits);
 }
 
-void os_gate_await(struct os_counters *counters, struct os_request *req,
-		   struct os_gates *gates)
+void os_gate_await(struct os_counters *counters, struct os_request *req, struct os_gates *gates)
 {
 	const u64 least[OS_WAITER_ORDERS] = { req->op.gate_value, fatal_errors(req) };
 	struct os_waiter *waiter = os_waiter_of(req);

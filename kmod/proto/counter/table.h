@@ -76,8 +76,7 @@ static inline u64 os_counter_place(const struct os_region *region, u64 offset)
 {
 	struct os_span span = os_region_span(region, offset, 0);
 
-	return (u64)page_to_pfn(os_span_page(&span)) << PAGE_SHIFT |
-	       offset_in_page(span.offset);
+	return (u64)page_to_pfn(os_span_page(&span)) << PAGE_SHIFT | offset_in_page(span.offset);
 }
 
 /* Returns the place of an ending request's local counter, which the caller must count, once. */
@@ -89,8 +88,7 @@ bool os_gate_is_open(const struct os_request *req, int *status);
 u64 os_gate_value(const struct os_request *req);
 
 /* These need os_counters.lock. Waking ends a wait, and kicks the peer of a gated request. */
-void os_gate_await(struct os_counters *counters, struct os_request *req,
-		   struct os_gates *gates);
+void os_gate_await(struct os_counters *counters, struct os_request *req, struct os_gates *gates);
 void os_gate_wake(struct os_counters *counters, struct os_request *req, int status);
 /* Takes the request out of the trees and lists, without waking it. */
 void os_gate_leave(struct os_counters *counters, struct os_request *req);

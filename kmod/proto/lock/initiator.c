@@ -127,8 +127,7 @@ static void time_handle(struct os_lock_handles *handles, const struct os_lock_ha
 	    time_before_eq(handles->timer_at, handle->expires))
 		return;
 	handles->timer_at = handle->expires;
-	mod_delayed_work(os_tick_wq, &handles->timer,
-			 max_t(long, handle->expires - jiffies, 0));
+	mod_delayed_work(os_tick_wq, &handles->timer, max_t(long, handle->expires - jiffies, 0));
 }
 
 static void timer_work(struct work_struct *work)
@@ -342,8 +341,7 @@ int os_lock_handles_tick(struct os_peer *peer)
 	struct os_lock_handle *handle;
 
 	list_for_each_entry(handle, &os_lock_peer(peer)->handles.waiting, waiting)
-		if (handle->req->op.flags & ONESIDED_F_TRY &&
-		    time_after(jiffies, handle->expires))
+		if (handle->req->op.flags & ONESIDED_F_TRY && time_after(jiffies, handle->expires))
 			return -ETIMEDOUT;
 	return 0;
 }

@@ -16,8 +16,7 @@
 
 static size_t put_size(const struct os_request *put)
 {
-	return ALIGN(sizeof(struct os_record_put) + put->op.length,
-		     OS_RECORD_ALIGN);
+	return ALIGN(sizeof(struct os_record_put) + put->op.length, OS_RECORD_ALIGN);
 }
 
 static bool is_plain(const struct os_request *req, enum onesided_kind opcode)
@@ -29,8 +28,7 @@ static bool is_plain(const struct os_request *req, enum onesided_kind opcode)
 
 static struct os_import *put_import(const struct os_request *put)
 {
-	return os_import_get(put, put->op.key, put->op.offset, put->op.length,
-			     ONESIDED_WRITE);
+	return os_import_get(put, put->op.key, put->op.offset, put->op.length, ONESIDED_WRITE);
 }
 
 /* Returns how many puts the section has, and adds to *@size. Fails if no section can be made. */
@@ -130,8 +128,7 @@ bool os_section_try(struct os_peer *peer, struct os_request *lock)
 		return false;
 
 	wait.cookie = puts + 2;
-	record = os_request_ask(peer, lock, OS_RECORD_SECTION, import->slot, size,
-				wait);
+	record = os_request_ask(peer, lock, OS_RECORD_SECTION, import->slot, size, wait);
 	if (record) {
 		record->offset = cpu_to_le64(lock->op.offset);
 		fill(lock, record->puts, puts);
@@ -178,8 +175,7 @@ int os_section_execute(struct os_peer *peer, const struct os_record *head)
 		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset,
 				    false, false);
 		err = run_puts(peer, record->puts, length);
-		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset,
-				    false, true);
+		trace_onesided_lock(peer->ctx->id, peer->handle, key->offset + offset, false, true);
 	}
 	spin_unlock(&locks->lock);
 

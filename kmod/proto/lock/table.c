@@ -27,8 +27,7 @@ struct os_lock {
 
 static int compare_offsets(const void *offset, const struct rb_node *node)
 {
-	return os_compare(*(const u64 *)offset,
-			  rb_entry(node, struct os_lock, node)->offset);
+	return os_compare(*(const u64 *)offset, rb_entry(node, struct os_lock, node)->offset);
 }
 
 static bool lock_less(struct rb_node *a, const struct rb_node *b)
@@ -69,8 +68,7 @@ static struct os_lock *find_or_add(struct os_lock_set *set, u64 offset)
 {
 	struct os_lock *lock;
 
-	lock = rb_entry_safe(rb_find(&offset, &set->tree, compare_offsets),
-			     struct os_lock, node);
+	lock = rb_entry_safe(rb_find(&offset, &set->tree, compare_offsets), struct os_lock, node);
 	if (lock || set->count == OS_MAX_LOCKS)
 		return lock;
 	lock = kzalloc(sizeof(*lock), OS_GFP_ATOMIC);
@@ -160,8 +158,7 @@ void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
 	grant_waiters(locks, lock);
 }
 
-void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
-		     enum os_release how)
+void os_lock_release(struct os_locks *locks, struct os_lock_request *request, enum os_release how)
 {
 	struct os_lock *lock = request->lock;
 	struct os_lock_set *set;
@@ -186,8 +183,7 @@ void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
 	free_set_if_spent(set);
 }
 
-u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
-		   u64 offset)
+u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region, u64 offset)
 {
 	const struct os_lock_set *set = find_set(locks, region);
 

@@ -58,14 +58,12 @@ enum os_release {
 /* These two need the table's lock. The first allocates, under the caller's cgroup. */
 void os_lock_acquire(struct os_locks *locks, struct os_lock_request *request,
 		     struct os_region *region, u64 offset, bool try);
-void os_lock_release(struct os_locks *locks, struct os_lock_request *request,
-		     enum os_release how);
+void os_lock_release(struct os_locks *locks, struct os_lock_request *request, enum os_release how);
 /*
  * Returns a fencing token if the lock is free and not in doubt, and otherwise zero.
  * With a token, the caller holds the lock for as long as it keeps the table's spinlock.
  */
-u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region,
-		   u64 offset);
+u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region, u64 offset);
 /* Describes the region's first lock from @offset on, if it has one. */
 bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
 		      u64 offset, struct os_lock_state *state);

@@ -85,14 +85,12 @@ static bool send_replies(struct os_peer *peer, struct os_control *control)
 	bool all;
 
 	for (; requests->nr_unstored; requests->nr_unstored--)
-		if (!send_reply(peer, requests->unstored[requests->nr_unstored - 1],
-				-ENOMEM, 0))
+		if (!send_reply(peer, requests->unstored[requests->nr_unstored - 1], -ENOMEM, 0))
 			return false;
 
 	spin_lock(&os_locks_of(peer->ctx)->lock);
 	list_for_each_entry_safe(remote, next, &requests->decided, decided) {
-		if (!send_reply(peer, remote->id, remote->request.status,
-				remote->request.token))
+		if (!send_reply(peer, remote->id, remote->request.status, remote->request.token))
 			break;
 		remote->replied = true;
 		list_del_init(&remote->key_waiter.link);
@@ -121,8 +119,7 @@ static int add_request(struct os_peer *peer, const struct os_record_lock *record
 	remote->peer = peer;
 	remote->id = le32_to_cpu(record->id);
 	INIT_LIST_HEAD(&remote->decided);
-	err = xa_insert(&requests->by_slot, remote->id % OS_WIRE_LOCK_SLOTS, remote,
-			OS_GFP_ATOMIC);
+	err = xa_insert(&requests->by_slot, remote->id % OS_WIRE_LOCK_SLOTS, remote, OS_GFP_ATOMIC);
 	if (err) {
 		kfree(remote);
 		return err == -EBUSY ? -EPROTO : err;

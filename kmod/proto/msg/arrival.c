@@ -108,8 +108,7 @@ static int take_envelope(struct os_peer *peer, const struct os_record_send *send
 	    os_receive_directly(source->store, &label, &envelope, send->bytes)) {
 		source->seen = os_credits_sum(source->seen, cost);
 		/* No reserve was used. Counting the room as taken grants that room again. */
-		source->reserve.taken = os_credits_sum(source->reserve.taken,
-						       os_room_for(carried));
+		source->reserve.taken = os_credits_sum(source->reserve.taken, os_room_for(carried));
 		os_source_refund(source, cost);
 		return confirm(peer, send->head.flags);
 	}
@@ -144,8 +143,7 @@ int os_arrival_execute_more(struct os_peer *peer, const struct os_record *record
 
 	spin_lock(&store->lock);
 	if (os_msg_peer(peer)->source->partial)
-		err = take_fragment(peer, more->bytes,
-				    os_record_length(record) - sizeof(*more));
+		err = take_fragment(peer, more->bytes, os_record_length(record) - sizeof(*more));
 	spin_unlock(&store->lock);
 	return err;
 }
@@ -182,8 +180,7 @@ static bool withdraw(struct os_store *store, struct os_message *message, u8 flag
 	return unseen;
 }
 
-int os_arrival_execute_withdraw(struct os_peer *peer,
-				const struct os_record *record)
+int os_arrival_execute_withdraw(struct os_peer *peer, const struct os_record *record)
 {
 	struct os_store *store = os_store_of(peer->ctx);
 	struct os_message *message;

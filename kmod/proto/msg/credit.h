@@ -27,8 +27,7 @@ static inline u64 os_carried_bytes(u64 length, unsigned int buffers, bool offer)
  * A message's cost against the limit. The buffer sizes that an offer carries are paid
  * for in envelopes, not bytes, so that stored data never holds up an offer.
  */
-static inline struct os_credits os_message_cost(u64 length, unsigned int buffers,
-						bool offer)
+static inline struct os_credits os_message_cost(u64 length, unsigned int buffers, bool offer)
 {
 	return (struct os_credits){
 		.envelopes = DIV_ROUND_UP(buffers * sizeof(__le64), OS_WIRE_ENVELOPE),
@@ -50,12 +49,10 @@ static inline bool os_credits_cover(struct os_credits limit,
 				    struct os_credits spent,
 				    struct os_credits cost)
 {
-	return spent.envelopes < limit.envelopes &&
-	       spent.bytes + cost.bytes <= limit.bytes;
+	return spent.envelopes < limit.envelopes && spent.bytes + cost.bytes <= limit.bytes;
 }
 
-static inline struct os_credits os_credits_sum(struct os_credits a,
-					       struct os_credits b)
+static inline struct os_credits os_credits_sum(struct os_credits a, struct os_credits b)
 {
 	return (struct os_credits){ a.envelopes + b.envelopes, a.bytes + b.bytes };
 }

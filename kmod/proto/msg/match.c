@@ -16,11 +16,9 @@ static u64 scope_of(u16 space, u32 peer)
 	return (u64)space << 32 | peer;
 }
 
-static struct rb_root *tree_of(struct rb_root *table,
-			       const struct os_match_node *node)
+static struct rb_root *tree_of(struct rb_root *table, const struct os_match_node *node)
 {
-	return &table[hash_64(node->tag + node->scope * GOLDEN_RATIO_64,
-			      OS_MATCH_BITS)];
+	return &table[hash_64(node->tag + node->scope * GOLDEN_RATIO_64, OS_MATCH_BITS)];
 }
 
 static int compare(const void *key, const struct rb_node *rb)
@@ -35,8 +33,7 @@ static bool less(struct rb_node *a, const struct rb_node *b)
 	return compare(rb_entry(a, struct os_match_node, rb), b) < 0;
 }
 
-static void add(struct rb_root *table, struct os_match_node *node, u64 tag,
-		u64 scope)
+static void add(struct rb_root *table, struct os_match_node *node, u64 tag, u64 scope)
 {
 	node->tag = tag;
 	node->scope = scope;
@@ -119,8 +116,7 @@ static struct os_posted *older_receive(struct os_match *match, struct os_posted 
 	return !best || (other && other->order < best->order) ? other : best;
 }
 
-struct os_posted *os_match_find_receive(struct os_match *match,
-					const struct os_label *message)
+struct os_posted *os_match_find_receive(struct os_match *match, const struct os_label *message)
 {
 	const u32 peers[] = { message->peer, message->any };
 	struct os_posted *best = NULL, *other;
@@ -151,10 +147,8 @@ void os_match_store(struct os_match *match, struct os_unexpected *message)
 	message->order = ++match->last_order;
 	WRITE_ONCE(match->nr_arrived, match->nr_arrived + 1);
 	list_add_tail(&message->link, &match->arrived);
-	add(match->messages, &message->by_tag, label->tag,
-	    scope_of(label->space, label->any));
-	add(match->messages, &message->by_peer, label->tag,
-	    scope_of(label->space, label->peer));
+	add(match->messages, &message->by_tag, label->tag, scope_of(label->space, label->any));
+	add(match->messages, &message->by_peer, label->tag, scope_of(label->space, label->peer));
 }
 
 void os_match_remove(struct os_match *match, struct os_unexpected *message)
@@ -178,16 +172,14 @@ void os_match_claim(struct os_match *match, struct os_unexpected *message)
 static struct os_unexpected *oldest_message(struct os_match *match,
 					    const struct os_label *receive, u64 tag)
 {
-	struct rb_node *rb = oldest(match->messages, tag,
-				    scope_of(receive->space, receive->peer));
+	struct rb_node *rb = oldest(match->messages, tag, scope_of(receive->space, receive->peer));
 
 	if (os_names_any_peer(receive->peer))
 		return rb_entry_safe(rb, struct os_unexpected, by_tag.rb);
 	return rb_entry_safe(rb, struct os_unexpected, by_peer.rb);
 }
 
-struct os_unexpected *os_match_find_message(struct os_match *match,
-					    const struct os_label *receive)
+struct os_unexpected *os_match_find_message(struct os_match *match, const struct os_label *receive)
 {
 	struct os_unexpected *message, *other;
 

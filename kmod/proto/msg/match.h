@@ -74,15 +74,13 @@ void os_match_init(struct os_match *match);
  */
 int os_match_post(struct os_match *match, struct os_posted *posted, struct list_head *indexed);
 void os_match_unpost(struct os_match *match, struct os_posted *posted);
-struct os_posted *os_match_find_receive(struct os_match *match,
-					const struct os_label *message);
+struct os_posted *os_match_find_receive(struct os_match *match, const struct os_label *message);
 
 void os_match_store(struct os_match *match, struct os_unexpected *message);
 void os_match_claim(struct os_match *match, struct os_unexpected *message);
 /* Removes a message, whether or not it is claimed. */
 void os_match_remove(struct os_match *match, struct os_unexpected *message);
-struct os_unexpected *os_match_find_message(struct os_match *match,
-					    const struct os_label *receive);
+struct os_unexpected *os_match_find_message(struct os_match *match, const struct os_label *receive);
 struct os_unexpected *os_match_find_claim(struct os_match *match, u64 claim);
 
 #endif

@@ -33,8 +33,7 @@ static struct os_offer *find_offer(struct os_peer *peer, u32 id)
 }
 
 /* Unparks the buffers before number @end. Frees the offer if none is left. */
-static void release(struct os_peer *peer, struct os_offer *offer, u16 end,
-		    int status)
+static void release(struct os_peer *peer, struct os_offer *offer, u16 end, int status)
 {
 	for (; offer->first < end; offer->first++) {
 		struct os_request *req = offer->buffers;

@@ -203,8 +203,7 @@ static struct os_request *request_of(const struct os_posted *posted)
 	return os_request_of(container_of(posted, struct os_msg_request, posted));
 }
 
-static struct os_request *first_posted(struct os_store *store,
-				       const struct os_label *label)
+static struct os_request *first_posted(struct os_store *store, const struct os_label *label)
 {
 	struct os_posted *posted = os_match_find_receive(&store->match, label);
 
@@ -306,8 +305,7 @@ static void recv_start(struct os_context *ctx, struct os_request *req)
 		os_request_end_now(req, err ?: os_peer_cause(ctx, req->op.peer));
 }
 
-static void recv_cancel(struct os_context *ctx, struct os_request *req,
-			struct os_cancel *cancel)
+static void recv_cancel(struct os_context *ctx, struct os_request *req, struct os_cancel *cancel)
 {
 	struct os_store *store = os_store_of(ctx);
 

@@ -152,8 +152,7 @@ static bool read_and_return(struct os_peer *peer, struct pull *pull)
 
 bool os_pull_send_taken(struct os_peer *peer, u32 id, u16 buffers, int status)
 {
-	struct os_record_taken *taken = os_frame_add(peer, OS_RECORD_TAKEN, id,
-						     sizeof(*taken));
+	struct os_record_taken *taken = os_frame_add(peer, OS_RECORD_TAKEN, id, sizeof(*taken));
 
 	if (!taken)
 		return false;
@@ -332,8 +331,7 @@ void os_pulls_fail(struct os_source *source)
 	wake_pulls(source);
 }
 
-static int take_piece(struct os_peer *peer, struct pull *pull,
-		      const struct os_record_piece *piece)
+static int take_piece(struct os_peer *peer, struct pull *pull, const struct os_record_piece *piece)
 {
 	size_t carried = os_record_length(&piece->head) - sizeof(*piece);
 	int status = os_message_status(peer, piece->status);

@@ -62,8 +62,7 @@ static bool answer(struct os_peer *peer, struct rndv_chunk *chunk)
 			return false;
 		chunk->work = peer->link->posted;
 	}
-	piece = os_frame_add(peer, OS_RECORD_PIECE, chunk->slot,
-			     sizeof(*piece) + carried);
+	piece = os_frame_add(peer, OS_RECORD_PIECE, chunk->slot, sizeof(*piece) + carried);
 	if (!piece)
 		return false;
 	piece->status = os_wire_status(os_context_wire_errno(peer->ctx, chunk->status));
@@ -196,8 +195,7 @@ int os_rndv_execute_pull(struct os_peer *peer, const struct os_record *record)
 {
 	struct rndv_chunk **slot = slot_of(peer, record);
 
-	if (!slot || *slot ||
-	    chunks_of(peer)->postponed[slot - chunks_of(peer)->slots].length)
+	if (!slot || *slot || chunks_of(peer)->postponed[slot - chunks_of(peer)->slots].length)
 		return -EPROTO;
 	return serve(peer, os_record_as(pull, record), slot);
 }

@@ -58,8 +58,7 @@ int os_message_prepare(struct os_request *req)
 	if (op->region)
 		return os_request_use_region(req, OS_REGION_LOCAL, op->region,
 					     op->local, op->length, req->def->receives);
-	if (op->length > OS_BUFFER_MAX ||
-	    !os_range_fits(op->local, op->length, ULONG_MAX))
+	if (op->length > OS_BUFFER_MAX || !os_range_fits(op->local, op->length, ULONG_MAX))
 		return -EFAULT;
 	return 0;
 }
@@ -128,8 +127,7 @@ static void write_sizes(const struct os_request *req, __le64 *sizes, u32 length)
 }
 
 /* Adds the record that holds the next fragment, and returns its header. */
-static void *add_fragment(struct os_peer *peer, struct os_request *req,
-			  u8 type, size_t header)
+static void *add_fragment(struct os_peer *peer, struct os_request *req, u8 type, size_t header)
 {
 	const struct os_reply_wait wait = { .answered = os_request_confirmed };
 	const struct os_outbox *out = &os_msg_peer(peer)->outbox;
@@ -137,8 +135,7 @@ static void *add_fragment(struct os_peer *peer, struct os_request *req,
 	void *record;
 
 	if (out->flags & OS_SEND_ANSWER && req->done + length == out->bytes)
-		record = os_request_ask(peer, req, type, out->id, header + length,
-					wait);
+		record = os_request_ask(peer, req, type, out->id, header + length, wait);
 	else
 		record = os_frame_add(peer, type, out->id, header + length);
 	if (!record || !length)
@@ -195,8 +192,7 @@ static void ask_for_room(struct os_peer *peer)
 	out->wanting = want;
 }
 
-static int begin(struct os_peer *peer, struct os_request *req,
-		 const struct os_envelope *envelope)
+static int begin(struct os_peer *peer, struct os_request *req, const struct os_envelope *envelope)
 {
 	struct os_outbox *out = &os_msg_peer(peer)->outbox;
 	struct os_record_send *send;
@@ -256,8 +252,7 @@ static int fragments_step(struct os_peer *peer, struct os_request *req)
 			return result;
 	}
 	while (req->done < out->bytes)
-		if (!add_fragment(peer, req, OS_RECORD_MORE,
-				  sizeof(struct os_record_more)))
+		if (!add_fragment(peer, req, OS_RECORD_MORE, sizeof(struct os_record_more)))
 			return OS_STEP_WAIT;
 
 	out->sending = NULL;

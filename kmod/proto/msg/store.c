@@ -105,8 +105,7 @@ void os_source_refund(struct os_source *source, struct os_credits cost)
 	source->freed = os_credits_sum(source->freed, cost);
 	/* A message that was dropped half way has cost nothing. */
 	source->store->received += cost.envelopes > 0;
-	if (source->seen.envelopes - source->freed.envelopes <=
-	    source->cap.envelopes / 2)
+	if (source->seen.envelopes - source->freed.envelopes <= source->cap.envelopes / 2)
 		source->flooded = false;
 	if (unlikely(os_source_owes_credit(source)) && source->peer)
 		os_peer_kick(source->peer);
@@ -142,8 +141,7 @@ int os_message_append(struct os_message *message, const void *bytes, u32 length)
 
 static int compare_ids(const void *id, const struct rb_node *node)
 {
-	return os_compare(*(const u32 *)id,
-			  rb_entry(node, struct os_message, awaited)->id);
+	return os_compare(*(const u32 *)id, rb_entry(node, struct os_message, awaited)->id);
 }
 
 static int compare_messages(struct rb_node *a, const struct rb_node *b)
@@ -153,8 +151,7 @@ static int compare_messages(struct rb_node *a, const struct rb_node *b)
 
 bool os_message_await(struct os_message *message)
 {
-	return !rb_find_add(&message->awaited, &message->source->awaited,
-			    compare_messages);
+	return !rb_find_add(&message->awaited, &message->source->awaited, compare_messages);
 }
 
 void os_message_forget_sender(struct os_message *message)

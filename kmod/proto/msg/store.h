@@ -101,8 +101,7 @@ static inline void *os_message_bytes(const struct os_message *message, u32 offse
 	return block->bytes + offset;
 }
 
-static inline u64 os_message_size(const struct os_message *message,
-				  unsigned int buffer)
+static inline u64 os_message_size(const struct os_message *message, unsigned int buffer)
 {
 	u32 length = sizeof(__le64);
 
@@ -111,11 +110,9 @@ static inline u64 os_message_size(const struct os_message *message,
 	return le64_to_cpup(os_message_bytes(message, buffer * length, &length));
 }
 
-static inline struct os_credits os_cost_of(const struct os_envelope *envelope,
-					   u8 flags)
+static inline struct os_credits os_cost_of(const struct os_envelope *envelope, u8 flags)
 {
-	return os_message_cost(envelope->length, envelope->buffers,
-			       flags & OS_SEND_OFFER);
+	return os_message_cost(envelope->length, envelope->buffers, flags & OS_SEND_OFFER);
 }
 
 extern struct os_proto os_msg_proto;

@@ -52,8 +52,7 @@ int os_lookup_execute(struct os_peer *peer, const struct os_record *record)
 	int err;
 
 	spin_lock(&ctx->mem.keys_lock);
-	key = os_key_find_name(&ctx->mem, lookup->name,
-			       os_record_length(record) - sizeof(*lookup));
+	key = os_key_find_name(&ctx->mem, lookup->name, os_record_length(record) - sizeof(*lookup));
 	if (key)
 		err = os_grant_describe(peer, key);
 	else

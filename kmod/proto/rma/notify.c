@@ -31,12 +31,10 @@ static int notify_step(struct os_peer *peer, struct os_request *req)
 		notify = os_request_ask(peer, req, OS_RECORD_NOTIFY, import->slot,
 					sizeof(*notify), wait);
 	else
-		notify = os_frame_add(peer, OS_RECORD_NOTIFY, import->slot,
-				      sizeof(*notify));
+		notify = os_frame_add(peer, OS_RECORD_NOTIFY, import->slot, sizeof(*notify));
 	if (!notify)
 		return OS_STEP_WAIT;
-	notify->head.flags = (get ? OS_NOTIFY_GET : 0) |
-			     (answer ? OS_NOTIFY_ANSWER : 0);
+	notify->head.flags = (get ? OS_NOTIFY_GET : 0) | (answer ? OS_NOTIFY_ANSWER : 0);
 	notify->offset = cpu_to_le64(req->op.offset);
 	notify->length = cpu_to_le64(os_rma_of(req)->extent);
 	notify->data = cpu_to_le64(req->op.data);

@@ -122,8 +122,7 @@ int os_rma_execute_put(struct os_peer *peer, const struct os_record *record)
 	return 0;
 }
 
-static int got(struct os_peer *peer, const struct os_reply_wait *wait,
-	       int status, const void *body)
+static int got(struct os_peer *peer, const struct os_reply_wait *wait, int status, const void *body)
 {
 	struct os_request *req = wait->owner;
 
@@ -142,8 +141,7 @@ static int get_in_frame(struct os_peer *peer, struct os_request *req,
 	};
 	struct os_record_get *get;
 
-	get = os_request_ask(peer, req, OS_RECORD_GET, import->slot,
-			     sizeof(*get), wait);
+	get = os_request_ask(peer, req, OS_RECORD_GET, import->slot, sizeof(*get), wait);
 	if (!get)
 		return OS_STEP_WAIT;
 	get->offset = cpu_to_le64(req->op.offset);
@@ -186,8 +184,7 @@ long os_rma_transfer(struct os_peer *peer, struct os_request *req,
 	return length;
 }
 
-static int move_piece(struct os_peer *peer, struct os_request *req,
-		      struct os_remote_mr *mr)
+static int move_piece(struct os_peer *peer, struct os_request *req, struct os_remote_mr *mr)
 {
 	long length = os_rma_transfer(peer, req, mr, req->op.offset + req->done,
 				      os_request_rest(req));

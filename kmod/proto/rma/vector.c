@@ -28,8 +28,7 @@ struct vector {
 static struct os_span local_run(const struct os_request *req,
 				const struct os_cursor *cursor, u64 most)
 {
-	return os_region_span(req->region, req->op.local + cursor->at,
-			      min(cursor->left, most));
+	return os_region_span(req->region, req->op.local + cursor->at, min(cursor->left, most));
 }
 
 static void skip(struct os_cursor *cursor, u64 bytes)
@@ -62,8 +61,7 @@ static u32 plan(const struct os_request *req, u32 *bytes)
 		os_cursor_advance(&cursor, step);
 		*bytes += step;
 		count++;
-	} while (*bytes < most && room > sizeof(__le64) &&
-		 cursor.left <= os_pack_bytes(req));
+	} while (*bytes < most && room > sizeof(__le64) && cursor.left <= os_pack_bytes(req));
 	return count;
 }
 
@@ -158,8 +156,7 @@ static bool gather(struct os_peer *peer, struct os_request *req, u32 slot)
 }
 
 /* Returns how many bytes it posted, or an errno. */
-static long go_direct(struct os_peer *peer, struct os_request *req,
-		      struct os_import *import)
+static long go_direct(struct os_peer *peer, struct os_request *req, struct os_import *import)
 {
 	struct vector *vector = req->scratch;
 	u64 offset = req->op.offset + vector->remote.at;
@@ -249,8 +246,7 @@ static struct os_key *check_pieces(struct os_peer *peer,
 	struct os_key *key = os_grant_check(peer, &record->head, 0, 0, rights);
 	u32 count = le32_to_cpu(record->count), i;
 
-	if (!key ||
-	    count > (os_record_length(&record->head) - sizeof(*record)) / sizeof(__le64))
+	if (!key || count > (os_record_length(&record->head) - sizeof(*record)) / sizeof(__le64))
 		return NULL;
 	for (*bytes = 0, i = 0; i < count; i++) {
 		const struct onesided_piece piece = piece_at(record, i);
