@@ -2,7 +2,7 @@
 
 obj-m := onesided.o
 
-onesided-y += $(addprefix kmod/base/,alloc.o call.o report.o span.o trace.o user.o)
+onesided-y += $(addprefix kmod/base/,alloc.o call.o report.o span.o trace.o tree.o user.o)
 onesided-y += $(addprefix kmod/link/,link.o port.o)
 onesided-y += $(addprefix kmod/link/local/,cm.o io.o)
 onesided-y += $(addprefix kmod/link/verbs/,cm.o drivers.o io.o iwarp.o limits.o mr.o qp.o \

@@ -83,12 +83,6 @@ static inline bool os_page_is_huge(struct page *page)
 	return folio_size(page_folio(page)) >= PMD_SIZE;
 }
 
-/* For sorting offsets, keys and the like. */
-static inline int os_compare(u64 a, u64 b)
-{
-	return a < b ? -1 : a > b;
-}
-
 /* Whether [offset, offset + length) lies within size, without overflow. */
 static inline bool os_range_fits(u64 offset, u64 length, u64 size)
 {

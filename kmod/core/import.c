@@ -17,38 +17,17 @@
 /* How many queued requests are searched for more keys to resolve in the same round trip. */
 #define LOOK_AHEAD	64
 
-static int compare_keys(const void *key, const struct rb_node *node)
-{
-	return os_compare(*(const u64 *)key, rb_entry(node, struct os_import, node)->key);
-}
-
-static bool import_less(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_keys(&rb_entry(a, struct os_import, node)->key, b) < 0;
-}
-
-static int compare_indices(const void *index, const struct rb_node *node)
-{
-	return os_compare(*(const u64 *)index, rb_entry(node, struct os_remote_mr, node)->index);
-}
-
-static bool mr_less(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_indices(&rb_entry(a, struct os_remote_mr, node)->index, b) < 0;
-}
-
 static struct os_import *find_import(struct os_imports *imports, u64 key)
 {
-	if (!imports->last || imports->last->key != key)
-		imports->last = rb_entry_safe(rb_find(&key, &imports->imports,
-						      compare_keys),
+	if (!imports->last || imports->last->node.key != key)
+		imports->last = os_node_entry(os_tree_find(&imports->imports, key),
 					      struct os_import, node);
 	return imports->last;
 }
 
 static void free_mr(struct os_imports *imports, struct os_remote_mr *mr)
 {
-	rb_erase(&mr->node, &mr->import->mrs);
+	rb_erase(&mr->node.rb, &mr->import->mrs);
 	mr->import = NULL;
 	list_move(&mr->link, &imports->free_mrs);
 }
@@ -56,7 +35,7 @@ static void free_mr(struct os_imports *imports, struct os_remote_mr *mr)
 static void free_mrs(struct os_imports *imports, struct os_import *import)
 {
 	while (import->mrs.rb_node)
-		free_mr(imports, rb_entry(import->mrs.rb_node, struct os_remote_mr, node));
+		free_mr(imports, rb_entry(import->mrs.rb_node, struct os_remote_mr, node.rb));
 }
 
 static bool is_idle(struct os_peer *peer, const struct os_import *import)
@@ -75,9 +54,9 @@ static void spend(struct os_imports *imports, struct os_import *import)
 
 static void forget(struct os_imports *imports, struct os_import *import)
 {
-	if (!RB_EMPTY_NODE(&import->node)) {
-		rb_erase(&import->node, &imports->imports);
-		RB_CLEAR_NODE(&import->node);
+	if (!RB_EMPTY_NODE(&import->node.rb)) {
+		rb_erase(&import->node.rb, &imports->imports);
+		RB_CLEAR_NODE(&import->node.rb);
 	}
 	imports->last = NULL;
 }
@@ -160,7 +139,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 	struct os_import *import;
 
 	import = list_first_entry_or_null(&imports->spent, typeof(*import), link);
-	if (import && (full || imports->nr_spent > MAX_SPENT || RB_EMPTY_NODE(&import->node)))
+	if (import && (full || imports->nr_spent > MAX_SPENT || RB_EMPTY_NODE(&import->node.rb)))
 		return import;
 	if (full)
 		return evict_import(peer);
@@ -170,7 +149,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 		return ERR_PTR(-ENOMEM);
 	import->slot = imports->count++;
 	import->status = -ENOKEY;
-	RB_CLEAR_NODE(&import->node);
+	RB_CLEAR_NODE(&import->node.rb);
 	INIT_LIST_HEAD(&import->waiters);
 	os_control_init(&import->recalled, send_recalled);
 	list_add(&import->link, &imports->spent);
@@ -201,10 +180,9 @@ static int resolve(struct os_peer *peer, u64 key)
 		imports->nr_spent--;
 	forget(imports, import);
 	free_mrs(imports, import);
-	import->key = key;
 	import->status = -EAGAIN;
 	import->mr_misses = 0;
-	rb_add(&import->node, &imports->imports, import_less);
+	os_tree_add(&imports->imports, &import->node, key, 0);
 	list_move_tail(&import->link, &imports->live);
 	return 0;
 }
@@ -280,9 +258,8 @@ static int ask_for_mr(struct os_peer *peer, struct os_import *import, u64 index)
 	if (mr->import)
 		free_mr(imports, mr);
 	mr->import = import;
-	mr->index = index;
 	mr->status = -EAGAIN;
-	rb_add(&mr->node, &import->mrs, mr_less);
+	os_tree_add(&import->mrs, &mr->node, index, 0);
 	list_move_tail(&mr->link, &imports->mrs);
 	imports->requested_mr = mr;
 	return -EAGAIN;
@@ -308,8 +285,7 @@ static u64 index_of(const struct os_import *import, u64 offset)
 
 static struct os_remote_mr *find_mr(struct os_import *import, u64 index)
 {
-	return rb_entry_safe(rb_find(&index, &import->mrs, compare_indices),
-			     struct os_remote_mr, node);
+	return os_node_entry(os_tree_find(&import->mrs, index), struct os_remote_mr, node);
 }
 
 struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import, u64 offset)

@@ -11,7 +11,7 @@
 #include "core/flow.h"
 
 struct os_import {
-	u64 key;
+	struct os_node node;		/* by the value of its key */
 	u64 length;
 	int status;			/* -EAGAIN while it is being resolved */
 	u32 slot;
@@ -20,7 +20,6 @@ struct os_import {
 	u8 mr_misses;			/* small transfers that found no MR */
 	bool referenced;		/* used since eviction last looked at it */
 	u64 last_read;
-	struct rb_node node;
 	struct rb_root mrs;
 	struct list_head link;		/* in the live or the spent list */
 	struct list_head waiters;	/* told of a recall; it is not evicted while it has any */
@@ -30,11 +29,10 @@ struct os_import {
 /* One of the target's MRs, which covers part of a key. */
 struct os_remote_mr {
 	struct os_import *import;
-	u64 index;
+	struct os_node node;	/* by its number among the key's MRs */
 	int status;		/* -EAGAIN while it is being mapped */
 	u32 slot, rkey;
 	u64 last_read;
-	struct rb_node node;
 	struct list_head link;
 };
 
@@ -67,7 +65,7 @@ os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 {
 	struct os_import *import = req->flow->peer->imports->last;
 
-	if (unlikely(!import || import->key != key || import->status)) {
+	if (unlikely(!import || import->node.key != key || import->status)) {
 		import = os_import_find(req, key);
 		if (IS_ERR(import))
 			return import;

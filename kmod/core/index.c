@@ -8,8 +8,7 @@
 #define SEARCHED_IN_TURN	32
 
 struct index_node {
-	struct rb_node node;
-	u64 key;
+	struct os_node node;
 	struct os_request *req;
 };
 
@@ -22,16 +21,6 @@ struct os_index_nodes {
 static struct rb_root *tree_of(struct os_index *index, unsigned int nth)
 {
 	return &index->trees[nth ? OS_BY_REGION : OS_BY_USER_DATA];
-}
-
-static int compare_keys(const void *key, const struct rb_node *node)
-{
-	return os_compare(*(const u64 *)key, rb_entry(node, struct index_node, node)->key);
-}
-
-static bool node_less(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_keys(&rb_entry(a, struct index_node, node)->key, b) < 0;
 }
 
 void os_index_init(struct os_index *index)
@@ -60,8 +49,8 @@ static bool add_nodes(struct os_index *index, struct os_request *req)
 		return false;
 	index_nodes->count = count;
 	for (i = 0; i < count; i++) {
-		index_nodes->nodes[i] = (struct index_node){ .key = keys[i], .req = req };
-		rb_add(&index_nodes->nodes[i].node, tree_of(index, i), node_less);
+		index_nodes->nodes[i].req = req;
+		os_tree_add(tree_of(index, i), &index_nodes->nodes[i].node, keys[i], 0);
 	}
 	req->index.nodes = index_nodes;
 	return true;
@@ -73,7 +62,7 @@ static void drop_nodes(struct os_index *index, struct os_request *req)
 	unsigned int i;
 
 	for (i = 0; index_nodes && i < index_nodes->count; i++)
-		rb_erase(&index_nodes->nodes[i].node, tree_of(index, i));
+		rb_erase(&index_nodes->nodes[i].node.rb, tree_of(index, i));
 	kfree(index_nodes);
 	req->index.nodes = NULL;
 }
@@ -114,14 +103,14 @@ static void visit_list(struct list_head *list, os_visitor *visit, void *arg)
 void os_index_search(struct os_index *index, enum os_index_tree tree, u64 key, os_visitor *visit,
 		     void *arg)
 {
-	struct rb_node *node, *next;
+	struct os_node *node, *next;
 
 	os_index_trim(index, SEARCHED_IN_TURN);
 	/* A request has only one node with this key, so dropping its nodes cannot free @next. */
-	for (node = rb_find_first(&key, &index->trees[tree], compare_keys); node; node = next) {
-		struct os_request *req = rb_entry(node, struct index_node, node)->req;
+	for (node = os_tree_find(&index->trees[tree], key); node; node = next) {
+		struct os_request *req = container_of(node, struct index_node, node)->req;
 
-		next = rb_next_match(&key, node, compare_keys);
+		next = os_tree_next(node);
 		if (os_request_is_live(req))
 			visit(req, arg);
 		if (!os_request_is_live(req))

@@ -10,25 +10,9 @@
 #define ALL_RIGHTS	(ONESIDED_READ | ONESIDED_LOCK | WRITING_RIGHTS)
 
 /* The tree is sorted by a secret hash, so a search's time reveals no key. */
-static struct os_key probe_for(const struct os_mem *mem, u64 value)
+static u64 order_of(const struct os_mem *mem, u64 value)
 {
-	return (struct os_key){
-		.value = value,
-		.order = siphash_1u64(value, &mem->key_order),
-	};
-}
-
-static int compare_values(const void *probe, const struct rb_node *node)
-{
-	const struct os_key *a = probe;
-	const struct os_key *b = rb_entry(node, struct os_key, by_value);
-
-	return os_compare(a->order, b->order) ?: os_compare(a->value, b->value);
-}
-
-static int compare_value_nodes(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_values(rb_entry(a, struct os_key, by_value), b);
+	return siphash_1u64(value, &mem->key_order);
 }
 
 struct name {
@@ -55,10 +39,9 @@ static int compare_name_nodes(struct rb_node *a, const struct rb_node *b)
 
 struct os_key *os_key_find(struct os_mem *mem, u64 value)
 {
-	const struct os_key probe = probe_for(mem, value);
-
 	lockdep_assert_held(&mem->keys_lock);
-	return rb_entry_safe(rb_find(&probe, &mem->keys, compare_values), struct os_key, by_value);
+	return os_node_entry(os_tree_find_exact(&mem->keys, order_of(mem, value), value),
+			     struct os_key, by_value);
 }
 
 struct os_key *os_key_find_name(struct os_mem *mem, const void *name, size_t length)
@@ -72,7 +55,7 @@ struct os_key *os_key_find_name(struct os_mem *mem, const void *name, size_t len
 void os_key_withdraw(struct os_mem *mem, struct os_key *key)
 {
 	lockdep_assert_held(&mem->keys_lock);
-	rb_erase(&key->by_value, &mem->keys);
+	rb_erase(&key->by_value.rb, &mem->keys);
 	if (key->name)
 		rb_erase(&key->by_name, &mem->names);
 	key->region->nr_keys--;
@@ -127,8 +110,9 @@ static int insert(struct os_mem *mem, struct os_key *key, u32 handle)
 		return -EACCES;
 	if (mem->nr_keys >= OS_MAX_KEYS)
 		return -EDQUOT;
-	if (rb_find_add(&key->by_value, &mem->keys, compare_value_nodes))
+	if (os_key_find(mem, key->value))
 		return -EEXIST;
+	os_tree_add(&mem->keys, &key->by_value, order_of(mem, key->value), key->value);
 	key->region = region;
 	list_add_tail(&key->link, &region->keys);
 	region->nr_keys++;
@@ -146,17 +130,17 @@ long os_key_create(struct os_mem *mem, struct os_call *call)
 		return -EOPNOTSUPP;
 	if (!cmd->rights)
 		return -EINVAL;
-	key = kmalloc(sizeof(*key), OS_GFP);
+	key = kzalloc(sizeof(*key), OS_GFP);
 	if (!key)
 		return -ENOMEM;
+	key->offset = cmd->offset;
+	key->length = cmd->length;
+	key->rights = cmd->rights;
+	INIT_LIST_HEAD(&key->grants);
 
 	do {
-		cmd->out_key = get_random_u64() ?: 1;
-		*key = probe_for(mem, cmd->out_key);
-		key->offset = cmd->offset;
-		key->length = cmd->length;
-		key->rights = cmd->rights;
-		INIT_LIST_HEAD(&key->grants);
+		key->value = get_random_u64() ?: 1;
+		cmd->out_key = key->value;
 		err = os_call_respond(call);
 		if (err)
 			break;

@@ -3,8 +3,6 @@
 #ifndef OS_MEM_KEY_H
 #define OS_MEM_KEY_H
 
-#include <linux/rbtree.h>
-
 #include "mem/region.h"
 
 struct os_key {
@@ -18,8 +16,8 @@ struct os_key {
 	bool stale;			/* it has been recalled because its region is stale */
 	u8 name_length;
 	char *name;
-	u64 order;			/* a keyed hash of @value, which sorts the tree */
-	struct rb_node by_value, by_name;
+	struct os_node by_value;
+	struct rb_node by_name;
 	struct list_head link;		/* in its region's list, until revoked */
 	struct list_head grants;	/* those not yet recalled */
 

@@ -8,12 +8,12 @@
 #define OS_MEM_MEM_H
 
 #include <linux/memcontrol.h>
-#include <linux/rbtree.h>
 #include <linux/sched/mm.h>
 #include <linux/siphash.h>
 #include <linux/xarray.h>
 
 #include "base/alloc.h"
+#include "base/tree.h"
 #include "base/user.h"
 #include "mem/overdraft.h"
 

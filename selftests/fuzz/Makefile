@@ -3,7 +3,7 @@
 
 FUZZ_DIR := $(B)/fuzz
 # stand_ins.c replaces what is left out.
-FUZZ_MODULE := $(addprefix kmod/,base/span.c mem/key.c mem/user_buf.c abi/protos.c \
+FUZZ_MODULE := $(addprefix kmod/,base/span.c base/tree.c mem/key.c mem/user_buf.c abi/protos.c \
 	cm/admit.c cm/attempt.c cm/cm.c cm/dial.c) $(wildcard kmod/proto/*/*.c) \
 	$(filter-out $(addprefix %/,context.c mm_work.c revoke.c stale.c wait.c),$(wildcard kmod/core/*.c))
 FUZZ_WORLD := $(filter-out %/seeds.c,$(wildcard selftests/fuzz/*.c))

@@ -81,9 +81,9 @@ u64 os_gate_value(const struct os_request *req)
 	return look(gate_of(req)).value;
 }
 
-static const struct os_waiter_node *node_of(const struct rb_node *rb)
+static struct os_request *request_of(const struct os_node *node, enum os_waiter_order order)
 {
-	return rb_entry(rb, struct os_waiter_node, rb);
+	return os_request_of(container_of(node - order, struct os_waiter, nodes[0]));
 }
 
 static struct rb_root *trees_of(struct os_counters *counters, u64 place)
@@ -91,25 +91,13 @@ static struct rb_root *trees_of(struct os_counters *counters, u64 place)
 	return counters->waiters[hash_64(place, OS_COUNTER_BITS)];
 }
 
-static int compare_places(const void *place, const struct rb_node *rb)
-{
-	return os_compare(*(const u64 *)place, node_of(rb)->place);
-}
-
-/* Equal waiters stay in their order of arrival. */
-static bool less(struct rb_node *a, const struct rb_node *b)
-{
-	return (compare_places(&node_of(a)->place, b) ?:
-		os_compare(node_of(a)->least, node_of(b)->least)) < 0;
-}
-
 void os_gate_leave(struct os_counters *counters, struct os_request *req)
 {
-	struct os_waiter_node *nodes = os_waiter_of(req)->nodes;
+	struct os_node *nodes = os_waiter_of(req)->nodes;
 	unsigned int i;
 
 	for (i = 0; os_waiter_of(req)->waiting && i < OS_WAITER_ORDERS; i++)
-		rb_erase(&nodes[i].rb, &trees_of(counters, nodes[i].place)[i]);
+		rb_erase(&nodes[i].rb, &trees_of(counters, nodes[i].key)[i]);
 	os_waiter_of(req)->waiting = false;
 	list_del_init(&os_waiter_of(req)->link);
 }
@@ -131,14 +119,14 @@ static void wake_at(struct os_counters *counters, u64 place, struct list_head *w
 {
 	const struct onesided_counter seen = look(place);
 	struct rb_root *trees = trees_of(counters, place);
-	struct rb_node *rb;
+	struct os_node *node;
 	unsigned int i;
 	int status;
 
 	for (i = 0; i < (seen.errors ? OS_WAITER_ORDERS : OS_BY_ERRORS); i++)
-		while ((rb = rb_find_first(&place, &trees[i], compare_places)) &&
-		       is_open(node_of(rb)->req, &seen, &status))
-			wake(counters, node_of(rb)->req, status, waits);
+		while ((node = os_tree_find(&trees[i], place)) &&
+		       is_open(request_of(node, i), &seen, &status))
+			wake(counters, request_of(node, i), status, waits);
 }
 
 /* Ending a wait may count, and so wake more waits. They join @waits, so nothing recurses. */
@@ -189,13 +177,9 @@ void os_gate_await(struct os_counters *counters, struct os_request *req, struct 
 	LIST_HEAD(waits);
 	unsigned int i;
 
-	for (i = 0; i < OS_WAITER_ORDERS; i++) {
-		waiter->nodes[i] = (struct os_waiter_node){
-			.place = place, .least = least[i], .req = req,
-		};
-		rb_add(&waiter->nodes[i].rb, &trees_of(counters, place)[i], less);
-	}
-	os_waiter_of(req)->waiting = true;
+	for (i = 0; i < OS_WAITER_ORDERS; i++)
+		os_tree_add(&trees_of(counters, place)[i], &waiter->nodes[i], place, least[i]);
+	waiter->waiting = true;
 	INIT_LIST_HEAD(&waiter->link);
 	if (gates)
 		list_add_tail(&waiter->link, &gates->waiting);

@@ -8,7 +8,6 @@
 #define OS_PROTO_COUNTER_TABLE_H
 
 #include <linux/onesided.h>
-#include <linux/rbtree.h>
 
 #include "proto/op.h"
 
@@ -16,13 +15,6 @@
 
 /* Each waiter is in two trees, so that a count stops at the first waiter that it cannot wake. */
 enum os_waiter_order { OS_BY_VALUE, OS_BY_ERRORS, OS_WAITER_ORDERS };
-
-struct os_waiter_node {
-	struct rb_node rb;
-	u64 place;
-	u64 least;		/* the value, or the number of errors, that wakes it */
-	struct os_request *req;
-};
 
 struct os_counters {
 	/* Guards the trees, every os_gates, and each wait that has started. */
@@ -32,7 +24,8 @@ struct os_counters {
 
 /* A wait or a gated request, as the trees see it. This starts the request's private area. */
 struct os_waiter {
-	struct os_waiter_node nodes[OS_WAITER_ORDERS];
+	/* By place, and then by the value or the number of errors that wakes it. */
+	struct os_node nodes[OS_WAITER_ORDERS];
 	struct list_head link;	/* in one of its peer's lists, if it has a peer */
 	int status;		/* once it is woken */
 	bool waiting;		/* it is in the trees */

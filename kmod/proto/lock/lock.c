@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The lock protocol's struct os_proto, and what it shows through netlink. */
-#include "base/report.h"
+/* The lock protocol's struct os_proto. */
 #include "proto/lock/lock.h"
 
 #define CREATE_TRACE_POINTS
@@ -33,26 +32,7 @@ static void lock_peer_exit(struct os_peer *peer)
 static int lock_report_region(struct os_context *ctx, const struct os_region *region,
 			      struct os_report *report, u64 *offset)
 {
-	struct os_lock_state lock;
-	unsigned int i;
-
-	while (os_lock_describe(os_locks_of(ctx), region, *offset, &lock)) {
-		os_report_begin(report, ONESIDED_CMD_LOCK);
-		os_report_u32(report, ONESIDED_A_HANDLE, region->handle);
-		os_report_u64(report, ONESIDED_A_OFFSET, lock.offset);
-		os_report_flag(report, ONESIDED_A_SHARED, lock.shared);
-		os_report_flag(report, ONESIDED_A_IN_DOUBT, lock.in_doubt);
-		os_report_u32(report, ONESIDED_A_HOLDERS, lock.nr_holders);
-		os_report_u32(report, ONESIDED_A_WAITERS, lock.nr_waiters);
-		for (i = 0; i < min_t(u32, lock.nr_holders, ONESIDED_GENL_LISTED); i++)
-			os_report_u32(report, ONESIDED_A_HOLDER, lock.holders[i]);
-		for (i = 0; i < min_t(u32, lock.nr_waiters, ONESIDED_GENL_LISTED); i++)
-			os_report_u32(report, ONESIDED_A_WAITER, lock.waiters[i]);
-		if (os_report_end(report))
-			return report->err;
-		*offset = lock.offset + 1;
-	}
-	return 0;
+	return os_locks_report(os_locks_of(ctx), region, report, offset);
 }
 
 OS_PROTO(os_lock_proto) = {

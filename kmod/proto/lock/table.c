@@ -2,6 +2,7 @@
 /* The target's table of locks: a tree of regions, each with a tree of locks by offset. */
 #include <linux/slab.h>
 
+#include "base/report.h"
 #include "core/context.h"
 #include "mem/region.h"
 #include "proto/lock/table.h"
@@ -9,76 +10,50 @@
 
 /* A region's locks, which outlive it for as long as one is held. */
 struct os_lock_set {
-	const struct os_region *region;	/* NULL once that is gone */
-	struct rb_node node;		/* in the table, until then */
+	struct os_node node;	/* by the region's address */
+	bool orphaned;		/* the region is gone, and @node is in no tree */
 	struct rb_root tree;
 	u32 count;
 };
 
 struct os_lock {
 	struct os_lock_set *set;
-	u64 offset;
-	struct rb_node node;
+	struct os_node node;	/* by offset */
 	struct list_head waiters, holding;
 	u32 holders, nr_waiters;
 	bool shared;		/* how its holders have it */
 	bool in_doubt;		/* an exclusive holder has died with it */
 };
 
-static int compare_offsets(const void *offset, const struct rb_node *node)
-{
-	return os_compare(*(const u64 *)offset, rb_entry(node, struct os_lock, node)->offset);
-}
-
-static bool lock_less(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_offsets(&rb_entry(a, struct os_lock, node)->offset, b) < 0;
-}
-
-static int compare_regions(const void *region, const struct rb_node *node)
-{
-	return os_compare((uintptr_t)region,
-			  (uintptr_t)rb_entry(node, struct os_lock_set, node)->region);
-}
-
-static bool set_less(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_regions(rb_entry(a, struct os_lock_set, node)->region, b) < 0;
-}
-
 static struct os_lock_set *find_set(struct os_locks *locks, const struct os_region *region)
 {
 	lockdep_assert_held(&locks->lock);
-	return rb_entry_safe(rb_find(region, &locks->sets, compare_regions),
-			     struct os_lock_set, node);
+	return os_node_entry(os_tree_find(&locks->sets, (uintptr_t)region), struct os_lock_set,
+			     node);
 }
 
 static struct os_lock_set *add_set(struct os_locks *locks, const struct os_region *region)
 {
 	struct os_lock_set *set = kzalloc(sizeof(*set), OS_GFP_ATOMIC);
 
-	if (set) {
-		set->region = region;
-		rb_add(&set->node, &locks->sets, set_less);
-	}
+	if (set)
+		os_tree_add(&locks->sets, &set->node, (uintptr_t)region, 0);
 	return set;
 }
 
 static struct os_lock *find_or_add(struct os_lock_set *set, u64 offset)
 {
-	struct os_lock *lock;
+	struct os_lock *lock = os_node_entry(os_tree_find(&set->tree, offset), typeof(*lock), node);
 
-	lock = rb_entry_safe(rb_find(&offset, &set->tree, compare_offsets), struct os_lock, node);
 	if (lock || set->count == OS_MAX_LOCKS)
 		return lock;
 	lock = kzalloc(sizeof(*lock), OS_GFP_ATOMIC);
 	if (!lock)
 		return NULL;
 	lock->set = set;
-	lock->offset = offset;
 	INIT_LIST_HEAD(&lock->waiters);
 	INIT_LIST_HEAD(&lock->holding);
-	rb_add(&lock->node, &set->tree, lock_less);
+	os_tree_add(&set->tree, &lock->node, offset, 0);
 	set->count++;
 	return lock;
 }
@@ -86,16 +61,16 @@ static struct os_lock *find_or_add(struct os_lock_set *set, u64 offset)
 /* A lock with no holder has no waiter either. */
 static void free_if_idle(struct os_lock *lock)
 {
-	if (lock->holders || (lock->in_doubt && lock->set->region))
+	if (lock->holders || (lock->in_doubt && !lock->set->orphaned))
 		return;
-	rb_erase(&lock->node, &lock->set->tree);
+	rb_erase(&lock->node.rb, &lock->set->tree);
 	lock->set->count--;
 	kfree(lock);
 }
 
 static void free_set_if_spent(struct os_lock_set *set)
 {
-	if (!set->region && !set->count)
+	if (set->orphaned && !set->count)
 		kfree(set);
 }
 
@@ -107,7 +82,7 @@ static bool admits(const struct os_lock *lock, const struct os_lock_request *req
 static void trace(struct os_locks *locks, const struct os_lock_request *request, bool released)
 {
 	trace_onesided_lock(locks->ctx->id, request->peer,
-			    request->lock->offset, request->shared, released);
+			    request->lock->node.key, request->shared, released);
 }
 
 static void grant_waiters(struct os_locks *locks, struct os_lock *lock)
@@ -187,50 +162,51 @@ u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region, u64 o
 {
 	const struct os_lock_set *set = find_set(locks, region);
 
-	if (set && rb_find(&offset, &set->tree, compare_offsets))
+	if (set && os_tree_find(&set->tree, offset))
 		return 0;
 	return ++locks->last_token;
 }
 
-static void list_peers(const struct list_head *requests, u32 *peers)
+static void report_peers(struct os_report *report, enum onesided_genl_attr type,
+			 const struct list_head *requests)
 {
 	const struct os_lock_request *request;
-	unsigned int count = 0;
+	unsigned int listed = 0;
 
 	list_for_each_entry(request, requests, link) {
-		peers[count++] = request->peer;
-		if (count == ONESIDED_GENL_LISTED)
+		os_report_u32(report, type, request->peer);
+		if (++listed == ONESIDED_GENL_LISTED)
 			break;
 	}
 }
 
-bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
-		      u64 offset, struct os_lock_state *state)
+/* The netlink buffer bounds how long this holds the table's lock. */
+int os_locks_report(struct os_locks *locks, const struct os_region *region,
+		    struct os_report *report, u64 *offset)
 {
-	const struct os_lock *first = NULL;
 	const struct os_lock_set *set;
-	const struct rb_node *node;
+	const struct os_node *node;
+	int err = 0;
 
 	spin_lock_bh(&locks->lock);
 	set = find_set(locks, region);
-	for (node = set ? set->tree.rb_node : NULL; node;) {
-		const struct os_lock *lock = rb_entry(node, struct os_lock, node);
+	while (set && !err && (node = os_tree_from(&set->tree, *offset, 0))) {
+		const struct os_lock *lock = container_of(node, struct os_lock, node);
 
-		if (lock->offset >= offset)
-			first = lock;
-		node = first == lock ? node->rb_left : node->rb_right;
-	}
-	if (first) {
-		state->offset = first->offset;
-		state->shared = first->holders && first->shared;
-		state->in_doubt = first->in_doubt;
-		state->nr_holders = first->holders;
-		state->nr_waiters = first->nr_waiters;
-		list_peers(&first->holding, state->holders);
-		list_peers(&first->waiters, state->waiters);
+		os_report_begin(report, ONESIDED_CMD_LOCK);
+		os_report_u32(report, ONESIDED_A_HANDLE, region->handle);
+		os_report_u64(report, ONESIDED_A_OFFSET, node->key);
+		os_report_flag(report, ONESIDED_A_SHARED, lock->holders && lock->shared);
+		os_report_flag(report, ONESIDED_A_IN_DOUBT, lock->in_doubt);
+		os_report_u32(report, ONESIDED_A_HOLDERS, lock->holders);
+		os_report_u32(report, ONESIDED_A_WAITERS, lock->nr_waiters);
+		report_peers(report, ONESIDED_A_HOLDER, &lock->holding);
+		report_peers(report, ONESIDED_A_WAITER, &lock->waiters);
+		err = os_report_end(report);
+		*offset = node->key + !err;
 	}
 	spin_unlock_bh(&locks->lock);
-	return first;
+	return err;
 }
 
 void os_locks_forget(struct os_locks *locks, const struct os_region *region)
@@ -241,11 +217,11 @@ void os_locks_forget(struct os_locks *locks, const struct os_region *region)
 	spin_lock_bh(&locks->lock);
 	set = find_set(locks, region);
 	if (set) {
-		rb_erase(&set->node, &locks->sets);
-		set->region = NULL;
+		rb_erase(&set->node.rb, &locks->sets);
+		set->orphaned = true;
 		for (node = rb_first(&set->tree); node; node = next) {
 			next = rb_next(node);
-			free_if_idle(rb_entry(node, struct os_lock, node));
+			free_if_idle(rb_entry(node, struct os_lock, node.rb));
 		}
 		free_set_if_spent(set);
 	}

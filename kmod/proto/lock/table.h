@@ -7,7 +7,6 @@
 #ifndef OS_PROTO_LOCK_TABLE_H
 #define OS_PROTO_LOCK_TABLE_H
 
-#include <linux/onesided_netlink.h>
 #include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
@@ -18,6 +17,7 @@
 
 struct os_context;
 struct os_region;
+struct os_report;
 
 struct os_locks {
 	/* Guards this table, its locks and their requests. Taken with bottom halves off. */
@@ -40,14 +40,6 @@ struct os_lock_request {
 	u64 token;
 };
 
-/* A snapshot of a lock, for netlink. */
-struct os_lock_state {
-	u64 offset;
-	bool shared, in_doubt;
-	u32 nr_holders, nr_waiters;
-	u32 holders[ONESIDED_GENL_LISTED], waiters[ONESIDED_GENL_LISTED];
-};
-
 /* What a release does to the lock's in-doubt mark: leaves it, clears it or sets it. */
 enum os_release {
 	OS_LEFT_AS_FOUND,
@@ -64,9 +56,9 @@ void os_lock_release(struct os_locks *locks, struct os_lock_request *request, en
  * With a token, the caller holds the lock for as long as it keeps the table's spinlock.
  */
 u64 os_lock_borrow(struct os_locks *locks, const struct os_region *region, u64 offset);
-/* Describes the region's first lock from @offset on, if it has one. */
-bool os_lock_describe(struct os_locks *locks, const struct os_region *region,
-		      u64 offset, struct os_lock_state *state);
+/* Adds a netlink message for each of the region's locks, from *@offset on. */
+int os_locks_report(struct os_locks *locks, const struct os_region *region,
+		    struct os_report *report, u64 *offset);
 /* The region is gone. Its locks last until their holders release them. */
 void os_locks_forget(struct os_locks *locks, const struct os_region *region);
 

@@ -8,7 +8,6 @@ struct place {
 };
 
 #define at_address(node)	rb_entry(node, struct os_departed, by_address)
-#define with_successor(node)	rb_entry(node, struct os_departed, by_successor)
 
 /* Where the peer listened: the port that it claimed if it dialled us, or else what we dialled. */
 static struct place place_of(const struct os_departed *departed)
@@ -37,17 +36,6 @@ static bool address_less(struct rb_node *a, const struct rb_node *b)
 	return compare_places(&place, b) < 0;
 }
 
-static int compare_successors(const void *successor, const struct rb_node *node)
-{
-	return os_compare(*(const u32 *)successor, with_successor(node)->successor);
-}
-
-static bool successor_less(struct rb_node *a, const struct rb_node *b)
-{
-	return (compare_successors(&with_successor(a)->successor, b) ?:
-		os_compare(with_successor(a)->handle, with_successor(b)->handle)) < 0;
-}
-
 void os_departed_add(struct os_departures *all, struct os_departed *departed,
 		     const struct os_peer *peer)
 {
@@ -63,8 +51,8 @@ void os_departed_remove(struct os_departures *all, struct os_departed *departed)
 {
 	if (departed->home)
 		rb_erase(&departed->by_address, &all->by_address);
-	if (departed->successor)
-		rb_erase(&departed->by_successor, &all->by_successor);
+	if (departed->by_successor.key)
+		rb_erase(&departed->by_successor.rb, &all->by_successor);
 }
 
 static void set_successor_at(struct os_departures *all, const struct os_dial_target *target,
@@ -76,13 +64,13 @@ static void set_successor_at(struct os_departures *all, const struct os_dial_tar
 	rb_for_each(node, &place, &all->by_address, compare_places) {
 		struct os_departed *departed = at_address(node);
 
-		if (departed->successor == successor || departed->handle == successor ||
+		if (departed->by_successor.key == successor || departed->handle == successor ||
 		    !os_dial_matches(target, &departed->admission))
 			continue;
-		if (departed->successor)
-			rb_erase(&departed->by_successor, &all->by_successor);
-		departed->successor = successor;
-		rb_add(&departed->by_successor, &all->by_successor, successor_less);
+		if (departed->by_successor.key)
+			rb_erase(&departed->by_successor.rb, &all->by_successor);
+		os_tree_add(&all->by_successor, &departed->by_successor, successor,
+			    departed->handle);
 	}
 }
 
@@ -98,8 +86,7 @@ void os_departed_set_successor(struct os_departures *all, const struct os_dial_t
 const struct os_departed *os_departed_next(const struct os_departures *all, u32 successor,
 					   const struct os_departed *last)
 {
-	const struct rb_node *node = last ? rb_next(&last->by_successor) :
-		rb_find_first(&successor, &all->by_successor, compare_successors);
-
-	return node && !compare_successors(&successor, node) ? with_successor(node) : NULL;
+	return os_node_entry(last ? os_tree_next(&last->by_successor) :
+				    os_tree_find(&all->by_successor, successor),
+			     struct os_departed, by_successor);
 }

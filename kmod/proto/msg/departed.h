@@ -18,8 +18,8 @@ struct os_departures {
 struct os_departed {
 	struct os_admission admission;
 	u32 home, handle;
-	u32 successor;		/* or zero */
-	struct rb_node by_address, by_successor;
+	struct rb_node by_address;
+	struct os_node by_successor;	/* its key is zero while it has none */
 };
 
 /* @departed must be zeroed. Nothing is done for a peer with no home. */

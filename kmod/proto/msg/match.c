@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/hash.h>
 
-#include "base/span.h"
 #include "proto/msg/match.h"
 
 /* The scope under which claimed messages are indexed. scope_of() never returns it. */
@@ -16,40 +15,24 @@ static u64 scope_of(u16 space, u32 peer)
 	return (u64)space << 32 | peer;
 }
 
-static struct rb_root *tree_of(struct rb_root *table, const struct os_match_node *node)
+static struct rb_root *tree_of(struct rb_root *table, u64 tag, u64 scope)
 {
-	return &table[hash_64(node->tag + node->scope * GOLDEN_RATIO_64, OS_MATCH_BITS)];
+	return &table[hash_64(tag + scope * GOLDEN_RATIO_64, OS_MATCH_BITS)];
 }
 
-static int compare(const void *key, const struct rb_node *rb)
+static void add(struct rb_root *table, struct os_node *node, u64 tag, u64 scope)
 {
-	const struct os_match_node *a = key, *b = rb_entry(rb, typeof(*b), rb);
-
-	return os_compare(a->tag, b->tag) ?: os_compare(a->scope, b->scope);
+	os_tree_add(tree_of(table, tag, scope), node, tag, scope);
 }
 
-static bool less(struct rb_node *a, const struct rb_node *b)
+static void erase(struct rb_root *table, struct os_node *node)
 {
-	return compare(rb_entry(a, struct os_match_node, rb), b) < 0;
+	rb_erase(&node->rb, tree_of(table, node->key, node->subkey));
 }
 
-static void add(struct rb_root *table, struct os_match_node *node, u64 tag, u64 scope)
+static struct os_node *oldest(struct rb_root *table, u64 tag, u64 scope)
 {
-	node->tag = tag;
-	node->scope = scope;
-	rb_add(&node->rb, tree_of(table, node), less);
-}
-
-static void erase(struct rb_root *table, struct os_match_node *node)
-{
-	rb_erase(&node->rb, tree_of(table, node));
-}
-
-static struct rb_node *oldest(struct rb_root *table, u64 tag, u64 scope)
-{
-	const struct os_match_node key = { .tag = tag, .scope = scope };
-
-	return rb_find_first(&key, tree_of(table, &key), compare);
+	return os_tree_find_exact(tree_of(table, tag, scope), tag, scope);
 }
 
 static bool takes(const struct os_label *receive, const struct os_label *message)
@@ -110,8 +93,8 @@ void os_match_unpost(struct os_match *match, struct os_posted *posted)
 static struct os_posted *older_receive(struct os_match *match, struct os_posted *best,
 				       u64 tag, u64 scope)
 {
-	struct os_posted *other = rb_entry_safe(oldest(match->receives, tag, scope),
-						struct os_posted, node.rb);
+	struct os_posted *other = os_node_entry(oldest(match->receives, tag, scope),
+						struct os_posted, node);
 
 	return !best || (other && other->order < best->order) ? other : best;
 }
@@ -172,11 +155,11 @@ void os_match_claim(struct os_match *match, struct os_unexpected *message)
 static struct os_unexpected *oldest_message(struct os_match *match,
 					    const struct os_label *receive, u64 tag)
 {
-	struct rb_node *rb = oldest(match->messages, tag, scope_of(receive->space, receive->peer));
+	struct os_node *node = oldest(match->messages, tag, scope_of(receive->space, receive->peer));
 
 	if (os_names_any_peer(receive->peer))
-		return rb_entry_safe(rb, struct os_unexpected, by_tag.rb);
-	return rb_entry_safe(rb, struct os_unexpected, by_peer.rb);
+		return os_node_entry(node, struct os_unexpected, by_tag);
+	return os_node_entry(node, struct os_unexpected, by_peer);
 }
 
 struct os_unexpected *os_match_find_message(struct os_match *match, const struct os_label *receive)
@@ -198,6 +181,6 @@ struct os_unexpected *os_match_find_message(struct os_match *match, const struct
 
 struct os_unexpected *os_match_find_claim(struct os_match *match, u64 claim)
 {
-	return rb_entry_safe(oldest(match->messages, claim, CLAIMS),
-			     struct os_unexpected, by_tag.rb);
+	return os_node_entry(oldest(match->messages, claim, CLAIMS),
+			     struct os_unexpected, by_tag);
 }

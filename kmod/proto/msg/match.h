@@ -10,7 +10,8 @@
 
 #include <linux/list.h>
 #include <linux/onesided.h>
-#include <linux/rbtree.h>
+
+#include "base/tree.h"
 
 #define OS_MATCH_BITS	9
 
@@ -22,23 +23,17 @@ struct os_label {
 	u16 space;
 };
 
-/* Nodes that are equal stay in the order in which they were added. */
-struct os_match_node {
-	struct rb_node rb;
-	u64 tag, scope;
-};
-
 struct os_posted {
 	struct os_label label;
 	u64 order;
-	struct os_match_node node;	/* if it is indexed */
+	struct os_node node;		/* by tag and scope, if it is indexed */
 	struct list_head link;
 };
 
 /* A receive may or may not name the sender, so a message is indexed both ways. */
 struct os_unexpected {
 	struct os_label label;
-	struct os_match_node by_tag, by_peer;
+	struct os_node by_tag, by_peer;
 	struct list_head link;
 	u64 order;
 	u64 claim;			/* or zero, while it can be matched */

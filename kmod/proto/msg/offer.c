@@ -8,27 +8,16 @@
 #include "proto/msg/msg.h"
 
 struct os_offer {
-	struct rb_node node;
-	u32 id;
+	struct os_node node;		/* by its id */
 	u16 first, count;
 	struct os_request *buffers;	/* from number @first on */
 	int status;			/* nonzero while it is being withdrawn unconditionally */
 	struct list_head link;		/* in the peer's list, until its WITHDRAW has gone */
 };
 
-static int compare_ids(const void *id, const struct rb_node *node)
-{
-	return os_compare(*(const u32 *)id, rb_entry(node, struct os_offer, node)->id);
-}
-
-static bool offer_less(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_ids(&rb_entry(a, struct os_offer, node)->id, b) < 0;
-}
-
 static struct os_offer *find_offer(struct os_peer *peer, u32 id)
 {
-	return rb_entry_safe(rb_find(&id, &os_msg_peer(peer)->offers.by_id, compare_ids),
+	return os_node_entry(os_tree_find(&os_msg_peer(peer)->offers.by_id, id),
 			     struct os_offer, node);
 }
 
@@ -45,7 +34,7 @@ static void release(struct os_peer *peer, struct os_offer *offer, u16 end, int s
 	}
 	if (offer->buffers)
 		return;
-	rb_erase(&offer->node, &os_msg_peer(peer)->offers.by_id);
+	rb_erase(&offer->node.rb, &os_msg_peer(peer)->offers.by_id);
 	list_del(&offer->link);
 	kfree(offer);
 }
@@ -78,9 +67,9 @@ static bool send_withdrawals(struct os_peer *peer, struct os_control *control)
 	list_for_each_entry_safe(offer, next, &os_msg_peer(peer)->offers.withdrawing, link) {
 		const struct os_reply_wait wait = {
 			.answered = offer->status ? withdrawn : withdrawn_if_unmatched,
-			.cookie = offer->id,
+			.cookie = offer->node.key,
 		};
-		struct os_record *record = os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->id,
+		struct os_record *record = os_frame_ask(peer, OS_RECORD_WITHDRAW, offer->node.key,
 							sizeof(*record), &wait);
 
 		if (!record)
@@ -131,10 +120,9 @@ void os_offer_make(struct os_peer *peer, struct os_request *head, u32 id)
 	struct os_request *req;
 
 	os_msg_peer(peer)->offers.spare = NULL;
-	offer->id = id;
 	offer->buffers = head;
 	INIT_LIST_HEAD(&offer->link);
-	rb_add(&offer->node, &os_msg_peer(peer)->offers.by_id, offer_less);
+	os_tree_add(&os_msg_peer(peer)->offers.by_id, &offer->node, id, 0);
 	for (req = head; req; req = os_chain_next_part(req)) {
 		/* From here on each buffer ends by itself. */
 		req->flags |= OS_REQ_EFFECT;
@@ -194,7 +182,7 @@ void os_offers_exit(struct os_peer *peer)
 
 	do {
 		spin_lock_bh(&peer->lock);
-		offer = rb_entry_safe(rb_first(&offers->by_id), struct os_offer, node);
+		offer = rb_entry_safe(rb_first(&offers->by_id), struct os_offer, node.rb);
 		if (offer)
 			release(peer, offer, offer->count, offer->status ?: peer->cause);
 		spin_unlock_bh(&peer->lock);
