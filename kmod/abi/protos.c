@@ -6,10 +6,13 @@
 #include "core/proto.h"
 
 /*
- * Their hooks run in this order. Counters come last: when a peer goes down, the
- * others may still end requests whose counts a wait needs.
+ * Their hooks run in this order, which matters when a peer goes down. Its grants go before the
+ * locks, so that it has no MR left when those pass on. Counters come last, since the others may
+ * still end requests whose counts a wait needs.
  */
 #define PROTOS(X)		\
+	X(os_import_proto)	\
+	X(os_grant_proto)	\
 	X(os_cm_proto)		\
 	X(os_rma_proto)		\
 	X(os_atomic_proto)	\

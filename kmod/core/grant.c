@@ -53,8 +53,14 @@ struct os_grants {
 	struct os_control reap;
 };
 
-static struct grant *find_grant(struct os_grants *grants, __le32 wire_slot)
+static struct os_grants *grants_of(const struct os_peer *peer)
 {
+	return os_proto_state(&os_grant_proto, OS_IN_PEER, peer);
+}
+
+static struct grant *find_grant(struct os_peer *peer, __le32 wire_slot)
+{
+	struct os_grants *grants = grants_of(peer);
 	u32 slot = le32_to_cpu(wire_slot);
 
 	if (!grants->last || grants->last->slot != slot)
@@ -66,7 +72,7 @@ struct os_key *os_grant_check(struct os_peer *peer,
 			      const struct os_record *record, u64 offset,
 			      u64 length, unsigned int rights)
 {
-	struct grant *grant = find_grant(peer->grants, record->slot);
+	struct grant *grant = find_grant(peer, record->slot);
 
 	if (!grant || rights & ~grant->key->rights ||
 	    !os_range_fits(offset, length, grant->key->length))
@@ -77,7 +83,7 @@ struct os_key *os_grant_check(struct os_peer *peer,
 void os_grant_add_waiter(struct os_peer *peer, const struct os_record *record,
 			 struct os_key_waiter *waiter)
 {
-	list_add_tail(&waiter->link, &find_grant(peer->grants, record->slot)->waiters);
+	list_add_tail(&waiter->link, &find_grant(peer, record->slot)->waiters);
 }
 
 /* The key's offset in its first MR. To use huge pages, an MR's addresses must line up with them. */
@@ -112,7 +118,7 @@ int os_grant_describe(struct os_peer *peer, const struct os_key *key)
  */
 static void retire_mr(struct os_peer *peer, struct granted_mr *mr, unsigned long since)
 {
-	struct os_grants *grants = peer->grants;
+	struct os_grants *grants = grants_of(peer);
 
 	mr->retired_at = since;
 	grants->mrs[mr->slot] = NULL;
@@ -136,8 +142,8 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 		retire_mr(peer, mr, list_empty(&grant->recalled) ? jiffies : grant->recalled_at);
 	list_del(&grant->recall.link);
 	list_del(&grant->recalled);
-	xa_erase(&peer->grants->grants, grant->slot);
-	peer->grants->last = NULL;
+	xa_erase(&grants_of(peer)->grants, grant->slot);
+	grants_of(peer)->last = NULL;
 
 	spin_lock(&peer->ctx->mem.keys_lock);
 	list_del(&grant->link);
@@ -149,11 +155,11 @@ static void drop_grant(struct os_peer *peer, struct grant *grant)
 /* Drops the slot's grant, if any. The peer may not give up a key while its MAP is unanswered. */
 static int release_slot(struct os_peer *peer, __le32 slot)
 {
-	struct grant *grant = find_grant(peer->grants, slot);
+	struct grant *grant = find_grant(peer, slot);
 
 	if (!grant)
 		return 0;
-	if (grant == peer->grants->job.grant)
+	if (grant == grants_of(peer)->job.grant)
 		return -EPROTO;
 	drop_grant(peer, grant);
 	return 0;
@@ -177,7 +183,7 @@ static struct grant *add_grant(struct os_peer *peer, u32 slot)
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 	struct grant *grant = kzalloc(sizeof(*grant), os_overdraft_gfp(&peer->ctx->mem));
 
-	if (grant && xa_is_err(xa_store(&peer->grants->grants, slot, grant, OS_GFP_ATOMIC))) {
+	if (grant && xa_is_err(xa_store(&grants_of(peer)->grants, slot, grant, OS_GFP_ATOMIC))) {
 		kfree(grant);
 		grant = NULL;
 	}
@@ -193,7 +199,7 @@ static struct grant *add_grant(struct os_peer *peer, u32 slot)
 	return grant;
 }
 
-int os_grant_execute_resolve(struct os_peer *peer, const struct os_record *record)
+static int execute_resolve(struct os_peer *peer, const struct os_record *record)
 {
 	u64 value = le64_to_cpu(os_record_as(key, record)->key);
 	u32 slot = le32_to_cpu(record->slot);
@@ -223,7 +229,7 @@ int os_grant_execute_resolve(struct os_peer *peer, const struct os_record *recor
 	return os_frame_reply(peer, refusal, 0) ? 0 : -EPROTO;
 }
 
-int os_grant_execute_recalled(struct os_peer *peer, const struct os_record *record)
+static int execute_recalled(struct os_peer *peer, const struct os_record *record)
 {
 	return release_slot(peer, record->slot);
 }
@@ -234,11 +240,11 @@ static void recall(struct os_peer *peer, struct os_key *key, u32 slot)
 
 	spin_lock_bh(&peer->lock);
 	/* The slot may have been given up meanwhile. A dying peer's teardown drops every grant. */
-	grant = peer->state < OS_PEER_DYING ? xa_load(&peer->grants->grants, slot) : NULL;
+	grant = peer->state < OS_PEER_DYING ? xa_load(&grants_of(peer)->grants, slot) : NULL;
 	if (grant && grant->key == key) {
 		trace_onesided_recall(peer->ctx->id, peer->handle, slot, false);
 		grant->recalled_at = jiffies;
-		list_move_tail(&grant->recalled, &peer->grants->recalled);
+		list_move_tail(&grant->recalled, &grants_of(peer)->recalled);
 		os_control_queue(peer, &grant->recall);
 		os_progress_push(peer);
 	}
@@ -263,11 +269,11 @@ void os_grants_recall(struct os_context *ctx, struct os_key *key)
 	spin_unlock_bh(&ctx->mem.keys_lock);
 }
 
-int os_grant_execute_map(struct os_peer *peer, const struct os_record *record)
+static int execute_map(struct os_peer *peer, const struct os_record *record)
 {
 	const struct os_record_map *map = os_record_as(map, record);
-	struct os_grants *grants = peer->grants;
-	struct grant *grant = find_grant(grants, record->slot);
+	struct os_grants *grants = grants_of(peer);
+	struct grant *grant = find_grant(peer, record->slot);
 	u32 slot = le32_to_cpu(map->mr_slot);
 	u64 index = le64_to_cpu(map->index);
 
@@ -322,7 +328,7 @@ static void free_mrs(struct os_link *link, struct list_head *mrs)
 
 static bool send_mapped(struct os_peer *peer, struct os_control *control)
 {
-	struct os_grants *grants = peer->grants;
+	struct os_grants *grants = grants_of(peer);
 	struct granted_mr *mr = grants->job.mr;
 	struct os_record_mapped *record;
 
@@ -349,7 +355,7 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 
 static bool reap_mrs(struct os_peer *peer, struct os_control *control)
 {
-	struct os_grants *grants = peer->grants;
+	struct os_grants *grants = grants_of(peer);
 	struct granted_mr *mr, *next;
 
 	list_for_each_entry_safe(mr, next, &grants->retired, link) {
@@ -363,9 +369,9 @@ static bool reap_mrs(struct os_peer *peer, struct os_control *control)
 	return list_empty(&grants->retired);
 }
 
-void os_grants_work(struct os_peer *peer)
+static void grants_work(struct os_peer *peer)
 {
-	struct os_grants *grants = peer->grants;
+	struct os_grants *grants = grants_of(peer);
 	struct granted_mr *mr;
 	LIST_HEAD(to_free);
 	bool due;
@@ -398,9 +404,9 @@ void os_grants_work(struct os_peer *peer)
 }
 
 /* A peer loses its connection if a recall, or the invalidation of an MR, takes too long. */
-int os_grants_tick(struct os_peer *peer)
+static int grants_tick(struct os_peer *peer)
 {
-	struct os_grants *grants = peer->grants;
+	struct os_grants *grants = grants_of(peer);
 	struct grant *oldest = list_first_entry_or_null(&grants->recalled, struct grant, recalled);
 	struct granted_mr *mr;
 
@@ -412,13 +418,10 @@ int os_grants_tick(struct os_peer *peer)
 	return 0;
 }
 
-int os_grants_init(struct os_peer *peer)
+static int grants_init(struct os_peer *peer)
 {
-	struct os_grants *grants = kzalloc(sizeof(*grants), OS_GFP);
+	struct os_grants *grants = grants_of(peer);
 
-	if (!grants)
-		return -ENOMEM;
-	peer->grants = grants;
 	xa_init_flags(&grants->grants, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&grants->recalled);
 	INIT_LIST_HEAD(&grants->retired);
@@ -429,14 +432,12 @@ int os_grants_init(struct os_peer *peer)
 	return grants->mrs ? 0 : -ENOMEM;
 }
 
-void os_grants_exit(struct os_peer *peer)
+static void grants_exit(struct os_peer *peer)
 {
-	struct os_grants *grants = peer->grants;
+	struct os_grants *grants = grants_of(peer);
 	struct grant *grant;
 	unsigned long slot;
 
-	if (!grants)
-		return;
 	xa_for_each(&grants->grants, slot, grant) {
 		spin_lock_bh(&peer->lock);
 		drop_grant(peer, grant);
@@ -446,5 +447,17 @@ void os_grants_exit(struct os_peer *peer)
 	free_mrs(peer->link, &grants->to_free);
 	xa_destroy(&grants->grants);
 	kfree(grants->mrs);
-	kfree(grants);
 }
+
+OS_PROTO(os_grant_proto) = {
+	.records = {
+		OS_RECORD_DEF(RESOLVE, os_record_key, execute_resolve),
+		OS_RECORD_DEF(RECALLED, os_record, execute_recalled),
+		OS_RECORD_DEF(MAP, os_record_map, execute_map),
+	},
+	.size[OS_IN_PEER] = sizeof(struct os_grants),
+	.peer_init = grants_init,
+	.peer_work = grants_work,
+	.peer_tick = grants_tick,
+	.peer_exit = grants_exit,
+};

@@ -10,11 +10,7 @@
 #include "core/frame.h"
 #include "mem/key.h"
 
-/* For peer.c, as the hooks of struct os_proto. The exit may follow an init that failed. */
-int os_grants_init(struct os_peer *peer);
-int os_grants_tick(struct os_peer *peer);
-void os_grants_work(struct os_peer *peer);
-void os_grants_exit(struct os_peer *peer);
+extern struct os_proto os_grant_proto;
 
 /*
  * Returns the key in the record's slot, if it allows that range and those rights. The
@@ -33,9 +29,5 @@ void os_grant_add_waiter(struct os_peer *peer, const struct os_record *record,
 int os_grant_describe(struct os_peer *peer, const struct os_key *key);
 /* Asks every peer that holds the withdrawn key to give it back. */
 void os_grants_recall(struct os_context *ctx, struct os_key *key);
-
-int os_grant_execute_resolve(struct os_peer *peer, const struct os_record *record);
-int os_grant_execute_recalled(struct os_peer *peer, const struct os_record *record);
-int os_grant_execute_map(struct os_peer *peer, const struct os_record *record);
 
 #endif

@@ -40,7 +40,7 @@ static void free_mrs(struct os_imports *imports, struct os_import *import)
 
 static bool is_idle(struct os_peer *peer, const struct os_import *import)
 {
-	const struct os_remote_mr *requested_mr = peer->imports->requested_mr;
+	const struct os_remote_mr *requested_mr = os_imports_of(peer)->requested_mr;
 
 	return os_work_completed(peer, import->last_read) &&
 	       !(requested_mr && requested_mr->import == import);
@@ -69,16 +69,16 @@ static bool send_recalled(struct os_peer *peer, struct os_control *control)
 	    !os_frame_add(peer, OS_RECORD_RECALLED, import->slot,
 			  sizeof(struct os_record)))
 		return false;
-	free_mrs(peer->imports, import);
-	spend(peer->imports, import);
+	free_mrs(os_imports_of(peer), import);
+	spend(os_imports_of(peer), import);
 	return true;
 }
 
 /* If the slot was reused while the RECALL travelled, that reuse has answered it. */
-int os_import_execute_recall(struct os_peer *peer, const struct os_record *record)
+static int execute_recall(struct os_peer *peer, const struct os_record *record)
 {
 	u64 key = le64_to_cpu(os_record_as(key, record)->key);
-	struct os_import *import = find_import(peer->imports, key);
+	struct os_import *import = find_import(os_imports_of(peer), key);
 	struct os_key_waiter *waiter, *next;
 
 	if (!import || import->status || import->slot != le32_to_cpu(record->slot))
@@ -98,7 +98,7 @@ static int resolved(struct os_peer *peer, const struct os_reply_wait *wait,
 
 	if (status) {
 		import->status = status == -ENOMEM || status == -ESTALE ? status : -ENOKEY;
-		spend(peer->imports, import);
+		spend(os_imports_of(peer), import);
 		return 0;
 	}
 	if (key->mr_shift < 12 || key->mr_shift > 31 ||
@@ -115,7 +115,7 @@ static int resolved(struct os_peer *peer, const struct os_reply_wait *wait,
 
 static struct os_import *evict_import(struct os_peer *peer)
 {
-	struct list_head *live = &peer->imports->live;
+	struct list_head *live = &os_imports_of(peer)->live;
 	unsigned int tries;
 
 	for (tries = 0; tries < EVICTION_TRIES; tries++) {
@@ -134,7 +134,7 @@ static struct os_import *evict_import(struct os_peer *peer)
 /* Picks an import whose slot can be reused. It keeps its old key until the caller replaces that. */
 static struct os_import *pick_import(struct os_peer *peer)
 {
-	struct os_imports *imports = peer->imports;
+	struct os_imports *imports = os_imports_of(peer);
 	bool full = imports->count == OS_WIRE_KEY_SLOTS;
 	struct os_import *import;
 
@@ -161,7 +161,7 @@ static struct os_import *pick_import(struct os_peer *peer)
 static int resolve(struct os_peer *peer, u64 key)
 {
 	struct os_import *import = pick_import(peer);
-	struct os_imports *imports = peer->imports;
+	struct os_imports *imports = os_imports_of(peer);
 	const struct os_reply_wait wait = {
 		.answered = resolved,
 		.owner = import,
@@ -199,7 +199,7 @@ static int resolve_ahead(const struct os_request *first, u64 key)
 		return err;
 	list_for_each_entry_continue(req, first->list, link) {
 		key = req->def->accesses ? req->op.key : 0;
-		if (!--left || (key && !find_import(peer->imports, key) && resolve(peer, key)))
+		if (!--left || (key && !find_import(os_imports_of(peer), key) && resolve(peer, key)))
 			break;
 	}
 	return -EAGAIN;
@@ -207,7 +207,7 @@ static int resolve_ahead(const struct os_request *first, u64 key)
 
 struct os_import *os_import_find(const struct os_request *req, u64 key)
 {
-	struct os_imports *imports = req->flow->peer->imports;
+	struct os_imports *imports = os_imports_of(req->flow->peer);
 	struct os_import *import = find_import(imports, key);
 
 	if (!import)
@@ -220,7 +220,7 @@ struct os_import *os_import_find(const struct os_request *req, u64 key)
 
 static struct os_remote_mr *pick_mr(struct os_peer *peer)
 {
-	struct os_imports *imports = peer->imports;
+	struct os_imports *imports = os_imports_of(peer);
 	struct os_remote_mr *mr;
 
 	if (!list_empty(&imports->free_mrs))
@@ -241,7 +241,7 @@ static struct os_remote_mr *pick_mr(struct os_peer *peer)
 
 static int ask_for_mr(struct os_peer *peer, struct os_import *import, u64 index)
 {
-	struct os_imports *imports = peer->imports;
+	struct os_imports *imports = os_imports_of(peer);
 	struct os_record_map *record;
 	struct os_remote_mr *mr;
 
@@ -265,16 +265,16 @@ static int ask_for_mr(struct os_peer *peer, struct os_import *import, u64 index)
 	return -EAGAIN;
 }
 
-int os_import_execute_mapped(struct os_peer *peer, const struct os_record *record)
+static int execute_mapped(struct os_peer *peer, const struct os_record *record)
 {
-	struct os_remote_mr *mr = peer->imports->requested_mr;
+	struct os_remote_mr *mr = os_imports_of(peer)->requested_mr;
 
 	if (!mr)
 		return -EPROTO;
 	mr->status = record->status ? -ENOMEM : 0;
 	mr->rkey = le32_to_cpu(os_record_as(mapped, record)->rkey);
-	peer->imports->requested_mr = NULL;
-	peer->imports->mapped++;
+	os_imports_of(peer)->requested_mr = NULL;
+	os_imports_of(peer)->mapped++;
 	return 0;
 }
 
@@ -297,7 +297,7 @@ struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *im
 		return ERR_PTR(ask_for_mr(peer, import, index_of(import, offset)));
 	status = mr->status;
 	if (status == -ENOMEM)
-		free_mr(peer->imports, mr);
+		free_mr(os_imports_of(peer), mr);
 	return status ? ERR_PTR(status) : mr;
 }
 
@@ -334,41 +334,46 @@ long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 	return length;
 }
 
-int os_imports_tick(struct os_peer *peer)
+static int imports_tick(struct os_peer *peer)
 {
-	struct os_imports *imports = peer->imports;
+	struct os_imports *imports = os_imports_of(peer);
 
 	return os_watchdog_expired(peer, &imports->map_watchdog, imports->requested_mr,
 				   imports->mapped) ? -ETIMEDOUT : 0;
 }
 
-int os_imports_init(struct os_peer *peer)
+static int imports_init(struct os_peer *peer)
 {
-	struct os_imports *imports = kzalloc(sizeof(*imports), OS_GFP);
+	struct os_imports *imports = os_imports_of(peer);
 
-	if (!imports)
-		return -ENOMEM;
 	INIT_LIST_HEAD(&imports->live);
 	INIT_LIST_HEAD(&imports->spent);
 	INIT_LIST_HEAD(&imports->mrs);
 	INIT_LIST_HEAD(&imports->free_mrs);
-	peer->imports = imports;
 	return 0;
 }
 
-void os_imports_exit(struct os_peer *peer)
+static void imports_exit(struct os_peer *peer)
 {
-	struct os_imports *imports = peer->imports;
+	struct os_imports *imports = os_imports_of(peer);
 	struct os_remote_mr *mr, *next_mr;
 	struct os_import *import, *next;
 
-	if (!imports)
-		return;
 	list_splice(&imports->free_mrs, &imports->mrs);
 	list_for_each_entry_safe(mr, next_mr, &imports->mrs, link)
 		kfree(mr);
 	list_splice(&imports->spent, &imports->live);
 	list_for_each_entry_safe(import, next, &imports->live, link)
 		kfree(import);
-	kfree(imports);
 }
+
+OS_PROTO(os_import_proto) = {
+	.records = {
+		OS_RECORD_DEF(RECALL, os_record_key, execute_recall),
+		OS_RECORD_DEF(MAPPED, os_record_mapped, execute_mapped),
+	},
+	.size[OS_IN_PEER] = sizeof(struct os_imports),
+	.peer_init = imports_init,
+	.peer_tick = imports_tick,
+	.peer_exit = imports_exit,
+};

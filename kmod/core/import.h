@@ -48,10 +48,12 @@ struct os_imports {
 	struct os_watchdog map_watchdog;
 };
 
-/* For peer.c, as the hooks of struct os_proto. The exit may follow an init that failed. */
-int os_imports_init(struct os_peer *peer);
-int os_imports_tick(struct os_peer *peer);
-void os_imports_exit(struct os_peer *peer);
+extern struct os_proto os_import_proto;
+
+static inline struct os_imports *os_imports_of(const struct os_peer *peer)
+{
+	return os_proto_state(&os_import_proto, OS_IN_PEER, peer);
+}
 
 struct os_import *os_import_find(const struct os_request *req, u64 key);
 
@@ -63,7 +65,7 @@ static __always_inline struct os_import *
 os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 	      unsigned int rights)
 {
-	struct os_import *import = req->flow->peer->imports->last;
+	struct os_import *import = os_imports_of(req->flow->peer)->last;
 
 	if (unlikely(!import || import->node.key != key || import->status)) {
 		import = os_import_find(req, key);
@@ -87,8 +89,5 @@ struct os_remote_mr *os_import_try_mr(struct os_peer *peer, struct os_import *im
  */
 long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
 			u64 offset, struct os_span local, bool read);
-
-int os_import_execute_recall(struct os_peer *peer, const struct os_record *record);
-int os_import_execute_mapped(struct os_peer *peer, const struct os_record *record);
 
 #endif

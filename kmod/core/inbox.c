@@ -84,16 +84,16 @@ void os_events_drain(struct os_events *events)
 
 int os_events_attach(struct os_events *events, struct os_ring *ring, u32 size)
 {
-	int err = -EBUSY;
+	const struct os_ring_reservation reservation = { ring, &events->share, size };
+	struct os_ring_refusal refusal;
+	int err;
 
 	spin_lock_bh(&events->lock);
-	if (!events->ring) {
+	err = events->ring ? -EBUSY : os_rings_reserve(&reservation, 1, &refusal);
+	if (!err) {
+		WRITE_ONCE(events->ring, ring);
 		spin_lock(&ring->lock);
-		err = os_ring_reserve(ring, &events->share, size);
-		if (!err) {
-			WRITE_ONCE(events->ring, ring);
-			drain(events);
-		}
+		drain(events);
 		spin_unlock(&ring->lock);
 	}
 	spin_unlock_bh(&events->lock);

@@ -6,8 +6,6 @@
 #include "base/call.h"
 #include "base/trace.h"
 #include "core/flow.h"
-#include "core/grant.h"
-#include "core/import.h"
 #include "core/progress.h"
 
 /* Flushing the receive queue involves no network, so it should take far less than this. */
@@ -249,7 +247,7 @@ static int check_timeouts(struct os_peer *peer)
 {
 	const int refusal = peer->state == OS_PEER_DIALLING ? READ_ONCE(peer->refused_errno) : 0;
 	unsigned int i;
-	int err;
+	int err = 0;
 
 	if (time_after(jiffies, peer->last_rx + peer->timeout) ||
 	    (peer->cause && os_linger_is_over(&peer->linger, peer->interval,
@@ -262,7 +260,6 @@ static int check_timeouts(struct os_peer *peer)
 				peer->link->completed != peer->link->posted,
 				peer->link->completed + peer->link->reads_held))
 		return -ETIMEDOUT;
-	err = os_imports_tick(peer) ?: os_grants_tick(peer);
 	for (i = 0; i < os_dispatch.nr_protos && !err; i++)
 		if (os_dispatch.protos[i]->peer_tick)
 			err = os_dispatch.protos[i]->peer_tick(peer);
@@ -323,9 +320,6 @@ static void free_state(struct os_peer *peer)
 {
 	unsigned int i;
 
-	/* Grants before protocols: the peer's MRs must be gone before, say, its locks pass on. */
-	os_imports_exit(peer);
-	os_grants_exit(peer);
 	for (i = 0; i < peer->nr_protos; i++)
 		if (os_dispatch.protos[i]->peer_exit)
 			os_dispatch.protos[i]->peer_exit(peer);
@@ -392,14 +386,13 @@ static void peer_work(struct work_struct *work)
 	struct os_peer *peer = container_of(work, struct os_peer, work);
 	struct mem_cgroup *old = set_active_memcg(peer->ctx->mem.memcg);
 
-	os_grants_work(peer);
 	os_protos_call(peer_work, peer);
 	set_active_memcg(old);
 }
 
 static int init_state(struct os_peer *peer)
 {
-	int err = os_frames_init(&peer->frames) ?: os_imports_init(peer) ?: os_grants_init(peer);
+	int err = os_frames_init(&peer->frames);
 
 	while (!err && peer->nr_protos < os_dispatch.nr_protos) {
 		const struct os_proto *proto = os_dispatch.protos[peer->nr_protos];

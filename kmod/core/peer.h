@@ -113,8 +113,6 @@ struct os_peer {
 	struct list_head controls;
 	struct os_frames frames;
 	struct os_totals totals;
-	struct os_imports *imports;
-	struct os_grants *grants;
 	struct os_inbox *inbox;
 	u64 bulk_mark;			/* the link's bytes_completed at the last tick */
 	u64 bulk_last;			/* bytes completed in the interval before that tick */
@@ -193,7 +191,7 @@ static inline void os_peer_get(struct os_peer *peer)
 	kref_get(&peer->ref);
 }
 
-/* Has a worker, which may sleep, run os_grants_work() and the protocols' peer_work(). */
+/* Has a worker, which may sleep, run the protocols' peer_work(). */
 static inline void os_peer_defer(struct os_peer *peer)
 {
 	lockdep_assert_held(&peer->lock);

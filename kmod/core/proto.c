@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Merging the protocols' tables, and laying out their state, when the module loads. */
-#include "core/grant.h"
-#include "core/import.h"
+#include "core/flow.h"
 
 /* It starts with the core's own records, options and objects. */
 struct os_dispatch os_dispatch __ro_after_init = {
 	.records = {
 		OS_RECORD_DEF(BYE, os_record, os_peer_execute_bye),
 		OS_RECORD_DEF(REPLY, os_record_reply, os_frame_execute_reply),
-		OS_RECORD_DEF(RESOLVE, os_record_key, os_grant_execute_resolve),
-		OS_RECORD_DEF(RECALL, os_record_key, os_import_execute_recall),
-		OS_RECORD_DEF(RECALLED, os_record, os_grant_execute_recalled),
-		OS_RECORD_DEF(MAP, os_record_map, os_grant_execute_map),
-		OS_RECORD_DEF(MAPPED, os_record_mapped, os_import_execute_mapped),
 		OS_RECORD_DEF(FLUSH, os_record, os_flow_execute_flush),
 	},
 	.options = {

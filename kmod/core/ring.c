@@ -180,17 +180,6 @@ static void grant_reservations(const struct os_ring_reservation *reservations, u
 	}
 }
 
-int os_ring_reserve(struct os_ring *ring, struct os_share *share, u32 size)
-{
-	const struct os_ring_reservation reservation = { ring, share, size };
-	struct os_ring_refusal refusal;
-	int err = check_reservations(ring, &reservation, 1, &refusal);
-
-	if (!err)
-		grant_reservations(&reservation, 1);
-	return err;
-}
-
 int os_rings_reserve(const struct os_ring_reservation *reservations, unsigned int count,
 		     struct os_ring_refusal *refusal)
 {

@@ -82,7 +82,6 @@ bool os_ring_ready(struct os_ring *ring, u32 entries);
 
 /* These need the ring's lock. */
 void os_ring_reap(struct os_ring *ring);
-int os_ring_reserve(struct os_ring *ring, struct os_share *share, u32 size);
 void os_ring_leave(struct os_ring *ring, struct os_share *share);
 void os_ring_wake(struct os_ring *ring);
 void os_ring_set_backlog(struct os_ring *ring, bool backlog);
