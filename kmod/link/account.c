@@ -44,14 +44,23 @@ struct charge {
 static DEFINE_MUTEX(threads_lock);
 static LIST_HEAD(threads);
 
+static bool shares_cgroups(struct task_struct *task)
+{
+	bool same;
+
+	rcu_read_lock();
+	same = task_css_set(task) == task_css_set(current);
+	rcu_read_unlock();
+	return same;
+}
+
 static struct charge_thread *find_or_start_thread(void)
 {
 	struct charge_thread *thread;
 	int err;
 
 	list_for_each_entry(thread, &threads, link)
-		if (rcu_access_pointer(thread->worker->task->cgroups) ==
-		    rcu_access_pointer(current->cgroups))
+		if (shares_cgroups(thread->worker->task))
 			return thread;
 
 	thread = kzalloc(sizeof(*thread), OS_GFP);

@@ -3,7 +3,7 @@
  * Whether an RDMA cgroup has a limit. The controller keeps its limits private, and
  * shows them only in the file rdma.max, so that file is read.
  */
-#include <linux/cgroup_rdma.h>
+#include <linux/cgroup.h>
 #include <linux/ctype.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
@@ -11,9 +11,6 @@
 
 #include "base/alloc.h"
 #include "link/rdma_max.h"
-
-#define UNIFIED_MOUNT	"/sys/fs/cgroup"
-#define LEGACY_MOUNT	"/sys/fs/cgroup/rdma"
 
 /* The caller and the worker each hold a reference, since the caller may be killed. */
 struct query {
@@ -25,10 +22,9 @@ struct query {
 	char buffer[PATH_MAX];	/* a cgroup's path, and then each part of its file */
 };
 
-static struct file *open_limits(struct cgroup *cgroup, char *name)
+static struct file *open_limits(const char *mount, struct cgroup *cgroup, char *name)
 {
-	size_t used = scnprintf(name, PATH_MAX, "%s",
-				cgroup->root->hierarchy_id ? LEGACY_MOUNT : UNIFIED_MOUNT);
+	size_t used = scnprintf(name, PATH_MAX, "%s", mount);
 	struct file *file = ERR_PTR(-ENOENT);
 	struct path directory;
 	int err = 0;
@@ -39,7 +35,7 @@ static struct file *open_limits(struct cgroup *cgroup, char *name)
 	if (err)
 		return ERR_PTR(err);
 	/* The name may have been cut short, or lead to some other cgroup by now. */
-	if (d_inode(directory.dentry)->i_private == cgroup->kn)
+	if (d_inode(directory.dentry)->i_ino == cgroup_ino(cgroup))
 		file = file_open_root(&directory, "rdma.max", O_RDONLY, 0);
 	path_put(&directory);
 	return file;
@@ -51,12 +47,15 @@ static struct file *open_limits(struct cgroup *cgroup, char *name)
  */
 static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
 {
-	struct file *file = open_limits(cgroup, buffer);
+	struct file *file = open_limits("/sys/fs/cgroup", cgroup, buffer);
 	bool limited = false;
 	char last[2] = "";
 	ssize_t length, i;
 	loff_t at = 0;
 
+	/* The controller is in only one hierarchy, which may be of cgroup v1. */
+	if (IS_ERR(file))
+		file = open_limits("/sys/fs/cgroup/rdma", cgroup, buffer);
 	if (IS_ERR(file))
 		return false;
 	while ((length = kernel_read(file, buffer, PATH_MAX, &at)) > 0) {
@@ -68,12 +67,6 @@ static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
 	}
 	fput(file);
 	return !length && !limited;
-}
-
-/* A cgroup gets a pool at its first limit or charge on a device, so no pool means no limit. */
-static bool has_pools(struct cgroup_subsys_state *css)
-{
-	return !list_empty(&container_of(css, struct rdma_cgroup, css)->rpools);
 }
 
 static void query_free(struct kref *ref)
@@ -93,8 +86,9 @@ static void query_work(struct work_struct *work)
 	struct query *query = container_of(work, struct query, work);
 	struct cgroup_subsys_state *css;
 
+	/* A reference to a css keeps all those above it. */
 	for (css = query->css; css->parent && !query->limited; css = css->parent)
-		query->limited = has_pools(css) && !shows_no_limit(css->cgroup, query->buffer);
+		query->limited = !shows_no_limit(css->cgroup, query->buffer);
 	complete(&query->done);
 	kref_put(&query->ref, query_free);
 }
@@ -123,12 +117,11 @@ static int ask_worker(struct workqueue_struct *wq, struct cgroup_subsys_state *c
 
 int os_rdma_max_applies(struct workqueue_struct *wq)
 {
-	struct cgroup_subsys_state *own = task_get_css(current, rdma_cgrp_id), *css;
+	struct cgroup_subsys_state *css = task_get_css(current, rdma_cgrp_id);
 
-	/* A reference to a css keeps all those above it. */
-	for (css = own; css->parent; css = css->parent)
-		if (has_pools(css))
-			return ask_worker(wq, own);
-	css_put(own);
+	if (css->parent)
+		return ask_worker(wq, css);
+	/* The root can have no limit. */
+	css_put(css);
 	return 0;
 }
