@@ -181,6 +181,5 @@ struct os_unexpected *os_match_find_message(struct os_match *match, const struct
 
 struct os_unexpected *os_match_find_claim(struct os_match *match, u64 claim)
 {
-	return os_node_entry(oldest(match->messages, claim, CLAIMS),
-			     struct os_unexpected, by_tag);
+	return os_node_entry(oldest(match->messages, claim, CLAIMS), struct os_unexpected, by_tag);
 }
