@@ -158,9 +158,7 @@ static long ring_create_ioctl(struct os_call *call)
 		drop_ring(ring);
 		return PTR_ERR(file);
 	}
-	/*
-	 * Attach last: held notifications move into the ring, and a later failure would lose them.
-	 */
+	/* Attach last: a later failure would lose the notifications that move into the ring. */
 	fd = os_call_respond_fd(call, &cmd->out_fd);
 	if (fd >= 0 && cmd->event_entries)
 		err = os_events_attach(&ctx->events, ring, cmd->event_entries);

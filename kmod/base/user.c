@@ -22,18 +22,14 @@ kuid_t os_user_id(void)
 	return uid_eq(ns->owner, GLOBAL_ROOT_UID) ? INVALID_UID : ns->owner;
 }
 
-/*
- * Not charged to a cgroup, since it would keep the first caller's alive until the module unloads.
- */
+/* Charged to no cgroup, which it would keep alive until the module unloads. */
 static struct os_user *add_user(uid_t uid)
 {
 	struct os_user *user = kzalloc(sizeof(*user), GFP_KERNEL);
 
 	if (!user)
 		return NULL;
-	/*
-	 * High priority: transfers wait for MRs made here, while MPI ranks may spin on every CPU.
-	 */
+	/* High priority: transfers wait for MRs made here, while ranks may spin on every CPU. */
 	user->wq = alloc_workqueue("onesided-%u", WQ_UNBOUND | WQ_HIGHPRI, 0, uid);
 	if (!user->wq)
 		goto out_free;

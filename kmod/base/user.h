@@ -9,9 +9,7 @@
 /* For each user. A context can keep two kernel threads blocked, which no other limit counts. */
 #define OS_MAX_CONTEXTS	4096
 
-/*
- * Lasts until the module is unloaded, since a user's last work item cannot destroy its workqueue.
- */
+/* Lasts until the module unloads, since a work item cannot destroy its own workqueue. */
 struct os_user {
 	/* Work here may wait for this user's cgroups or pages, but never for a peer. */
 	struct workqueue_struct *wq;

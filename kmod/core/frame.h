@@ -97,9 +97,7 @@ static inline size_t os_reply_size(size_t length)
 	return ALIGN(sizeof(struct os_record_reply) + length, OS_RECORD_ALIGN);
 }
 
-/*
- * Like os_frame_add(), for a record that gets a reply. Also returns NULL if too many are awaited.
- */
+/* As os_frame_add(), for a record that gets a reply. Also NULL if too many are awaited. */
 static __always_inline void *
 os_frame_ask(struct os_peer *peer, u8 type, u32 slot,
 	     size_t length, const struct os_reply_wait *wait)

@@ -34,9 +34,7 @@ struct os_grants {
 	struct list_head recalled;	/* oldest first */
 	struct granted_mr **mrs;
 
-	/*
-	 * The peer asks for one MR at a time. The peer's worker creates it, since that may sleep.
-	 */
+	/* The peer asks for one MR at a time. A worker creates it, since that may sleep. */
 	struct {
 		struct grant *grant;	/* NULL while there is no job */
 		u64 index;
@@ -46,9 +44,7 @@ struct os_grants {
 		struct os_control answer;
 	} job;
 
-	/*
-	 * An MR is @retired until the link's work on it completes, then @to_free until it is freed.
-	 */
+	/* An MR is @retired until the link's work on it completes, and then @to_free. */
 	struct list_head retired, to_free;
 	struct os_control reap;
 };
@@ -333,9 +329,7 @@ static bool send_mapped(struct os_peer *peer, struct os_control *control)
 	struct os_record_mapped *record;
 
 	if (mr && !grants->job.registered) {
-		/*
-		 * Reap the retired MRs first, or a stream of new ones could put that off for ever.
-		 */
+		/* Reap retired MRs first, or a stream of new ones could put that off for ever. */
 		if (!list_empty(&grants->retired))
 			return false;
 		if (!peer->link->ops->reg_mr(peer->link, mr->link_mr))

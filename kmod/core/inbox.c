@@ -227,9 +227,7 @@ void os_inbox_post(struct os_inbox *inbox, const struct onesided_entry *entry,
 		}
 		spin_unlock(&ring->lock);
 	} else if (class == OS_EVENT_NOTIFICATION) {
-		/*
-		 * With no event ring only notifications are kept, since credits bound their number.
-		 */
+		/* With no event ring only notifications are kept, since credits bound them. */
 		hold(inbox, &event);
 	}
 	spin_unlock(&events->lock);

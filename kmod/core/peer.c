@@ -451,9 +451,7 @@ struct os_peer *os_peer_add(struct os_context *ctx, u32 home, struct os_peer *lo
 				   &ctx->next_peer, OS_GFP) < 0) {
 		goto out_close_inbox;
 	}
-	/*
-	 * The count is not zero: os_context_close() takes the admit mutex before it drops its own.
-	 */
+	/* Not zero: os_context_close() takes the admit mutex before it drops its own count. */
 	refcount_inc(&ctx->busy);
 	os_context_get(ctx);
 	peer->serial = ++ctx->last_serial;

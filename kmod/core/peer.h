@@ -33,9 +33,7 @@ enum os_peer_state {
 /* Work that the module itself must send, such as a recall. Controls go ahead of all flows. */
 struct os_control {
 	struct list_head link;
-	/*
-	 * Returns false to be retried at the next transmit. The control is off the list meanwhile.
-	 */
+	/* Runs with the control off its list. Returns false to run again at the next transmit. */
 	bool (*send)(struct os_peer *peer, struct os_control *control);
 };
 

@@ -18,9 +18,7 @@ static __always_inline bool poll(struct os_peer *peer, bool frames)
 	if (!peer->link_started || !link->ops->poll(link, frames))
 		return false;
 	if (link->read_completed) {
-		/*
-		 * A completed READ is a sign of life, and heartbeats may be queued behind its data.
-		 */
+		/* A completed READ is a sign of life; heartbeats may be behind its data. */
 		link->read_completed = false;
 		peer->last_rx = jiffies;
 	}
@@ -111,9 +109,7 @@ void os_progress_wake(void *owner)
 
 void os_peer_kick(struct os_peer *peer)
 {
-	/*
-	 * Pairs with handle_kick(). The flag must be set before irq_poll_sched() tests its state.
-	 */
+	/* Pairs with handle_kick(). The flag must be set before irq_poll_sched() looks. */
 	smp_store_mb(peer->kicked, true);
 	os_progress_wake(peer);
 }

@@ -42,9 +42,7 @@ struct os_op_def {
 	u16 flags;
 	/* It reads or writes the memory behind op.key, so a flush or fence covers it. */
 	bool accesses;
-	/*
-	 * It is delivered to the other process, in order with others that are. No flush covers it.
-	 */
+	/* It goes to the other process, in order with others that do. No flush covers it. */
 	bool delivers;
 	/* Its bytes come from the peer, and land in regions[@landing]. */
 	bool reads;

@@ -114,9 +114,7 @@ static void free_flows(struct os_queue *queue)
 	xa_destroy(&queue->flows);
 }
 
-/*
- * Waits while injects linger. Once those are cancelled, what is left ends with no process's help.
- */
+/* Waits while injects linger. Once those are cancelled, the rest ends with no process's help. */
 long os_queue_close_ioctl(struct os_call *call)
 {
 	struct os_queue *queue = call->object;
@@ -180,9 +178,7 @@ static void free_work(struct work_struct *work)
 	mutex_lock(&queue->mutex);
 	free_flows(queue);
 	mutex_unlock(&queue->mutex);
-	/*
-	 * The holder of queues_lock may be waiting for a page fault, so retry instead of blocking.
-	 */
+	/* The holder of queues_lock may be waiting for a page fault, so do not block on it. */
 	if (!mutex_trylock(&queue->ctx->queues_lock)) {
 		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->free_work, HZ / 10);
 		return;
@@ -294,9 +290,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 		atomic_inc(&queue->refs);
 	}
 
-	/*
-	 * A failure may still write a number, which another queue may get: do not erase that one.
-	 */
+	/* A failure may still write a number that another queue gets: do not erase that one. */
 	if (xa_alloc_cyclic(&ctx->queue_numbers, &queue->number, NULL, xa_limit_32b,
 			    &ctx->next_queue, OS_GFP) < 0)
 		queue->number = 0;

@@ -60,9 +60,7 @@ static bool announce(struct os_context *ctx, struct os_region *region)
 	return true;
 }
 
-/*
- * Other regions share the workqueue, so this never waits for a peer, but asks to be called again.
- */
+/* Other regions share the workqueue, so this asks to be called again, and waits for no peer. */
 bool os_stale_check(struct os_mem *mem, struct os_region *region)
 {
 	struct os_context *ctx = container_of(mem, struct os_context, mem);

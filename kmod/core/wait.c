@@ -15,9 +15,7 @@
 #define HELP_LOOKS	8
 /* Shorter than a scheduler slice, and longer than a worker needs for a small operation. */
 #define LONG_YIELD_NS	(700 * NSEC_PER_USEC)
-/*
- * How long waiters sleep instead of yielding. The slice lost to the next yield is small beside it.
- */
+/* How long waiters sleep instead of yielding: long beside the slice that a yield may lose. */
 #define NO_YIELD_NS	(50 * NSEC_PER_MSEC)
 
 static void drain_backlog(struct os_ring *ring)
@@ -103,9 +101,7 @@ static bool spin(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 			os_mm_work_run(ring, 0);
 		if (os_ring_peek(ring, entries))
 			return true;
-		/*
-		 * Copying does not count against the spin limit: a softirq would only take it over.
-		 */
+		/* Copying is outside the spin limit: a softirq would only take it over. */
 		if (copied) {
 			if (time_left(deadline_ns) <= 0)
 				break;

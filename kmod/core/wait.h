@@ -7,9 +7,7 @@
 
 #include "core/peer.h"
 
-/*
- * Waits for @entries. It polls the link of @peer, or else of the last entry's peer, then arms it.
- */
+/* Waits for @entries. Polls the link of @peer, or else of the last entry's peer, then arms it. */
 int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer);
 __poll_t os_wait_poll(struct os_ring *ring, struct file *file, poll_table *table);
 long os_wait_ioctl(struct os_call *call);

@@ -181,9 +181,7 @@ static long get_mapped_pages(struct vm_area_struct *vma, unsigned long address,
 
 	if (!vma)
 		return -EFAULT;
-	/*
-	 * Linux 6.1 faults in hugetlbfs pages despite FOLL_NOFAULT. FOLL_DUMP at least skips holes.
-	 */
+	/* Linux 6.1 faults hugetlbfs pages in despite FOLL_NOFAULT. FOLL_DUMP skips holes. */
 	if (is_vm_hugetlb_page(vma))
 		flags |= FOLL_DUMP;
 	count = min(count, (vma->vm_end - address) >> PAGE_SHIFT);

@@ -24,9 +24,7 @@ struct os_mem;
 struct os_region;
 
 struct os_mem_ops {
-	/*
-	 * Background work delays os_mem_exit() from get() to put(). get() fails if it is too late.
-	 */
+	/* os_mem_exit() waits for the put() of each get(). get() fails if it is too late. */
 	bool (*get)(struct os_mem *mem);
 	void (*put)(struct os_mem *mem);
 	/*
