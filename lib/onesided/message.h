@@ -34,8 +34,8 @@ extern "C" {
  *
  * Return: 0, or a negative errno: -ETIME or -EINTR if it gave up and no receive got
  * the message; -ECANCELED if either end gave up after it was matched or claimed,
- * and then the receive's status says whether it arrived, or if the peer went down
- * while this end was giving up; -EFAULT for a bad address; or the cause if the peer is down.
+ * and then the receive's status says whether it arrived; -EFAULT for a bad
+ * address; or the cause if the peer is down.
  */
 int onesided_send(struct onesided *ctx, uint32_t peer, uint64_t tag, const void *bytes,
 		  size_t length, int timeout_ms);

@@ -59,6 +59,13 @@ TEST_F(admitted, may_trade_messages_by_the_rules)
 	EXPECT_EQ(sizeof(*theirs), theirs->head.length);
 }
 
+TEST_F(admitted, falls_silent_while_a_blocking_send_gives_up)
+{
+	MUST(onesided_set_option(node.ctx, ONESIDED_OPT_EAGER_BYTES, 0));
+	EXPECT_EQ(-ETIMEDOUT, onesided_send(node.ctx, rogue.peer, 0, node.memory, KEY_SIZE, 0));
+	check_dropped(-ETIMEDOUT);
+}
+
 /* A process that disconnects and is then killed says both. */
 TEST_F(admitted, goes_down_for_the_reason_that_it_gave_a_send)
 {
