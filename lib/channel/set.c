@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the channels of a set share: a queue, registered memory, and each peer's liveness. */
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -171,6 +172,9 @@ void onesided_set_settle(struct onesided_channel_set *set, const void *owner,
 		/* A forked child, or the owner of a closed context, has nothing to wait for. */
 		if (ret == -EPERM || ret == -EBADFD)
 			return;
+		/* The module has no room for the wait, so poll the counter instead. */
+		if (ret == -ENOMEM || ret == -EDQUOT)
+			poll(NULL, 0, 1);
 	}
 }
 
