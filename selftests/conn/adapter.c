@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=rxe,siw
+// rig: rdma=rxe,siw slow=debug-rxe
 /* The RDMA device goes away, with the module holding on to it. */
 #include <sys/socket.h>
 

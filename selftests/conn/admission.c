@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: verbs rdma=rxe,siw
+// rig: verbs rdma=rxe,siw slow=debug-siw
 /* Admission, against a stand-in that uses rdma_cm and knows no secret. */
 #include <arpa/inet.h>
 #include <poll.h>

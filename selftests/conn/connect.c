@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+// rig: slow=debug-rxe
 /* Listening, dialling, admission, and the orderly ends of a connection. */
 #include <pthread.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe quick=debug-none
+// rig: slow=debug-rxe,debug-siw quick=debug-none
 /* Processes that are stopped, killed, replaced, or in a hurry to exit. */
 #include <fcntl.h>
 #include <signal.h>

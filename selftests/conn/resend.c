@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: guests=2 slow=debug-rxe,debug-siw
+// rig: guests=2 slow=debug-rxe,debug-siw,latest-rxe
 /* A link between two hosts that loses or delays packets. Both guests run every test. */
 #include <sys/socket.h>
 

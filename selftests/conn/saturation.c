@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: guests=2 kernels=6.1,latest rdma=rxe slow=latest-rxe
+// rig: full guests=2 kernels=6.1,latest rdma=rxe
 /* Many connections together send more than the interface's queue holds, and none dies. */
 #include <sys/socket.h>
 

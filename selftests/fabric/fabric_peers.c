@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: kernels=6.1,latest,debug-rxe slow=latest-rxe
+// rig: kernels=6.1,latest,debug-rxe slow=latest-rxe,debug-rxe
 /* The provider's connections: who is who, who gets in, and peers that stop, close or die. */
 #include <glob.h>
 #include <signal.h>

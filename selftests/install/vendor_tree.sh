@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# rig: kernels=6.1 rdma=rxe
+# rig: full kernels=6.1 rdma=rxe
 # shellcheck disable=SC2317 # check calls the functions
 #
 # Which tree of a vendor's RDMA stack make picks, and when it refuses. Nothing is

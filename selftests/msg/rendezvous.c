@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe quick=debug-none
+// rig: slow=debug-rxe
 /* Messages of several buffers, and the death of either end at each stage of one. */
 #include "support/harness.h"
 #include "support/message.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* Completion rings: reserved room, the shared header, and resizing. */
 #include "support/pair.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-siw
+// rig: slow=debug-rxe,debug-siw
 /* Wake-ups by poll, epoll, eventfd and a blocking wait: none lost, none false. */
 #include <poll.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* Direct puts and gets on memory that mixes small and huge pages. */
 #include <linux/mman.h>
 

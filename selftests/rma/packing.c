@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* Which work shares frames and which goes direct. */
 #include "support/frames.h"
 #include "support/harness.h"
