@@ -191,6 +191,7 @@ static int resolve(struct os_peer *peer, u64 key)
 static int resolve_ahead(const struct os_request *first, u64 key)
 {
 	struct os_peer *peer = first->flow->peer;
+	struct os_imports *imports = os_imports_of(peer);
 	const struct os_request *req = first;
 	unsigned int left = LOOK_AHEAD;
 	int err = resolve(peer, key);
@@ -199,7 +200,7 @@ static int resolve_ahead(const struct os_request *first, u64 key)
 		return err;
 	list_for_each_entry_continue(req, first->list, link) {
 		key = req->def->accesses ? req->op.key : 0;
-		if (!--left || (key && !find_import(os_imports_of(peer), key) && resolve(peer, key)))
+		if (!--left || (key && !find_import(imports, key) && resolve(peer, key)))
 			break;
 	}
 	return -EAGAIN;

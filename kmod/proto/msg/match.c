@@ -155,7 +155,8 @@ void os_match_claim(struct os_match *match, struct os_unexpected *message)
 static struct os_unexpected *oldest_message(struct os_match *match,
 					    const struct os_label *receive, u64 tag)
 {
-	struct os_node *node = oldest(match->messages, tag, scope_of(receive->space, receive->peer));
+	const u64 scope = scope_of(receive->space, receive->peer);
+	struct os_node *node = oldest(match->messages, tag, scope);
 
 	if (os_names_any_peer(receive->peer))
 		return os_node_entry(node, struct os_unexpected, by_tag);
