@@ -24,7 +24,7 @@ struct os_transcript {
 	u8 dialler_ip[16], listener_ip[16];
 	__le16 listener_port;
 	__le16 claimed_port;
-	/* Unknown when a greeting is sent. OS_PROOF_GREETING and OS_PROOF_CLAIM do not cover it. */
+	/* Unknown when a greeting is sent. The proofs in a greeting do not cover it. */
 	u8 accept_nonce[OS_NONCE_SIZE];
 };
 

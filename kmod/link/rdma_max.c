@@ -18,7 +18,7 @@ struct query {
 	struct work_struct work;
 	struct completion done;
 	struct cgroup_subsys_state *css;
-	bool limited;
+	int limited;		/* as os_rdma_max_applies() returns it */
 	char buffer[PATH_MAX];	/* a cgroup's path, and then each part of its file */
 };
 
@@ -45,7 +45,7 @@ static struct file *open_limits(const char *mount, struct cgroup *cgroup, char *
  * Each device has a line such as "mlx5_0 hca_handle=2 hca_object=max". Any number
  * after "=" is a limit, except the "index=5" that tells devices of one name apart.
  */
-static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
+static int is_limited(struct cgroup *cgroup, char *buffer)
 {
 	struct file *file = open_limits("/sys/fs/cgroup", cgroup, buffer);
 	bool limited = false;
@@ -54,10 +54,10 @@ static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
 	loff_t at = 0;
 
 	/* The controller is in only one hierarchy, which may be of cgroup v1. */
-	if (IS_ERR(file))
+	if (file == ERR_PTR(-ENOENT))
 		file = open_limits("/sys/fs/cgroup/rdma", cgroup, buffer);
 	if (IS_ERR(file))
-		return false;
+		return PTR_ERR(file) == -ENOMEM ? -ENOMEM : 1;
 	while ((length = kernel_read(file, buffer, PATH_MAX, &at)) > 0) {
 		for (i = 0; i < length; i++) {
 			limited |= last[0] != 'x' && last[1] == '=' && isdigit(buffer[i]);
@@ -66,7 +66,7 @@ static bool shows_no_limit(struct cgroup *cgroup, char *buffer)
 		}
 	}
 	fput(file);
-	return !length && !limited;
+	return length == -ENOMEM ? -ENOMEM : length || limited;
 }
 
 static void query_free(struct kref *ref)
@@ -88,7 +88,7 @@ static void query_work(struct work_struct *work)
 
 	/* A reference to a css keeps all those above it. */
 	for (css = query->css; css->parent && !query->limited; css = css->parent)
-		query->limited = !shows_no_limit(css->cgroup, query->buffer);
+		query->limited = is_limited(css->cgroup, query->buffer);
 	complete(&query->done);
 	kref_put(&query->ref, query_free);
 }
