@@ -27,6 +27,8 @@ unset FI_PROVIDER_PATH LD_LIBRARY_PATH
 media=$(readlink -f "$top/build/media")
 export DEBIAN_KERNEL_USE_CCACHE=1
 export CCACHE_DIR=$media/ccache CCACHE_READONLY=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/run/ccache
+# Hashing the kernel's headers again for each object takes an emulated CPU ten minutes a build.
+export CCACHE_SLOPPINESS=file_stat_matches,file_stat_matches_ctime
 export DEBIAN_FRONTEND=noninteractive SYSTEMD_IGNORE_CHROOT=1
 version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$top/dkms.conf")
 packages=(onesided-dkms libonesided0 libonesided-dev onesided-libfabric onesided-tools)
