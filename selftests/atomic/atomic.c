@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-siw
+// rig: slow=debug-siw,debug-rxe
 /* Atomics against a model in plain C. The target is stopped, unless its own threads take part. */
 #include <math.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-siw
+// rig: slow=debug-siw,debug-rxe
 /* What show, top and monitor print, and what fdinfo and the tracepoints give. */
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* Listening, dialling, admission, and the orderly ends of a connection. */
 #include <pthread.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: rdma=rxe slow=latest-rxe
+// rig: rdma=rxe slow=latest-rxe,debug-rxe
 /* When the same-host link is chosen, on a host that also has an RDMA device. */
 #include <ifaddrs.h>
 #include <netdb.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* What becomes of a lock when its holder, a waiter or its owner goes away. */
 #include "support/lockers.h"
 #include "support/stream.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* A section stays whole, however it is deferred or cancelled. */
 #include <pthread.h>
 #include <stdatomic.h>

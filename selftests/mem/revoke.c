@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw quick=debug-none
 /* Taking memory back: revoking and deregistering. */
 #include "support/pair.h"
 #include "support/stream.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-siw
+// rig: slow=debug-siw,debug-rxe
 /* Queues: batches, deferring, cancelling, closing, and threads. */
 #include <pthread.h>
 

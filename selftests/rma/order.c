@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// rig: slow=debug-rxe
+// rig: slow=debug-rxe,debug-siw
 /* What is ordered: notifications, fences and flushes. */
 #include "support/pair.h"
 #include "support/target.h"
