@@ -64,12 +64,15 @@ static void dial_through(struct loss loss)
 	const bool lossy = loss.of == (first_guest() ? REQUESTS : ANSWERS);
 	const char *address;
 	uint32_t dialled = 0;
+	FILE *tc = NULL;
 
 	node_open(&node);
 	address = guests_listen(&node, AF_INET);
 	guests_swap(&node.key, &node.peer_key, sizeof(node.key));
-	if (lossy)
+	if (lossy) {
+		tc = link_start_tc();
 		link_impair("loss 100%");
+	}
 	shell("guest-barrier");
 	if (first_guest())
 		node_dial(&node, address);
@@ -79,7 +82,7 @@ static void dial_through(struct loss loss)
 			node_dial(&node, address);
 			dialled = node.peer;
 		}
-		link_impair(loss.afterwards ?: "loss 0%");
+		link_impair_by(tc, loss.afterwards ?: "loss 0%");
 	}
 	node_accept(&node);
 	link_mend();

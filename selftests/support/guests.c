@@ -114,7 +114,7 @@ void link_set_mtu(int bytes)
 }
 
 /* It queues 1,000 packets, as an interface does by default. */
-#define NETEM "dev $GUEST_NETDEV root handle 1: netem"
+#define NETEM "root handle 1: netem"
 
 /*
  * The interface refuses packets while its queue is being replaced. One of those
@@ -139,13 +139,27 @@ static void give_link_back(void)
 
 void link_take(void)
 {
-	link_replace_queue("replace " NETEM);
+	link_replace_queue("replace dev $GUEST_NETDEV " NETEM);
 	atexit(give_link_back);
+}
+
+FILE *link_start_tc(void)
+{
+	FILE *tc = popen("exec tc -batch -", "we");
+
+	CHECK(tc);
+	return tc;
+}
+
+void link_impair_by(FILE *tc, const char *how)
+{
+	fprintf(tc, "qdisc change dev %s " NETEM " %s\n", rig_variable("GUEST_NETDEV"), how);
+	CHECK_EQ(0, pclose(tc));
 }
 
 void link_impair(const char *how)
 {
-	shell("tc qdisc change " NETEM " %s", how);
+	shell("tc qdisc change dev $GUEST_NETDEV " NETEM " %s", how);
 }
 
 void link_mend(void)

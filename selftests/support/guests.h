@@ -6,6 +6,8 @@
 #ifndef SUPPORT_GUESTS_H
 #define SUPPORT_GUESTS_H
 
+#include <stdio.h>
+
 #include "node.h"
 
 static inline bool first_guest(void)
@@ -40,6 +42,9 @@ void link_replace_queue(const char *how);
 void link_set_mtu(int bytes);
 /* Sets netem for what this guest sends, as in link_impair("loss 1%"). */
 void link_impair(const char *how);
+/* The same in two steps, for a change that must come on time: tc can take seconds to start. */
+FILE *link_start_tc(void);
+void link_impair_by(FILE *tc, const char *how);
 void link_mend(void);
 /* Returns when neither guest can send. Stepping needs link_mend() first. */
 void link_cut(void);
