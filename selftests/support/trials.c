@@ -457,7 +457,10 @@ static void dial_in_storm(void)
 		FAIL("dialling ended with %d", error ?: status);
 	if (!error)
 		onesided_disconnect(here.ctx, other.peer);
-	if (!link_holds()) {
+	if (link_holds()) {
+		/* Or the next flush of all peers would report a failed dial's lost lookup. */
+		renew_queue(&here);
+	} else {
 		tally.links_lost++;
 		connect_anew();
 	}
