@@ -14,7 +14,7 @@ EXAMPLES := $(patsubst lib/examples/%.c,$(B)/examples/%,$(wildcard lib/examples/
 
 user: $(STATIC_LIB) $(SHARED_LIB) $(EXAMPLES)
 
-$(B)/obj/lib/%.o: ALL_CFLAGS += -fPIC -fno-semantic-interposition
+$(B)/obj/lib/%.o: ALL_CFLAGS += -fPIC -fno-plt -fno-semantic-interposition
 
 $(STATIC_LIB): $(LIB_OBJECTS)
 	@mkdir -p $(@D)

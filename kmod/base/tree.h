@@ -13,17 +13,36 @@ struct os_node {
 	u64 key, subkey;
 };
 
-/* The @type that has @node as its @member, or NULL if @node is NULL. */
-#define os_node_entry(node, type, member)	rb_entry_safe(node, type, member)
-
 static inline int os_compare(u64 a, u64 b)
 {
 	return a < b ? -1 : a > b;
 }
 
+static inline bool os_node_is_before(const struct os_node *node, u64 key, u64 subkey)
+{
+	return node->key < key || (node->key == key && node->subkey < subkey);
+}
+
 void os_tree_add(struct rb_root *tree, struct os_node *node, u64 key, u64 subkey);
+
 /* The first node from that place on, or NULL. */
-struct os_node *os_tree_from(const struct rb_root *tree, u64 key, u64 subkey);
+static inline struct os_node *os_tree_from(const struct rb_root *tree, u64 key, u64 subkey)
+{
+	struct rb_node *rb = tree->rb_node;
+	struct os_node *first = NULL;
+
+	while (rb) {
+		struct os_node *node = rb_entry(rb, struct os_node, rb);
+
+		if (os_node_is_before(node, key, subkey)) {
+			rb = rb->rb_right;
+		} else {
+			first = node;
+			rb = rb->rb_left;
+		}
+	}
+	return first;
+}
 
 /* The first node that has @key, or NULL. */
 static inline struct os_node *os_tree_find(const struct rb_root *tree, u64 key)

@@ -134,25 +134,12 @@ bool os_frame_next(struct os_peer *peer)
 	return open_frame(peer);
 }
 
-void *os_frame_reply(struct os_peer *peer, int status, size_t length)
+bool os_frame_compact_replies(struct os_frames *frames, size_t size)
 {
-	struct os_frames *frames = &peer->frames;
-	size_t size = os_reply_size(length);
-	struct os_record_reply *reply;
-
-	if (frames->replies_end + size > OS_WIRE_REPLY_BYTES) {
-		frames->replies_end -= frames->replies_start;
-		memmove(frames->replies, frames->replies + frames->replies_start,
-			frames->replies_end);
-		frames->replies_start = 0;
-		if (frames->replies_end + size > OS_WIRE_REPLY_BYTES)
-			return NULL;
-	}
-	reply = frames->replies + frames->replies_end;
-	frames->replies_end += size;
-	os_record_start(&reply->head, OS_RECORD_REPLY,
-			status ? os_wire_status(status) : 0, sizeof(*reply) + length);
-	return reply->body;
+	frames->replies_end -= frames->replies_start;
+	memmove(frames->replies, frames->replies + frames->replies_start, frames->replies_end);
+	frames->replies_start = 0;
+	return frames->replies_end + size <= OS_WIRE_REPLY_BYTES;
 }
 
 bool os_frame_send_replies(struct os_peer *peer)

@@ -117,8 +117,26 @@ os_frame_ask(struct os_peer *peer, u8 type, u32 slot,
 	return record;
 }
 
+/* Moves the unsent replies to the start of their buffer. Returns whether @size more then fit. */
+bool os_frame_compact_replies(struct os_frames *frames, size_t size);
+
 /* Queues a reply, and returns its body to fill in; or NULL if the peer has asked for too much. */
-void *os_frame_reply(struct os_peer *peer, int status, size_t length);
+static __always_inline void *os_frame_reply(struct os_peer *peer, int status, size_t length)
+{
+	struct os_frames *frames = &peer->frames;
+	size_t size = os_reply_size(length);
+	struct os_record_reply *reply;
+
+	if (unlikely(frames->replies_end + size > OS_WIRE_REPLY_BYTES) &&
+	    !os_frame_compact_replies(frames, size))
+		return NULL;
+	reply = frames->replies + frames->replies_end;
+	frames->replies_end += size;
+	os_record_start(&reply->head, OS_RECORD_REPLY, status ? os_wire_status(status) : 0,
+			sizeof(*reply) + length);
+	return reply->body;
+}
+
 /* Returns false if some replies found no room. No other record may be sent before them. */
 bool os_frame_send_replies(struct os_peer *peer);
 /* Sends the open frame; or else an empty one, if credits or a heartbeat are due. */

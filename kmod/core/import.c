@@ -20,7 +20,7 @@
 static struct os_import *find_import(struct os_imports *imports, u64 key)
 {
 	if (!imports->last || imports->last->node.key != key)
-		imports->last = os_node_entry(os_tree_find(&imports->imports, key),
+		imports->last = rb_entry_safe(os_tree_find(&imports->imports, key),
 					      struct os_import, node);
 	return imports->last;
 }
@@ -284,9 +284,9 @@ static u64 index_of(const struct os_import *import, u64 offset)
 	return (import->skew + offset) >> import->mr_shift;
 }
 
-static struct os_remote_mr *find_mr(struct os_import *import, u64 index)
+static __always_inline struct os_remote_mr *find_mr(struct os_import *import, u64 index)
 {
-	return os_node_entry(os_tree_find(&import->mrs, index), struct os_remote_mr, node);
+	return rb_entry_safe(os_tree_find(&import->mrs, index), struct os_remote_mr, node);
 }
 
 struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import, u64 offset)
@@ -313,26 +313,6 @@ struct os_remote_mr *os_import_try_mr(struct os_peer *peer, struct os_import *im
 		ask_for_mr(peer, import, index_of(import, offset));
 	}
 	return NULL;
-}
-
-long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
-			u64 offset, struct os_span local, bool read)
-{
-	struct os_import *import = mr->import;
-	u64 size = 1ULL << import->mr_shift;
-	u64 address = (import->skew + offset) & (size - 1);
-	struct os_link *link = peer->link;
-	long length;
-
-	if (local.length > OS_FRAME_SIZE && !os_bulk_has_room(peer))
-		return 0;
-	local.length = min(local.length, size - address);
-	length = link->ops->transfer(link, &local, mr->rkey, address, read);
-	if (length > 0 && read) {
-		mr->last_read = link->posted;
-		import->last_read = link->posted;
-	}
-	return length;
 }
 
 static int imports_tick(struct os_peer *peer)

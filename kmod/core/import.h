@@ -83,11 +83,29 @@ os_import_get(const struct os_request *req, u64 key, u64 offset, u64 length,
 struct os_remote_mr *os_import_get_mr(struct os_peer *peer, struct os_import *import, u64 offset);
 /* Returns the MR over @offset if it is ready, or NULL. Repeated misses send a MAP for it. */
 struct os_remote_mr *os_import_try_mr(struct os_peer *peer, struct os_import *import, u64 offset);
+
 /*
  * Posts an RDMA READ or WRITE at the key's @offset, for as much of @local as the MR and
  * the link allow. Returns its length, or 0 while there is no room.
  */
-long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
-			u64 offset, struct os_span local, bool read);
+static inline long os_import_transfer(struct os_peer *peer, struct os_remote_mr *mr,
+				      u64 offset, struct os_span local, bool read)
+{
+	struct os_import *import = mr->import;
+	u64 size = 1ULL << import->mr_shift;
+	u64 address = (import->skew + offset) & (size - 1);
+	struct os_link *link = peer->link;
+	long length;
+
+	if (local.length > OS_FRAME_SIZE && !os_bulk_has_room(peer))
+		return 0;
+	local.length = min(local.length, size - address);
+	length = link->ops->transfer(link, &local, mr->rkey, address, read);
+	if (length > 0 && read) {
+		mr->last_read = link->posted;
+		import->last_read = link->posted;
+	}
+	return length;
+}
 
 #endif

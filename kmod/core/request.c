@@ -276,7 +276,7 @@ void os_request_put_parent(struct os_request *parent)
 		finish_whole(parent);
 }
 
-void os_request_end(struct os_request *req)
+static noinline void end_fully(struct os_request *req)
 {
 	struct os_request *parent = req->flags & OS_REQ_CHILD ? req->chain.head : NULL;
 
@@ -309,7 +309,7 @@ void os_requests_end(struct os_request *req)
 		struct os_request *next = req->next_free;
 
 		if (!is_plain(req)) {
-			os_request_end(req);
+			end_fully(req);
 			req = next;
 			continue;
 		}

@@ -232,10 +232,18 @@ int os_request_check_stale(const struct os_request *req, int status);
 /* If the ending request will get no entry, gives its room in the ring back now. */
 void os_request_return_slot(struct os_request *req);
 
-/* Writes the entry. Needs bottom halves off. The request may be reused at once. */
-void os_request_end(struct os_request *req);
-/* The same for a list through @next_free, taking each ring's lock once for a run of them. */
+/*
+ * Writes the entries of a list through @next_free, taking each ring's lock once for a run
+ * of them. Needs bottom halves off. Each request may be reused at once.
+ */
 void os_requests_end(struct os_request *first);
+
+static inline void os_request_end(struct os_request *req)
+{
+	req->next_free = NULL;
+	os_requests_end(req);
+}
+
 /* The same for a request that nobody else can reach, with bottom halves on. */
 void os_request_end_now(struct os_request *req, int status);
 /* Drops one count of chain.pending, and ends @parent if that was the last. */

@@ -151,8 +151,7 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
 		os_peer_transmit(peer);
-		/* On Linux 6.1, rxe runs the posted work as soon as bottom halves are back on. */
-		if (peer->link_started && !peer->link->ops->copies) {
+		if (peer->link_started && peer->link->runs_in_softirq) {
 			spin_unlock_bh(&peer->lock);
 			spin_lock_bh(&peer->lock);
 		}

@@ -123,6 +123,7 @@ struct os_link {
 
 	/* Whether a frame's completion proves that it has reached the other host. */
 	bool acknowledges;
+	bool runs_in_softirq;	/* posted work may run as soon as bottom halves are back on */
 	bool needs_inv_mr;	/* destroy_mr() alone would not stop a READ under way */
 	u8 mr_shift;		/* an MR spans at most 2^mr_shift bytes */
 	bool loses_greetings;	/* once prepared: whether a greeting or its answer can be lost */

@@ -40,7 +40,7 @@ static int compare_name_nodes(struct rb_node *a, const struct rb_node *b)
 struct os_key *os_key_find(struct os_mem *mem, u64 value)
 {
 	lockdep_assert_held(&mem->keys_lock);
-	return os_node_entry(os_tree_find_exact(&mem->keys, order_of(mem, value), value),
+	return rb_entry_safe(os_tree_find_exact(&mem->keys, order_of(mem, value), value),
 			     struct os_key, by_value);
 }
 
@@ -98,6 +98,7 @@ void os_keys_exit(struct os_mem *mem)
 static int insert(struct os_mem *mem, struct os_key *key, u32 handle)
 {
 	struct os_region *region = xa_load(&mem->regions, handle);
+	const u64 order = order_of(mem, key->value);
 
 	lockdep_assert_held(&mem->keys_lock);
 	if (!region)
@@ -110,9 +111,9 @@ static int insert(struct os_mem *mem, struct os_key *key, u32 handle)
 		return -EACCES;
 	if (mem->nr_keys >= OS_MAX_KEYS)
 		return -EDQUOT;
-	if (os_key_find(mem, key->value))
+	if (os_tree_find_exact(&mem->keys, order, key->value))
 		return -EEXIST;
-	os_tree_add(&mem->keys, &key->by_value, order_of(mem, key->value), key->value);
+	os_tree_add(&mem->keys, &key->by_value, order, key->value);
 	key->region = region;
 	list_add_tail(&key->link, &region->keys);
 	region->nr_keys++;

@@ -232,6 +232,8 @@ void os_rxe_prepare(struct os_verbs *verbs)
 	/* Others may be reading it, but only for members that the two have in common. */
 	WRITE_ONCE(link->ops, &rxe_ops);
 	link->trusted_length = link->packet_size;
+	/* On Linux 6.1. Later kernels use a worker, and then this costs only a lock. */
+	link->runs_in_softirq = true;
 	/* Packets to the device's own address pass no queue. */
 	if (memcmp(link->local.ip, link->remote.ip, sizeof(link->local.ip)))
 		verbs->rxe.budget = &budgets[verbs->device->index % ARRAY_SIZE(budgets)];

@@ -17,6 +17,16 @@
 static_assert(MAX_DATA <= OS_REPLY_MAX);
 static_assert(IS_ALIGNED(MAX_DATA, 2 * sizeof(u64)));
 
+struct os_atomic_request {
+	struct os_counted counted;
+	unsigned int element_size;
+};
+
+static struct os_atomic_request *atomic_of(const struct os_request *req)
+{
+	return os_request_private(req, struct os_atomic_request);
+}
+
 /* How many input arrays an operation takes: none, operands, or operands and compare values. */
 static unsigned int inputs_of(unsigned int atomic)
 {
@@ -67,19 +77,21 @@ static int take_memory(struct os_request *req)
 	const struct onesided_op *op = &req->op;
 	unsigned int size = os_element_size(op->atomic, op->type);
 	bool fetch = op->opcode == ONESIDED_OP_FETCH;
+	int err;
 
 	if (op->atomic > ONESIDED_COMPARE_SWAP || op->type > ONESIDED_DOUBLE)
 		return -EOPNOTSUPP;
 	if (!size || op->length & (size - 1) || op->space)
 		return -EINVAL;
-	if (op->result_region)
-		return !fetch ? -EINVAL :
-		       take_inputs(req, size) ?:
-		       os_request_use_region(req, OS_REGION_RESULT,
-					     op->result_region, op->result, op->length, true);
-	if (op->result || (fetch ? op->length > size : op->atomic == ONESIDED_LOAD))
+	atomic_of(req)->element_size = size;
+	if (op->result_region ? !fetch :
+	    op->result || (fetch ? op->length > size : op->atomic == ONESIDED_LOAD))
 		return -EINVAL;
-	return take_inputs(req, size);
+	err = take_inputs(req, size);
+	if (err || !op->result_region)
+		return err;
+	return os_request_use_region(req, OS_REGION_RESULT, op->result_region, op->result,
+				     op->length, true);
 }
 
 static int atomic_prepare(struct os_context *ctx, struct os_request *req)
@@ -144,7 +156,7 @@ static int atomic_step(struct os_peer *peer, struct os_request *req)
 	import = os_import_get(req, op->key, op->offset, op->length, ONESIDED_ATOMIC);
 	if (IS_ERR(import))
 		return os_step_error(import);
-	if ((import->skew + op->offset) & (os_element_size(op->atomic, op->type) - 1))
+	if ((import->skew + op->offset) & (atomic_of(req)->element_size - 1))
 		return -EINVAL;
 	if (!length)
 		return all_sent(req);

@@ -35,37 +35,6 @@ unsigned int os_element_size(unsigned int atomic, unsigned int type)
 	return types[type].size;
 }
 
-u64 os_element_load(const void *address, unsigned int size)
-{
-	switch (size) {
-	case 1:
-		return READ_ONCE(*(const u8 *)address);
-	case 2:
-		return READ_ONCE(*(const u16 *)address);
-	case 4:
-		return READ_ONCE(*(const u32 *)address);
-	default:
-		return READ_ONCE(*(const u64 *)address);
-	}
-}
-
-void os_element_store(void *address, unsigned int size, u64 value)
-{
-	switch (size) {
-	case 1:
-		*(u8 *)address = value;
-		break;
-	case 2:
-		*(u16 *)address = value;
-		break;
-	case 4:
-		*(u32 *)address = value;
-		break;
-	default:
-		*(u64 *)address = value;
-	}
-}
-
 static u64 exchange(void *address, unsigned int size, u64 old, u64 new)
 {
 	switch (size) {

@@ -28,7 +28,7 @@ struct os_lock {
 static struct os_lock_set *find_set(struct os_locks *locks, const struct os_region *region)
 {
 	lockdep_assert_held(&locks->lock);
-	return os_node_entry(os_tree_find(&locks->sets, (uintptr_t)region), struct os_lock_set,
+	return rb_entry_safe(os_tree_find(&locks->sets, (uintptr_t)region), struct os_lock_set,
 			     node);
 }
 
@@ -43,7 +43,7 @@ static struct os_lock_set *add_set(struct os_locks *locks, const struct os_regio
 
 static struct os_lock *find_or_add(struct os_lock_set *set, u64 offset)
 {
-	struct os_lock *lock = os_node_entry(os_tree_find(&set->tree, offset), typeof(*lock), node);
+	struct os_lock *lock = rb_entry_safe(os_tree_find(&set->tree, offset), typeof(*lock), node);
 
 	if (lock || set->count == OS_MAX_LOCKS)
 		return lock;

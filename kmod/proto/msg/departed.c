@@ -86,7 +86,7 @@ void os_departed_set_successor(struct os_departures *all, const struct os_dial_t
 const struct os_departed *os_departed_next(const struct os_departures *all, u32 successor,
 					   const struct os_departed *last)
 {
-	return os_node_entry(last ? os_tree_next(&last->by_successor) :
+	return rb_entry_safe(last ? os_tree_next(&last->by_successor) :
 				    os_tree_find(&all->by_successor, successor),
 			     struct os_departed, by_successor);
 }

@@ -93,7 +93,7 @@ void os_match_unpost(struct os_match *match, struct os_posted *posted)
 static struct os_posted *older_receive(struct os_match *match, struct os_posted *best,
 				       u64 tag, u64 scope)
 {
-	struct os_posted *other = os_node_entry(oldest(match->receives, tag, scope),
+	struct os_posted *other = rb_entry_safe(oldest(match->receives, tag, scope),
 						struct os_posted, node);
 
 	return !best || (other && other->order < best->order) ? other : best;
@@ -159,8 +159,8 @@ static struct os_unexpected *oldest_message(struct os_match *match,
 	struct os_node *node = oldest(match->messages, tag, scope);
 
 	if (os_names_any_peer(receive->peer))
-		return os_node_entry(node, struct os_unexpected, by_tag);
-	return os_node_entry(node, struct os_unexpected, by_peer);
+		return rb_entry_safe(node, struct os_unexpected, by_tag);
+	return rb_entry_safe(node, struct os_unexpected, by_peer);
 }
 
 struct os_unexpected *os_match_find_message(struct os_match *match, const struct os_label *receive)
@@ -182,5 +182,5 @@ struct os_unexpected *os_match_find_message(struct os_match *match, const struct
 
 struct os_unexpected *os_match_find_claim(struct os_match *match, u64 claim)
 {
-	return os_node_entry(oldest(match->messages, claim, CLAIMS), struct os_unexpected, by_tag);
+	return rb_entry_safe(oldest(match->messages, claim, CLAIMS), struct os_unexpected, by_tag);
 }

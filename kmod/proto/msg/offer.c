@@ -17,7 +17,7 @@ struct os_offer {
 
 static struct os_offer *find_offer(struct os_peer *peer, u32 id)
 {
-	return os_node_entry(os_tree_find(&os_msg_peer(peer)->offers.by_id, id),
+	return rb_entry_safe(os_tree_find(&os_msg_peer(peer)->offers.by_id, id),
 			     struct os_offer, node);
 }
 

@@ -169,21 +169,6 @@ static int execute_get(struct os_peer *peer, const struct os_record *record)
 	return 0;
 }
 
-long os_rma_transfer(struct os_peer *peer, struct os_request *req,
-		     struct os_remote_mr *mr, u64 offset, struct os_span local)
-{
-	long length = os_import_transfer(peer, mr, offset, local, os_is_get(req));
-
-	if (length <= 0)
-		return length;
-	os_request_posted(peer, req);
-	os_request_issued(req);
-	if (os_is_get(req))
-		req->flow->last_read = req->work;
-	req->done += length;
-	return length;
-}
-
 static int move_piece(struct os_peer *peer, struct os_request *req, struct os_remote_mr *mr)
 {
 	long length = os_rma_transfer(peer, req, mr, req->op.offset + req->done,

@@ -6,10 +6,9 @@
 #ifndef OS_PROTO_RMA_RMA_H
 #define OS_PROTO_RMA_RMA_H
 
+#include "core/import.h"
 #include "proto/counter/counter.h"
 #include "proto/rma/wire.h"
-
-struct os_remote_mr;
 
 /* The private area of a put or get. */
 struct os_rma_request {
@@ -33,10 +32,23 @@ static inline u32 os_pack_bytes(const struct os_request *req)
 	return os_option(req->lane->ring->ctx, ONESIDED_OPT_PACK_BYTES);
 }
 
-/* rma.c */
 /* Posts the start of @local as an RDMA WRITE or READ. Returns its length, or 0 for no room. */
-long os_rma_transfer(struct os_peer *peer, struct os_request *req,
-		     struct os_remote_mr *mr, u64 offset, struct os_span local);
+static inline long os_rma_transfer(struct os_peer *peer, struct os_request *req,
+				   struct os_remote_mr *mr, u64 offset, struct os_span local)
+{
+	long length = os_import_transfer(peer, mr, offset, local, os_is_get(req));
+
+	if (length <= 0)
+		return length;
+	os_request_posted(peer, req);
+	os_request_issued(req);
+	if (os_is_get(req))
+		req->flow->last_read = req->work;
+	req->done += length;
+	return length;
+}
+
+/* rma.c */
 void os_rma_fill_put(struct os_record_put *put, const struct os_request *req);
 int os_rma_execute_put(struct os_peer *peer, const struct os_record *record);
 
