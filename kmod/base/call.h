@@ -61,7 +61,7 @@ static __always_inline int os_call_start(struct os_call *call, void *object,
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
 	call->size = min_t(u32, user_size, size);
-	/* A constant size spares the call the checks of hardened usercopy. */
+	/* Where @size is a constant, this spares the checks of hardened usercopy. */
 	if (likely(user_size == size))
 		return copy_from_user(&call->cmd, call->user, size) ? -EFAULT : 0;
 	return copy_struct_from_user(&call->cmd, size, call->user, user_size);
