@@ -16,7 +16,8 @@ static void ask_for_room(void)
 	const struct os_record_credit *credit = (void *)rogue.last[OS_RECORD_CREDIT];
 
 	rogue_ask(&rogue, &want.record, want.length, OS_RECORD_CREDIT);
-	CHECK(credit->room.bytes >= 2 * (uint64_t)OS_WIRE_FRAGMENT);
+	/* A tick may send a CREDIT as a sign of progress, before the room has been allocated. */
+	EVENTUALLY((rogue_poll(&rogue), credit->room.bytes >= 2 * (uint64_t)OS_WIRE_FRAGMENT));
 }
 
 /* The node offers KEY_SIZE bytes, and is left waiting in its first pull for the rogue's. */
