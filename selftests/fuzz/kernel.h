@@ -38,6 +38,7 @@ typedef __s64 s64;
 #define ____cacheline_aligned
 #undef static_assert
 #define static_assert(rule) _Static_assert(rule, #rule)
+#define noinline __attribute__((__noinline__))
 #define likely(x) (!!(x))
 #define unlikely(x) (!!(x))
 #define EXPORT_SYMBOL(name)
