@@ -9,9 +9,9 @@ onesided-y += $(addprefix kmod/link/verbs/,cm.o drivers.o io.o iwarp.o limits.o 
 	rxe.o)
 onesided-y += $(addprefix kmod/mem/,invalidate.o key.o mem.o overdraft.o region.o \
 	user_buf.o)
-onesided-y += $(addprefix kmod/core/,barrier.o cancel.o context.o flow.o frame.o grant.o \
-	import.o inbox.o index.o mm_work.o peer.o progress.o proto.o queue.o request.o revoke.o \
-	ring.o stale.o start.o submit.o wait.o)
+onesided-y += $(addprefix kmod/core/,barrier.o cancel.o context.o flow.o frame.o gather.o \
+	grant.o import.o inbox.o index.o mm_work.o peer.o progress.o proto.o queue.o request.o \
+	revoke.o ring.o stale.o start.o submit.o wait.o)
 onesided-y += $(addprefix kmod/cm/,admit.o attempt.o cm.o dial.o listener.o proof.o)
 onesided-y += $(addprefix kmod/proto/counter/,count.o counter.o gate.o table.o)
 onesided-y += $(addprefix kmod/proto/rma/,flush.o lookup.o notify.o rma.o shape.o \
@@ -48,6 +48,7 @@ ccflags-y += -Werror=int-conversion -Werror=incompatible-pointer-types
 ccflags-y += $(call os-feature,BLAKE2S_OUT_FIRST,void blake2s.u8 .out,crypto/blake2s.h)
 ccflags-y += $(call os-feature,WITH_INIT_FS,define scoped_with_init_fs,linux/fs_struct.h)
 ccflags-y += $(call os-feature,DEV_DMA_COHERENT,DEV_FLAG_DMA_COHERENT,linux/device.h)
+ccflags-y += $(call os-feature,HRTIMER_SETUP,void hrtimer_setup.struct,linux/hrtimer.h)
 ccflags-y += $(call os-feature,VM_FLAGS_SET,void vm_flags_set,linux/mm.h)
 ccflags-y += $(call os-feature,EVENTFD_SIGNAL_COUNT,eventfd_signal.struct eventfd_ctx .ctx. __u64,linux/eventfd.h)
 ccflags-y += $(call os-feature,GUP_VMAS,vm_area_struct ..vmas. int .locked,linux/mm.h)

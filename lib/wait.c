@@ -32,7 +32,7 @@ static inline int take(struct onesided_ring *ring, struct onesided_entry *entrie
 }
 
 /* Out of line, so that the usual dequeue needs no stack frame. */
-static __attribute__((noinline)) int take_backlog(struct onesided_ring *ring,
+static __attribute__((noinline)) int call_and_take(struct onesided_ring *ring,
 						  struct onesided_entry *entries, int taken,
 						  unsigned int max)
 {
@@ -48,10 +48,11 @@ static __attribute__((noinline)) int take_backlog(struct onesided_ring *ring,
 int onesided_dequeue(struct onesided_ring *ring, struct onesided_entry *entries, unsigned int max)
 {
 	const int taken = take(ring, entries, max);
+	/* With nothing to take, the caller may be waiting for what is being gathered. */
+	const uint32_t wanted = ONESIDED_RING_BACKLOG | (taken ? 0 : ONESIDED_RING_GATHERING);
 
-	if (taken >= 0 &&
-	    (__atomic_load_n(&ring->header->flags, __ATOMIC_RELAXED) & ONESIDED_RING_BACKLOG))
-		return take_backlog(ring, entries, taken, max);
+	if (taken >= 0 && (__atomic_load_n(&ring->header->flags, __ATOMIC_RELAXED) & wanted))
+		return call_and_take(ring, entries, taken, max);
 	return taken;
 }
 

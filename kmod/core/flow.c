@@ -459,6 +459,7 @@ void os_flows_fail(struct os_peer *peer)
 {
 	struct os_request *req, *next;
 
+	os_frame_drop(peer);
 	list_for_each_entry_safe(req, next, &peer->sent, sent) {
 		if (!has_arrived(peer, req))
 			set_status(req, peer->cause);

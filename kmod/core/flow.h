@@ -33,6 +33,7 @@ struct os_flow {
 	u64 issued, flush_posted, flushed;
 	u64 last_read;			/* the link's work number of its latest RDMA READ */
 	struct os_failures failures;
+	struct os_burst burst;
 	u32 parked;			/* live requests once parked, which may outlast the peer */
 	bool paused;			/* its queue is cancelling; written under both locks */
 	bool unconfirmed;		/* a delivery or notification is not yet in @issued */
@@ -70,7 +71,7 @@ int os_flow_execute_flush(struct os_peer *peer, const struct os_record *record);
 /* Sends nothing more of a request, which will end with @status. Returns false if too late. */
 bool os_flow_stop(struct os_request *req, int status, u32 cancel_flags);
 void os_flows_abort(struct os_peer *peer, int status, bool spare_injects);
-/* Sends what can be sent, and rings the doorbell once. */
+/* Sends what can be sent, with any frame that was left open, and rings the doorbell once. */
 void os_peer_transmit(struct os_peer *peer);
 /* Ends the requests whose work has completed. */
 void os_flows_retire(struct os_peer *peer);

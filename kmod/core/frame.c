@@ -99,12 +99,26 @@ static __le16 check_of(const struct os_wire_frame *head, size_t length)
 	return cpu_to_le16((u16)siphash(head + 1, length - sizeof(*head), &zeros) ?: 1);
 }
 
+static void close_frame(struct os_peer *peer, u64 work)
+{
+	struct os_request *req;
+
+	peer->frames.open = NULL;
+	list_for_each_entry(req, &peer->frames.requests, sent)
+		req->work = work;
+	list_splice_tail_init(&peer->frames.requests, &peer->sent);
+}
+
+void os_frame_drop(struct os_peer *peer)
+{
+	close_frame(peer, U64_MAX);
+}
+
 static void send_frame(struct os_peer *peer)
 {
 	struct os_frames *frames = &peer->frames;
 	struct os_wire_frame *head = frames->open;
 	struct os_link *link = peer->link;
-	struct os_request *req;
 
 	frames->done_advertised = frames->done;
 	frames->notifications_advertised = notifications_done(peer);
@@ -116,15 +130,11 @@ static void send_frame(struct os_peer *peer)
 	if (unlikely(frames->fill > link->trusted_length))
 		head->check = check_of(head, frames->fill);
 	link->ops->send_frame(link, frames->fill);
-	frames->open = NULL;
 	frames->works[++frames->sent % ARRAY_SIZE(frames->works)] = link->posted;
 	peer->totals.frames_out++;
 	frames->heartbeat = false;
 	peer->last_tx = jiffies;
-
-	list_for_each_entry(req, &frames->requests, sent)
-		req->work = link->posted;
-	list_splice_tail_init(&frames->requests, &peer->sent);
+	close_frame(peer, link->posted);
 }
 
 bool os_frame_next(struct os_peer *peer)
@@ -177,7 +187,7 @@ static bool credits_due(const struct os_peer *peer)
 
 void os_frame_finish(struct os_peer *peer)
 {
-	if (peer->frames.open || (credits_due(peer) && open_frame(peer)))
+	if (peer->frames.open ? !peer->frames.gathering : credits_due(peer) && open_frame(peer))
 		send_frame(peer);
 }
 

@@ -139,8 +139,10 @@ static __always_inline void *os_frame_reply(struct os_peer *peer, int status, si
 
 /* Returns false if some replies found no room. No other record may be sent before them. */
 bool os_frame_send_replies(struct os_peer *peer);
-/* Sends the open frame; or else an empty one, if credits or a heartbeat are due. */
+/* Sends the open frame, unless gathering; or an empty one, if credits or a heartbeat are due. */
 void os_frame_finish(struct os_peer *peer);
+/* The link has stopped, so the open frame's requests await work that will never complete. */
+void os_frame_drop(struct os_peer *peer);
 bool os_frames_stalled(struct os_peer *peer);
 /* Fails every reply wait with the cause of the peer's end. */
 void os_frame_fail_waits(struct os_peer *peer);

@@ -81,6 +81,7 @@ struct os_frames {
 	u16 done, done_advertised;	/* frames received; of those, credited */
 	u16 notifications_sent, notifications_acked;
 	u16 notifications_seen, notifications_advertised;	/* received; credited */
+	bool gathering;			/* this transmit leaves @open open; see gather.h */
 	bool heartbeat;			/* send a frame, even an empty one */
 	bool starved;			/* the link had no buffer when a frame was last opened */
 	bool rx_stopped;		/* a frame ended the connection: ignore the rest */

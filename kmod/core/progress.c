@@ -74,6 +74,10 @@ void os_progress_hand_back(struct os_context *ctx, u32 handle)
 
 bool os_progress_after_post(struct os_peer *peer, bool will_poll)
 {
+	if (peer->link_started && peer->link->runs_in_softirq) {
+		spin_unlock_bh(&peer->lock);
+		spin_lock_bh(&peer->lock);
+	}
 	poll(peer, false);
 	if (will_poll && (os_peer_busy(peer) || peer->frames.asked != peer->frames.answered))
 		return false;

@@ -21,6 +21,7 @@ bool os_progress_poll(struct os_peer *peer);
 /*
  * Polls for the completions of work just posted, and arms the link. If the caller @will_poll
  * and work is still under way, it returns false instead, and the caller must arm later.
+ * It may drop the lock for a moment.
  */
 bool os_progress_after_post(struct os_peer *peer, bool will_poll);
 /* Arms the link's interrupts. Whoever polls or transmits must call this afterwards. */

@@ -12,6 +12,7 @@ struct os_dispatch os_dispatch __ro_after_init = {
 	.options = {
 		[ONESIDED_OPT_DEADLINE_MS] = { OS_MIN_DEADLINE_MS, 3600000, 5000 },
 		[ONESIDED_OPT_SPIN_US] = { 0, 10000, 200 },
+		[ONESIDED_OPT_GATHER_US] = { 0, 10000, 500 },
 	},
 	.size = {
 		[OS_IN_CONTEXT] = sizeof(struct os_context),

@@ -33,9 +33,8 @@ static void shut(struct os_queue *queue)
 	queue->shut = true;
 	os_queue_cancel_all(queue, true);
 	if (!list_empty(&queue->deferred))
-		os_queue_start(queue, list_last_entry(&queue->deferred,
-						      struct os_request, link),
-			       false);
+		os_queue_start(queue, list_last_entry(&queue->deferred, struct os_request, link),
+			       OS_START_AND_LEAVE);
 	os_linger_start(&queue->linger, os_option(queue->ctx, ONESIDED_OPT_DEADLINE_MS),
 			closing_progress(queue));
 }

@@ -45,16 +45,23 @@ void os_queues_shut(struct os_context *ctx);
 /* Cancels the requests that use @region. Those that cannot end yet take a use of the region. */
 int os_queues_leave_region(struct os_context *ctx, struct os_region *region);
 
+/* What the thread that starts requests does next. */
+enum os_start {
+	OS_START_AND_LEAVE,	/* it wants them sent now, and does not wait */
+	OS_START_AND_GO_ON,	/* it may submit more, which could share their frames */
+	OS_START_AND_POLL,
+};
+
 /* These need the queue's mutex. */
 /* Gives a spare request to a queue that has none. */
 int os_queue_restock(struct os_queue *queue);
 /* Finds or creates the flow to a peer. Returns NULL, and sets *@cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle, int *cause);
 /*
- * Starts the deferred requests up to @last, with one doorbell for each peer. With @will_poll
- * it may leave one peer's link unarmed, and then returns that peer's handle instead of zero.
+ * Starts the deferred requests up to @last, with one doorbell for each peer. For a thread
+ * that polls it may leave one peer's link unarmed, and then returns that handle instead of zero.
  */
-u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll);
+u32 os_queue_start(struct os_queue *queue, struct os_request *last, enum os_start how);
 void os_queue_start_flowless(struct os_queue *queue, struct os_request *req);
 void os_queue_cancel_all(struct os_queue *queue, bool spare_injects);
 

@@ -66,6 +66,7 @@ struct os_ring *os_ring_alloc(struct os_context *ctx, u32 entries)
 	swap_storage(ring, &storage);
 	ring->entries = entries;
 	spin_lock_init(&ring->lock);
+	os_gather_init(&ring->gather);
 	os_mm_queue_init(&ring->mm_queue);
 	init_waitqueue_head(&ring->waiters);
 	mutex_init(&ring->map_lock);
@@ -81,6 +82,7 @@ static void ring_free(struct kref *ref)
 {
 	struct os_ring *ring = container_of(ref, struct os_ring, ref);
 
+	os_gather_exit(&ring->gather);
 	spin_lock_bh(&ring->ctx->events.lock);
 	list_del(&ring->link);
 	spin_unlock_bh(&ring->ctx->events.lock);
@@ -235,7 +237,7 @@ static int move_contents(struct os_ring *ring, struct storage *storage,
 	storage->header->head = ring->head;
 	storage->header->tail = ring->tail;
 	swap_storage(ring, storage);
-	os_ring_set_backlog(ring, ring->backlog);
+	os_ring_show_flags(ring);
 	ring->entries = entries;
 	ring->reserved = reserved;
 	if (share)
@@ -329,9 +331,15 @@ int os_ring_arm(struct os_ring *ring, int fd)
 	return -EALREADY;
 }
 
-void os_ring_set_backlog(struct os_ring *ring, bool backlog)
+void os_ring_show_flags(struct os_ring *ring)
 {
 	lockdep_assert_held(&ring->lock);
+	WRITE_ONCE(ring->header->flags, (ring->backlog ? ONESIDED_RING_BACKLOG : 0) |
+					(ring->gather.count ? ONESIDED_RING_GATHERING : 0));
+}
+
+void os_ring_set_backlog(struct os_ring *ring, bool backlog)
+{
 	WRITE_ONCE(ring->backlog, backlog);
-	WRITE_ONCE(ring->header->flags, backlog ? ONESIDED_RING_BACKLOG : 0);
+	os_ring_show_flags(ring);
 }

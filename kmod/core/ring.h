@@ -8,6 +8,7 @@
 #include <linux/onesided.h>
 #include <linux/wait.h>
 
+#include "core/gather.h"
 #include "core/mm_work.h"
 
 struct os_context;
@@ -39,6 +40,7 @@ struct os_ring {
 	bool backlog;			/* events are waiting in inboxes for room */
 	struct eventfd_ctx *eventfd;	/* while armed */
 
+	struct os_gather gather;
 	struct os_mm_queue mm_queue;
 	wait_queue_head_t waiters;
 	/* Keeps @header in place while it is being mapped. */
@@ -84,6 +86,7 @@ bool os_ring_ready(struct os_ring *ring, u32 entries);
 void os_ring_reap(struct os_ring *ring);
 void os_ring_leave(struct os_ring *ring, struct os_share *share);
 void os_ring_wake(struct os_ring *ring);
+void os_ring_show_flags(struct os_ring *ring);
 void os_ring_set_backlog(struct os_ring *ring, bool backlog);
 
 /* The entry to fill in, which os_ring_publish() then hands over. */

@@ -118,7 +118,7 @@ void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
 	local_bh_enable();
 }
 
-u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_poll)
+u32 os_queue_start(struct os_queue *queue, struct os_request *last, enum os_start how)
 {
 	struct os_flow *flows = NULL, *flow;
 	struct os_request *req, *next;
@@ -150,13 +150,14 @@ u32 os_queue_start(struct os_queue *queue, struct os_request *last, bool will_po
 			flow->chain_tail = NULL;
 		spin_lock_bh(&peer->lock);
 		os_flow_start(flow);
-		os_peer_transmit(peer);
-		if (peer->link_started && peer->link->runs_in_softirq) {
-			spin_unlock_bh(&peer->lock);
-			spin_lock_bh(&peer->lock);
+		if (how == OS_START_AND_GO_ON) {
+			os_gather_post(queue->lanes[0].ring, flow);
+		} else {
+			os_peer_transmit(peer);
+			if (!os_progress_after_post(peer, how == OS_START_AND_POLL &&
+						    !flow->next_in_batch))
+				unarmed = peer->handle;
 		}
-		if (!os_progress_after_post(peer, will_poll && !flow->next_in_batch))
-			unarmed = peer->handle;
 		spin_unlock_bh(&peer->lock);
 	}
 	/* Requests with no flow start last, so that they delay no doorbell. */

@@ -305,6 +305,15 @@ static long wait_after(struct os_ring *ring, const struct onesided_cmd_submit *c
 	return accepted ? (long)accepted : err;
 }
 
+static enum os_start how_to_start(const struct onesided_cmd_submit *cmd, int refusal)
+{
+	if (refusal)
+		return OS_START_AND_LEAVE;
+	if (cmd->wait_entries)
+		return OS_START_AND_POLL;
+	return cmd->count ? OS_START_AND_GO_ON : OS_START_AND_LEAVE;
+}
+
 static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd,
 		   struct onesided_cmd_submit __user *arg)
 {
@@ -342,14 +351,15 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		os_mm_work_enter(helped);
 	}
 	if (at.last_to_start != &queue->deferred)
-		peer = os_queue_start(queue,
-				      list_entry(at.last_to_start,
-						 struct os_request, link),
-				      cmd->wait_entries && !err);
+		peer = os_queue_start(queue, list_entry(at.last_to_start, struct os_request, link),
+				      how_to_start(cmd, err));
 	if (unlikely(queue->index.nr_recent > OS_MAX_RECENT))
 		os_index_trim(&queue->index, OS_MAX_RECENT);
 	mutex_unlock(&queue->mutex);
 
+	/* A commit sends everything now. */
+	if (!cmd->count && os_gather_pending(ring))
+		os_gather_release(ring);
 	if (helped) {
 		if (os_mm_work_due(helped))
 			os_mm_work_run(helped, 0);

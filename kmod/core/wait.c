@@ -18,15 +18,18 @@
 /* How long waiters sleep instead of yielding: long beside the slice that a yield may lose. */
 #define NO_YIELD_NS	(50 * NSEC_PER_MSEC)
 
-static void drain_backlog(struct os_ring *ring)
+/* Does what was waiting for the process to turn to its ring. */
+static void catch_up(struct os_ring *ring)
 {
+	if (os_gather_pending(ring))
+		os_gather_release(ring);
 	if (unlikely(READ_ONCE(ring->backlog)))
 		os_events_drain(&ring->ctx->events);
 }
 
 static bool is_ready(struct os_ring *ring, u32 entries)
 {
-	drain_backlog(ring);
+	catch_up(ring);
 	return os_ring_ready(ring, entries);
 }
 
@@ -156,7 +159,7 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	bool ready, helps;
 	int err = 0;
 
-	drain_backlog(ring);
+	catch_up(ring);
 	ready = os_ring_peek(ring, entries);
 	helps = !ready;
 	if (helps) {
@@ -183,7 +186,7 @@ long os_wait_ioctl(struct os_call *call)
 		return -EINVAL;
 	if (cmd->entries)
 		return os_wait(ring, cmd->entries, cmd->deadline_ns, 0);
-	drain_backlog(ring);
+	catch_up(ring);
 	return 0;
 }
 
@@ -195,6 +198,7 @@ long os_wait_help_ioctl(struct os_call *call)
 
 	if (call->cmd.help.flags)
 		return -EOPNOTSUPP;
+	catch_up(ring);
 	os_mm_work_start_helping(ring);
 	os_mm_work_enter(ring);
 	for (looks = 0; looks < HELP_LOOKS; looks++) {
@@ -214,7 +218,7 @@ long os_wait_help_ioctl(struct os_call *call)
 
 long os_wait_arm_ioctl(struct os_call *call)
 {
-	drain_backlog(call->object);
+	catch_up(call->object);
 	os_mm_work_stop_helping(call->object);
 	return os_ring_arm(call->object, call->cmd.arm.eventfd);
 }

@@ -92,6 +92,8 @@ int onesided_queue_fd(const struct onesided_queue *queue);
  * onesided_commit() - start a queue's deferred operations
  * @queue: the queue
  *
+ * Those that are waiting to share a frame leave at once too.
+ *
  * Return: 0, or a negative errno.
  */
 int onesided_commit(struct onesided_queue *queue);
@@ -136,6 +138,9 @@ int onesided_submit_sized(struct onesided_queue *queue, const struct onesided_op
  * They are accepted in order, up to the first that is refused. An accepted one
  * ends with exactly one entry in the queue's ring, unless it is an inject that
  * succeeds. A refused one gives none; submit it again to learn why.
+ *
+ * A lone call sends at once. In a burst of calls, the later operations share
+ * frames, and may wait for that for up to %ONESIDED_OPT_GATHER_US.
  *
  * Return: how many were accepted or, if the first was refused, a negative
  * errno: -EAGAIN if the queue is full, -ENOENT for an unknown peer or region,

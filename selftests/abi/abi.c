@@ -167,7 +167,7 @@ struct refusal {
 static const struct refusal refusals[] = {
 	BAD(CLOSE, close.flags, 1, EOPNOTSUPP),
 	BAD(OPTION, option.flags, UNKNOWN_FLAG, EOPNOTSUPP),
-	BAD(OPTION, option.option, ONESIDED_OPT_LINK + 1, EOPNOTSUPP),
+	BAD(OPTION, option.option, ONESIDED_OPT_GATHER_US + 1, EOPNOTSUPP),
 	BAD(OPTION, option.option, 1000, EOPNOTSUPP),
 	BAD(OPTION, option.reserved, 1, EOPNOTSUPP),
 	BAD(OPTION, option.value, 199, EINVAL),
@@ -728,6 +728,7 @@ TEST(options_have_defaults_and_ranges)
 		{ ONESIDED_OPT_MAX_STORED, 0, 1 << 22, 1 << 30 },
 		{ ONESIDED_OPT_PACK_BYTES, 0, 1024, ONESIDED_PACK_MAX },
 		{ ONESIDED_OPT_LINK, ONESIDED_LINK_ANY, ONESIDED_LINK_ANY, ONESIDED_LINK_VERBS },
+		{ ONESIDED_OPT_GATHER_US, 0, 500, 10000 },
 	};
 	uint64_t value;
 

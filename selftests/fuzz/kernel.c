@@ -259,6 +259,13 @@ void cancel_work_sync(struct work_struct *work)
 	work->pending = false;
 }
 
+void run_hrtimer(struct work_struct *work)
+{
+	struct hrtimer *timer = container_of(work, struct hrtimer, work);
+
+	timer->function(timer);
+}
+
 static struct work_struct *first_due(void)
 {
 	struct work_struct *work;

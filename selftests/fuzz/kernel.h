@@ -368,8 +368,10 @@ void *xa_seek(struct xarray *array, unsigned long *index);
 #define HZ 1000
 #define TICK_NSEC 1000000
 #define USEC_PER_MSEC 1000
+#define NSEC_PER_USEC 1000
 extern unsigned long jiffies;
 #define ktime_get_ns() (jiffies * TICK_NSEC)
+#define local_clock ktime_get_ns
 #define msecs_to_jiffies(ms) ((unsigned long)(ms))
 #define time_after(a, b) ((long)((b) - (a)) < 0)
 #define time_before(a, b) time_after(b, a)
@@ -392,6 +394,15 @@ struct irq_poll {
 	int (*poll)(struct irq_poll *poll, int budget);
 };
 
+enum hrtimer_restart {
+	HRTIMER_NORESTART
+};
+
+struct hrtimer {
+	struct work_struct work;
+	enum hrtimer_restart (*function)(struct hrtimer *timer);
+};
+
 bool schedule_in(struct work_struct *work, unsigned long delay);
 void cancel_work_sync(struct work_struct *work);
 /* Runs all that is due, and all that this makes due. */
@@ -405,6 +416,11 @@ void irq_poll_init(struct irq_poll *poll, int weight, int (*run)(struct irq_poll
 #define mod_delayed_work(queue, item, delay) \
 	(cancel_delayed_work_sync(item), queue_delayed_work(queue, item, delay))
 #define delayed_work_pending(item) ((item)->work.pending)
+void run_hrtimer(struct work_struct *work);
+#define hrtimer_setup(timer, expired, ...) (*(timer) = (struct hrtimer){ { run_hrtimer }, expired })
+#define hrtimer_start(timer, ns, mode) schedule_in(&(timer)->work, 1)
+#define hrtimer_cancel cancel_delayed_work_sync
+#define hrtimer_try_to_cancel cancel_delayed_work_sync
 #define irq_poll_sched(poll) schedule_in(&(poll)->work, 0)
 #define irq_poll_disable cancel_delayed_work_sync
 #define irq_poll_complete(poll) ((void)0)

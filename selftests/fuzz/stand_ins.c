@@ -23,6 +23,7 @@ struct os_context *context_open(void)
 	ctx->mem.user = &user;
 	ctx->mem.owner = &owner;
 	ctx->options[ONESIDED_OPT_DEADLINE_MS] = DEADLINE_MS;
+	ctx->options[ONESIDED_OPT_GATHER_US] = 500;
 	/* Small, so that a short script reaches each. */
 	ctx->options[ONESIDED_OPT_EAGER_BYTES] = 5000;
 	ctx->options[ONESIDED_OPT_MAX_ENVELOPES] = 8;

@@ -197,6 +197,7 @@ static void submit_round(size_t count)
 {
 	/* A failure cancels all that is fenced behind it, so most rounds have none. */
 	const bool may_fail = one_in(3);
+	const bool singly = one_in(2);
 	struct onesided_op ops[MOST_OPS + 1];
 	bool failed = false;
 
@@ -215,9 +216,9 @@ static void submit_round(size_t count)
 	}
 	ops[count++] = flush_op(one_in(2) ? here.peer : ONESIDED_PEER_ALL);
 	for (size_t done = 0, batch; done < count; done += batch) {
-		batch = 1 + random_below(&seed, count - done);
+		batch = singly ? 1 : 1 + random_below(&seed, count - done);
 		CHECK_EQ(batch, onesided_submit(here.queue, ops + done, batch));
-		if (one_in(3))
+		if (one_in(singly ? 16 : 3))
 			move_line();
 	}
 }
@@ -310,6 +311,8 @@ TEST(random_operations_match_the_model)
 	node_open(&here, .deadline_ms = LONGEST_DEADLINE_MS);
 	node_open(&there, .deadline_ms = LONGEST_DEADLINE_MS);
 	node_join(&here, &there);
+	/* So that operations which are posted singly are gathered on a slow kernel too. */
+	MUST(onesided_set_option(here.ctx, ONESIDED_OPT_GATHER_US, 10000));
 	seed = random_seed();
 	fill(inline_bytes, NODE_SIZE, 1);
 	fill(there.memory, NODE_SIZE, 2);

@@ -153,7 +153,11 @@ static void set_option(struct context *ctx, uint32_t option, uint64_t value)
 
 static void change_option(struct context *ctx)
 {
-	set_option(ctx, roll(ONESIDED_OPT_LINK), roll(one_in(2) ? 2 * KIB : 32 * KIB));
+	const uint32_t option = roll(ONESIDED_OPT_GATHER_US + 1);
+
+	/* The link is chosen once, when the context is opened. */
+	if (option != ONESIDED_OPT_LINK)
+		set_option(ctx, option, roll(one_in(2) ? 2 * KIB : 32 * KIB));
 }
 
 static void drop(struct context *ctx, unsigned long request, uint32_t handle)

@@ -544,9 +544,13 @@ struct onesided_entry {
  * @ONESIDED_RING_BACKLOG: events wait in the kernel for room. After taking
  *	entries, let them in with a wait for zero entries. Any poll, arm or wait
  *	lets them in too.
+ * @ONESIDED_RING_GATHERING: operations may be waiting for more to share their frame;
+ *	see %ONESIDED_OPT_GATHER_US. On finding the ring empty, send them off with a
+ *	wait for zero entries. Any other wait, a commit, a poll or an arm does so too.
  */
 enum onesided_ring_flags {
 	ONESIDED_RING_BACKLOG = 1 << 0,
+	ONESIDED_RING_GATHERING = 1 << 1,
 };
 
 /**
@@ -640,6 +644,8 @@ struct onesided_cmd_close {
  * @ONESIDED_OPT_LINK: %ONESIDED_LINK_VERBS keeps listeners and dials made from
  *	now on to an RDMA device, even within one host; by default
  *	%ONESIDED_LINK_ANY
+ * @ONESIDED_OPT_GATHER_US: the longest that an operation of a burst waits for others
+ *	to share its frame: 0, for never, to 10,000, by default 500
  */
 enum onesided_option {
 	ONESIDED_OPT_DEADLINE_MS,
@@ -649,6 +655,7 @@ enum onesided_option {
 	ONESIDED_OPT_MAX_STORED,
 	ONESIDED_OPT_PACK_BYTES,
 	ONESIDED_OPT_LINK,
+	ONESIDED_OPT_GATHER_US,
 };
 
 /**
@@ -949,7 +956,8 @@ struct onesided_cmd_queue {
  * @size: sizeof(struct onesided_cmd_submit)
  * @op_size: sizeof(struct onesided_op), which grows like any other structure
  * @ops: the address of an array of &struct onesided_op
- * @count: its length; zero commits, which starts the deferred operations
+ * @count: its length; zero commits, which starts the deferred operations, and
+ *	sends those that are being gathered
  * @wait_entries: if all are accepted, wait as ONESIDED_IOC_RING_WAIT does, on
  *	the ring that the queue was made with as @ring_fd
  * @deadline_ns: the deadline of that wait

@@ -182,7 +182,7 @@ static int move_piece(struct os_peer *peer, struct os_request *req, struct os_re
 /* Whether other records are likely to go in a frame now, which this request could share. */
 static bool has_company(const struct os_peer *peer, const struct os_request *req)
 {
-	return peer->frames.open || req->op.flags & ONESIDED_F_NOTIFY ||
+	return peer->frames.open || peer->frames.gathering || req->op.flags & ONESIDED_F_NOTIFY ||
 	       req->op.target_counter_key || !list_is_singular(req->list);
 }
 

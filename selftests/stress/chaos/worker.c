@@ -36,6 +36,8 @@ static void open_context(void)
 				 insists_on_verbs() ? ONESIDED_LINK_VERBS : ONESIDED_LINK_ANY));
 	MUST(onesided_set_option(self.ctx, ONESIDED_OPT_DEADLINE_MS, short_deadline_ms()));
 	MUST(onesided_set_option(self.ctx, ONESIDED_OPT_EAGER_BYTES, EAGER_BYTES));
+	/* Or the debug kernel's calls would seldom be a burst. */
+	MUST(onesided_set_option(self.ctx, ONESIDED_OPT_GATHER_US, 10000));
 	MUST(onesided_ring_create(self.ctx, DEPTH + EVENTS, EVENTS, &self.ring));
 	MUST(onesided_queue_create(self.ring, DEPTH, 0, &self.queue));
 	commons_open();

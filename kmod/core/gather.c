@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/sched/clock.h>
+
+#include "core/flow.h"
+#include "core/progress.h"
+
+/* Two, since data and then a flag or a count is so common. After a long burst, only one. */
+#define PROMPT_CALLS	2
+#define LONG_BURST	8
+/*
+ * The timer runs for as long as this many doorbells take, so that it costs little beside
+ * what gathering saves, and is short where doorbells are cheap.
+ */
+#define PERIOD_DOORBELLS	32
+#define MIN_PERIOD_NS		(50 * NSEC_PER_USEC)
+/* A burst of this many calls gains more than it can lose by waiting for the timer. */
+#define WARY_CALLS	(2 * PERIOD_DOORBELLS)
+#define MAX_BACKOFF	1024U
+
+static u64 bound_ns(const struct os_ring *ring)
+{
+	return (u64)os_option(ring->ctx, ONESIDED_OPT_GATHER_US) * NSEC_PER_USEC;
+}
+
+static void post_at_once(struct os_peer *peer)
+{
+	os_peer_transmit(peer);
+	os_progress_after_post(peer, false);
+}
+
+/* Returns whether any frame was still open. Peers are named by handle, as in progress.c. */
+static bool send_open_frames(struct os_ring *ring)
+{
+	struct os_gather *gather = &ring->gather;
+	u32 peers[OS_GATHER_PEERS], count, i;
+	bool any = false;
+
+	spin_lock_bh(&ring->lock);
+	count = gather->count;
+	memcpy(peers, gather->peers, count * sizeof(*peers));
+	WRITE_ONCE(gather->count, 0);
+	WRITE_ONCE(gather->round, gather->round + 1);
+	os_ring_show_flags(ring);
+	hrtimer_try_to_cancel(&gather->timer);
+	spin_unlock_bh(&ring->lock);
+
+	rcu_read_lock();
+	for (i = 0; i < count; i++) {
+		struct os_peer *peer = xa_load(&ring->ctx->peers, peers[i]);
+
+		if (!peer)
+			continue;
+		spin_lock_bh(&peer->lock);
+		if (peer->frames.open) {
+			any = true;
+			post_at_once(peer);
+		}
+		spin_unlock_bh(&peer->lock);
+	}
+	rcu_read_unlock();
+	return any;
+}
+
+void os_gather_release(struct os_ring *ring)
+{
+	const u32 backoff = READ_ONCE(ring->gather.backoff);
+
+	if (send_open_frames(ring))
+		WRITE_ONCE(ring->gather.backoff, backoff * 7 / 8);
+}
+
+/*
+ * A process that has stopped posting and not come back, as one that spins on a counter, has
+ * only lost time. So short bursts send at once for a while, and longer each time.
+ */
+static enum hrtimer_restart expired(struct hrtimer *timer)
+{
+	struct os_ring *ring = container_of(timer, struct os_ring, gather.timer);
+	struct os_gather *gather = &ring->gather;
+	const s64 idle = local_clock() - READ_ONCE(gather->last_call);
+
+	if (send_open_frames(ring) && idle > (s64)READ_ONCE(gather->period_ns) / 2) {
+		const u32 backoff = min(4 * READ_ONCE(gather->backoff) + 1, MAX_BACKOFF);
+
+		WRITE_ONCE(gather->backoff, backoff);
+		WRITE_ONCE(gather->wary_bursts, backoff);
+	}
+	return HRTIMER_NORESTART;
+}
+
+/*
+ * Makes sure that send_open_frames() will come to the peer, or returns false. That function
+ * ends a round before it takes the peer's lock, which the caller holds. So if the round
+ * in which the peer was listed has not ended, that visit is still to come.
+ */
+static bool list_peer(struct os_ring *ring, struct os_flow *flow)
+{
+	struct os_gather *gather = &ring->gather;
+	struct os_burst *burst = &flow->burst;
+	bool listed;
+
+	if (burst->round == READ_ONCE(gather->round))
+		return true;
+	spin_lock(&ring->lock);
+	listed = gather->count < OS_GATHER_PEERS;
+	if (listed) {
+		burst->round = gather->round;
+		gather->peers[gather->count] = flow->peer->handle;
+		WRITE_ONCE(gather->count, gather->count + 1);
+	}
+	if (gather->count == 1) {
+		const u64 period = max_t(u64, PERIOD_DOORBELLS * burst->doorbell_ns, MIN_PERIOD_NS);
+
+		WRITE_ONCE(gather->period_ns, min(period, bound_ns(ring)));
+		hrtimer_start(&gather->timer, gather->period_ns, HRTIMER_MODE_REL_SOFT);
+		os_ring_show_flags(ring);
+	}
+	spin_unlock(&ring->lock);
+	return listed;
+}
+
+/* A process that has taken entries since its last call may be answering one, and not streaming. */
+static bool continues_burst(const struct os_ring *ring, const struct os_flow *flow, u32 head,
+			    u64 now)
+{
+	const struct os_burst *burst = &flow->burst;
+	const u64 gap = now - burst->last_call;
+
+	return (head == burst->head || flow->peer->frames.open) && gap < bound_ns(ring) &&
+	       (gap < burst->doorbell_ns || !list_empty(&flow->peer->sent));
+}
+
+/* Counts the call, and returns whether it may leave its frame open. */
+static bool may_gather(struct os_ring *ring, struct os_flow *flow, u64 now)
+{
+	/* Bottom halves are off, which keeps the header as RCU would. */
+	const u32 head = READ_ONCE(READ_ONCE(ring->header)->head);
+	struct os_burst *burst = &flow->burst;
+
+	if (!continues_burst(ring, flow, head, now)) {
+		burst->prompt_calls = burst->calls >= LONG_BURST ? 1 : PROMPT_CALLS;
+		burst->calls = 0;
+	}
+	burst->head = head;
+	if (burst->calls == burst->prompt_calls && burst->calls < WARY_CALLS) {
+		const u32 wary_bursts = READ_ONCE(ring->gather.wary_bursts);
+
+		if (wary_bursts) {
+			WRITE_ONCE(ring->gather.wary_bursts, wary_bursts - 1);
+			burst->prompt_calls = WARY_CALLS;
+		}
+	}
+	return ++burst->calls > burst->prompt_calls;
+}
+
+void os_gather_post(struct os_ring *ring, struct os_flow *flow)
+{
+	struct os_burst *burst = &flow->burst;
+	struct os_peer *peer = flow->peer;
+	u64 now, posted;
+
+	lockdep_assert_held(&peer->lock);
+	/* The same-host link has no doorbell to save. */
+	if (peer->state != OS_PEER_UP || peer->link->ops->copies)
+		return post_at_once(peer);
+	now = local_clock();
+	if (!may_gather(ring, flow, now)) {
+		post_at_once(peer);
+		burst->last_call = local_clock();
+		burst->doorbell_ns = burst->last_call - now;
+		return;
+	}
+
+	posted = peer->link->posted;
+	peer->frames.gathering = true;
+	os_peer_transmit(peer);
+	peer->frames.gathering = false;
+	if (peer->frames.open && !list_peer(ring, flow))
+		os_peer_transmit(peer);
+	if (peer->link->posted == posted) {
+		os_progress_arm(peer);
+	} else {
+		os_progress_after_post(peer, false);
+		now = local_clock();
+	}
+	burst->last_call = now;
+	WRITE_ONCE(ring->gather.last_call, now);
+}
+
+void os_gather_init(struct os_gather *gather)
+{
+	/* A new flow has been listed in round zero. */
+	gather->round = 1;
+	hrtimer_setup(&gather->timer, expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+}
+
+void os_gather_exit(struct os_gather *gather)
+{
+	hrtimer_cancel(&gather->timer);
+}
