@@ -11,7 +11,7 @@ onesided-y += $(addprefix kmod/mem/,invalidate.o key.o mem.o overdraft.o region.
 	user_buf.o)
 onesided-y += $(addprefix kmod/core/,barrier.o cancel.o context.o flow.o frame.o gather.o \
 	grant.o import.o inbox.o index.o mm_work.o peer.o progress.o proto.o queue.o request.o \
-	revoke.o ring.o stale.o start.o submit.o wait.o)
+	revoke.o ring.o sq.o stale.o start.o submit.o wait.o)
 onesided-y += $(addprefix kmod/cm/,admit.o attempt.o cm.o dial.o listener.o proof.o)
 onesided-y += $(addprefix kmod/proto/counter/,count.o counter.o gate.o table.o)
 onesided-y += $(addprefix kmod/proto/rma/,flush.o lookup.o notify.o rma.o shape.o \

@@ -51,6 +51,8 @@ struct onesided_ring {
 
 struct onesided_queue {
 	int fd;
+	/* NULL until the first onesided_post(). */
+	struct onesided_sq *sq;
 	/* Zero and NULL unless the queue is split. */
 	unsigned int recv_depth;
 	struct onesided_ring *recv_ring;
@@ -81,6 +83,8 @@ int onesided_block(struct onesided *ctx, const struct onesided_op *op, size_t op
 		   enum on_signal on_signal, struct onesided_entry *entry, int timeout_ms);
 /* Makes a context's or a queue's close ioctl. Gives -ECOMM if an inject was lost, or else 0. */
 int onesided_close_call(int fd, unsigned long request);
+/* Frees the queue, without unlinking it or asking the module. */
+void onesided_queue_free(struct onesided_queue *queue);
 /* Frees the ring and its queues, without unlinking it or asking the module. */
 void onesided_ring_free(struct onesided_ring *ring);
 

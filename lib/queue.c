@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Queues, and submitting operations to them. */
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -70,6 +71,15 @@ int onesided_queue_create_split(struct onesided_ring *ring, unsigned int depth,
 	return create(ring, depth, recv_ring, recv_depth, queue_data, queue);
 }
 
+void onesided_queue_free(struct onesided_queue *queue)
+{
+	/* A forked child does not get the mapping, and may have something else in its place. */
+	if (queue->sq && queue->ctx->opener == getpid())
+		munmap(queue->sq, sizeof(*queue->sq));
+	close(queue->fd);
+	free(queue);
+}
+
 int onesided_queue_destroy(struct onesided_queue *queue)
 {
 	int ret;
@@ -82,8 +92,7 @@ int onesided_queue_destroy(struct onesided_queue *queue)
 	if (queue->recv_ring)
 		queue->recv_ring->receiving_queues--;
 	pthread_mutex_unlock(&queue->ctx->lock);
-	close(queue->fd);
-	free(queue);
+	onesided_queue_free(queue);
 	return ret;
 }
 

@@ -82,8 +82,7 @@ void onesided_ring_free(struct onesided_ring *ring)
 
 	for (queue = LIST_FIRST(&ring->queues); queue; queue = next) {
 		next = LIST_NEXT(queue, link);
-		close(queue->fd);
-		free(queue);
+		onesided_queue_free(queue);
 	}
 	unmap(ring);
 	close(ring->fd);

@@ -33,8 +33,8 @@ static inline int take(struct onesided_ring *ring, struct onesided_entry *entrie
 
 /* Out of line, so that the usual dequeue needs no stack frame. */
 static __attribute__((noinline)) int call_and_take(struct onesided_ring *ring,
-						  struct onesided_entry *entries, int taken,
-						  unsigned int max)
+						   struct onesided_entry *entries, int taken,
+						   unsigned int max)
 {
 	int more;
 

@@ -43,6 +43,13 @@ static long queue_ioctl(struct file *file, unsigned int number, unsigned long ar
 	return run_ioctl(queue->ctx, queue_ioctls, queue, number, arg);
 }
 
+static int queue_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct os_queue *queue = file->private_data;
+
+	return vma->vm_mm == queue->ctx->mem.mm ? os_sq_mmap(queue, vma) : -EPERM;
+}
+
 static int queue_release(struct inode *inode, struct file *file)
 {
 	struct os_queue *queue = file->private_data;
@@ -56,6 +63,7 @@ static const struct file_operations queue_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = queue_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = queue_mmap,
 	.release = queue_release,
 };
 
@@ -221,6 +229,22 @@ static long close_ioctl(struct os_call *call)
 	return READ_ONCE(ctx->lost_inject) ? -ECOMM : 0;
 }
 
+/* These three take away what an operation names, so what was posted must be accepted first. */
+static long unlisten_ioctl(struct os_call *call)
+{
+	return os_sqs_flush(call->object) ?: os_listener_unlisten_ioctl(call);
+}
+
+static long disconnect_ioctl(struct os_call *call)
+{
+	return os_sqs_flush(call->object) ?: os_peer_disconnect_ioctl(call);
+}
+
+static long deregister_ioctl(struct os_call *call)
+{
+	return os_sqs_flush(call->object) ?: os_region_deregister_ioctl(call);
+}
+
 static struct os_mem *mem_of(const struct os_call *call)
 {
 	return &((struct os_context *)call->object)->mem;
@@ -245,12 +269,12 @@ static const struct os_ioctl context_ioctls[] = {
 	OS_IOCTL(CLOSE, close_ioctl, close, flags),
 	OS_IOCTL(OPTION, os_context_option_ioctl, option, value),
 	OS_IOCTL(LISTEN, os_listener_listen_ioctl, endpoint, out_limit),
-	OS_IOCTL(UNLISTEN, os_listener_unlisten_ioctl, handle, handle),
+	OS_IOCTL(UNLISTEN, unlisten_ioctl, handle, handle),
 	OS_IOCTL(HOLD, os_listener_hold_ioctl, hold, reserved),
 	OS_IOCTL(CONNECT, os_dial_ioctl, endpoint, out_limit),
-	OS_IOCTL(DISCONNECT, os_peer_disconnect_ioctl, handle, handle),
+	OS_IOCTL(DISCONNECT, disconnect_ioctl, handle, handle),
 	OS_IOCTL(REGISTER, register_ioctl, register, out_limit),
-	OS_IOCTL(DEREGISTER, os_region_deregister_ioctl, handle, handle),
+	OS_IOCTL(DEREGISTER, deregister_ioctl, handle, handle),
 	OS_IOCTL(KEY_CREATE, key_create_ioctl, key_create, out_limit),
 	OS_IOCTL(KEY_PUBLISH, key_publish_ioctl, key_publish, key),
 	OS_IOCTL(KEY_REVOKE, os_key_revoke_ioctl, key_revoke, key),

@@ -42,3 +42,17 @@ void *os_vzalloc(size_t size)
 		return map_new_pages(size);
 	return __vmalloc(size, OS_GFP | __GFP_ZERO);
 }
+
+int os_map_to_user(struct vm_area_struct *vma, void *memory, size_t size)
+{
+	const unsigned long length = vma->vm_end - vma->vm_start;
+	unsigned long offset;
+	int err = 0;
+
+	if (vma->vm_pgoff || !(vma->vm_flags & VM_SHARED) || length > size)
+		return -EINVAL;
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTCOPY);
+	for (offset = 0; !err && offset < length; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset, vmalloc_to_page(memory + offset));
+	return err;
+}

@@ -5,6 +5,8 @@
 
 #include <linux/gfp.h>
 
+struct vm_area_struct;
+
 /* In a full cgroup this fails quietly, so no peer can set off the OOM killer or fill the log. */
 #define OS_GFP		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 /* A cgroup never refuses this. So use it only after an allocation with os_overdraft_gfp(). */
@@ -12,5 +14,7 @@
 
 /* Zeroed whole pages, as by OS_GFP. Free them with vfree(). */
 void *os_vzalloc(size_t size);
+/* For mmap(): maps the start of such @memory. A mapping holds its pages, and may outlive it. */
+int os_map_to_user(struct vm_area_struct *vma, void *memory, size_t size);
 
 #endif

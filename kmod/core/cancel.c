@@ -118,6 +118,7 @@ long os_queue_cancel_ioctl(struct os_call *call)
 	sweep.cancel.flags = cmd->flags;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
+	os_sq_flush(queue);
 	shut = queue->shut;
 	if (!shut)
 		cancel_matching(&sweep);

@@ -79,7 +79,7 @@ struct os_context {
 	/* Guards the list of queues. */
 	struct mutex queues_lock;
 	struct list_head queues;
-	atomic_t nr_queues, nr_requests;	/* each counts until it is freed */
+	atomic_t nr_queues, nr_sqs, nr_requests;	/* each counts until it is freed */
 	struct list_head rings;			/* under events.lock */
 
 	/* One count until it is closed, and one for each peer, ioctl and mm work. Zero ends it. */

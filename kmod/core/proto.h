@@ -55,6 +55,12 @@ struct os_op_def {
 	bool reports;
 	/* It also reports lost work that had no entry, and may name ONESIDED_PEER_ALL. */
 	bool flushes;
+	/*
+	 * It may come through the SQ, and so be prepared outside its address space. If it has a
+	 * region or at most OS_REQUEST_SMALL bytes, and only ONESIDED_SQ_FLAGS, then its prepare()
+	 * and start() reach the process's memory through os_request_copy_in() alone.
+	 */
+	bool posts;
 
 	/*
 	 * Checks the operation's members, copies what it needs from the process, and

@@ -30,6 +30,11 @@ static void shut(struct os_queue *queue)
 		lane->lost_inject = false;
 		spin_unlock_bh(&lane->ring->lock);
 	}
+	if (os_sq_flush(queue)) {
+		spin_lock_bh(&lane->ring->lock);
+		os_lane_lose_inject(lane);
+		spin_unlock_bh(&lane->ring->lock);
+	}
 	queue->shut = true;
 	os_queue_cancel_all(queue, true);
 	if (!list_empty(&queue->deferred))
@@ -52,7 +57,7 @@ void os_queues_shut(struct os_context *ctx)
 	mutex_unlock(&ctx->queues_lock);
 }
 
-static void put_ref(struct os_queue *queue)
+void os_queue_put(struct os_queue *queue)
 {
 	if (atomic_dec_and_test(&queue->refs))
 		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->free_work, 0);
@@ -65,7 +70,7 @@ static void drained(struct os_lane *lane)
 
 	os_ring_leave(lane->ring, &lane->share);
 	wake_up_all(&queue->ctx->end_wait);
-	put_ref(queue);
+	os_queue_put(queue);
 }
 
 /* For a shut queue: whether every request has ended. Also has drained() run once for each lane. */
@@ -148,6 +153,7 @@ static void free_queue(struct os_queue *queue)
 
 	if (queue->number)
 		xa_erase(&queue->ctx->queue_numbers, queue->number);
+	os_sq_exit(queue);
 	os_index_destroy(&queue->index);
 	atomic_sub(queue->nr_requests, &queue->ctx->nr_requests);
 	atomic_dec(&queue->ctx->nr_queues);
@@ -196,7 +202,7 @@ void os_queue_release(struct os_queue *queue)
 	if (!all_ended(queue))
 		queue_delayed_work(queue->ctx->mem.owner->wq, &queue->linger_work,
 				   linger_interval(queue));
-	put_ref(queue);
+	os_queue_put(queue);
 }
 
 /* Gives the lanes the depths that the call asks for, or changes neither. */
@@ -246,6 +252,7 @@ long os_queue_resize_ioctl(struct os_call *call)
 		return -EINVAL;
 	if (mutex_lock_killable(&queue->mutex))
 		return -EINTR;
+	os_sq_flush(queue);
 	err = queue->shut ? -EBADFD : reserve(call, queue);
 	mutex_unlock(&queue->mutex);
 	return err;
@@ -274,6 +281,7 @@ struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 	xa_init_flags(&queue->flows, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&queue->deferred);
 	os_index_init(&queue->index);
+	os_sq_init(&queue->sq);
 	INIT_DELAYED_WORK(&queue->linger_work, linger_work);
 	INIT_DELAYED_WORK(&queue->free_work, free_work);
 	queue->created_ns = ktime_get_ns();

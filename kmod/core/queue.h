@@ -5,6 +5,7 @@
 
 #include "core/flow.h"
 #include "core/index.h"
+#include "core/sq.h"
 
 struct os_queue {
 	/* Guards what follows, down to @linger. It is the only lock that a submitter holds long. */
@@ -19,6 +20,7 @@ struct os_queue {
 	int lost;			/* a loss with no flow, for the next flush of all peers */
 	struct list_head deferred;
 	struct os_index index;
+	struct os_sq sq;
 	bool deferred_leader;		/* @deferred may hold a request that leads */
 	bool receives;			/* it has been given a receive */
 	bool shut;
@@ -28,7 +30,7 @@ struct os_queue {
 	u64 created_ns;
 	u32 number;			/* names it in netlink */
 	struct list_head link;		/* in the context's list */
-	atomic_t refs;			/* its file, and each lane until drained */
+	atomic_t refs;			/* its file, each lane until drained, and SQ flushers */
 	struct delayed_work linger_work, free_work;
 };
 
@@ -36,6 +38,7 @@ struct os_queue {
 struct os_queue *os_queue_create(struct os_call *call, struct os_ring *ring,
 				 struct os_ring *recv_ring);
 void os_queue_release(struct os_queue *queue);
+void os_queue_put(struct os_queue *queue);
 long os_queue_resize_ioctl(struct os_call *call);
 long os_queue_cancel_ioctl(struct os_call *call);
 long os_queue_close_ioctl(struct os_call *call);
@@ -55,6 +58,8 @@ enum os_start {
 /* These need the queue's mutex. */
 /* Gives a spare request to a queue that has none. */
 int os_queue_restock(struct os_queue *queue);
+/* Makes sure that @wanted more operations will find requests. Returns that number, or zero. */
+u32 os_queue_stock(struct os_queue *queue, u32 wanted);
 /* Finds or creates the flow to a peer. Returns NULL, and sets *@cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle, int *cause);
 /*

@@ -57,6 +57,8 @@ int os_request_copy_in(struct os_request *req, const u64 *addresses, unsigned in
 	if (length > ONESIDED_INLINE_MAX || length * count > ONESIDED_INLINE_MAX)
 		return -EMSGSIZE;
 	req->copy.bytes = req->copy.small;
+	if (req->flags & OS_REQ_POSTED)
+		return count == 1 && length <= OS_REQUEST_SMALL ? 0 : -EINVAL;
 	if (length * count > OS_REQUEST_SMALL) {
 		if (!req->copy.large)
 			req->copy.large = kmalloc(ONESIDED_INLINE_MAX, OS_GFP);
@@ -86,6 +88,17 @@ struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 	lane->last_region = region;
 	lane->last_handle = handle;
 	return region;
+}
+
+/*
+ * The check can wait for a page fault, under the queue's mutex. Only a thread that a kill
+ * would free may do that, so the SQ's worker waits for the region's own check instead.
+ */
+int os_request_verify_region(struct os_region *region)
+{
+	if (current->flags & PF_KTHREAD)
+		return READ_ONCE(region->stale) ? -ESTALE : -EAGAIN;
+	return os_region_verify(region);
 }
 
 int os_request_region_slot(const struct os_request *req, const struct os_region *region)
@@ -199,13 +212,12 @@ static __always_inline void end_locked(struct os_request *req)
 			write_entry(req);
 	}
 	os_request_push(&lane->ended, req);
-	lane->nr_ended++;
+	WRITE_ONCE(lane->nr_ended, lane->nr_ended + 1);
 	if (unlikely(lane->drained) && lane->nr_ended == lane->nr_started)
 		lane->drained(lane);
 }
 
-/* A process that is closing reads no more entries, so the close ioctl reports the loss. */
-static void note_lost_inject(struct os_lane *lane)
+void os_lane_lose_inject(struct os_lane *lane)
 {
 	lane->lost_inject = true;
 	if (os_context_closed(lane->ring->ctx))
@@ -237,7 +249,7 @@ static __always_inline void finish(struct os_request *req)
 		os_request_free_scratch(req);
 	spin_lock(&ring->lock);
 	if (unlikely(req->status) && req->op.flags & OS_LINGER_FLAGS)
-		note_lost_inject(req->lane);
+		os_lane_lose_inject(req->lane);
 	if (unlikely(req->flags & OS_REQ_FAILING))
 		os_failure_end(req, is_silent(req));
 	end_locked(req);

@@ -54,6 +54,7 @@ enum os_request_flag {
 	/* For prepare() to set. */
 	OS_REQ_UNORDERED = BIT(11),	/* it may be overtaken, so its step sets FENCED itself */
 	OS_REQ_SEES_FAILURE = BIT(12),	/* at its fence, an earlier failure is left to its step */
+	OS_REQ_POSTED = BIT(13),	/* it came through the SQ, with its bytes in copy.small */
 };
 
 /* With either of these, closing does not cancel an operation. */
@@ -147,7 +148,7 @@ struct os_request {
 	u32 pending;			/* replies, and whatever else it must outlast */
 	u64 done;			/* bytes that have been sent in pieces */
 	int status;
-	int abort_status;		/* of an abort that came while it was COMMITTED */
+	int abort_status;		/* of an abort while COMMITTED, or of a late refusal */
 	u16 buffers;			/* for the entry */
 	u16 flags;			/* enum os_request_flag */
 	u8 state;			/* enum os_request_state; also read with no lock */
@@ -200,7 +201,10 @@ void os_request_free_scratch(struct os_request *req);
 
 /* Copies op.length bytes from each of @count user addresses to copy.bytes. */
 int os_request_copy_in(struct os_request *req, const u64 *addresses, unsigned int count);
+/* A process that is closing reads no entries, so the close reports this. Needs the ring's lock. */
+void os_lane_lose_inject(struct os_lane *lane);
 struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle);
+int os_request_verify_region(struct os_region *region);
 
 /* For prepare(): checks a range of a region, and keeps the region in regions[@slot]. */
 static inline int os_request_use_region(struct os_request *req, unsigned int slot,
@@ -220,7 +224,7 @@ static inline int os_request_use_region(struct os_request *req, unsigned int slo
 	if (write && region->read_only)
 		return -EACCES;
 	req->regions[slot] = region;
-	return unlikely(READ_ONCE(region->suspect)) ? os_region_verify(region) : 0;
+	return unlikely(READ_ONCE(region->suspect)) ? os_request_verify_region(region) : 0;
 }
 
 /* The first slot that has @region, or -ENOENT. */

@@ -44,7 +44,7 @@ static void swap_storage(struct os_ring *ring, struct storage *storage)
 {
 	struct onesided_ring_header *old = ring->header;
 
-	/* Pairs with os_ring_peek(). */
+	/* Pairs with os_ring_user_head(). */
 	smp_store_release(&ring->header, storage->header);
 	storage->header = old;
 	swap(ring->owners, storage->owners);
@@ -109,23 +109,12 @@ void os_rings_hang_up(struct os_context *ctx)
 	spin_unlock_bh(&ctx->events.lock);
 }
 
-/* A mapping holds its pages, so it safely outlives a resize. */
 int os_ring_mmap(struct os_ring *ring, struct vm_area_struct *vma)
 {
-	unsigned long length = vma->vm_end - vma->vm_start, offset;
-	int err = 0;
-
-	if (vma->vm_pgoff || !(vma->vm_flags & VM_SHARED))
-		return -EINVAL;
-	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTCOPY);
+	int err;
 
 	mutex_lock(&ring->map_lock);
-	if (length > os_ring_map_length(ring->entries))
-		err = -EINVAL;
-	for (offset = 0; !err && offset < length; offset += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page((void *)ring->header +
-						     offset));
+	err = os_map_to_user(vma, ring->header, os_ring_map_length(ring->entries));
 	mutex_unlock(&ring->map_lock);
 	return err;
 }
@@ -273,14 +262,11 @@ static bool has_entries(const struct os_ring *ring, u32 head, u32 tail, u32 entr
 bool os_ring_peek(struct os_ring *ring, u32 entries)
 {
 	/* Pairs with os_ring_reap(), so that @head is never ahead of @tail. */
-	u32 head = smp_load_acquire(&ring->head), user_head;
+	u32 head = smp_load_acquire(&ring->head);
 	/* Pairs with os_ring_publish(). */
 	u32 tail = smp_load_acquire(&ring->tail);
+	u32 user_head = os_ring_user_head(ring);
 
-	rcu_read_lock();
-	/* Pairs with swap_storage(). */
-	user_head = READ_ONCE(smp_load_acquire(&ring->header)->head);
-	rcu_read_unlock();
 	/* The reader may have taken an entry that @tail does not show yet. */
 	return user_head - head <= tail - head && has_entries(ring, user_head, tail, entries);
 }
@@ -335,7 +321,7 @@ void os_ring_show_flags(struct os_ring *ring)
 {
 	lockdep_assert_held(&ring->lock);
 	WRITE_ONCE(ring->header->flags, (ring->backlog ? ONESIDED_RING_BACKLOG : 0) |
-					(ring->gather.count ? ONESIDED_RING_GATHERING : 0));
+					(ring->gather.timing ? ONESIDED_RING_GATHERING : 0));
 }
 
 void os_ring_set_backlog(struct os_ring *ring, bool backlog)

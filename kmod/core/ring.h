@@ -66,6 +66,18 @@ static inline u32 os_share_used(const struct os_share *share)
 	return share->taken - READ_ONCE(share->returned);
 }
 
+/* What the process has written as its head, unchecked. Needs no lock. */
+static inline u32 os_ring_user_head(const struct os_ring *ring)
+{
+	u32 head;
+
+	rcu_read_lock();
+	/* Pairs with swap_storage(). */
+	head = READ_ONCE(smp_load_acquire(&ring->header)->head);
+	rcu_read_unlock();
+	return head;
+}
+
 struct os_ring *os_ring_alloc(struct os_context *ctx, u32 entries);
 void os_ring_put(struct os_ring *ring);
 /* Wakes those who wait for entries that an ended context will never write. */

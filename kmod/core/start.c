@@ -21,15 +21,11 @@ static void take_ended(struct os_queue *queue)
 	}
 }
 
-int os_queue_restock(struct os_queue *queue)
+static int add_request(struct os_queue *queue)
 {
 	atomic_t *total = &queue->ctx->nr_requests;
 	struct os_request *req;
 
-	if (queue->nr_requests >= MIN_REQUESTS || atomic_read(total) == OS_MAX_REQUESTS)
-		take_ended(queue);
-	if (queue->spare)
-		return 0;
 	if (!atomic_add_unless(total, 1, OS_MAX_REQUESTS))
 		return -EDQUOT;
 	req = os_request_alloc();
@@ -41,6 +37,27 @@ int os_queue_restock(struct os_queue *queue)
 	queue->nr_requests++;
 	os_request_push(&queue->spare, req);
 	return 0;
+}
+
+int os_queue_restock(struct os_queue *queue)
+{
+	if (queue->nr_requests >= MIN_REQUESTS ||
+	    atomic_read(&queue->ctx->nr_requests) == OS_MAX_REQUESTS)
+		take_ended(queue);
+	return queue->spare ? 0 : add_request(queue);
+}
+
+u32 os_queue_stock(struct os_queue *queue, u32 wanted)
+{
+	const struct os_lane *lane;
+	u32 live = 0;
+
+	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)
+		live += lane->nr_started - READ_ONCE(lane->nr_ended);
+	while (queue->nr_requests < max_t(u32, live + wanted, MIN_REQUESTS))
+		if (add_request(queue))
+			return 0;
+	return wanted;
 }
 
 /* Frees the flows of dead peers. It is called whenever the number of flows has doubled. */
@@ -110,7 +127,8 @@ void os_queue_start_flowless(struct os_queue *queue, struct os_request *req)
 	if (req->op.peer == ONESIDED_PEER_ALL) {
 		if (!cmpxchg(&req->status, 0, queue->lost))
 			queue->lost = 0;
-	} else if (!req->def->flushes && !req->def->delivers && req->status != -ECANCELED) {
+	} else if (!req->def->flushes && !req->def->delivers && req->status != -ECANCELED &&
+		   !req->abort_status) {
 		queue->lost = req->status;
 	}
 	local_bh_disable();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The submit ioctl: copying operations in, checking them, and making requests of them. */
+/* Copying operations in, from the submit ioctl or the SQ; checking them; making requests. */
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
@@ -28,16 +28,20 @@ static __always_inline bool has_room(struct os_lane *lane)
 	return os_share_used(&lane->share) < lane->share.size;
 }
 
+static __always_inline const struct os_op_def *def_of(const struct onesided_op *op)
+{
+	if (op->opcode >= OS_MAX_OPCODES)
+		return NULL;
+	return os_dispatch.ops[array_index_nospec(op->opcode, OS_MAX_OPCODES)];
+}
+
 static __always_inline int check(struct os_queue *queue, struct os_request *req)
 {
 	const struct os_request *head = req->chain.head;
 	const struct onesided_op *op = &req->op;
-	const struct os_op_def *def;
+	const struct os_op_def *def = def_of(op);
 
-	if (op->opcode >= OS_MAX_OPCODES || op->flags & ~KNOWN_FLAGS)
-		return -EOPNOTSUPP;
-	def = os_dispatch.ops[array_index_nospec(op->opcode, OS_MAX_OPCODES)];
-	if (!def)
+	if (!def || op->flags & ~KNOWN_FLAGS)
 		return -EOPNOTSUPP;
 	if (unlikely(op->flags & ~(COMMON_FLAGS | def->flags)) &&
 	    (op->flags & ~(COMMON_FLAGS | def->flags | FENCE_FLAGS) ||
@@ -217,6 +221,78 @@ accept_op(struct os_queue *queue, const struct onesided_cmd_submit *cmd, u32 ind
 	return req;
 }
 
+/* A longer buffer that has no region could be pinned, by the limits of whoever prepares it. */
+static_assert(ONESIDED_SQ_LENGTH <= PAGE_SIZE && ONESIDED_SQ_BYTES == OS_REQUEST_SMALL);
+
+bool os_submit_may_post(const struct onesided_op *op)
+{
+	const struct os_op_def *def = def_of(op);
+
+	return def && def->posts && !(op->flags & ~ONESIDED_SQ_FLAGS) &&
+	       op->length <= (op->region || def->receives ? ONESIDED_SQ_LENGTH : ONESIDED_SQ_BYTES);
+}
+
+static bool is_shortage(int err)
+{
+	return err == -EAGAIN || err == -ENOMEM;
+}
+
+static int refused_step(struct os_peer *peer, struct os_request *req)
+{
+	return req->abort_status;
+}
+
+/* It keeps its place in its flow, if it can have one, so that a fence behind it is cancelled. */
+static int accept_refused(struct os_queue *queue, struct os_request *req, int status)
+{
+	static const struct os_op_def no_def;
+	int err;
+
+	req->abort_status = status;
+	if (!req->def) {
+		req->def = &no_def;
+		req->lane = queue->lanes;
+		req->op.flags = 0;
+		if (!has_room(req->lane))
+			return -EAGAIN;
+	} else if (req->def->step) {
+		req->step = refused_step;
+		err = accept_for_peer(queue, req);
+		if (!err || is_shortage(err))
+			return err;
+	}
+	req->status = status;
+	defer(queue, req, NULL);
+	return 0;
+}
+
+int os_submit_slot(struct os_queue *queue, const struct onesided_sq_slot *slot)
+{
+	int err = queue->spare ? 0 : os_queue_restock(queue);
+	struct os_request *req;
+
+	if (err)
+		return err;
+	req = os_queue_take_spare(queue);
+	memcpy(&req->op, slot->op, sizeof(slot->op));
+	memset_startat(&req->op, 0, result);
+	memcpy(req->copy.small, slot->bytes, sizeof(slot->bytes));
+	/* From here on only the copy is read, whatever the compiler knows of where it came from. */
+	barrier();
+	req->def = NULL;
+	req->flags = OS_REQ_POSTED;
+	err = os_submit_may_post(&req->op) ? check(queue, req) ?: accept_for_peer(queue, req) :
+					     -EINVAL;
+	trace_onesided_submit(queue->ctx->id, &req->op, err);
+	if (unlikely(err) && !is_shortage(err))
+		err = accept_refused(queue, req, err);
+	if (unlikely(err))
+		put_back(queue, req);
+	else
+		req->lane->share.taken++;
+	return err;
+}
+
 /* Accepts the remaining parts of @head and returns the last, or else takes all of it back. */
 static struct os_request *accept_parts(struct os_queue *queue,
 				       const struct onesided_cmd_submit *cmd,
@@ -305,13 +381,24 @@ static long wait_after(struct os_ring *ring, const struct onesided_cmd_submit *c
 	return accepted ? (long)accepted : err;
 }
 
-static enum os_start how_to_start(const struct onesided_cmd_submit *cmd, int refusal)
+/* Returns what os_queue_start() does. */
+static u32 start(struct os_queue *queue, const struct onesided_cmd_submit *cmd,
+		 struct list_head *last_link, int refusal)
 {
-	if (refusal)
-		return OS_START_AND_LEAVE;
-	if (cmd->wait_entries)
-		return OS_START_AND_POLL;
-	return cmd->count ? OS_START_AND_GO_ON : OS_START_AND_LEAVE;
+	struct os_request *last = list_entry(last_link, struct os_request, link);
+	struct os_sq_model model;
+	bool may_invite;
+
+	if (cmd->wait_entries && !refusal)
+		return os_queue_start(queue, last, OS_START_AND_POLL);
+	if (refusal || !cmd->count)
+		return os_queue_start(queue, last, OS_START_AND_LEAVE);
+	may_invite = cmd->count == 1 && READ_ONCE(queue->sq.shared) &&
+		     list_is_last(last_link, &queue->deferred) && os_sq_model_of(last, &model);
+	os_queue_start(queue, last, OS_START_AND_GO_ON);
+	if (may_invite)
+		os_sq_invite(queue, &model);
+	return 0;
 }
 
 static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd,
@@ -320,8 +407,9 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 	struct os_ring *ring = queue->lanes[0].ring;
 	struct os_ring *helped = NULL;
 	struct position at = {};
+	bool has_deferred;
 	u32 peer = 0;
-	int err;
+	int err = 0;
 
 	if (cmd->count && cmd->op_size < MIN_OP_SIZE)
 		return -EINVAL;
@@ -342,17 +430,20 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 		return -EBADFD;
 	}
 
+	/* If work is deferred it may have a leader, whose sequence must not start in part. */
+	has_deferred = !list_empty(&queue->deferred);
+	if (unlikely(os_sq_is_active(&queue->sq)))
+		err = has_deferred ? os_sq_flush(queue) : os_sq_accept(queue);
 	at.end = queue->deferred.prev;
-	at.last_to_start = cmd->count ? &queue->deferred : at.end;
-	err = accept_batch(queue, cmd, &at);
+	at.last_to_start = cmd->count && has_deferred ? &queue->deferred : at.end;
+	err = err ?: accept_batch(queue, cmd, &at);
 	/* A receive may queue mm work at once, which this thread then runs itself. */
 	if (queue->receives) {
 		helped = queue->recv_lane->ring;
 		os_mm_work_enter(helped);
 	}
 	if (at.last_to_start != &queue->deferred)
-		peer = os_queue_start(queue, list_entry(at.last_to_start, struct os_request, link),
-				      how_to_start(cmd, err));
+		peer = start(queue, cmd, at.last_to_start, err);
 	if (unlikely(queue->index.nr_recent > OS_MAX_RECENT))
 		os_index_trim(&queue->index, OS_MAX_RECENT);
 	mutex_unlock(&queue->mutex);

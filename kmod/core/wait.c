@@ -6,6 +6,7 @@
 
 #include "base/call.h"
 #include "core/progress.h"
+#include "core/sq.h"
 #include "core/wait.h"
 
 /* Reading the clock costs more than a look at the ring. */
@@ -25,6 +26,14 @@ static void catch_up(struct os_ring *ring)
 		os_gather_release(ring);
 	if (unlikely(READ_ONCE(ring->backlog)))
 		os_events_drain(&ring->ctx->events);
+}
+
+/* The same at the start of an ioctl, where the caller can take what it has posted itself. */
+static void enter(struct os_ring *ring)
+{
+	if (unlikely(READ_ONCE(ring->gather.invited)))
+		os_sq_flush_invited(ring);
+	catch_up(ring);
 }
 
 static bool is_ready(struct os_ring *ring, u32 entries)
@@ -159,7 +168,7 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	bool ready, helps;
 	int err = 0;
 
-	catch_up(ring);
+	enter(ring);
 	ready = os_ring_peek(ring, entries);
 	helps = !ready;
 	if (helps) {
@@ -186,7 +195,7 @@ long os_wait_ioctl(struct os_call *call)
 		return -EINVAL;
 	if (cmd->entries)
 		return os_wait(ring, cmd->entries, cmd->deadline_ns, 0);
-	catch_up(ring);
+	enter(ring);
 	return 0;
 }
 
@@ -198,7 +207,7 @@ long os_wait_help_ioctl(struct os_call *call)
 
 	if (call->cmd.help.flags)
 		return -EOPNOTSUPP;
-	catch_up(ring);
+	enter(ring);
 	os_mm_work_start_helping(ring);
 	os_mm_work_enter(ring);
 	for (looks = 0; looks < HELP_LOOKS; looks++) {
@@ -218,7 +227,7 @@ long os_wait_help_ioctl(struct os_call *call)
 
 long os_wait_arm_ioctl(struct os_call *call)
 {
-	catch_up(call->object);
+	enter(call->object);
 	os_mm_work_stop_helping(call->object);
 	return os_ring_arm(call->object, call->cmd.arm.eventfd);
 }

@@ -174,6 +174,14 @@ static void make_room(struct osfi_ep *ep, bool peer_wait)
 		ep->depth *= 2;
 }
 
+/* Returns how many were accepted. */
+static int try_submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush)
+{
+	return flush				 ? onesided_submit(ep->queue, request, 2) :
+	       onesided_post(ep->queue, request) ?:
+						   1;
+}
+
 /* Returns how many were accepted, counting the flush. */
 static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool flush, bool peer_wait)
 {
@@ -192,10 +200,10 @@ static int submit(struct osfi_ep *ep, const struct onesided_op *request, bool fl
 	}
 	if (ep->domain->deferring != ep)
 		osfi_commit(ep->domain);
-	ret = onesided_submit(ep->queue, request, 1 + flush);
+	ret = try_submit(ep, request, flush);
 	if (ret == -EAGAIN) {
 		make_room(ep, peer_wait);
-		ret = onesided_submit(ep->queue, request, 1 + flush);
+		ret = try_submit(ep, request, flush);
 	}
 	if (ret < 0)
 		return ret == -EAGAIN ? -FI_EAGAIN : osfi_failed(ret);

@@ -174,6 +174,38 @@ static inline int onesided_submit_and_wait(struct onesided_queue *queue,
 	return onesided_submit_sized(queue, ops, sizeof(*ops), count, wait_entries, timeout_ms);
 }
 
+/**
+ * onesided_post_sized() - post an operation of a stated size
+ * @queue: the queue
+ * @op: the operation, which is copied
+ * @op_size: its size
+ *
+ * This is the symbol behind onesided_post(), for bindings.
+ *
+ * Return: as for onesided_post().
+ */
+int onesided_post_sized(struct onesided_queue *queue, const struct onesided_op *op, size_t op_size);
+
+/**
+ * onesided_post() - start one operation, in a burst with no system call
+ * @queue: the queue, on which no other thread may post or submit meanwhile
+ * @op: the operation, which is copied
+ *
+ * It is onesided_submit() for one operation, but for this. In a burst of small
+ * operations that are alike, the later ones go into the queue's submission
+ * ring. The module takes them when the queue is next called, when the process
+ * waits on their ring or finds it empty, or else within %ONESIDED_OPT_GATHER_US.
+ * If it would have refused one, that gets a failed entry instead. The bytes of
+ * an inline operation or a short send are read as by memcpy(), so a bad address
+ * can give SIGSEGV. So can a call in a forked child, which has no ring mapped.
+ *
+ * Return: 0, or a negative errno as for onesided_submit().
+ */
+static inline int onesided_post(struct onesided_queue *queue, const struct onesided_op *op)
+{
+	return onesided_post_sized(queue, op, sizeof(*op));
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -135,6 +135,9 @@ typedef struct {
 #define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) ((void)((place) = (value)))
 #define smp_mb() ((void)0)
+#define PF_KTHREAD 1
+#define current (&(struct { unsigned long flags, nivcsw; }){ 0 })
+#define barrier() ((void)0)
 #define smp_mb__after_atomic smp_mb
 #define smp_store_mb WRITE_ONCE
 #define smp_store_release(place, value) WRITE_ONCE(*(place), value)
@@ -457,16 +460,6 @@ struct mmu_notifier {
 struct mmu_interval_notifier {
 };
 
-struct vm_area_struct {
-	unsigned long vm_start, vm_end, vm_pgoff, vm_flags;
-};
-
-enum {
-	VM_SHARED = 1
-};
-
-#define vm_flags_set(...) UNREACHED((void)0)
-#define vm_insert_page(...) UNREACHED(0)
 #define eventfd_ctx_fdget(fd) UNREACHED(NULL)
 #define eventfd_ctx_put(eventfd) UNREACHED((void)0)
 #define eventfd_signal(eventfd) UNREACHED((void)0)

@@ -14,6 +14,11 @@ void *os_vzalloc(size_t size)
 	return kzalloc(size, GFP_KERNEL);
 }
 
+int os_map_to_user(struct vm_area_struct *vma, void *memory, size_t size)
+{
+	return UNREACHED(0);
+}
+
 struct os_context *context_open(void)
 {
 	struct os_context *ctx = kzalloc(os_dispatch.size[OS_IN_CONTEXT], GFP_KERNEL);

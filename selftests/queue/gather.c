@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // rig: rdma=rxe,siw slow=debug-siw
-/* Operations that are posted one at a time share frames, and leave whatever their process does. */
+/*
+ * Operations that are started one at a time share frames, and leave whatever their process
+ * does. Each test runs with onesided_submit(), and with onesided_post().
+ */
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -19,6 +22,8 @@
 
 static struct node here, there;
 static const volatile struct onesided_ring_header *header;
+static const volatile struct onesided_sq *sq;
+static bool posting;
 
 static void set_bound(struct node *node, uint64_t us)
 {
@@ -29,7 +34,8 @@ static void set_bound(struct node *node, uint64_t us)
 static void prepare_sender(struct node *node)
 {
 	header = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, onesided_ring_fd(node->ring), 0);
-	CHECK(header != MAP_FAILED);
+	sq = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, onesided_queue_fd(node->queue), 0);
+	CHECK(header != MAP_FAILED && sq != MAP_FAILED);
 	set_bound(node, LONGEST_GATHER_US);
 }
 
@@ -43,54 +49,67 @@ static volatile uint64_t *word_of(const struct node *node, size_t index)
 	return (volatile uint64_t *)node->memory + index;
 }
 
+static void start(struct node *node, struct onesided_op op)
+{
+	MUST(posting ? onesided_post(node->queue, &op) : onesided_submit(node->queue, &op, 1));
+}
+
 typedef void post_fn(struct node *node, uint64_t number);
 
 /* Inline puts all travel in frames, so they land in order. */
 static void post_put(struct node *node, uint64_t number)
 {
-	post(node, inline_op(node, &number, 0, WORD));
+	start(node, inline_op(node, &number, 0, WORD));
 }
 
 static void inject_put(struct node *node, uint64_t number)
 {
-	while (try_post(node->queue, flagged(inline_op(node, &number, 0, WORD),
-					     ONESIDED_F_INJECT)) == -EAGAIN)
-		;
+	start(node, flagged(inline_op(node, &number, 0, WORD), ONESIDED_F_INJECT));
 }
 
 static void inject_message(struct node *node, uint64_t number)
 {
-	post(node, inject_op(node, TAG, &number, WORD));
+	start(node, inject_op(node, TAG, &number, WORD));
 }
 
 /*
- * Posts from number 1 until a frame is open, and returns the last number. What is a burst
- * depends on the clock, so no count of calls can promise that.
+ * Starts operations from number 1 until one waits in a frame, or in the submission ring, and
+ * returns its number. What is a burst depends on the clock, so no count of calls can promise that.
  */
 static uint64_t post_until_gathering(struct node *node, post_fn *post_one)
 {
+	const uint32_t tail = sq->tail;
 	uint64_t number = 0;
 
 	do {
 		CHECK(number < DEPTH);
 		post_one(node, ++number);
-	} while (!is_gathering());
+	} while (posting ? sq->tail == tail : !is_gathering());
 	return number;
 }
 
 /* Spins, and makes no call into the module. */
 static void await_word(const struct node *node, uint64_t value)
 {
-	const int64_t start = now_ms();
+	const int64_t since = now_ms();
 
 	while (*word_of(node, 0) != value)
-		CHECK(now_ms() - start < BEFORE_A_TICK_MS);
+		CHECK(now_ms() - since < BEFORE_A_TICK_MS);
 }
 
 FIXTURE(burst){};
 
+FIXTURE_VARIANT(burst)
+{
+	bool posting;
+};
+
+FIXTURE_VARIANT_ADD(burst, submitted){ false };
+FIXTURE_VARIANT_ADD(burst, posted){ true };
+
 FIXTURE_SETUP(burst)
 {
+	posting = variant->posting;
 	node_open(&here, .depth = DEPTH, .deadline_ms = LONGEST_DEADLINE_MS);
 	node_open(&there, .deadline_ms = LONGEST_DEADLINE_MS);
 	node_join(&here, &there);
@@ -121,7 +140,7 @@ TEST_F(burst, shares_frames)
 	struct frame_counts frames = frames_now(&here);
 
 	for (size_t i = 0; i < DEPTH; i++)
-		post(&here, inline_op(&here, &i, i * WORD, WORD));
+		start(&here, inline_op(&here, &i, i * WORD, WORD));
 	drain(here.ring, DEPTH);
 	settle(&here);
 	EXPECT_LE(frames_since(&here, frames).out, DEPTH / 2);
@@ -179,7 +198,8 @@ static void arm(void)
 
 TEST_F(burst, leaves_when_its_process_turns_to_the_ring)
 {
-	void (*const ways[])(void) = { find_ring_empty, wait_briefly, commit, help, poll_ring, arm };
+	void (*const ways[])(
+		void) = { find_ring_empty, wait_briefly, commit, help, poll_ring, arm };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		uint64_t last;
@@ -201,7 +221,7 @@ TEST_F(burst, ends_once_if_its_peer_goes_down)
 	MUST(onesided_disconnect(there.ctx, there.peer));
 	expect(here.events, ONESIDED_EVENT_PEER_DOWN, -ESHUTDOWN);
 	for (; left; left--) {
-		ASSERT_EQ(1, onesided_dequeue(here.ring, &entry, 1));
+		entry = next_entry(here.ring);
 		ASSERT_TRUE(!entry.status || entry.status == -ESHUTDOWN);
 	}
 	EXPECT_EQ(0, onesided_dequeue(here.ring, &entry, 1));
@@ -209,14 +229,19 @@ TEST_F(burst, ends_once_if_its_peer_goes_down)
 
 TEST_F(burst, is_delivered_by_a_disconnect)
 {
-	const uint64_t last = post_until_gathering(&here, post_put);
+	const uint64_t last = post_until_gathering(&here, inject_put);
 
 	MUST(onesided_disconnect(here.ctx, here.peer));
 	expect(there.events, ONESIDED_EVENT_PEER_DOWN, -ESHUTDOWN);
-	EXPECT_NE(0, *word_of(&there, 0));
-	for (uint64_t number = 1; number <= last; number++)
-		if (!next_entry(here.ring).status)
-			EXPECT_LE(number, *word_of(&there, 0));
+	EXPECT_EQ(last, *word_of(&there, 0));
+}
+
+TEST_F(burst, is_delivered_by_a_close)
+{
+	const uint64_t last = post_until_gathering(&here, inject_put);
+
+	MUST(onesided_queue_destroy(here.queue));
+	await_word(&there, last);
 }
 
 static void send_and_raise(struct node *node, const char *signal)
@@ -229,36 +254,37 @@ static void send_and_raise(struct node *node, const char *signal)
 static void survives(int signal)
 {
 	struct target sender;
-	int64_t start;
+	struct node receiver;
+	int64_t since;
 	char text[16];
 	int status;
 
 	target_start(&sender, .depth = DEPTH, .deadline_ms = LONGEST_DEADLINE_MS);
-	node_open(&there, .deadline_ms = LONGEST_DEADLINE_MS);
-	target_join(&sender, &there);
+	node_open(&receiver, .deadline_ms = LONGEST_DEADLINE_MS);
+	target_join(&sender, &receiver);
 	snprintf(text, sizeof(text), "%d", signal);
 	target_begin(&sender, send_and_raise, text);
 	CHECK_EQ(sender.pid, waitpid(sender.pid, &status, WUNTRACED));
 	CHECK_EQ(signal, WIFSTOPPED(status) ? WSTOPSIG(status) : WTERMSIG(status));
 
-	start = now_ms();
-	EVENTUALLY(node_fdinfo(&there, "messages:") == (int64_t)*word_of(sender.node, 0));
-	CHECK(now_ms() - start < BEFORE_A_TICK_MS);
+	since = now_ms();
+	EVENTUALLY(node_fdinfo(&receiver, "messages:") == (int64_t)*word_of(sender.node, 0));
+	CHECK(now_ms() - since < BEFORE_A_TICK_MS);
 	for (uint64_t number = 1, got; number <= *word_of(sender.node, 0); number++) {
-		run(&there, from_any(recv_op(&there, TAG, &got, WORD)), 0);
+		run(&receiver, from_any(recv_op(&receiver, TAG, &got, WORD)), 0);
 		CHECK_EQ(number, got);
 	}
 	if (signal != SIGKILL)
 		target_kill(&sender);
-	node_close(&there);
+	node_close(&receiver);
 }
 
-TEST(a_burst_leaves_a_stopped_process)
+TEST_F(burst, leaves_a_stopped_process)
 {
 	survives(SIGSTOP);
 }
 
-TEST(a_burst_leaves_a_killed_process)
+TEST_F(burst, leaves_a_killed_process)
 {
 	survives(SIGKILL);
 }

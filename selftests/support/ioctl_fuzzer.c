@@ -486,21 +486,48 @@ static bool spoil_batch(void)
 	return true;
 }
 
-static void submit(struct context *ctx)
+static void fill_desk(struct context *ctx, size_t region)
 {
-	size_t queue = roll(QUEUES), region = roll(REGIONS), target = roll(CONTEXTS);
-	struct onesided_cmd_submit cmd = { sizeof(cmd), sizeof(*desk->ops), (uintptr_t)desk->ops };
+	const size_t target = roll(CONTEXTS);
 	struct any_aim aim = { .region = ctx->regions[region],
 			       .key = contexts[target].keys[roll(REGIONS)],
 			       .claim = ctx->claim,
 			       .memory = memory_of(ctx, region) };
-	bool spoilt;
-	int result;
 
 	if (!ctx->peers[target])
 		dial(ctx, target);
 	aim.peer = ctx->peers[target];
 	any_batch_fill(desk, &aim);
+}
+
+/* Fills slots with anything, invited or not, and leaves them to whichever call comes next. */
+static void post_slots(struct context *ctx)
+{
+	struct onesided_sq *sq = mmap(NULL, sizeof(*sq), PROT_READ | PROT_WRITE, MAP_SHARED,
+				      ctx->queues[roll(QUEUES)], 0);
+	uint32_t tail;
+
+	CHECK(sq != MAP_FAILED);
+	fill_desk(ctx, roll(REGIONS));
+	spoil_batch();
+	tail = sq->tail;
+	for (size_t i = 0; i < desk->count; i++, tail++)
+		memcpy(sq->slots[tail % ONESIDED_SQ_SLOTS].op, &desk->ops[i],
+		       sizeof(sq->slots->op));
+	if (one_in(32))
+		spoil(&tail, sizeof(tail));
+	__atomic_store_n(&sq->tail, tail, __ATOMIC_RELEASE);
+	munmap(sq, sizeof(*sq));
+}
+
+static void submit(struct context *ctx)
+{
+	size_t queue = roll(QUEUES), region = roll(REGIONS);
+	struct onesided_cmd_submit cmd = { sizeof(cmd), sizeof(*desk->ops), (uintptr_t)desk->ops };
+	bool spoilt;
+	int result;
+
+	fill_desk(ctx, region);
 	cmd.count = one_in(32) ? 0 : desk->count;
 	cmd.wait_entries = roll(2);
 	cmd.deadline_ns = soon();
@@ -522,7 +549,7 @@ static const struct {
 	{ change_option, 30 }, { resize_queue, 20 },  { resize_ring, 10 },  { renew_queue, 20 },
 	{ renew_ring, 10 },    { renew_key, 20 },     { renew_region, 15 }, { drop_a_page, 8 },
 	{ renew_peer, 8 },     { renew_listener, 5 }, { renew_home, 4 },    { close_context, 2 },
-	{ hold, 10 },
+	{ hold, 10 },	       { post_slots, 100 },
 };
 
 static void take_a_step(void)

@@ -544,8 +544,8 @@ struct onesided_entry {
  * @ONESIDED_RING_BACKLOG: events wait in the kernel for room. After taking
  *	entries, let them in with a wait for zero entries. Any poll, arm or wait
  *	lets them in too.
- * @ONESIDED_RING_GATHERING: operations may be waiting for more to share their frame;
- *	see %ONESIDED_OPT_GATHER_US. On finding the ring empty, send them off with a
+ * @ONESIDED_RING_GATHERING: operations may be waiting in a submission ring, or for more
+ *	to share their frame. On finding the ring empty, send them off with a
  *	wait for zero entries. Any other wait, a commit, a poll or an arm does so too.
  */
 enum onesided_ring_flags {
@@ -576,6 +576,73 @@ struct onesided_ring_header {
 	__u32 head;
 	__u32 pad2[31];
 	struct onesided_entry entries[];
+};
+
+#define ONESIDED_SQ_SLOTS	128
+/* The longest operation in a slot: one that has a region or receives, and any other. */
+#define ONESIDED_SQ_LENGTH	4096
+#define ONESIDED_SQ_BYTES	64
+#define ONESIDED_SQ_FLAGS	(ONESIDED_F_NO_WAKE | ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | \
+				 ONESIDED_F_INJECT | ONESIDED_F_LINGER)
+
+/**
+ * struct onesided_sq_slot - an operation in a submission ring
+ * @op: the members of &struct onesided_op before @result; the others are zero.
+ *	It is a put, get, atomic, fetch, plain send or receive, whose flags are
+ *	among %ONESIDED_SQ_FLAGS.
+ * @bytes: those that a submission would have copied from the address @local
+ */
+struct onesided_sq_slot {
+	__aligned_u64 op[9];
+	__u8 bytes[ONESIDED_SQ_BYTES];
+};
+
+/**
+ * struct onesided_sq_invitation - the operations that are worth posting
+ * @opcode: as in the last one that was submitted
+ * @flags: likewise
+ * @peer: likewise
+ * @region: likewise
+ * @reserved: zero
+ * @region_length: the length of @region
+ */
+struct onesided_sq_invitation {
+	__u16 opcode;
+	__u16 flags;
+	__u32 peer;
+	__u32 region;
+	__u32 reserved;
+	__aligned_u64 region_length;
+};
+
+/**
+ * struct onesided_sq - a queue's submission ring: its mapping, shared and at offset 0
+ * @limit: written by the kernel. While slot number n is before it, counting
+ *	modulo 2^32, the kernel is sure to come for that slot by itself, within
+ *	%ONESIDED_OPT_GATHER_US, and the queue has room for it.
+ * @pad1: unused
+ * @invitation: written by the kernel, before it raises @limit
+ * @pad2: keeps the two writers on separate cache lines
+ * @tail: slots ever posted, written by the process
+ * @pad3: unused
+ * @slots: slot number n is at @slots[n % %ONESIDED_SQ_SLOTS]
+ *
+ * To post: load @limit with acquire order; if @tail is before it, fill that slot
+ * and store @tail + 1 with release order. Then, after a full barrier, load @limit
+ * again, and commit if the slot is no longer before it.
+ *
+ * What is posted comes before the queue's next ioctl, and before a later disconnect,
+ * deregistration or close. An operation that a submission would refuse gets a failed
+ * entry instead.
+ */
+struct onesided_sq {
+	__u32 limit;
+	__u32 pad1;
+	struct onesided_sq_invitation invitation;
+	__u32 pad2[24];
+	__u32 tail;
+	__u32 pad3[31];
+	struct onesided_sq_slot slots[ONESIDED_SQ_SLOTS];
 };
 
 #define ONESIDED_IOCTL_TYPE	0x1b	/* shared with RDMA's own, from 0xa0 */

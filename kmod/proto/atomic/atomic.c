@@ -235,6 +235,7 @@ static int atomic_execute(struct os_peer *peer, const struct os_record *head)
 static const struct os_op_def atomic_def = {
 	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_POISON,
 	.accesses = true,
+	.posts = true,
 	.prepare = atomic_prepare,
 	.step = atomic_step,
 };
@@ -244,6 +245,7 @@ static const struct os_op_def fetch_def = {
 	.landing = OS_REGION_RESULT,
 	.flags = ONESIDED_F_INLINE | ONESIDED_F_POISON,
 	.accesses = true,
+	.posts = true,
 	.prepare = atomic_prepare,
 	.step = atomic_step,
 };

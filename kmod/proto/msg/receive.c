@@ -413,6 +413,7 @@ const struct os_op_def os_recv_def = {
 	.flags = ONESIDED_F_MORE,
 	.reads = true,
 	.receives = true,
+	.posts = true,
 	.prepare = recv_prepare,
 	.start = recv_start,
 	.cancel = recv_cancel,

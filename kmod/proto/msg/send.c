@@ -304,6 +304,7 @@ int os_send_execute_credit(struct os_peer *peer, const struct os_record *record)
 const struct os_op_def os_send_def = {
 	.flags = ONESIDED_F_INLINE | OS_LINGER_FLAGS | ONESIDED_F_MORE | ONESIDED_F_ARRIVED,
 	.delivers = true,
+	.posts = true,
 	.prepare = send_prepare,
 	.step = send_step,
 	.end = send_end,

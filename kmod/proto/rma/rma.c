@@ -216,6 +216,7 @@ static const struct os_op_def put_def = {
 	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_INLINE | OS_LINGER_FLAGS |
 		 ONESIDED_F_POISON | ONESIDED_F_VECTOR,
 	.accesses = true,
+	.posts = true,
 	.prepare = rma_prepare,
 	.step = rma_step,
 };
@@ -224,6 +225,7 @@ static const struct os_op_def get_def = {
 	.reads = true,
 	.flags = ONESIDED_F_NOTIFY | ONESIDED_F_POISON | ONESIDED_F_VECTOR,
 	.accesses = true,
+	.posts = true,
 	.prepare = rma_prepare,
 	.step = rma_step,
 };
