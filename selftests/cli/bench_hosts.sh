@@ -55,7 +55,8 @@ contends() {
 }
 
 leaves_out_local_rows() {
-	same "mpi8 mpi1m local8 local1m" "$(grep -vxFf <(across --list) <("$compare" --list) | xargs)"
+	same "mpi8 mpi4k mpi1m hostmpi8 hostmpi64k mpistream mpistream1k local8 local1m" \
+		"$(grep -vxFf <(across --list) <("$compare" --list) | xargs)"
 }
 
 # refuses TEXT COMMAND...

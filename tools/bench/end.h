@@ -10,6 +10,8 @@
 
 /* The most operations that an end submits at once. */
 #define BATCH_MAX 64
+/* The operations of a stream, each of which is posted by a call of its own. */
+#define STREAM 64
 /* The most pieces of a scattered row. */
 #define PIECES_MAX 1024
 /* An exchange is double buffered: its iterations move each half of a box in turn. */
@@ -55,10 +57,12 @@ struct end {
 /* The timed code: does a row's work @count times, one after another. */
 typedef void work_fn(const struct end *end, unsigned int count);
 
+struct job;
+
 /* A process is only ever one end, so a transport keeps its state in statics. */
 struct transport {
-	/* If set, it is the only member: the ends are MPI ranks on this provider. See job.h. */
-	const char *provider;
+	/* If set, it is the only member: the ends are MPI ranks. See job.h. */
+	const struct job *job;
 	void (*open)(const struct end *end);
 	/* Optional: returns once what this end has written is visible. */
 	void (*settle)(void);
@@ -84,6 +88,12 @@ static inline uint64_t *end_inbox(const struct end *end)
 static inline size_t end_words(const struct end *end)
 {
 	return end->size / sizeof(uint64_t);
+}
+
+/* A stream of messages cuts a box into equal parts, and moves them in order. */
+static inline size_t end_stream_bytes(const struct end *end)
+{
+	return end->size / STREAM;
 }
 
 /* Where a piece lies, in both boxes. */

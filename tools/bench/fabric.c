@@ -22,9 +22,9 @@ static struct {
 	struct fid_ep *ep;
 	fi_addr_t peer;
 	size_t inject_size;
-	/* At most one of each is outstanding. */
-	bool sending;
-	bool receiving;
+	/* How many are outstanding. */
+	unsigned int sending;
+	unsigned int receiving;
 	/* A target has a receive posted between rounds too. */
 	bool answering;
 	uint64_t exchanges;
@@ -46,8 +46,8 @@ static _Noreturn void fail_completion(void)
 
 static void progress(const struct end *end)
 {
-	struct fi_cq_msg_entry entries[2];
-	ssize_t taken = fi_cq_read(self.cq, entries, 2);
+	struct fi_cq_msg_entry entries[STREAM];
+	ssize_t taken = fi_cq_read(self.cq, entries, self.receiving > 1 ? STREAM : 2);
 
 	if (taken == -FI_EAGAIN)
 		return;
@@ -56,9 +56,9 @@ static void progress(const struct end *end)
 	must(taken, "fi_cq_read");
 	for (ssize_t i = 0; i < taken; i++) {
 		if (entries[i].flags & FI_SEND)
-			self.sending = false;
+			self.sending--;
 		else if (entries[i].len == end->size)
-			self.receiving = false;
+			self.receiving--;
 		else
 			fail("received %zu bytes instead of %zu", entries[i].len, end->size);
 	}
@@ -94,7 +94,7 @@ static void post_receive(const struct end *end)
 	void *inbox = end_inbox(end);
 	ssize_t result;
 
-	self.receiving = true;
+	self.receiving++;
 	do {
 		result = fi_trecv(self.ep, inbox, end->size, NULL, FI_ADDR_UNSPEC, TAG, 0, NULL);
 	} while (!accepted(end, result, "fi_trecv"));
@@ -151,6 +151,29 @@ void fabric_tagged(const struct end *end, unsigned int count)
 		answer(end, count);
 	else
 		exchange(end, count);
+}
+
+void fabric_tagged_stream(const struct end *end, unsigned int count)
+{
+	struct end part = *end, answer = *end;
+
+	part.size = end_stream_bytes(end);
+	answer.size = 0;
+	while (count--) {
+		for (part.memory = end->memory; part.memory < end->memory + end->size;
+		     part.memory += part.size)
+			if (end->role == INITIATOR)
+				post_send(&part);
+			else
+				post_receive(&part);
+		if (end->role == INITIATOR) {
+			post_receive(&answer);
+			finish_both(&answer);
+		} else {
+			finish_both(&part);
+			post_send(&answer);
+		}
+	}
 }
 
 static struct fi_info *find_provider(const struct end *end)

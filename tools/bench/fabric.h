@@ -10,5 +10,7 @@ extern const struct transport fabric;
 work_fn fabric_exchange;
 /* The initiator sends its whole outbox, and the target answers with its own. */
 work_fn fabric_tagged;
+/* The initiator injects its outbox as a stream, and the target answers with no data. */
+work_fn fabric_tagged_stream;
 
 #endif /* BENCH_FABRIC_H */

@@ -20,8 +20,24 @@
 
 #define START_SECONDS 120
 
-const struct transport job_ours = { .provider = "onesided" };
-const struct transport job_rxm = { .provider = "verbs;ofi_rxm" };
+struct job {
+	/* What Open MPI sends with. The provider counts only for the PML "cm". */
+	const char *pml, *btl, *provider;
+	const char *link;
+};
+
+#define JOB(...)                           \
+	{                                  \
+		.job = &(const struct job) \
+		{                          \
+			__VA_ARGS__        \
+		}                          \
+	}
+
+const struct transport job_ours = JOB("cm", "self", "onesided", "verbs");
+const struct transport job_rxm = JOB("cm", "self", "verbs;ofi_rxm", "verbs");
+const struct transport job_local = JOB("cm", "self", "onesided", "any");
+const struct transport job_shared = JOB("ob1", "self,vader", "none", "any");
 
 /* It is beside this program, which thus needs no MPI for its other rows. */
 static char *find_rank_program(void)
@@ -41,7 +57,8 @@ static char *find_rank_program(void)
 static _Noreturn void become_mpirun(const struct part *part, const char *program,
 				    const char *directory)
 {
-	const char *provider = part->row->sides[part->side].transport->provider;
+	const struct job *job = part->row->sides[part->side].transport->job;
+	const char *pattern = part->row->flags & TO_INITIATOR ? "ping-pong" : "stream";
 	const char *side = side_names[part->side];
 	char size[24];
 	char memory[64];
@@ -50,7 +67,7 @@ static _Noreturn void become_mpirun(const struct part *part, const char *program
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	/* What MPI prints must stay out of the table. */
 	require(dup2(STDERR_FILENO, STDOUT_FILENO) >= 0, "dup2");
-	require(!setenv("ONESIDED_LINK", "verbs", 1), "setenv");
+	require(!setenv("ONESIDED_LINK", job->link, 1), "setenv");
 	/* As in fabric.c. */
 	require(!setenv("FI_UNIVERSE_SIZE", "4", 0), "setenv");
 	/* Loading hwloc's plugins takes an emulated CPU seconds. */
@@ -62,9 +79,9 @@ static _Noreturn void become_mpirun(const struct part *part, const char *program
 	/* clang-format off */
 	execlp("mpirun", "mpirun", "--allow-run-as-root", "--oversubscribe",
 	       "--stdin", "none", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "0",
-	       "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "btl", "self",
-	       "--mca", "osc", "sm", "--mca", "mtl_ofi_provider_include", provider,
-	       "-n", "2", program, side, size, directory, memory, NULL);
+	       "--mca", "pml", job->pml, "--mca", "mtl", "ofi", "--mca", "btl", job->btl,
+	       "--mca", "osc", "sm", "--mca", "mtl_ofi_provider_include", job->provider,
+	       "-n", "2", program, side, pattern, size, directory, memory, NULL);
 	/* clang-format on */
 	err(EXIT_FAILURE, "mpirun");
 }

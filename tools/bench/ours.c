@@ -30,6 +30,8 @@ static struct {
 	struct onesided_channel_set *set;
 	struct duplex duplex;
 	uint64_t generation;
+	struct onesided_counter counter;
+	uint64_t peer_counter_key, counted;
 } self;
 
 static void run_batch(const struct onesided_op *ops, unsigned int op_count,
@@ -136,6 +138,13 @@ static void open_bare(const struct end *end)
 	join(end);
 }
 
+/* The answer to a stream can come before its injects have ended, and left the queue. */
+static void open_deep(const struct end *end)
+{
+	session_open(&self.session, ONESIDED_LINK_VERBS, 16 * STREAM);
+	join(end);
+}
+
 /* The idle receives differ from the timed one only in their tags and buffer. */
 static void open_cluttered(const struct end *end)
 {
@@ -161,6 +170,25 @@ static void open_eager(const struct end *end)
 {
 	ours_open(end);
 	must(onesided_set_option(self.session.ctx, ONESIDED_OPT_EAGER_BYTES, ONESIDED_EAGER_MAX));
+}
+
+static void open_counted(const struct end *end)
+{
+	uint32_t region = 0;
+	uint64_t key = 0;
+
+	ours_open(end);
+	must(onesided_register(self.session.ctx, &self.counter, sizeof(self.counter), 0, &region));
+	must(onesided_key_create(self.session.ctx, region, 0, sizeof(self.counter), ONESIDED_COUNT,
+				 &key));
+	message_send(end->partners[0], &key, sizeof(key));
+	message_receive(end->partners[0], &self.peer_counter_key, sizeof(key));
+}
+
+static void open_ungathered(const struct end *end)
+{
+	open_counted(end);
+	must(onesided_set_option(self.session.ctx, ONESIDED_OPT_GATHER_US, 0));
 }
 
 /* The slots to send from are at @buffer, and those that receive @inbox_offset after it. */
@@ -452,17 +480,121 @@ void ours_exchange(const struct end *end, unsigned int count)
 	}
 }
 
+static void post(const struct onesided_op *op)
+{
+	must(onesided_post(self.session.queue, op));
+}
+
+/* Posts the operations one at a time, and takes @count entries with the last. */
+static void run_stream(const struct onesided_op *ops, unsigned int length, unsigned int count)
+{
+	struct onesided_entry entries[STREAM + 1];
+
+	while (--length)
+		post(ops++);
+	run_batch(ops, 1, entries, count);
+}
+
+void ours_put_stream(const struct end *end, unsigned int count)
+{
+	static struct onesided_op ops[STREAM + 1];
+
+	if (!ops[0].opcode)
+		list_pieces(end, ONESIDED_OP_PUT, ops);
+	while (count--)
+		run_stream(ops, STREAM + 1, STREAM + 1);
+}
+
+/* The target answers each stream with a notification that has no data. */
+void ours_notify_stream(const struct end *end, unsigned int count)
+{
+	static struct onesided_op ops[STREAM + 1];
+	struct onesided_op answer = transfer(end, ONESIDED_OP_PUT);
+	struct onesided_entry entries[STREAM + 1];
+
+	if (!ops[0].opcode) {
+		list_pieces(end, ONESIDED_OP_PUT, ops);
+		for (unsigned int i = 0; i < STREAM; i++)
+			ops[i].flags |= ONESIDED_F_NOTIFY;
+		/* The answer may come before the last entry, which must then wake us. */
+		ops[STREAM - 1].flags = ONESIDED_F_NOTIFY;
+	}
+	answer.flags = ONESIDED_F_NOTIFY;
+	answer.length = 0;
+	if (end->role == TARGET)
+		run_batch(NULL, 0, entries, STREAM);
+	while (count--)
+		if (end->role == INITIATOR)
+			run_stream(ops, STREAM, STREAM + 1);
+		else
+			run_batch(&answer, 1, entries, count ? STREAM + 1 : 1);
+}
+
+/* The target posts its receives one at a time too, and answers with an empty message. */
+void ours_tagged_stream(const struct end *end, unsigned int count)
+{
+	const bool sends = end->role == INITIATOR;
+	struct onesided_op send = message_op(end, ONESIDED_OP_SEND, 0);
+	struct onesided_op receive = message_op(end, ONESIDED_OP_RECV, 0);
+	struct onesided_op *part = sends ? &send : &receive, *answer = sends ? &receive : &send;
+	const uint64_t start = part->local;
+	struct onesided_entry entries[STREAM];
+
+	send.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT;
+	part->length = end_stream_bytes(end);
+	answer->length = 0;
+	while (count--) {
+		for (part->local = start; part->local < start + end->size;
+		     part->local += part->length)
+			post(part);
+		if (sends) {
+			run_batch(answer, 1, entries, 1);
+		} else {
+			run_batch(NULL, 0, entries, STREAM);
+			post(answer);
+		}
+	}
+}
+
+/* Each half of the box is an inject that counts at the target, which spins with no call. */
+void ours_pair(const struct end *end, unsigned int count)
+{
+	struct onesided_op halves[2];
+
+	for (size_t i = 0; i < 2; i++) {
+		halves[i] = transfer(end, ONESIDED_OP_PUT);
+		halves[i].flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT;
+		halves[i].length /= 2;
+		halves[i].offset += i * halves[i].length;
+		halves[i].local = (uintptr_t)end->memory + i * halves[i].length;
+		halves[i].region = 0;
+		halves[i].target_counter_key = self.peer_counter_key;
+	}
+	while (count--) {
+		self.counted += 2;
+		while (end->role == TARGET && onesided_counter_value(&self.counter) < self.counted)
+			;
+		post(&halves[0]);
+		post(&halves[1]);
+		while (onesided_counter_value(&self.counter) < self.counted)
+			;
+	}
+}
+
 #define ONE_SIDED(opener) .open = (opener), .settle = ours_settle, .close = ours_close
 
 const struct transport ours = { ONE_SIDED(ours_open), .increment = ours_increment };
 const struct transport ours_scaled = { ONE_SIDED(open_scaled), .rouse = rouse_scaled,
 				       .rest = rest_scaled };
+const struct transport ours_counted = { ONE_SIDED(open_counted) };
+const struct transport ours_ungathered = { ONE_SIDED(open_ungathered) };
 const struct transport ours_packed = { ONE_SIDED(open_packed) };
 const struct transport ours_direct = { ONE_SIDED(open_direct) };
 const struct transport ours_local = { ONE_SIDED(open_local) };
 const struct transport ours_local_packed = { ONE_SIDED(open_local_packed) };
 const struct transport ours_local_direct = { ONE_SIDED(open_local_direct) };
 const struct transport ours_bare = { .open = open_bare, .close = ours_close };
+const struct transport ours_deep = { .open = open_deep, .close = ours_close };
 const struct transport ours_cluttered = { .open = open_cluttered, .close = ours_close };
 const struct transport ours_pulled = { .open = open_pulled, .close = ours_close };
 const struct transport ours_eager = { .open = open_eager, .close = ours_close };

@@ -31,8 +31,9 @@ static void print_number(int width, int decimals, double value)
 
 void report_header(void)
 {
-	printf("%-6s %-9s %10s %10s %-4s %6s %6s %-6s %7s %7s\n", "kernel", "row", side_names[OURS],
-	       side_names[OTHER], "unit", "ratio", "wanted", "met", "ours~%", "other~%");
+	printf("%-6s %-12s %10s %10s %-4s %6s %6s %-6s %7s %7s\n", "kernel", "row",
+	       side_names[OURS], side_names[OTHER], "unit", "ratio", "wanted", "met", "ours~%",
+	       "other~%");
 }
 
 /* A comment line, as it does not fit the columns. */
@@ -68,7 +69,7 @@ void report_row(const struct row *row, const struct timing timings[SIDES])
 		met = ratio <= wanted ? "yes" : "no";
 
 	/* In the rig's guests, a kernel goes by the rig's name for it. */
-	printf("%-6s %-9s", getenv("GUEST_KERNEL") ?: host.release, row->name);
+	printf("%-6s %-12s", getenv("GUEST_KERNEL") ?: host.release, row->name);
 	for (enum side side = 0; side < SIDES; side++)
 		print_number(10, 2, timings[side].median * 1e6);
 	printf(" %-4s", "us");

@@ -18,27 +18,39 @@
 #define SCATTERED(count, bytes, cell) { (size_t)(count) * (cell), { count, bytes } }
 
 static const struct row main_rows[] = {
-	{ "put8",    WHOLE(8),   TO_TARGET,    { { &ours, ours_put },    { &verbs, verbs_write } },  { 1.15, 1.3 } },
-	{ "get8",    WHOLE(8),   TO_INITIATOR, { { &ours, ours_get },    { &verbs, verbs_read } },   { 1.0,  1.3 } },
-	{ "notify8", WHOLE(8),   PING_PONG,    { { &ours, ours_notify }, { &verbs, verbs_notify } }, { 1.3,  REPORT } },
+	{ "put8",    WHOLE(8),   TO_TARGET,    { { &ours, ours_put },    { &verbs, verbs_write } },  { 1.0,  1.2 } },
+	{ "get8",    WHOLE(8),   TO_INITIATOR, { { &ours, ours_get },    { &verbs, verbs_read } },   { 0.8,  1.2 } },
+	{ "notify8", WHOLE(8),   PING_PONG,    { { &ours, ours_notify }, { &verbs, verbs_notify } }, { 1.25, 1.3 } },
 	{ "put1m",   WHOLE(MIB), TO_TARGET,    { { &ours, ours_put },    { &verbs, verbs_write } },  { 1.05, 1.1 } },
 	{ "get1m",   WHOLE(MIB), TO_INITIATOR, { { &ours, ours_get },    { &verbs, verbs_read } },   { 1.05, 1.1 } },
-	{ "fadd",    WHOLE(8),   ADDS,         { { &ours, ours_add },    { &verbs, verbs_add } },    { 2.6,  REPORT } },
+	{ "fadd",    WHOLE(8),   ADDS,         { { &ours, ours_add },    { &verbs, verbs_add } },    { 2.0,  REPORT } },
 	{ "fadd64",  WHOLE(512), ADDS,         { { &ours, ours_add },    { &verbs, verbs_add } },    { 0.25, 0.5 } },
 	{ "lock8",   WHOLE(8),   CONTENDED,    { { &ours, ours_lock },   { &verbs, verbs_lock } },   { 0.75, REPORT } },
 
-	{ "tag8",     WHOLE(8),   PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.2 } },
+	{ "tag8",     WHOLE(8),   PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.1 } },
 	{ "tag1m",    WHOLE(MIB), PING_PONG, { { &ours_bare, ours_tagged },      { &fabric, fabric_tagged } },  { 1.0, 1.2 } },
 	{ "match10k", WHOLE(8),   PING_PONG, { { &ours_cluttered, ours_tagged }, { &ours_bare, ours_tagged } }, { 1.2, 1.5 } },
 
-	{ "mpi8",  WHOLE(8),   PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.2 } },
-	{ "mpi1m", WHOLE(MIB), PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.2 } },
+	{ "mpi8",  WHOLE(8),       PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.1 } },
+	{ "mpi4k", WHOLE(4 * KIB), PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.1 } },
+	{ "mpi1m", WHOLE(MIB),     PING_PONG | SAME_HOST, { { &job_ours, NULL }, { &job_rxm, NULL } }, { 1.0, 1.2 } },
+
+	{ "hostmpi8",   WHOLE(8),        PING_PONG | SAME_HOST, { { &job_local, NULL }, { &job_shared, NULL } }, { 3.0, 3.0 } },
+	{ "hostmpi64k", WHOLE(64 * KIB), PING_PONG | SAME_HOST, { { &job_local, NULL }, { &job_shared, NULL } }, { 1.1, 1.1 } },
+
+	{ "putstream",    SCATTERED(STREAM, 8, 4 * KIB), TO_TARGET, { { &ours, ours_put_stream },    { &verbs, verbs_write_stream } },  { 0.15, 0.3 } },
+	{ "notifystream", SCATTERED(STREAM, 8, 4 * KIB), STREAMED,  { { &ours, ours_notify_stream }, { &verbs, verbs_notify_stream } }, { 0.2,  0.3 } },
+
+	{ "tagstream",   WHOLE(STREAM * 8UL), STREAMED,             { { &ours_deep, ours_tagged_stream }, { &fabric, fabric_tagged_stream } }, { 0.15, 0.3 } },
+	{ "mpistream",   WHOLE(STREAM * 8UL), STREAMED | SAME_HOST, { { &job_ours, NULL },                { &job_rxm, NULL } },                { 0.2,  0.3 } },
+	{ "mpistream1k", WHOLE(STREAM * KIB), STREAMED | SAME_HOST, { { &job_ours, NULL },                { &job_rxm, NULL } },                { 0.6,  0.7 } },
+	{ "pair",        WHOLE(16),           PING_PONG,            { { &ours_counted, ours_pair },       { &ours_ungathered, ours_pair } },   { 1.1,  1.2 } },
 
 	{ "putv",    SCATTERED(PIECES_MAX, 64, 256), TO_TARGET, { { &ours, ours_scatter },                { &verbs_deep, verbs_scatter } },    { 0.25, 0.5 } },
-	{ "channel", WHOLE(4 * KIB * SLOTS),         EXCHANGE,  { { &ours_channels, ours_exchange },      { &fabric, fabric_exchange } },      { 1.0,  1.2 } },
+	{ "channel", WHOLE(4 * KIB * SLOTS),         EXCHANGE,  { { &ours_channels, ours_exchange },      { &fabric, fabric_exchange } },      { 1.0,  1.1 } },
 	{ "idle10k", WHOLE(4 * KIB * SLOTS),         EXCHANGE,  { { &ours_idle_channels, ours_exchange }, { &ours_channels, ours_exchange } }, { 1.1,  1.3 } },
 
-	{ "put8x64", SCATTERED(BATCH_MAX, 8, 4 * KIB), TO_TARGET,    { { &ours, ours_put_batch }, { &verbs, verbs_scatter } }, { 0.1,  0.3 } },
+	{ "put8x64", SCATTERED(BATCH_MAX, 8, 4 * KIB), TO_TARGET,    { { &ours, ours_put_batch }, { &verbs, verbs_scatter } }, { 0.07, 0.2 } },
 	{ "get8x64", SCATTERED(BATCH_MAX, 8, 4 * KIB), TO_INITIATOR, { { &ours, ours_get_batch }, { &verbs, verbs_gather } },  { 0.15, 0.3 } },
 
 	{ "local8",  WHOLE(8),   TO_TARGET | SAME_HOST, { { &ours_local, ours_put },  { &verbs, verbs_write } }, { 0.2,  0.2 } },

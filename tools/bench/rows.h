@@ -37,6 +37,8 @@ enum row_flags {
 	EXCHANGE = TO_TARGET | TO_INITIATOR | ANSWERED | SLOTTED,
 	/* A side keeps the host busy even while it sleeps, so it rests in the other's turns. */
 	APART = 1 << 7,
+	/* The target takes a whole stream, and then answers with no data. */
+	STREAMED = TO_TARGET | ANSWERED,
 };
 
 struct contender {

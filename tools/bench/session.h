@@ -7,7 +7,8 @@
 #include "end.h"
 #include "fail.h"
 
-#define EVENTS 16
+/* Room for a stream of notifications. */
+#define EVENTS (2 * STREAM)
 /* A deadline would cost a clock read for each wait. A hang is seen from outside. */
 #define NO_TIMEOUT (-1)
 

@@ -131,7 +131,7 @@ void team_start(struct team *team, const struct row *row, enum side side, const 
 	*team = (struct team){ .part = { row, side, hosts->via ? NULL : rendezvous_create() },
 			       .race = race_create(),
 			       .initiators = row->flags & CONTENDED ? RUNNERS : 1 };
-	if (row->sides[side].transport->provider)
+	if (row->sides[side].transport->job)
 		team->mpirun = job_start(&team->part, team->sockets);
 	else
 		spawn_all(team, hosts);

@@ -319,6 +319,47 @@ void verbs_notify(const struct end *end, unsigned int count)
 	}
 }
 
+/* Posts a write for each piece by a call of its own, and signals only the last. */
+static void post_stream(const struct end *end, enum ibv_wr_opcode opcode)
+{
+	static struct ibv_send_wr wrs[STREAM];
+	static struct ibv_sge sges[STREAM];
+
+	if (!wrs[0].sg_list) {
+		chain_pieces(end, opcode, wrs, sges);
+		for (unsigned int i = 0; i < STREAM; i++)
+			wrs[i].next = NULL;
+	}
+	for (unsigned int i = 0; i < STREAM; i++)
+		post_send(&wrs[i]);
+	await_completion(self.id->send_cq);
+}
+
+void verbs_write_stream(const struct end *end, unsigned int count)
+{
+	while (count--)
+		post_stream(end, IBV_WR_RDMA_WRITE);
+}
+
+/* The target answers each stream with an immediate that has no data. */
+void verbs_notify_stream(const struct end *end, unsigned int count)
+{
+	struct ibv_sge sge;
+	struct ibv_send_wr answer = transfer(end, IBV_WR_RDMA_WRITE_WITH_IMM, &sge);
+
+	answer.num_sge = 0;
+	while (count--) {
+		if (end->role == INITIATOR)
+			post_stream(end, IBV_WR_RDMA_WRITE_WITH_IMM);
+		for (unsigned int i = 0; i < (end->role == TARGET ? STREAM : 1); i++) {
+			await_completion(self.id->recv_cq);
+			post_receive();
+		}
+		if (end->role == TARGET)
+			post_notification(&answer);
+	}
+}
+
 /* On the target's word at @offset. The old value comes to @result, by way of @sge. */
 static struct ibv_send_wr atomic(enum ibv_wr_opcode opcode, size_t offset, uint64_t *result,
 				 struct ibv_sge *sge)

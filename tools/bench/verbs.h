@@ -15,5 +15,7 @@ work_fn verbs_gather;
 work_fn verbs_notify;
 work_fn verbs_add;
 work_fn verbs_lock;
+work_fn verbs_write_stream;
+work_fn verbs_notify_stream;
 
 #endif /* BENCH_VERBS_H */

@@ -22,6 +22,7 @@
 #define SAMPLES 31
 /* Enough to take in what happens only now and then, yet most samples miss the timer. */
 #define REPEATS 16
+#define STREAM_REPEATS 4
 #define TOLERANCE_PERCENT 1
 #define NOPS 1000
 #define NOPS_SLACK 10
@@ -38,8 +39,20 @@ struct row {
 	struct pair *pair;
 	unsigned int puts;
 	bool has_driver;
+	/* The meter would take the target's calls for the initiator's. */
+	bool target_calls;
 	struct count bare;
 };
+
+static const struct row link_rows[] = {
+	{ .name = "put8", .work = pair_put, .puts = 1 },
+	{ .name = "put8x64", .work = pair_put_batch, .puts = BATCH },
+	{ .name = "putstream", .work = pair_put_stream, .puts = BATCH },
+	{ .name = "tag8", .work = pair_message, .puts = 1, .target_calls = true },
+	{ .name = "tagstream", .work = pair_message_stream, .puts = BATCH, .target_calls = true },
+};
+
+#define LINK_ROWS (sizeof(link_rows) / sizeof(*link_rows))
 
 static int totals_fd;
 
@@ -88,6 +101,11 @@ static struct count read_totals(void)
 	return totals;
 }
 
+static int repeats_of(const struct row *row)
+{
+	return row->work == pair_message_stream ? STREAM_REPEATS : REPEATS;
+}
+
 static struct count sample(const struct row *row)
 {
 	struct count before, after;
@@ -99,7 +117,7 @@ static struct count sample(const struct row *row)
 	sched_yield();
 	before = read_totals();
 	start = __rdtsc();
-	for (int i = 0; i < REPEATS; i++)
+	for (int i = repeats_of(row); i; i--)
 		row->work(row->pair);
 	elapsed = __rdtsc() - start;
 	after = read_totals();
@@ -139,11 +157,11 @@ static struct count measure(const struct row *row)
 /* Returns whether the figures can be trusted. */
 static bool report(const struct row *row, struct count count)
 {
-	double each = REPEATS * (row->puts ? row->puts : 1);
+	double each = repeats_of(row) * (row->puts ? row->puts : 1);
 	int64_t ours = count.all - count.driver;
 
-	printf("%-8s %-6s %7.0f ", row->name, row->link, ours / each);
-	if (row->has_driver)
+	printf("%-9s %-6s %7.0f ", row->name, row->link, ours / each);
+	if (row->has_driver && !row->target_calls)
 		printf("%10.0f %7.0f", (ours - count.target) / each, count.target / each);
 	else
 		printf("%10s %7s", "-", "-");
@@ -153,7 +171,8 @@ static bool report(const struct row *row, struct count count)
 
 	if (llabs(count.all - row->bare.all) * 100 > row->bare.all * TOLERANCE_PERCENT)
 		warnx("%s counts differently with the meter and without", row->name);
-	else if (row->has_driver != (count.driver != 0))
+	/* A long sample takes in a timer's softirq, which counts as the driver's. */
+	else if (row->has_driver != (count.driver * 100 > count.all * TOLERANCE_PERCENT))
 		warnx("%s has %s instructions of a driver", row->name,
 		      count.driver ? "some" : "no");
 	else
@@ -179,7 +198,7 @@ static enum onesided_link parse_link(const char *name)
 int main(int argc, char **argv)
 {
 	static struct pair pairs[MAX_LINKS];
-	struct row rows[1 + 2 * MAX_LINKS] = {
+	struct row rows[1 + LINK_ROWS * MAX_LINKS] = {
 		{ .name = "getppid", .link = "-", .work = call_getppid }
 	};
 	int links = argc - 2, count = 1;
@@ -191,19 +210,14 @@ int main(int argc, char **argv)
 	for (int i = 0; i < links; i++) {
 		const char *name = argv[2 + i];
 		enum onesided_link link = parse_link(name);
-		struct row row = { .link = name,
-				   .pair = &pairs[i],
-				   .has_driver = link == ONESIDED_LINK_VERBS };
 
-		pair_open(row.pair, link);
-		row.name = "put8";
-		row.work = pair_put;
-		row.puts = 1;
-		rows[count++] = row;
-		row.name = "put8x64";
-		row.work = pair_put_batch;
-		row.puts = BATCH;
-		rows[count++] = row;
+		pair_open(&pairs[i], link);
+		for (size_t j = 0; j < LINK_ROWS; j++, count++) {
+			rows[count] = link_rows[j];
+			rows[count].link = name;
+			rows[count].pair = &pairs[i];
+			rows[count].has_driver = link == ONESIDED_LINK_VERBS;
+		}
 	}
 
 	/* Before both counts, since the mere loading of a module can shift them. */
@@ -214,11 +228,11 @@ int main(int argc, char **argv)
 	for (int i = 0; i < count; i++)
 		rows[i].bare = measure(&rows[i]);
 	start_meter();
-	printf("%-8s %-6s %7s %10s %7s %7s %7s %10s\n", "row", "link", "ours", "initiator",
+	printf("%-9s %-6s %7s %10s %7s %7s %7s %10s\n", "row", "link", "ours", "initiator",
 	       "target", "driver", "all", "unmetered");
 	for (int i = 0; i < count; i++)
 		sound &= report(&rows[i], measure(&rows[i]));
-	puts("\nInstructions for each put or call. See docs/reference/performance.md.");
+	puts("\nInstructions for each put, message or call. See docs/reference/performance.md.");
 
 	for (int i = 0; i < links; i++)
 		pair_close(&pairs[i]);

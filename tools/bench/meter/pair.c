@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The puts whose instructions are counted, and the connection that carries them. */
+/* The operations whose instructions are counted, and the connection that carries them. */
 #include "pair.h"
 
 #include <stdio.h>
@@ -68,6 +68,9 @@ void pair_open(struct pair *pair, enum onesided_link link)
 	must(onesided_key_create(pair->target, region, 0, MEMORY_BYTES, ONESIDED_WRITE, &key));
 	must(onesided_publish(pair->target, key, KEY_NAME));
 
+	must(onesided_ring_create(pair->target, DEPTH, 0, &pair->target_ring));
+	must(onesided_queue_create(pair->target_ring, DEPTH, 0, &pair->target_queue));
+
 	must(onesided_open(&pair->initiator));
 	must(onesided_ring_create(pair->initiator, DEPTH + EVENTS, EVENTS, &pair->ring));
 	must(onesided_queue_create(pair->ring, DEPTH, 0, &pair->queue));
@@ -111,10 +114,53 @@ void pair_put_batch(struct pair *pair)
 	run(pair, pair->batch, BATCH + 1);
 }
 
+void pair_put_stream(struct pair *pair)
+{
+	for (unsigned int i = 0; i < BATCH; i++)
+		must(onesided_post(pair->queue, &pair->batch[i]));
+	must(onesided_submit_and_wait(pair->queue, &pair->batch[BATCH], 1, BATCH + 1, NO_TIMEOUT));
+	if (onesided_dequeue(pair->ring, pair->entries, BATCH + 1) != BATCH + 1)
+		fail("a put has no entry");
+}
+
+/* Neither end's memory is named by its region. */
+static void pass_messages(struct pair *pair, unsigned int count)
+{
+	struct onesided_op op = { .opcode = ONESIDED_OP_RECV, .length = PUT_BYTES };
+
+	for (size_t i = 0; i < count; i++) {
+		op.local = (uintptr_t)(pair->destination + i * STRIDE);
+		must(onesided_post(pair->target_queue, &op));
+	}
+	/* On finding its ring empty, each end has the module take what it has posted. */
+	must(onesided_dequeue(pair->target_ring, pair->entries, 1));
+	op.opcode = ONESIDED_OP_SEND;
+	op.flags = ONESIDED_F_INLINE | ONESIDED_F_INJECT;
+	op.peer = pair->put.peer;
+	for (size_t i = 0; i < count; i++) {
+		op.local = (uintptr_t)(pair->source + i * STRIDE);
+		must(onesided_post(pair->queue, &op));
+	}
+	must(onesided_dequeue(pair->ring, pair->entries, 1));
+	must(onesided_wait(pair->target_ring, pair->entries, count, count, NO_TIMEOUT));
+}
+
+void pair_message(struct pair *pair)
+{
+	pass_messages(pair, 1);
+}
+
+void pair_message_stream(struct pair *pair)
+{
+	pass_messages(pair, BATCH);
+}
+
 void pair_refill(struct pair *pair)
 {
 	static uint64_t serial;
 
+	/* This leaves the copying of messages to our thread, as to one that is waiting already. */
+	must(onesided_help(pair->target_ring));
 	for (unsigned int i = 0; i < BATCH; i++) {
 		serial++;
 		memcpy(pair->source + i * STRIDE, &serial, PUT_BYTES);
@@ -130,5 +176,5 @@ void pair_verify(struct pair *pair, unsigned int puts)
 	for (unsigned int i = 0; i < puts; i++)
 		if (memcmp(pair->source + i * STRIDE, pair->destination + i * STRIDE, PUT_BYTES) !=
 		    0)
-			fail("put %u did not arrive", i);
+			fail("word %u did not arrive", i);
 }

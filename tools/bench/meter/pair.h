@@ -6,11 +6,11 @@
 
 #define BATCH 64
 
-/* Two connected contexts of this process. The target makes no call once it is set up. */
+/* Two connected contexts of this process. The target makes calls only for messages. */
 struct pair {
 	struct onesided *initiator, *target;
-	struct onesided_ring *ring;
-	struct onesided_queue *queue;
+	struct onesided_ring *ring, *target_ring;
+	struct onesided_queue *queue, *target_queue;
 	unsigned char *source, *destination;
 	/* Scattered puts, then a flush. */
 	struct onesided_op batch[BATCH + 1];
@@ -24,10 +24,13 @@ void pair_close(struct pair *pair);
 /* The work that is counted. It leaves the entries to pair_verify(). */
 void pair_put(struct pair *pair);
 void pair_put_batch(struct pair *pair);
+void pair_put_stream(struct pair *pair);
+void pair_message(struct pair *pair);
+void pair_message_stream(struct pair *pair);
 
 /* Gives the next puts bytes that the target does not have. */
 void pair_refill(struct pair *pair);
-/* Fails unless the latest work succeeded, and its @puts puts have arrived. */
+/* Fails unless the latest work succeeded, and its @puts words have arrived. */
 void pair_verify(struct pair *pair, unsigned int puts);
 
 #endif /* METER_PAIR_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The MPI ping-pong. Both sides run this program, and only mpirun knows the
+ * The MPI rows. Both sides run this program, and only mpirun knows the
  * provider. Between rounds a rank sleeps on its socket, outside MPI.
  */
 #include <limits.h>
@@ -18,6 +18,7 @@
 
 enum argument {
 	SIDE = 1,
+	PATTERN,
 	SIZE,
 	DIRECTORY,
 	RENDEZVOUS,
@@ -55,6 +56,27 @@ static void ping_pong(const struct end *end, unsigned int count)
 	}
 }
 
+static void stream(const struct end *end, unsigned int count)
+{
+	const int size = (int)end_stream_bytes(end);
+	MPI_Request requests[STREAM];
+
+	while (count--) {
+		for (size_t i = 0; i < STREAM; i++)
+			if (end->role == INITIATOR)
+				MPI_Isend((char *)end_outbox(end) + i * size, size, MPI_BYTE,
+					  TARGET, TAG, MPI_COMM_WORLD, &requests[i]);
+			else
+				MPI_Irecv((char *)end_inbox(end) + i * size, size, MPI_BYTE,
+					  INITIATOR, TAG, MPI_COMM_WORLD, &requests[i]);
+		MPI_Waitall(STREAM, requests, MPI_STATUSES_IGNORE);
+		if (end->role == INITIATOR)
+			MPI_Recv(NULL, 0, MPI_BYTE, TARGET, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		else
+			MPI_Send(NULL, 0, MPI_BYTE, INITIATOR, TAG, MPI_COMM_WORLD);
+	}
+}
+
 static _Noreturn void fail_usage(void)
 {
 	fail("only compare runs this program: try 'compare mpi8'");
@@ -89,7 +111,8 @@ static size_t parse_size(const char *text)
 int main(int argc, char **argv)
 {
 	static const struct transport mpi = { .open = rank_open, .close = rank_close };
-	struct row row = { .flags = PING_PONG };
+	static const char *const patterns[] = { "ping-pong", "stream" };
+	struct row row = { 0 };
 	struct part part = { .row = &row };
 	struct end end = { 0 };
 
@@ -101,7 +124,9 @@ int main(int argc, char **argv)
 	part.side = parse_name(argv[SIDE], side_names, SIDES);
 	end.role = find_role();
 	row.box.size = parse_size(argv[SIZE]);
-	row.sides[part.side] = (struct contender){ &mpi, ping_pong };
+	row.flags = parse_name(argv[PATTERN], patterns, 2) ? STREAMED : PING_PONG;
+	row.sides[part.side] =
+		(struct contender){ &mpi, row.flags == STREAMED ? stream : ping_pong };
 	part.rendezvous = rendezvous_open(argv[RENDEZVOUS]);
 	player_run(&part, &end, message_call(argv[DIRECTORY], role_names[end.role]));
 	return EXIT_SUCCESS;
