@@ -58,8 +58,8 @@ enum os_start {
 /* These need the queue's mutex. */
 /* Gives a spare request to a queue that has none. */
 int os_queue_restock(struct os_queue *queue);
-/* Makes sure that @wanted more operations will find requests. Returns that number, or zero. */
-u32 os_queue_stock(struct os_queue *queue, u32 wanted);
+/* Makes sure that up to @most more operations of @lane will find requests. Returns how many. */
+u32 os_queue_stock(struct os_queue *queue, const struct os_lane *lane, u32 most);
 /* Finds or creates the flow to a peer. Returns NULL, and sets *@cause, if the peer has gone. */
 struct os_flow *os_queue_find_flow(struct os_queue *queue, u32 handle, int *cause);
 /*

@@ -92,11 +92,11 @@ struct os_region *os_lane_find_region(struct os_lane *lane, u32 handle)
 
 /*
  * The check can wait for a page fault, under the queue's mutex. Only a thread that a kill
- * would free may do that, so the SQ's worker waits for the region's own check instead.
+ * would free may do that, so a worker or an exiting task leaves it to the region's own check.
  */
 int os_request_verify_region(struct os_region *region)
 {
-	if (current->flags & PF_KTHREAD)
+	if (current->flags & (PF_KTHREAD | PF_EXITING))
 		return READ_ONCE(region->stale) ? -ESTALE : -EAGAIN;
 	return os_region_verify(region);
 }

@@ -112,6 +112,7 @@ int os_sq_flush(struct os_queue *queue)
 	if (queue->deferred.prev != before)
 		os_queue_start(queue, list_last_entry(&queue->deferred, struct os_request, link),
 			       OS_START_AND_LEAVE);
+	os_sq_mark_started(&queue->sq);
 	os_index_trim(&queue->index, OS_MAX_RECENT);
 	set_active_memcg(old);
 	return err;
@@ -145,12 +146,8 @@ void os_sq_flush_invited(struct os_ring *ring)
 		return;
 	/* The mutex's holder may be in a page fault. The caller then hands the SQ to a worker. */
 	if (mutex_trylock(&queue->mutex)) {
-		os_mm_work_enter(ring);
 		os_sq_flush(queue);
 		mutex_unlock(&queue->mutex);
-		if (os_mm_work_due(ring))
-			os_mm_work_run(ring, 0);
-		os_mm_work_leave(ring);
 	}
 	os_queue_put(queue);
 }
@@ -165,8 +162,10 @@ int os_sqs_flush(struct os_context *ctx)
 	if (mutex_lock_killable(&ctx->queues_lock))
 		return -EINTR;
 	list_for_each_entry(queue, &ctx->queues, link) {
-		/* An SQ may look empty while a worker has yet to start what it has taken. */
-		if (!READ_ONCE(queue->sq.shared))
+		const struct onesided_sq *shared = READ_ONCE(queue->sq.shared);
+
+		/* Pairs with os_sq_mark_started(). What a worker has only taken is not safe yet. */
+		if (!shared || READ_ONCE(shared->tail) == smp_load_acquire(&queue->sq.started))
 			continue;
 		err = mutex_lock_killable(&queue->mutex);
 		if (err)
@@ -215,8 +214,10 @@ void os_sq_invite(struct os_queue *queue, const struct os_sq_model *model)
 	lockdep_assert_held(&queue->mutex);
 	if (model->flow ? !os_burst_gathers(&model->flow->burst) : !is_burst_of_receives(sq, model))
 		return;
+	if (READ_ONCE(ring->gather.invited) || !os_option(queue->ctx, ONESIDED_OPT_GATHER_US))
+		return;
 	/* The process is promised only what cannot fail for want of memory. */
-	stock = os_queue_stock(queue, min_t(u32, share->size, ONESIDED_SQ_SLOTS));
+	stock = os_queue_stock(queue, model->lane, ONESIDED_SQ_SLOTS);
 
 	spin_lock_bh(&ring->lock);
 	if (!ring->gather.invited && os_gather_set_timer(ring, model->flow)) {

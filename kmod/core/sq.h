@@ -26,6 +26,7 @@ struct vm_area_struct;
 struct os_sq {
 	struct onesided_sq *shared;	/* set once, by the first mmap, with no lock */
 	u32 head;			/* slots ever taken; also read unlocked */
+	u32 started;			/* @head, once their requests have started; likewise */
 	struct os_ring *ring;		/* the one whose gather.invited may be this, or NULL */
 	bool sends;			/* it is not invited to receive; under that ring's lock */
 	/* The latest run of calls that each started a receive from one peer. */
@@ -54,6 +55,13 @@ static inline bool os_sq_is_active(const struct os_sq *sq)
 	const struct onesided_sq *shared = READ_ONCE(sq->shared);
 
 	return sq->ring || (shared && READ_ONCE(shared->tail) != sq->head);
+}
+
+/* Call this once the requests that os_sq_accept() has made have started. */
+static inline void os_sq_mark_started(struct os_sq *sq)
+{
+	/* Pairs with os_sqs_flush(). */
+	smp_store_release(&sq->started, sq->head);
 }
 
 /* Returns false if a burst of operations like @req may not be posted. */

@@ -47,13 +47,16 @@ int os_queue_restock(struct os_queue *queue)
 	return queue->spare ? 0 : add_request(queue);
 }
 
-u32 os_queue_stock(struct os_queue *queue, u32 wanted)
+static u32 count_live(const struct os_lane *lane)
 {
-	const struct os_lane *lane;
-	u32 live = 0;
+	return lane->nr_started - READ_ONCE(lane->nr_ended);
+}
 
-	for (lane = queue->lanes; lane <= queue->recv_lane; lane++)
-		live += lane->nr_started - READ_ONCE(lane->nr_ended);
+u32 os_queue_stock(struct os_queue *queue, const struct os_lane *lane, u32 most)
+{
+	const u32 live = count_live(&queue->lanes[0]) + count_live(&queue->lanes[1]);
+	const u32 wanted = min(most, lane->share.size - min(lane->share.size, count_live(lane)));
+
 	while (queue->nr_requests < max_t(u32, live + wanted, MIN_REQUESTS))
 		if (add_request(queue))
 			return 0;

@@ -444,6 +444,7 @@ static long submit(struct os_queue *queue, const struct onesided_cmd_submit *cmd
 	}
 	if (at.last_to_start != &queue->deferred)
 		peer = start(queue, cmd, at.last_to_start, err);
+	os_sq_mark_started(&queue->sq);
 	if (unlikely(queue->index.nr_recent > OS_MAX_RECENT))
 		os_index_trim(&queue->index, OS_MAX_RECENT);
 	mutex_unlock(&queue->mutex);

@@ -168,11 +168,16 @@ int os_wait(struct os_ring *ring, u32 entries, u64 deadline_ns, u32 peer)
 	bool ready, helps;
 	int err = 0;
 
+	/* A posted receive may queue mm work at once, which this thread is about to run. */
+	helps = unlikely(READ_ONCE(ring->gather.invited));
+	if (helps)
+		os_mm_work_enter(ring);
 	enter(ring);
 	ready = os_ring_peek(ring, entries);
-	helps = !ready;
-	if (helps) {
-		os_mm_work_enter(ring);
+	if (!ready) {
+		if (!helps)
+			os_mm_work_enter(ring);
+		helps = true;
 		if (!peer)
 			peer = READ_ONCE(ring->last_peer);
 		ready = spin(ring, entries, deadline_ns, peer);
@@ -207,9 +212,9 @@ long os_wait_help_ioctl(struct os_call *call)
 
 	if (call->cmd.help.flags)
 		return -EOPNOTSUPP;
-	enter(ring);
 	os_mm_work_start_helping(ring);
 	os_mm_work_enter(ring);
+	enter(ring);
 	for (looks = 0; looks < HELP_LOOKS; looks++) {
 		u32 tail = READ_ONCE(ring->tail);
 

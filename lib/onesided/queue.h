@@ -195,6 +195,7 @@ int onesided_post_sized(struct onesided_queue *queue, const struct onesided_op *
  * operations that are alike, the later ones go into the queue's submission
  * ring. The module takes them when the queue is next called, when the process
  * waits on their ring or finds it empty, or else within %ONESIDED_OPT_GATHER_US.
+ * Until then, a receive on another queue can take a posted receive's message.
  * If it would have refused one, that gets a failed entry instead. The bytes of
  * an inline operation or a short send are read as by memcpy(), so a bad address
  * can give SIGSEGV. So can a call in a forked child, which has no ring mapped.

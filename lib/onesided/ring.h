@@ -81,9 +81,9 @@ int onesided_ring_arm(struct onesided_ring *ring, int eventfd, unsigned int flag
  * @entries: receives them, oldest first
  * @max: the most to take
  *
- * It never blocks. It makes no system call unless events wait in the kernel for
- * room, or the ring is empty and operations are being gathered, which it then
- * sends. Taking an operation's entry returns its place to its queue.
+ * It never waits for an entry. It makes no system call unless events wait in the
+ * kernel for room, or the ring is empty and operations are being gathered, which
+ * it then sends. Taking an operation's entry returns its place to its queue.
  *
  * Return: how many were taken, which may be 0, or -EBADMSG if the ring's header
  * is damaged.

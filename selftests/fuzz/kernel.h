@@ -136,6 +136,7 @@ typedef struct {
 #define WRITE_ONCE(place, value) ((void)((place) = (value)))
 #define smp_mb() ((void)0)
 #define PF_KTHREAD 1
+#define PF_EXITING 2
 #define current (&(struct { unsigned long flags, nivcsw; }){ 0 })
 #define barrier() ((void)0)
 #define smp_mb__after_atomic smp_mb
